@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint docs benchmark lock
+
+demo: .venv/base.done
+	$(BIN)/fairmark demo
+
+test: .venv/dev.done
+	$(BIN)/pytest -q
+
+lint: .venv/dev.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/base.done
+	$(BIN)/fairmark metrics --format markdown > docs/metrics.md
+
+benchmark: .venv/base.done .venv-peers/done
+	$(BIN)/python -m benchmarks.segmentation
+
+lock: .venv/base.done
+	$(BIN)/pip install -q uv
+	$(BIN)/uv pip compile -q pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate -o requirements.lock
+
+.venv/base.done: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "fairmark needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c requirements.lock -e .
+	touch $@
+
+.venv/dev.done: .venv/base.done
+	$(BIN)/pip install -q -c requirements.lock -e '.[dev]'
+	touch $@
+
+.venv-peers/done: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install -q -r benchmarks/peers.txt
+	touch $@

@@ -1,0 +1,32 @@
+"""fairmark tells whether one image-analysis algorithm is really better than another."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "InputWarning", "Problem", "Scores", "check_segmentation", "score_segmentation"]
+
+if TYPE_CHECKING:
+    from fairmark.api import check_segmentation, score_segmentation
+    from fairmark.core.errors import InputError, InputWarning, Problem
+    from fairmark.core.scores import Scores
+
+# Loaded on first use, so that `fairmark --help` does not wait for NumPy.
+_HOMES = {
+    "InputError": "core.errors",
+    "InputWarning": "core.errors",
+    "Problem": "core.errors",
+    "Scores": "core.scores",
+    "check_segmentation": "api",
+    "score_segmentation": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fairmark' has no attribute {name!r}")
+    return getattr(import_module(f"fairmark.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

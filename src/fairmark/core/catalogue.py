@@ -1,0 +1,104 @@
+"""A task's metrics, and the reader of their text forms."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from fairmark.core.errors import InputError, nearest, some
+from fairmark.core.metric import Definition, Metric, Parameter, Setting, spell
+
+Formula = TypeVar("Formula", bound=Callable[..., float])
+
+_NUMBER = r"\d+(?:\.\d*)?(?:e[+-]?\d+)?"
+# What may follow a name: `95`, `(unit=voxel)`, and `@2` or trec_eval's `_10`, before or after the brackets.
+_TAIL = re.compile(
+    rf"(?P<suffix>{_NUMBER})?(?:(?:@|_(?=\d))(?P<early>[^()@]+))?(?:\((?P<named>[^()]*)\))?(?:@(?P<at>[^()@]+))?"
+)
+
+
+class Catalogue:
+    def __init__(self, task: str, definitions: Iterable[Definition] = ()) -> None:
+        self.task = task
+        self._definitions = list(definitions)
+
+    def __iter__(self) -> Iterator[Definition]:
+        return iter(self._definitions)
+
+    def declare(self, **fields: Any) -> Callable[[Formula], Formula]:
+        """Declare the metric that a function computes: its name is the metric's, its docstring the sentence."""
+
+        def add(formula: Formula) -> Formula:
+            sentence = " ".join((inspect.getdoc(formula) or "").split())
+            self._definitions.append(Definition(formula.__name__, sentence, formula=formula, **fields))
+            return formula
+
+        return add
+
+    def read_all(
+        self, texts: Iterable[str], defaults: Mapping[str, Mapping[str, str]] | None = None
+    ) -> tuple[Metric, ...]:
+        """Each metric once, in the order given. A text may hold several, between commas."""
+        parts = [part for text in texts for part in re.split(r",(?![^()]*\))", text)]
+        return tuple({str(metric): metric for metric in (self.read(part, defaults) for part in parts)}.values())
+
+    def read(self, text: str, defaults: Mapping[str, Mapping[str, str]] | None = None) -> Metric:
+        """The metric that a text names. `defaults` holds, by metric, the settings to use where the text gives none."""
+        definition, tail = self._split(text)
+        given = {**(defaults or {}).get(definition.name, {}), **_given(definition, tail, text)}
+        return Metric(definition, {p.name: _setting(p, given.get(p.name), text) for p in definition.parameters})
+
+    def _split(self, text: str) -> tuple[Definition, re.Match[str]]:
+        folded = "".join(text.split()).casefold()
+        names = {name.casefold(): d for d in self for name in (d.name, *d.aliases)}
+        for name in sorted(names, key=len, reverse=True):
+            if folded.startswith(name) and (tail := _TAIL.fullmatch(folded, len(name))):
+                return names[name], tail
+        guess = nearest(re.split(r"[(@\d]", folded)[0], (definition.name for definition in self))
+        raise InputError(
+            f"'{text}' is not a {self.task} metric; the nearest is {guess}.",
+            f"`fairmark metrics {self.task}` lists them and shows how they are written.",
+        )
+
+
+def _given(definition: Definition, tail: re.Match[str], text: str) -> dict[str, str]:
+    """The settings that a text spells out, by parameter."""
+    placed: dict[str, str] = {parameter.place: parameter.name for parameter in definition.parameters}
+    names = [parameter.name for parameter in definition.parameters]
+    pairs = [
+        (placed.get(place, "number there"), tail[group])
+        for place, group in (("suffix", "suffix"), ("at", "early"), ("at", "at"))
+        if tail[group]
+    ]
+    pairs += [item.partition("=")[::2] for item in (tail["named"] or "").split(",") if item]
+    given: dict[str, str] = {}
+    for name, value in pairs:
+        if name not in names:
+            mend = f"It takes {some(names)}." if names else f"Write {definition.name} alone."
+            raise InputError(f"'{text}': {definition.name} takes no {name}.", mend)
+        if name in given:
+            raise InputError(f"'{text}' sets {name} twice.", "Keep one.")
+        given[name] = value
+    return given
+
+
+def _setting(parameter: Parameter, value: str | None, text: str) -> Setting:
+    if value is None and not parameter.required:
+        return parameter.default
+    if parameter.choices:
+        if value not in parameter.choices:
+            raise InputError(
+                f"'{text}': {parameter.name} cannot be '{value}'.", f"Choose {' or '.join(parameter.choices)}."
+            )
+        return value
+    low, high = parameter.bounds
+    number = float(value) if value and re.fullmatch(rf"{_NUMBER}|\.\d+", value) else math.nan
+    if not low <= number <= high or (parameter.whole and not number.is_integer()):
+        raise InputError(
+            f"'{text}' has no usable {parameter.name}.",
+            f"Give a {'whole ' if parameter.whole else ''}number from {spell(low)} to {spell(high)}.",
+        )
+    return int(number) if parameter.whole else number

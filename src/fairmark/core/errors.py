@@ -1,0 +1,69 @@
+"""What is wrong with a user's input, and the words that say so."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+
+class InputError(ValueError):
+    """Input that cannot be used. `cause` names the file, the place and the fault; `mend` says what to do."""
+
+    def __init__(self, cause: str, mend: str) -> None:
+        super().__init__(cause, mend)
+        self.cause = cause
+        self.mend = mend
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.mend}"
+
+
+class InputWarning(UserWarning):
+    """Something in the input that was scored all the same, and that the user should know of."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One finding about the input. An `error` stops a run, `invalid` costs one case, a `warning` costs nothing."""
+
+    level: Literal["error", "invalid", "warning"]
+    cause: str
+    mend: str
+    algorithm: str | None = None
+    case: str | None = None
+
+    @classmethod
+    def of(cls, error: InputError, algorithm: str | None = None) -> Problem:
+        return cls("error", error.cause, error.mend, algorithm)
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.mend}"
+
+
+def some(names: Iterable[object], most: int = 5) -> str:
+    """A list for a message: `a, b and c`, or `a, b and 7 more`."""
+    words = [str(name) for name in names]
+    if len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def nearest(name: str, names: Iterable[str]) -> str | None:
+    """The name most like this one, whatever its letter case; None where there are none."""
+    from difflib import get_close_matches
+
+    folded = {other.casefold(): other for other in names}
+    return next((folded[match] for match in get_close_matches(name.casefold(), folded, n=1, cutoff=0)), None)
+
+
+def with_nearest(strays: list[str], names: Iterable[str], most: int = 20) -> str:
+    """Unknown names for a message, each with the known one that it most resembles."""
+    known = list(names)
+    # Each look-up scans every known name, so only the names that are shown get one.
+    shown = [f"{stray} (nearest: {nearest(stray, known)})" if known else stray for stray in strays[: most + 1]]
+    return some(shown + strays[most + 1 :], most)

@@ -1,0 +1,11 @@
+"""The sizes past which input is refused. A whole-body CT has about 0.5 billion voxels and 120 labels."""
+
+MAX_VOXELS = 4_000_000_000
+MAX_SIDE = 1_000_000  # voxels along one axis; three coordinates must fit one 64-bit key
+MAX_PIXELS = 170_000_000  # a PNG or TIFF is decoded whole
+MAX_LABELS = 2_000
+MAX_LABEL = 2**32 - 1
+MAX_HEADER_BYTES = 64 * 2**20
+MAX_TEXT_BYTES = 256 * 2**20
+MAX_ZIP_BYTES = 100 * 10**9
+MAX_ZIP_FILES = 1_000_000

@@ -1,0 +1,108 @@
+"""A metric is declared once. Its text form, its help and its tests all come from the declaration."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from fairmark.core.combine import Combine, mean_over_cases
+
+Setting = str | float | None
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One of `choices`, or else a number within `bounds`.
+
+    `place` is where the text form holds it: `hd95` (suffix), `nsd@2` (at) or `hd(unit=voxel)` (named).
+    """
+
+    name: str
+    default: Setting
+    sentence: str
+    choices: tuple[str, ...] = ()
+    bounds: tuple[float, float] = (0, 1e9)
+    whole: bool = False
+    required: bool = False
+    place: Literal["named", "suffix", "at"] = "named"
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A worst value that depends on the case, such as the image's diagonal."""
+
+    sentence: str
+    of: Callable[[Any, Metric], float]
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A family of metrics, such as `hd`.
+
+    `formula` gives one case's value from the task's own view of that case and the parameters.
+    A pooled metric has none: its `combine` reads the evidence.
+    """
+
+    name: str
+    sentence: str
+    source: str
+    direction: Literal["higher", "lower"]
+    best: float
+    worst: float | Bound
+    unit: str = ""
+    parameters: tuple[Parameter, ...] = ()
+    formula: Callable[..., float] | None = None
+    combine: Combine = mean_over_cases
+    symmetric: bool = False  # truth and submission may change places
+    resamples: bool = True  # False where a bootstrap would bias the value
+    aliases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class Metric:
+    """A definition with each parameter set. `str` gives the text form, which reads back to the same metric."""
+
+    definition: Definition
+    settings: dict[str, Setting] = field(default_factory=dict, hash=False)
+
+    @property
+    def unit(self) -> str:
+        return str(self.settings.get("unit", self.definition.unit))
+
+    def worst(self, case: object) -> float:
+        worst = self.definition.worst
+        return worst.of(case, self) if isinstance(worst, Bound) else worst
+
+    def describe(self) -> dict[str, object]:
+        """All that a reader of stored results needs to know of this metric."""
+        definition = self.definition
+        return {
+            "name": str(self),
+            "parameters": self.settings,
+            "direction": definition.direction,
+            "unit": self.unit,
+            "best": definition.best,
+            "worst": definition.worst.sentence if isinstance(definition.worst, Bound) else definition.worst,
+            "definition": definition.sentence,
+            "source": definition.source,
+        }
+
+    def __repr__(self) -> str:
+        suffix, at, named = "", "", []
+        for parameter in self.definition.parameters:
+            setting = self.settings[parameter.name]
+            if setting == parameter.default:
+                continue
+            if parameter.place == "suffix":
+                suffix = spell(setting)
+            elif parameter.place == "at":
+                at = f"@{spell(setting)}"
+            else:
+                named.append(f"{parameter.name}={spell(setting)}")
+        return self.definition.name + suffix + (f"({','.join(named)})" if named else "") + at
+
+
+def spell(setting: Setting) -> str:
+    """The shortest text that reads back to this setting."""
+    return str(setting).removesuffix(".0")

@@ -1,0 +1,53 @@
+"""The one parallel map."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress = Callable[[int, int], None]
+
+
+def default_jobs() -> int:
+    """The cores that this process may use, up to 8: further threads mostly wait for the interpreter's lock."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, 8)
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Runs work on threads: NumPy and the decompressors release the lock, and Polars and pykdtree hang after a fork."""
+
+    jobs: int = 1
+    progress: Progress | None = None
+
+    def map(
+        self, function: Callable[[Item], Result], items: Sequence[Item], *, cost: Callable[[Item], float] | None = None
+    ) -> list[Result]:
+        """The results in the items' order. Costly items start first, and the first exception ends the work."""
+        order = sorted(range(len(items)), key=lambda index: -cost(items[index]) if cost else 0)
+        results: dict[int, Result] = {}
+        self._report(0, len(items))
+        if min(self.jobs, len(items)) <= 1:
+            for index in order:
+                results[index] = function(items[index])
+                self._report(len(results), len(items))
+        else:
+            pool = ThreadPoolExecutor(self.jobs)
+            try:
+                futures = {pool.submit(function, items[index]): index for index in order}
+                for future in as_completed(futures):
+                    results[futures[future]] = future.result()
+                    self._report(len(results), len(items))
+            finally:
+                pool.shutdown(wait=False, cancel_futures=True)
+        return [results[index] for index in range(len(items))]
+
+    def _report(self, done: int, total: int) -> None:
+        if self.progress:
+            self.progress(done, total)

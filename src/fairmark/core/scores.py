@@ -1,0 +1,109 @@
+"""The table of per-case scores that every task produces."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairmark.core.combine import ALL, Floats
+from fairmark.core.errors import InputError, Problem, some
+from fairmark.core.metric import Metric
+from fairmark.core.status import NO_ROW, Status
+from fairmark.core.summary import SUMMARY_COLUMNS, summarise
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Cell = str | int | float | None
+
+SCORE_COLUMNS: dict[str, type] = {
+    "algorithm": str,
+    "case": str,
+    "target": str,
+    "metric": str,
+    "value": float,
+    "status": str,
+}
+# No stratum may take these names. The last ones belong to rankings and intervals.
+FIXED_COLUMNS = frozenset({*SCORE_COLUMNS, *SUMMARY_COLUMNS, "rank", "winner", "successful", "low", "high"})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores:
+    """A value and a status for each algorithm, case, target and metric.
+
+    `table()` and `summary()` give Polars data frames, and `value()` one number.
+    The scores are held as arrays in that axis order, with NaN for an empty value: a command that only prints
+    them need not import Polars, and weighting the cases is one matrix product.
+    """
+
+    task: str
+    algorithms: tuple[str, ...]
+    cases: tuple[str, ...]
+    targets: tuple[str, ...]
+    metrics: tuple[Metric, ...]
+    values: Floats
+    statuses: NDArray[np.uint8]
+    strata: Mapping[str, NDArray[np.object_]] = field(default_factory=dict)  # text by algorithm and case
+    by: tuple[str, ...] = ()  # the strata that get summary rows of their own
+    evidence: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # what pooled metrics are computed from
+    problems: tuple[Problem, ...] = ()
+    inputs: tuple[Path, ...] = ()  # the files that were read
+
+    def table(self) -> pl.DataFrame:
+        """The rows of `scores.csv`."""
+        return _frame(self.columns(), list(self.rows()))
+
+    def summary(self) -> pl.DataFrame:
+        """The rows of `summary.csv`."""
+        columns = self.summary_columns()
+        return _frame(columns, [[row[name] for name in columns] for row in summarise(self)])
+
+    def value(self, metric: str, target: str | int = ALL, algorithm: str | None = None) -> float:
+        """One metric over all cases, NaN where no case has a value. A lone algorithm needs no naming."""
+        if algorithm is None and len(self.algorithms) == 1:
+            algorithm = self.algorithms[0]
+        metrics = {str(scored).casefold(): scored for scored in self.metrics}
+        chosen = metrics[_among("metric", "".join(metric.split()).casefold(), list(metrics))]
+        name = _among("algorithm", algorithm, self.algorithms)
+        combined = chosen.definition.combine(self, name, chosen, np.ones((1, len(self.cases))))
+        return float(combined[_among("target", str(target), list(combined))][0])
+
+    def columns(self) -> dict[str, type]:
+        return SCORE_COLUMNS | dict.fromkeys(self.strata, str)
+
+    def summary_columns(self) -> dict[str, type]:
+        return SUMMARY_COLUMNS | dict.fromkeys(self.by, str)
+
+    def rows(self) -> Iterator[tuple[Cell, ...]]:
+        labels = list(product(self.targets, map(str, self.metrics)))
+        words = {int(status): str(status) for status in Status}
+        for (a, algorithm), (c, case) in product(enumerate(self.algorithms), enumerate(self.cases)):
+            strata = [column[a, c] or None for column in self.strata.values()]
+            cells = zip(labels, self.values[a, c].ravel().tolist(), self.statuses[a, c].ravel().tolist(), strict=True)
+            for label, value, status in cells:
+                if status != NO_ROW:
+                    yield algorithm, case, *label, None if math.isnan(value) else value, words[status], *strata
+
+    def __repr__(self) -> str:
+        return f"{self.task} scores; summary():\n{self.summary().select('algorithm', 'target', 'metric', 'value', 'n')}"
+
+
+def _among(kind: str, name: str | None, names: Sequence[str]) -> str:
+    if name is None or name not in names:
+        cause = f"These scores hold no {kind} '{name}'." if name else f"These scores hold more than one {kind}."
+        raise InputError(cause, f"Name one of {some(names, 20)}.")
+    return name
+
+
+def _frame(columns: dict[str, type], rows: Sequence[Sequence[Cell]]) -> pl.DataFrame:
+    import polars as pl
+
+    return pl.DataFrame(rows, schema=columns, orient="row")

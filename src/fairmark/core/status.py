@@ -1,0 +1,21 @@
+"""Why a score is what it is."""
+
+from enum import IntEnum
+
+
+class Status(IntEnum):
+    """The first that applies holds."""
+
+    SKIPPED = 1  # with --partial: the algorithm never attempts this target or stratum
+    ABSENT = 2  # neither the truth nor the submission has the target
+    SPURIOUS = 3  # only the submission has it
+    INVALID = 4  # the case could not be read or does not fit the truth
+    MISSING = 5  # the case was not submitted
+    MISSED = 6  # only the truth has the target
+    OK = 7
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+NO_ROW = 0  # in place of a status: the table has no such row, as a lesion site has no `fp`

@@ -1,0 +1,78 @@
+"""From per-case scores to one row for each algorithm, target and metric."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairmark.core.combine import ALL, Floats
+from fairmark.core.metric import Metric
+from fairmark.core.status import Status
+
+if TYPE_CHECKING:
+    from fairmark.core.scores import Scores
+
+_QUANTILES = {"min": 0.0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1.0}
+_COUNTED = sorted(Status, reverse=True)
+SUMMARY_COLUMNS: dict[str, type] = {
+    **dict.fromkeys(["algorithm", "target", "metric"], str),
+    "value": float,
+    "n": int,
+    **dict.fromkeys(["sd", *_QUANTILES], float),
+    **dict.fromkeys(map(str, _COUNTED), int),
+}
+
+
+def summarise(scores: Scores) -> Iterator[dict[str, Any]]:
+    """The overall rows, whose strata are None, then those of each value of each stratum in `scores.by`."""
+    overall: dict[str, str | None] = dict.fromkeys(scores.by)
+    groups: list[tuple[dict[str, str | None], NDArray[np.bool_]]] = [(overall, np.ones(scores.values.shape[:2], bool))]
+    for name in scores.by:
+        column = scores.strata[name]
+        groups += [(overall | {name: level}, column == level) for level in sorted(set(map(str, column.flat)) - {""})]
+    for strata, members in groups:
+        for algorithm, chosen in zip(scores.algorithms, members, strict=True):
+            if not chosen.any():
+                continue
+            by_metric = [_figures(scores, algorithm, metric, chosen) for metric in scores.metrics]
+            for target in dict.fromkeys(target for figures in by_metric for target in figures):
+                for metric, figures in zip(scores.metrics, by_metric, strict=True):
+                    if target in figures:
+                        names = {"algorithm": algorithm, "target": target, "metric": str(metric)}
+                        yield dict.fromkeys(SUMMARY_COLUMNS) | names | figures[target] | strata
+
+
+def _figures(scores: Scores, algorithm: str, metric: Metric, chosen: NDArray[np.bool_]) -> dict[str, dict[str, Any]]:
+    """One algorithm's figures for one metric over the chosen cases, by target."""
+    a, m = scores.algorithms.index(algorithm), scores.metrics.index(metric)
+    values, statuses = scores.values[a, :, :, m][chosen], scores.statuses[a, :, :, m][chosen]
+    columns = {target: column for column, target in enumerate(scores.targets)}
+    figures: dict[str, dict[str, Any]] = {}
+    for target, (value,) in metric.definition.combine(scores, algorithm, metric, chosen[None].astype(float)).items():
+        row = figures[target] = {"value": None if math.isnan(value) else float(value)}
+        if metric.definition.formula is None:
+            row["n"] = int(chosen.sum())
+        elif target in columns:
+            row |= _spread(values[:, columns[target]]) | _counts(statuses[:, columns[target]])
+        elif target == ALL:
+            row |= {"n": int((~np.isnan(values)).any(axis=1).sum())} | _counts(statuses)
+    return figures
+
+
+def _spread(values: Floats) -> dict[str, float]:
+    known = values[~np.isnan(values)]
+    spread: dict[str, float] = {"n": known.size}
+    if known.size:
+        spread.update(zip(_QUANTILES, np.quantile(known, list(_QUANTILES.values())).tolist(), strict=True))
+    if known.size > 1:
+        spread["sd"] = float(known.std(ddof=1))
+    return spread
+
+
+def _counts(statuses: NDArray[np.uint8]) -> dict[str, int]:
+    counts = np.bincount(statuses.ravel(), minlength=max(Status) + 1)
+    return {str(status): int(counts[status]) for status in _COUNTED}

@@ -1,0 +1,79 @@
+"""What a task is asked, and what it must answer."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from fairmark.core.catalogue import Catalogue
+from fairmark.core.errors import Problem
+from fairmark.core.parallel import Workers
+from fairmark.core.scores import Cell, Scores
+
+
+@dataclass(frozen=True)
+class Submission:
+    """One algorithm's answer. Each part is a path, or data in memory of a kind that the task knows.
+
+    `parts` is keyed by fold; a submission in one piece has the one key "".
+    """
+
+    name: str
+    parts: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The cases or algorithms to score, in order, each with its strata and its line in `source`."""
+
+    source: str
+    strata: tuple[str, ...]
+    rows: Mapping[str, tuple[str, ...]]
+    lines: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Job:
+    """What all tasks are given. A task's own options are fields of the task."""
+
+    truth: Any
+    submissions: Sequence[Submission]
+    metrics: Sequence[str] = ()  # text forms; none means the task's defaults
+    cases: Listing | None = None
+    algorithms: Listing | None = None
+    by: Sequence[str] = ()
+    partial: bool = False
+    workers: Workers = field(default_factory=Workers)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """The data of a figure: columns `x` and `y`, and a line or colour for each value of the column `series`."""
+
+    title: str
+    kind: Literal["bars", "lines", "points", "table"]
+    columns: Mapping[str, Sequence[Cell]]
+    x: str
+    y: str
+    series: str | None = None
+    log_x: bool = False
+
+
+class Task(Protocol):
+    """Turns truth and submissions into scores."""
+
+    @property
+    def catalogue(self) -> Catalogue: ...
+
+    def options(self) -> dict[str, object]:
+        """The settings in force, as `run.json` records them."""
+
+    def score(self, job: Job) -> Scores:
+        """Raises InputError on unusable input; lesser problems come with the scores."""
+
+    def check(self, job: Job) -> list[Problem]:
+        """Every problem in the input, without scoring it."""
+
+    def figures(self, scores: Scores) -> list[Figure]:
+        """What a report should show of this task, beyond what it shows of all."""
