@@ -1,0 +1,181 @@
+"""What `--labels` says: names, merged groups, tolerances and the ignore label."""
+
+from __future__ import annotations
+
+import math
+import operator
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fairmark.core.combine import ALL
+from fairmark.core.errors import InputError, nearest, some
+from fairmark.core.limits import MAX_LABEL, MAX_LABELS
+from fairmark.formats.tables import read_rows
+from fairmark.formats.text import read_text
+
+_COLUMNS = {
+    "name": ("name", "structure", "target", "organ"),
+    "labels": ("labels", "label", "value", "id", "index"),
+    "tolerance": ("tolerance", "tolerance_mm", "tolerance (mm)"),
+}
+_Entry = tuple[str, str, Any]  # its place in the file, its name, and its members or a table of settings
+
+
+@dataclass(frozen=True)
+class Structure:
+    name: str
+    members: tuple[int | str, ...]  # label numbers, and the names of other structures or of their files
+    tolerance: float | None = None
+
+
+@dataclass(frozen=True)
+class Labels:
+    structures: tuple[Structure, ...] = ()
+    ignore: int | None = None
+
+
+def read_labels(path: Path) -> Labels:
+    """Read TOML, JSON (nnU-Net's `dataset.json` among it) or a table."""
+    suffix = path.suffix.casefold()
+    if suffix not in (".toml", ".json"):
+        return _labels(str(path), _table_entries(path))
+    import json
+    import tomllib
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        seen: dict[str, Any] = {}
+        for key, value in pairs:
+            if seen.setdefault(key, value) != value:
+                raise ValueError(f"'{key}' is given twice")
+        return seen
+
+    text = read_text(path)
+    try:
+        document = tomllib.loads(text) if suffix == ".toml" else json.loads(text, object_pairs_hook=unique)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid {suffix[1:].upper()}: {error}.", "Correct that place.") from None
+    return labels_from(document, str(path))
+
+
+def labels_from(document: object, source: str) -> Labels:
+    """Read a mapping of names to labels, or of labels to names, alone or under `structures` or `labels`."""
+    if not isinstance(document, Mapping):
+        raise InputError(f"{source} is not a mapping of names to labels.", 'Write it like {"liver": 1, "spleen": 2}.')
+    pairs = list(document.items())
+    if isinstance(document.get("labels"), Mapping):  # nnU-Net, whose other keys describe the images
+        pairs = list(document["labels"].items())
+    elif isinstance(document.get("structures"), Mapping):
+        if strays := [key for key in document if key not in ("structures", "ignore")]:
+            raise InputError(f"{source} has the unknown key '{strays[0]}'.", "Only ignore stands beside [structures].")
+        pairs = [*document["structures"].items(), *(pair for pair in pairs if pair[0] == "ignore")]
+    if all(_number(key) is not None and isinstance(value, str) for key, value in pairs):
+        pairs = [(name, label) for label, name in pairs]
+    return _labels(source, [(f"{source}, '{name}'", str(name).strip(), spec) for name, spec in pairs])
+
+
+def _table_entries(path: Path) -> list[_Entry]:
+    def find(cells: list[str]) -> dict[str, int]:
+        folded = [cell.casefold() for cell in cells]
+        return {key: folded.index(name) for key, names in _COLUMNS.items() for name in names[::-1] if name in folded}
+
+    header, rows = read_rows(path, lambda cells: {"name", "labels"} <= find(cells).keys())
+    columns = find(header.cells) if header else {}
+    if not {"name", "labels"} <= columns.keys():
+        raise InputError(
+            f"{path} has no header that names the columns name and label.",
+            "Start it with name,label or name,label,tolerance; or give a .toml or .json file.",
+        )
+    name = columns.pop("name")
+    return [
+        (f"{path}, line {row.line}", row.cells[name], {key: row.cells[c] for key, c in columns.items() if row.cells[c]})
+        for row in rows
+    ]
+
+
+def _labels(source: str, entries: Iterable[_Entry]) -> Labels:
+    structures: dict[str, Structure] = {}
+    ignore = None
+    for place, name, spec in entries:
+        structure = _structure(place, name, spec)
+        first, *others = structure.members
+        if name.casefold() == "ignore":
+            if others or isinstance(first, str) or first == 0 or ignore is not None:
+                raise InputError(f"{place}: there can be one ignore label, and it cannot be 0.", "Give one number.")
+            ignore = first
+        elif structure.members != (0,):  # the background, whatever it is called
+            _check(place, structure)
+            if structures.setdefault(fold(name), structure) is not structure:
+                raise InputError(f"{place}: {name} is named twice.", "To merge labels, write them as 1 + 2.")
+    if clashes := [structure.name for structure in structures.values() if ignore in structure.members]:
+        raise InputError(f"{source}: label {ignore} is both ignored and part of {some(clashes)}.", "Choose one.")
+    if len(structures) > MAX_LABELS:
+        raise InputError(f"{source} names {len(structures):,} structures.", f"Keep at most {MAX_LABELS:,}.")
+    if not structures and ignore is None:
+        raise InputError(f"{source} names no structure.", "Add one, such as liver = 1.")
+    return Labels(tuple(structures.values()), ignore)
+
+
+def fold(name: str) -> str:
+    """`Left Lung`, `left-lung` and `left_lung` are one structure."""
+    return re.sub(r"[\s_-]+", "_", name.casefold())
+
+
+def _structure(place: str, name: str, spec: Any) -> Structure:
+    settings = dict(spec) if isinstance(spec, Mapping) else {"labels": spec}
+    members = settings.pop("labels") if "labels" in settings else settings.pop("label", [name])
+    tolerance = settings.pop("tolerance", None)
+    for key in settings:
+        raise InputError(
+            f"{place}: '{key}' is no setting; the nearest is {nearest(str(key), ['labels', 'tolerance'])}.",
+            "A structure takes labels and tolerance.",
+        )
+    if isinstance(members, str):
+        members = re.split(r"[+,;]|(?<=\d)\s+(?=\d+\b)", members.strip("[]() "))
+    members = list(members) if isinstance(members, Iterable) else [members]
+    if not name or not members:
+        raise InputError(f"{place}: a structure needs a name and a label.", "Give both, such as liver = 1.")
+    return Structure(name, tuple(_member(place, member) for member in members), _tolerance(place, tolerance))
+
+
+def _member(place: str, member: Any) -> int | str:
+    number = _number(member)
+    if number is not None and abs(number) <= MAX_LABEL:
+        return number
+    if isinstance(member, str) and re.search(r"[^\W\d]", member):
+        return member.strip()
+    raise InputError(f"{place}: {member!r} is not a label.", "Give whole numbers or names, such as 1 + 2.")
+
+
+def _number(value: Any) -> int | None:
+    if isinstance(value, str | float):
+        match = re.fullmatch(r"\s*(-?[0-9]{1,20})(\.0*)?\s*", str(value))
+        return int(match[1]) if match else None
+    try:
+        return None if isinstance(value, bool) else operator.index(value)
+    except TypeError:
+        return None
+
+
+def _tolerance(place: str, value: Any) -> float | None:
+    if value is None:
+        return None
+    try:
+        tolerance = float(str(value).replace(",", ".").removesuffix("mm"))
+    except ValueError:
+        tolerance = math.nan
+    if not 0 <= tolerance < math.inf:
+        raise InputError(f"{place}: the tolerance {value!r} is no distance.", "Give millimetres, such as 1.5.")
+    return tolerance
+
+
+def _check(place: str, structure: Structure) -> None:
+    name = structure.name
+    if name.casefold() == ALL:
+        raise InputError(f"{place}: '{ALL}' names the mean over all structures.", "Call the structure something else.")
+    if _number(name) is not None and structure.members != (_number(name),):
+        raise InputError(f"{place}: the name {name} would be taken for label {name}.", "Use a word as the name.")
+    if any(isinstance(member, int) and member <= 0 for member in structure.members):
+        raise InputError(f"{place}: labels start at 1, and 0 is the background.", "Remove the others.")

@@ -1,0 +1,49 @@
+"""The files of `--cases` and `--algorithms`: one name a row, and strata in further columns."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from fairmark.core.errors import InputError
+from fairmark.core.task import Listing
+from fairmark.formats.tables import read_rows
+
+# What the column of names may be called, best first.
+_KEYS = {
+    "case": ("case", "cases", "caseid", "casename", "id", "name", "filename", "file"),
+    "algorithm": ("algorithm", "algorithms", "submission", "run", "runid", "name", "id"),
+}
+
+
+def read_listing(path: Path, kind: str) -> Listing:
+    """The names stand in the column called `kind` or the like, or else in the first."""
+
+    def key_column(cells: list[str]) -> int | None:
+        plain = [re.sub(r"[\W_]", "", cell.casefold()) for cell in cells]
+        return next((plain.index(key) for key in _KEYS[kind] if key in plain), None)
+
+    header, rows = read_rows(path, lambda cells: key_column(cells) is not None)
+    columns = header.cells if header else [kind]
+    key = key_column(columns) or 0
+    for name, times in Counter(column.casefold() for column in columns).items():
+        if times > 1:
+            raise InputError(f"{path} has two columns called '{name}'.", "Rename one.")
+    if header and key_column(columns) is None and any(re.search(r"\d", cell) for cell in columns[:1]):
+        raise InputError(
+            f"{path}, line {header.line}: '{columns[0]}' looks like data, not like the name of a column.",
+            f"Start the file with a header, such as {kind},site.",
+        )
+    strata: dict[str, tuple[str, ...]] = {}
+    lines: dict[str, int] = {}
+    for row in rows:
+        name, others = row.cells[key], (*row.cells[:key], *row.cells[key + 1 :])
+        if not name:
+            raise InputError(f"{path}, line {row.line}: the {kind} has no name.", "Fill it in, or delete the row.")
+        if name in lines:
+            raise InputError(f"{path}, line {row.line}: {name} is already on line {lines[name]}.", "Keep one row.")
+        strata[name], lines[name] = others, row.line
+    if not strata:
+        raise InputError(f"{path} lists no {kind}.", "Add one a row, or leave the option out.")
+    return Listing(str(path), (*columns[:key], *columns[key + 1 :]), strata, lines)

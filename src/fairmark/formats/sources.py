@@ -1,0 +1,149 @@
+"""One view of a file, a folder and a zip: a list of files that can be opened."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import IO, cast
+
+from isal import igzip_lib
+
+from fairmark.core.errors import InputError
+from fairmark.core.limits import MAX_ZIP_BYTES, MAX_ZIP_FILES
+
+_DAMAGE: tuple[type[Exception], ...] = (
+    OSError,
+    EOFError,
+    zlib.error,
+    cast("type[Exception]", igzip_lib.IsalError),
+    zipfile.BadZipFile,
+    NotImplementedError,
+)
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path  # on disk: the file, or the zip that holds it
+    parts: tuple[str, ...]  # its folders and name below what the user gave
+    archive: zipfile.ZipFile | None = None
+    member: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.path}/{_member_name(self.archive.getinfo(self.member))}" if self.archive else str(self.path)
+
+    @property
+    def name(self) -> str:
+        return self.parts[-1]
+
+    @property
+    def size(self) -> int:
+        if self.archive:
+            return self.archive.getinfo(self.member).file_size
+        return self.path.stat().st_size if self.path.is_file() else 0
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The file's bytes. Damage met while they are read or unpacked becomes an InputError that names the file."""
+        if not self.archive and not self.path.is_file():
+            raise InputError(f"{self} is not there, or is a link to nothing.", "Restore the file.")
+        try:
+            with self.archive.open(self.member) if self.archive else self.path.open("rb") as stream:
+                yield stream
+        except PermissionError:
+            raise InputError(f"{self} may not be read.", "Give yourself permission to read it.") from None
+        except EOFError:
+            raise InputError(f"{self} is truncated: it ends too early.", "Save or copy it again.") from None
+        except _DAMAGE as error:
+            raise InputError(f"{self} is corrupt ({error}).", "Save or copy it again.") from None
+
+    def beside(self, name: str) -> File:
+        """The file that this one, a header, names for its data. It may lie nowhere but in the same folder."""
+        name = name.removeprefix("./")
+        if re.search(r"[/\\:\0]", name) or name in ("", ".", ".."):
+            raise InputError(
+                f"{self} keeps its voxels in '{name}', outside its own folder.",
+                "Put the data file beside the header, or save both as one file.",
+            )
+        if self.archive:
+            other = replace(self, member=str(PurePosixPath(self.member).with_name(name)))
+            found = other.member in self.archive.NameToInfo
+        else:
+            other = replace(self, path=self.path.with_name(name))
+            found = os.path.isfile(other.path)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+        if not found:
+            raise InputError(f"{self} keeps its voxels in '{name}', which is not there.", "Put it beside the header.")
+        return replace(other, parts=(*self.parts[:-1], name))
+
+
+def is_single(path: Path) -> bool:
+    return not path.is_dir() and path.suffix.casefold() != ".zip"
+
+
+def list_files(path: Path) -> list[File]:
+    """The files of a file, folder or zip, in order of name, without hidden ones."""
+    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises where a parent may not be read)
+        raise InputError(f"{path} does not exist.", "Check the path.")
+    if is_single(path):
+        return [File(path, (normal(path.name),))]
+    return sorted(_walk(path, (), frozenset()) if path.is_dir() else _members(path), key=lambda file: file.parts)
+
+
+def normal(name: str) -> str:
+    """macOS stores an accent apart from its letter, other systems with it."""
+    return unicodedata.normalize("NFC", name)
+
+
+def _hidden(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def _walk(folder: Path, parts: tuple[str, ...], above: frozenset[Path]) -> Iterator[File]:
+    real = folder.resolve()
+    if real in above:  # a link that leads back up
+        return
+    try:
+        entries = [(entry.name, entry.is_dir()) for entry in os.scandir(folder) if not _hidden(entry.name)]
+    except OSError as error:
+        raise InputError(f"{folder} cannot be listed ({error.strerror}).", "Check its permissions and links.") from None
+    for name, is_folder in entries:
+        if is_folder:
+            yield from _walk(folder / name, (*parts, normal(name)), above | {real})
+        else:
+            yield File(folder / name, (*parts, normal(name)))
+
+
+def _members(path: Path) -> Iterator[File]:
+    """A zip is read in place. Nothing is unpacked to disk, so a member's name can reach no other file."""
+    try:
+        archive = zipfile.ZipFile(path)
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} cannot be read as a zip ({error}).", "Pack or copy it again.") from None
+    members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
+    size = sum(member.file_size for member in members)
+    if size > MAX_ZIP_BYTES or len(members) > MAX_ZIP_FILES:
+        raise InputError(
+            f"{path} unpacks to {size / 1e9:,.0f} GB in {len(members):,} files; "
+            f"the limit is {MAX_ZIP_BYTES / 1e9:.0f} GB in {MAX_ZIP_FILES:,} files.",
+            "Compress the files inside it, or give a folder.",
+        )
+    if any(member.flag_bits & 1 for member in members):
+        raise InputError(f"{path} is locked with a password.", "Unpack it and give the folder.")
+    for member in members:
+        parts = tuple(part for part in _member_name(member).split("/") if part not in ("", ".", ".."))
+        if parts and not any(map(_hidden, parts)):
+            yield File(path, parts, archive, member.filename)
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
+    name = member.filename
+    if not member.flag_bits & 0x800:  # macOS writes UTF-8 without the flag that says so
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return normal(name).replace("\\", "/")

@@ -1,0 +1,91 @@
+"""From the arguments that name submissions to named algorithms."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from pathlib import Path
+
+from fairmark.core.errors import InputError
+from fairmark.core.task import Submission
+from fairmark.formats.sources import normal
+
+_WILDCARD = re.compile(r"[*?\[]")
+_EXTENSION = re.compile(r"(?<=.)(\.[a-z][a-z0-9]*)?(\.gz|\.bz2)?$", re.IGNORECASE)
+
+
+def name_submissions(arguments: Iterable[str | os.PathLike[str]]) -> list[Submission]:
+    """Read `PATH`, `NAME=PATH` and patterns. A repeated name or a pattern joins folds into one algorithm."""
+    split = [_split(os.fspath(argument)) for argument in arguments]
+    unnamed = [_fixed_part(text) for name, text in split if name is None]
+    own_names = iter(_distinct_names(unnamed, taken={name for name, _ in split if name}))
+    paths: dict[str, list[Path]] = {}
+    for name, text in split:
+        paths.setdefault(name or next(own_names), []).extend(_expand(text))
+    return [_join(name, parts) for name, parts in paths.items()]
+
+
+def find_parts(name: str, texts: Iterable[str | os.PathLike[str]]) -> Submission:
+    """One algorithm, from its paths or patterns."""
+    return _join(name, [path for text in texts for path in _expand(os.fspath(text))])
+
+
+def _join(name: str, paths: list[Path]) -> Submission:
+    return Submission(name, dict(zip(_distinct_names(paths, set()) if paths[1:] else [""], paths, strict=True)))
+
+
+def _split(argument: str) -> tuple[str | None, str]:
+    name, equals, text = argument.partition("=")
+    if not (name.strip() and equals) or _matches(argument):
+        return None, argument
+    return normal(name.strip()), text
+
+
+def _matches(text: str) -> list[Path]:
+    text = os.path.expanduser(text)  # noqa: PTH111 (shells leave the ~ of NAME=~/x alone; Path raises on ~nobody)
+    if os.path.lexists(text):
+        return [Path(text)]
+    return sorted(map(Path, glob.glob(text))) if _WILDCARD.search(text) else []  # noqa: PTH207
+
+
+def _expand(text: str) -> list[Path]:
+    paths = _matches(text)
+    if not paths:
+        cause = (
+            f"Nothing matches the pattern {text}." if _WILDCARD.search(text) else f"{text or repr('')} does not exist."
+        )
+        raise InputError(cause, "Check the path.")
+    return paths
+
+
+def _fixed_part(text: str) -> Path:
+    """A path, or the folders of a pattern that come before its first wildcard."""
+    if os.path.lexists(text):
+        return Path(text)
+    return Path(*takewhile(lambda part: not _WILDCARD.search(part), Path(text).parts))
+
+
+def _distinct_names(paths: Sequence[Path], taken: set[str]) -> list[str]:
+    """Each path's own name or, where names clash, that of the nearest parent folder that differs."""
+    whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (a link keeps its own name)
+    for path, times in Counter(whole).items():
+        if times > 1:
+            raise InputError(f"{paths[whole.index(path)]} is given twice.", "Give it once, or name each: NAME=PATH.")
+    choices = [
+        [path.name if path.is_dir() else _EXTENSION.sub("", path.name), *reversed(path.parts[1:-1]), str(given)]
+        for path, given in zip(whole, paths, strict=True)
+    ]
+    while True:
+        uses = Counter([*(names[0] for names in choices), *taken])
+        clashing = [names for names in choices if uses[names[0]] > 1]
+        if not clashing:
+            return [normal(names[0]) for names in choices]
+        movable = [names for names in clashing if names[1:]]
+        if not movable:
+            raise InputError(f"Two submissions would be called {clashing[0][0]}.", "Name each: NAME=PATH.")
+        for names in movable:
+            del names[0]

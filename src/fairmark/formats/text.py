@@ -1,0 +1,45 @@
+"""Text files, however they were encoded."""
+
+from __future__ import annotations
+
+import codecs
+from pathlib import Path
+
+from fairmark.core.errors import InputError
+from fairmark.core.limits import MAX_TEXT_BYTES
+from fairmark.formats.sources import normal
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, UTF-16 or Windows-1252, with any line ending."""
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(2**16)
+            if len(data) == 2**16:
+                data += stream.read(MAX_TEXT_BYTES)
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist.", "Check the path.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}).", "Give a text file.") from None
+    if len(data) > MAX_TEXT_BYTES:
+        raise InputError(f"{path} is past the limit of {MAX_TEXT_BYTES >> 20} MB.", "Check that it is the right file.")
+    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{path} is a workbook or an archive, not text.", "Save it as CSV.")
+    for encoding in _encodings(data):
+        try:
+            text = data.decode(encoding)
+        except UnicodeError:
+            continue
+        if "\0" not in text:
+            return normal(text.lstrip("\ufeff")).replace("\r\n", "\n").replace("\r", "\n")
+    raise InputError(f"{path} is not text in any common encoding.", "Save it as UTF-8.")
+
+
+def _encodings(data: bytes) -> tuple[str, ...]:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return ("utf-32",)
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return ("utf-16",)
+    if b"\0" in data[:2]:
+        return ("utf-16-be",) if data[0] == 0 else ("utf-16-le",)
+    return "utf-8", "cp1252"
