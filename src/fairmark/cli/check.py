@@ -1,0 +1,53 @@
+"""`fairmark check TASK`."""
+
+from collections import Counter
+
+import typer
+
+import fairmark
+from fairmark.cli import options
+from fairmark.cli.running import exit_status, numbers, one_thread_each, progress_bar, tell, user_errors
+from fairmark.core.errors import count, some
+
+app = typer.Typer(help="List every problem in the files, without scoring.", no_args_is_help=True)
+
+_NOUNS = {"error": "error", "invalid": "invalid file", "warning": "warning"}
+
+
+@app.command()
+def segmentation(
+    truth: options.Truth,
+    submissions: options.Submissions,
+    metrics: options.Metrics = None,
+    labels: options.Labels = None,
+    resample: options.Resample = False,
+    threshold: options.Threshold = None,
+    spacing: options.Spacing = None,
+    cases: options.Cases = None,
+    partial: options.Partial = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Read every label map and mask, and list what is wrong.
+
+    Exits as scoring would: with 2 after an error, 3 after an invalid file, and 0 after warnings alone.
+    """
+    one_thread_each()
+    with user_errors(), progress_bar("Checking") as progress:
+        problems = fairmark.check_segmentation(
+            truth,
+            submissions,
+            metrics=metrics or (),
+            labels=labels,
+            spacing=numbers("--spacing", spacing),
+            resample=resample,
+            threshold=threshold,
+            cases=cases,
+            partial=partial,
+            jobs=jobs,
+            progress=progress,
+        )
+    tell(problems, err=False)
+    levels: Counter[str] = Counter(problem.level for problem in problems)
+    found = some(count(levels[level], noun) for level, noun in _NOUNS.items() if levels[level])
+    typer.echo(f"Found {found or 'no problem'}.")
+    raise typer.Exit(exit_status(problems))

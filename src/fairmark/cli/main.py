@@ -1,0 +1,56 @@
+"""The `fairmark` command."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from fairmark import __version__
+from fairmark.cli import check, demo, metrics, score
+
+app = typer.Typer(
+    help="Tells whether one image-analysis algorithm is really better than another. Start with `fairmark demo`.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich's help would double the time that it takes to appear
+    context_settings={"max_content_width": 110, "help_option_names": ["-h", "--help"]},
+)
+app.command()(demo.demo)
+app.command()(metrics.metrics)
+app.add_typer(score.app, name="score")
+app.add_typer(check.app, name="check")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"fairmark {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        app(prog_name="fairmark")
+    except SystemExit as ending:
+        if ending.code != 130:
+            raise
+        # After Ctrl-C, a normal exit would wait for the cases that are still being scored.
+        with suppress(OSError):
+            print("Interrupted.", file=sys.stderr, flush=True)
+        os._exit(130)

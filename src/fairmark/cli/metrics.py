@@ -1,0 +1,84 @@
+"""`fairmark metrics`, which also writes the manual's page of metrics."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fairmark.cli.running import user_errors
+from fairmark.core.errors import InputError, some
+from fairmark.tasks import TASKS, catalogue_of
+
+if TYPE_CHECKING:
+    from fairmark.core.catalogue import Catalogue
+    from fairmark.core.metric import Definition, Parameter
+
+_SPELLING = (
+    "Write a metric as `dice`, `hd95`, `nsd@2`, `hd95(directions=pooled)` or `nsd(surface=area)@2`, in any letter "
+    "case, and quote brackets in a shell. Results leave the defaults out of a name and spell out all else."
+)
+
+
+class Style(StrEnum):
+    text = "text"
+    markdown = "markdown"
+
+
+def metrics(
+    task: Annotated[str | None, typer.Argument(metavar="[TASK]", help=f"One of: {some(TASKS)}.")] = None,
+    style: Annotated[Style, typer.Option("--format", help="For a terminal, or for a document.")] = Style.text,
+) -> None:
+    """Explain each metric and its conventions."""
+    with user_errors():
+        if task and task not in TASKS:
+            raise InputError(f"There is no task '{task}'.", f"Choose among {some(TASKS)}.")
+    catalogues = [catalogue_of(name) for name in ([task] if task else TASKS)]
+    typer.echo("\n".join((_markdown if style is Style.markdown else _text)(catalogues)))
+
+
+def _text(catalogues: list[Catalogue]) -> Iterator[str]:
+    def wrapped(text: str, indent: int = 0, hanging: int = 0) -> str:
+        return textwrap.fill(
+            text.replace("`", ""), 100, initial_indent=" " * indent, subsequent_indent=" " * (indent + hanging)
+        )
+
+    for catalogue in catalogues:
+        yield typer.style(f"Metrics for {catalogue.task}\n", bold=True)
+        for definition in catalogue:
+            yield typer.style(definition.name, bold=True)
+            yield wrapped(definition.sentence, 4)
+            yield wrapped(_facts(definition), 4)
+            yield from (wrapped(f"- {_parameter(parameter)}", 4, 2) for parameter in definition.parameters)
+            yield ""
+    yield wrapped(_SPELLING)
+
+
+def _markdown(catalogues: list[Catalogue]) -> Iterator[str]:
+    yield f"# Metrics\n\n<!-- Written by `make docs` from the metrics' declarations. -->\n\n{_SPELLING}"
+    for catalogue in catalogues:
+        yield f"\n## {catalogue.task.capitalize()}"
+        for definition in catalogue:
+            yield f"\n### `{definition.name}`\n\n{definition.sentence}\n\n{_facts(definition)}"
+            if definition.parameters:
+                yield ""
+            yield from (f"- {_parameter(parameter)}" for parameter in definition.parameters)
+
+
+def _facts(definition: Definition) -> str:
+    worst = getattr(definition.worst, "sentence", None) or f"{definition.worst:g}"
+    aliases = f" Also read as {some(f'`{alias}`' for alias in definition.aliases)}." if definition.aliases else ""
+    return (
+        f"{definition.direction.capitalize()} is better: at best {definition.best:g}, at worst {worst}."
+        f"{aliases} Source: {definition.source}."
+    )
+
+
+def _parameter(parameter: Parameter) -> str:
+    from fairmark.core.metric import spell
+
+    default = "" if parameter.default is None else f" (default `{spell(parameter.default)}`)"
+    return f"`{parameter.name}`{default}. {parameter.sentence}"

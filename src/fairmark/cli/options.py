@@ -1,0 +1,54 @@
+"""Arguments and options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+# Paths are checked where they are read, so that every error has the same form.
+Truth = Annotated[Path, Argument(metavar="TRUTH", readable=False, help="A file, a folder or a zip.")]
+Submissions = Annotated[
+    list[str],
+    Argument(
+        metavar="SUBMISSION...",
+        help="A file, a folder or a zip for each algorithm. NAME=PATH names it. "
+        "A repeated name, or a quoted pattern such as big='runs/fold_*/validation', joins folds.",
+    ),
+]
+Metrics = Annotated[
+    list[str] | None,
+    Option("--metric", "-m", metavar="METRIC", help="A metric to score; repeat it for more. See `fairmark metrics`."),
+]
+Cases = Annotated[
+    str | None, Option(metavar="FILE", help="The cases to score, one a row. Further columns become strata.")
+]
+Algorithms = Annotated[
+    str | None, Option(metavar="FILE", help="The algorithms to score, one a row. Further columns become strata.")
+]
+By = Annotated[list[str] | None, Option(metavar="COLUMN", help="Also summarise each value of this stratum.")]
+Partial = Annotated[bool, Option("--partial", help="Let an algorithm leave out whole targets and strata.")]
+Out = Annotated[str | None, Option(metavar="DIR", help="Write scores.csv, summary.csv and run.json there.")]
+Output = Annotated[Format, Option("--format", help="The summary as a table, or every score as CSV or JSON.")]
+Jobs = Annotated[int | None, Option(metavar="N", help="Cases to work on at once. Default: one a core, up to 8.")]
+
+Labels = Annotated[
+    str | None,
+    Option(
+        metavar="FILE",
+        help="Names, merged groups, NSD tolerances and the ignore label: TOML, CSV, nnU-Net's dataset.json, "
+        "or the word visceral.",
+    ),
+]
+Resample = Annotated[bool, Option("--resample", help="Bring a submission on another grid onto the truth's.")]
+Threshold = Annotated[float | None, Option(metavar="X", help="Cut probability maps: X or more becomes label 1.")]
+Spacing = Annotated[
+    str | None, Option(metavar="ROW,COLUMN", help="Millimetres between the rows and the columns of a PNG or TIFF.")
+]

@@ -1,0 +1,105 @@
+"""Scores on standard output: the summary as a table, or every row as CSV or JSON."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import typer
+from rich.cells import cell_len
+
+from fairmark.cli.options import Format
+from fairmark.cli.running import plain
+from fairmark.core.combine import ALL
+from fairmark.core.errors import count
+from fairmark.core.metric import Metric
+from fairmark.core.scores import Scores
+from fairmark.core.summary import summarise
+from fairmark.formats.tables import write_csv
+
+_MEANINGS = {
+    "missed": "the truth has it and the submission does not",
+    "spurious": "the submission has it and the truth does not",
+    "missing": "the case was not submitted, and scores worst",
+    "invalid": "the case could not be used, and scores worst",
+    "skipped": "not attempted, so this algorithm's `all` covers less than the others'",
+}
+_ALWAYS_COUNTED = {"segmentation": ("missed", "spurious")}  # spurious structures may count nowhere else
+
+_Line = dict[str, dict[str, Any]]  # the summary's rows for one target and algorithm, by metric
+
+
+def print_scores(scores: Scores, output: Format) -> None:
+    if output is Format.csv:
+        write_csv(sys.stdout, scores.columns(), scores.rows())
+    elif output is Format.json:
+        import json
+
+        columns = list(scores.columns())
+        rows = (json.dumps(dict(zip(columns, row, strict=True)), allow_nan=False) for row in scores.rows())
+        print("[\n" + ",\n".join(rows) + "\n]")
+    else:
+        typer.echo("\n".join(_summary(scores)))
+
+
+def _summary(scores: Scores) -> Iterator[str]:
+    tables: dict[str, dict[str, dict[str, _Line]]] = {}
+    occurring = set(_ALWAYS_COUNTED.get(scores.task, ()))
+    for row in summarise(scores):
+        title = next((f"{name}: {row[name]}" for name in scores.by if row[name]), "")
+        tables.setdefault(title, {}).setdefault(row["target"], {}).setdefault(row["algorithm"], {})[row["metric"]] = row
+        occurring.update(status for status in _MEANINGS if row[status])
+    counted = [status for status in _MEANINGS if status in occurring]
+    who = scores.algorithms[0] if len(scores.algorithms) == 1 else count(len(scores.algorithms), "algorithm")
+    for title, targets in tables.items():
+        yield typer.style(plain(title or f"{who} on {count(len(scores.cases), 'case')}"), bold=True)
+        yield from _table(scores, targets, counted)
+        yield ""
+    overall = [row for line in tables[""][ALL].values() for row in line.values()]
+    notes = [f"{status}: {_MEANINGS[status]}." for status in counted if any(row[status] for row in overall)]
+    for note in ["Means over n cases; `all` is the mean of the targets' means.", *notes]:
+        yield typer.style(note, dim=True)
+
+
+def _table(scores: Scores, targets: dict[str, dict[str, _Line]], counted: Sequence[str]) -> Iterator[str]:
+    """Laid out here because Rich's tables cut digits off to fit a narrow terminal."""
+    several = len(scores.algorithms) > 1
+    names = ["target", "algorithm"] if several else ["target"]
+    head = [*names, *map(str, scores.metrics), "n", *counted]
+    units = [""] * len(names) + [_sense(metric) for metric in scores.metrics] + [""] * (1 + len(counted))
+    blocks: dict[str, list[list[str]]] = {}
+    for target, lines in targets.items():
+        block = blocks[target] = []
+        for algorithm, line in lines.items():
+            first = next(iter(line.values()))
+            labels = ["" if block else plain(target), plain(algorithm)][: len(names)]
+            values = [_number(line.get(str(metric), {}).get("value"), metric) for metric in scores.metrics]
+            block.append([*labels, *values, *(str(first[column] or 0) for column in ("n", *counted))])
+    rows = [head, units, *(row for block in blocks.values() for row in block)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def text(row: list[str]) -> str:
+        padded = [(cell, " " * (width - cell_len(cell))) for cell, width in zip(row, widths, strict=True)]
+        return "  ".join(cell + gap if c < len(names) else gap + cell for c, (cell, gap) in enumerate(padded)).rstrip()
+
+    rule = typer.style(("─" if _unicode() else "-") * (sum(widths) + 2 * len(widths) - 2), dim=True)
+    yield text(head)
+    yield typer.style(text(units), dim=True)
+    for index, (target, block) in enumerate(blocks.items()):
+        if several or index == 0 or target == ALL:
+            yield rule
+        yield from (typer.style(text(row), bold=True) if target == ALL else text(row) for row in block)
+
+
+def _unicode() -> bool:
+    return (sys.stdout.encoding or "").casefold().startswith("utf")
+
+
+def _sense(metric: Metric) -> str:
+    higher, lower = "↑↓" if _unicode() else "^v"
+    return f"{metric.unit} {higher if metric.definition.direction == 'higher' else lower}".strip()
+
+
+def _number(value: float | None, metric: Metric) -> str:
+    return "-" if value is None else f"{value:.3f}" if metric.unit else f"{value:.4f}"

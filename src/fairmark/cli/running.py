@@ -1,0 +1,82 @@
+"""What surrounds a command's work: progress, problems on standard error, and the exit status."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import typer
+
+from fairmark.core.errors import InputError, InputWarning, Problem
+
+_COLOURS = {"error": "red", "invalid": "red", "warning": "yellow"}
+_PATIENCE = 1.0  # seconds of work after which a progress bar appears
+
+
+def plain(text: str) -> str:
+    """Users' text, with nothing in it that a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda match: ascii(match[0])[1:-1], text)
+
+
+def tell(problems: Iterable[Problem], *, err: bool = True) -> None:
+    for problem in problems:
+        label = typer.style(f"{problem.level}:", fg=_COLOURS[problem.level], bold=True)
+        typer.echo(f"{label} {plain(problem.cause)}\n{' ' * len(problem.level)}  {plain(problem.mend)}", err=err)
+
+
+def exit_status(problems: Iterable[Problem]) -> int:
+    levels = {problem.level for problem in problems}
+    return 2 if "error" in levels else 3 if "invalid" in levels else 0
+
+
+def one_thread_each() -> None:
+    """Cases already run side by side, and the libraries' own idle threads spin. Call this before NumPy is imported."""
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+
+
+@contextmanager
+def user_errors() -> Iterator[None]:
+    """Unusable input ends the command with its message and status 2. Commands tell of lesser problems themselves."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=InputWarning):
+            yield
+    except InputError as error:
+        tell([Problem.of(error)])
+        raise typer.Exit(2) from None
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None] | None]:
+    """A bar on a terminal, once the work has proved long."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    started, bar = time.monotonic(), None
+
+    def show(done: int, total: int) -> None:
+        nonlocal bar
+        if bar is None and done < total and time.monotonic() - started > _PATIENCE:
+            from rich.console import Console
+            from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+            columns = (title, BarColumn(), MofNCompleteColumn(), "cases", TimeRemainingColumn())
+            bar = stack.enter_context(Progress(*columns, console=Console(stderr=True), transient=True))
+            bar.add_task(title, total=total, completed=done)
+        if bar:
+            bar.update(bar.task_ids[0], completed=done)
+
+    with ExitStack() as stack:
+        yield show
+
+
+def numbers(option: str, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in re.split(r"[,x ]+", text.strip())]
+    except ValueError:
+        raise InputError(f"{option} cannot be '{text}'.", "Give numbers between commas, such as 0.5,0.5.") from None

@@ -1,0 +1,1 @@
+"""Organ segmentation: label maps or binary masks, against the truth's."""

@@ -1,0 +1,188 @@
+"""Which file belongs to which case and structure."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from fairmark.core.errors import InputError, Problem, count, some
+from fairmark.formats.sources import File, is_single, list_files, normal
+from fairmark.formats.volumes import FORMATS, PICTURES, volume_stem
+from fairmark.formats.volumes.arrays import Array
+from fairmark.tasks.segmentation.structures import Key, key_of
+
+# patient_volume_modality_region, then a RadLex id and perhaps the number of the annotator or run.
+_VISCERAL = re.compile(
+    r"(?P<case>\d+_\d+_(?P<modality>(?:CT|MR|PE?T|US)[a-z0-9]*)_[a-z]+)(?:_(?P<id>[1-9][0-9]*)(?:_\d+)?)?",
+    re.IGNORECASE,
+)
+_MASK_FOLDER = "segmentations"  # in TotalSegmentator's data set, beside the scan
+_LABEL_MAPS = ("segmentation", "seg", "label", "labels")  # in a case's folder, as KiTS has it
+
+
+@dataclass
+class CaseFiles:
+    """A case's files by structure. The key None stands for a label map, which holds them all."""
+
+    files: dict[Key | None, list[File | Array]] = field(default_factory=dict)
+    spellings: dict[Key, str] = field(default_factory=dict)
+    fold: str = ""
+
+    def add(self, file: File | Array, structure: str | None = None) -> CaseFiles:
+        key = None if structure is None else key_of(structure)
+        self.files.setdefault(key, []).append(file)
+        if structure is not None and key is not None:
+            self.spellings[key] = structure if isinstance(key, str) else str(key)
+        return self
+
+    def all(self) -> list[File | Array]:
+        return [file for files in self.files.values() for file in files]
+
+    def one_each(self) -> dict[Key | None, File | Array]:
+        rivals = self.all() if None in self.files else max(self.files.values(), key=len)
+        if len(rivals) > 1:
+            raise InputError(f"{some(rivals, 2)} hold the same thing, and only one can count.", "Keep one of them.")
+        return {key: files[0] for key, files in self.files.items()}
+
+
+Cases = dict[str, CaseFiles]
+
+
+def modality_of(case: str) -> str:
+    match = _VISCERAL.fullmatch(case)
+    return match["modality"] if match else ""
+
+
+def array_cases(arrays: Mapping[str, Array]) -> Cases:
+    return {case: CaseFiles().add(array) for case, array in arrays.items()}
+
+
+def truth_cases(path: Path) -> tuple[Cases, list[Problem]]:
+    """Files at the top are cases; where there are none, folders are."""
+    files = _unwrapped(_volumes(path), is_zip=not path.is_dir())
+    if not files:
+        raise no_volumes(path)
+    if any(not _is_picture(file) for file in files):  # beside volumes, a picture is a preview
+        files = _unwrapped([file for file in files if not _is_picture(file)], is_zip=False)
+    cases: Cases = {}
+    plain = _take_visceral(files, cases)
+    top = [file for file in plain if len(file.parts) == 1]
+    for file in top:
+        cases.setdefault(_stem(file), CaseFiles()).add(file)
+    nested = [file for file in plain if len(file.parts) > 1]
+    problems = []
+    if cases and nested:
+        folders = some(dict.fromkeys(file.parts[0] for file in nested))
+        cause = f"{path}: {count(len(nested), 'file')} in {folders} passed over, as other files give the cases."
+        problems.append(Problem("warning", cause, "To score them, keep all cases in one layout."))
+    else:
+        _take_folders([(file, 0) for file in nested], cases)
+    return dict(sorted(cases.items())), problems
+
+
+def submitted_cases(path: Path, truth: Mapping[str, CaseFiles]) -> Cases:
+    """A submission's files, found at any depth by the truth's case names. Cases that the truth lacks are kept."""
+    cases: Cases = {}
+    files = _take_visceral(_volumes(path), cases)
+    own_name = normal(path.absolute().name).removesuffix(".zip")
+    if own_name in truth and not is_single(path) and not any(_named(file, truth) for file in files):
+        files = [replace(file, parts=(own_name, *file.parts)) for file in files]  # the case's own folder
+    levels = [(file, _case_folder(file, truth)) for file in files]
+    _take_folders([(file, level) for file, level in levels if level is not None], cases)
+    loose = [file for file, level in levels if level is None]
+    # Deeper copies, such as a folder of earlier results, are passed over.
+    depth = min((len(file.parts) for file in loose if _stem(file) in truth), default=None)
+    in_folders = depth is None and (bool(cases) or any(None not in case.files for case in truth.values()))
+    loose = [file for file in loose if depth in (None, len(file.parts))]
+    has_volumes = any(not _is_picture(file) for file in files)
+    for file in sorted(loose, key=_is_picture):
+        name = _stem(file)
+        if has_volumes and _is_picture(file) and (name in cases or name not in truth):
+            continue
+        folders = [folder for folder in file.parts[:-1] if folder != _MASK_FOLDER]
+        cases.setdefault(folders[-1] if in_folders and folders else name, CaseFiles()).add(file)
+    _refuse_several_submissions(path, {name: case for name, case in cases.items() if name in truth})
+    return cases
+
+
+def single_case(path: Path, truth: Cases) -> Cases:
+    """One file against one file: the names need not match, unless both are VISCERAL's."""
+    (file,), ((name, case),) = list_files(path), truth.items()
+    visceral: Cases = {}
+    if None not in case.files and not _take_visceral([file], visceral):
+        return visceral
+    return {name: CaseFiles().add(file, next(iter(case.spellings.values()), None))}
+
+
+def no_volumes(path: Path) -> InputError:
+    return InputError(f"{path} holds no {FORMATS} file.", "Give the file, folder or zip with the label maps.")
+
+
+def _volumes(path: Path) -> list[File]:
+    return [file for file in list_files(path) if is_single(path) or volume_stem(file.name)]
+
+
+def _stem(file: File) -> str:
+    return volume_stem(file.name) or Path(file.name).stem
+
+
+def _is_picture(file: File) -> bool:
+    return file.name.casefold().endswith(PICTURES)
+
+
+def _named(file: File, cases: Collection[str]) -> bool:
+    return _stem(file) in cases or _case_folder(file, cases) is not None
+
+
+def _case_folder(file: File, cases: Collection[str]) -> int | None:
+    return next((level for level in reversed(range(len(file.parts) - 1)) if file.parts[level] in cases), None)
+
+
+def _unwrapped(files: list[File], *, is_zip: bool) -> list[File]:
+    """Without the folders that only wrap everything else. A lone folder of files is a case, except atop a zip."""
+    while len({file.parts[0] for file in files}) == 1 and len(files[0].parts) > 1:
+        is_case = any(len(file.parts) == 2 or file.parts[1] == _MASK_FOLDER for file in files)
+        if is_case and not is_zip:
+            break
+        files, is_zip = [replace(file, parts=file.parts[1:]) for file in files], False
+    return files
+
+
+def _take_visceral(files: list[File], cases: Cases) -> list[File]:
+    """Add the files that VISCERAL's names describe, and return the others."""
+    others = []
+    for file in files:
+        match = _VISCERAL.fullmatch(_stem(file))
+        if match and match["id"] and not _is_picture(file):
+            cases.setdefault(match["case"], CaseFiles()).add(file, match["id"])
+        else:
+            others.append(file)
+    return others
+
+
+def _take_folders(placed: list[tuple[File, int]], cases: Cases) -> None:
+    """Add files from cases' own folders, each given with the level of that folder in its path."""
+    folders: dict[str, list[tuple[File, int]]] = {}
+    for file, level in placed:
+        folders.setdefault(file.parts[level], []).append((file, level))
+    for name, members in folders.items():
+        case = cases.setdefault(name, CaseFiles())
+        masks = [file for file, level in members if file.parts[level + 1] == _MASK_FOLDER]
+        depth = min(len(file.parts) - level for file, level in members)
+        files = masks or [file for file, level in members if len(file.parts) - level == depth]
+        files = [file for file in files if not _is_picture(file)] or files
+        maps = [file for file in files if _stem(file).casefold() in (*_LABEL_MAPS, name.casefold())]
+        for file in maps or files:
+            case.add(file, None if maps else _stem(file))
+
+
+def _refuse_several_submissions(path: Path, cases: Cases) -> None:
+    for name, case in cases.items():
+        for files in case.files.values():
+            if len({file.parts[:-1] for file in files if isinstance(file, File)}) > 1:
+                raise InputError(
+                    f"{path} holds {name} in more than one folder: {some(files, 2)}.",
+                    "Give each algorithm's folder as a submission of its own.",
+                )

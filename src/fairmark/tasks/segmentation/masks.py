@@ -1,0 +1,120 @@
+"""A set of voxels, held as sorted runs along the first axis.
+
+A voxel's key packs its coordinates into one integer, z above y above x. The fields are wider than any image,
+so moving a mask is one addition and never wraps around an edge. Every operation costs in proportion to the
+runs, however large the image and however scattered the mask.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairmark.formats.volumes.runs import Indices, Runs
+from fairmark.formats.volumes.volume import Shape
+
+BITS = 21
+FIELD = (1 << BITS) - 1
+STEPS = (1, 1 << BITS, 1 << 2 * BITS)  # from a key to its neighbour's, along each axis
+
+
+def pack(x: Indices, y: Indices, z: Indices) -> Indices:
+    return (z << 2 * BITS) + (y << BITS) + x
+
+
+def unpack(keys: Indices) -> tuple[Indices, Indices, Indices]:
+    return keys & FIELD, (keys >> BITS) & FIELD, keys >> 2 * BITS
+
+
+def ranges(starts: Indices, lengths: Indices) -> Indices:
+    """`arange(start, start + length)` for each pair, joined."""
+    joined = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    joined += np.arange(len(joined))
+    return joined
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """Runs are in order and neither overlap nor touch. A stop is one past the last voxel."""
+
+    starts: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
+    stops: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    def __bool__(self) -> bool:
+        return len(self.starts) > 0
+
+    def size(self) -> int:
+        return int((self.stops - self.starts).sum())
+
+    def keys(self) -> Indices:
+        return ranges(self.starts, self.stops - self.starts)
+
+    def contains(self, keys: Indices) -> NDArray[np.bool_]:
+        if not self:
+            return np.zeros(keys.shape, bool)
+        run = self.starts.searchsorted(keys, "right") - 1
+        return (run >= 0) & (keys < self.stops[run])
+
+    def moved(self, step: int) -> Mask:
+        return Mask(self.starts + step, self.stops + step)
+
+    def __and__(self, other: Mask) -> Mask:
+        # Two runs are open wherever the next start comes before the earliest stop.
+        return _nonempty(_merge(self.starts, other.starts)[1:], _merge(self.stops, other.stops)[:-1])
+
+    def __sub__(self, other: Mask) -> Mask:
+        return self.less_part(self & other)
+
+    def less_part(self, part: Mask) -> Mask:
+        """This mask without another that lies wholly inside it."""
+        return _nonempty(_merge(self.starts, part.stops), _merge(self.stops, part.starts))
+
+    def surface(self, axes: Sequence[int]) -> Mask:
+        """The voxels with a face neighbour outside the mask. Beyond the image is outside."""
+        inner = _nonempty(self.starts + 1, self.stops - 1) if 0 in axes else self
+        for step in (STEPS[axis] for axis in axes if axis):
+            inner = inner & self.moved(step) & self.moved(-step)
+        return self.less_part(inner)
+
+
+def union(masks: Sequence[Mask]) -> Mask:
+    masks = [mask for mask in masks if mask]
+    if len(masks) < 2:
+        return masks[0] if masks else Mask()
+    starts, stops = _merge(*(mask.starts for mask in masks)), _merge(*(mask.stops for mask in masks))
+    gap = starts[1:] > stops[:-1]
+    return Mask(starts[np.append(True, gap)], stops[np.append(gap, True)])
+
+
+def split_labels(runs: Runs, shape: Shape) -> dict[int, Mask]:
+    """A mask for each label."""
+    if not len(runs.starts):
+        return {}
+    width, height, _ = shape
+    starts, stops, labels = runs.starts, runs.stops, runs.labels
+    rows = starts // width
+    spans = (stops - 1) // width - rows + 1
+    if spans.max() > 1:  # cut the runs that go on into the next row
+        rows, labels = ranges(rows, spans), labels.repeat(spans)
+        starts = np.maximum(starts.repeat(spans), rows * width)
+        stops = np.minimum(stops.repeat(spans), (rows + 1) * width)
+    shift = rows * (STEPS[1] - width) + rows // height * (STEPS[2] - height * STEPS[1])
+    order = labels.argsort(kind="stable")
+    starts, stops, labels = (starts + shift)[order], (stops + shift)[order], labels[order]
+    edges = [0, *(np.flatnonzero(labels[1:] != labels[:-1]) + 1).tolist(), len(labels)]
+    return {int(labels[a]): Mask(starts[a:b], stops[a:b]) for a, b in pairwise(edges)}
+
+
+def _merge(*arrays: Indices) -> Indices:
+    merged = np.concatenate(arrays)
+    merged.sort(kind="stable")  # finds the sorted parts, and merges them in linear time
+    return merged
+
+
+def _nonempty(starts: Indices, stops: Indices) -> Mask:
+    kept = (starts < stops).nonzero()[0]
+    return Mask(starts[kept], stops[kept])

@@ -1,0 +1,75 @@
+"""All that is settled before a voxel is read: cases, files, structures, metrics and strata."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairmark.core.combine import ALL
+from fairmark.core.errors import InputError, Problem
+from fairmark.core.strata import Strata, choose_strata, find_stratum, gather_strata
+from fairmark.core.task import Job
+from fairmark.formats.labels import Labels
+from fairmark.formats.sources import is_single
+from fairmark.tasks.segmentation.layout import Cases, array_cases, modality_of, truth_cases
+from fairmark.tasks.segmentation.matching import check_vocabulary, listed_cases, match_submission, unjoined_folds
+from fairmark.tasks.segmentation.structures import Structures
+
+
+@dataclass(frozen=True)
+class Plan:
+    truth: Cases
+    entries: dict[str, Cases]  # by algorithm
+    structures: Structures
+    strata: Strata
+    by: tuple[str, ...]
+    categories: list[tuple[str, ...]]  # by case: its modality and its --by strata, which --partial lets one skip
+    problems: list[Problem]
+
+
+def make_plan(job: Job, labels: Labels) -> Plan:
+    """A submission that cannot be used is left out, with an error among the problems."""
+    on_disk = isinstance(job.truth, Path)
+    known, problems = truth_cases(job.truth) if on_disk else (array_cases(job.truth), [])
+    listing = job.cases and listed_cases(job.cases, known)
+    truth = {name: known[name] for name in listing.rows} if listing else known
+    files = {key: spelling for case in reversed(truth.values()) for key, spelling in case.spellings.items()}
+    structures = Structures(labels, files, truth_has_maps=any(None in case.files for case in truth.values()))
+    if ALL in files and structures.names(ALL) == [files[ALL]]:
+        file = next(case.files[ALL][0] for case in truth.values() if ALL in case.files)
+        raise InputError(f"{file} names a structure '{ALL}', which stands for the mean over all.", "Rename the file.")
+
+    entries: dict[str, Cases] = {}
+    for submission in job.submissions:
+        try:
+            cases, found = match_submission(
+                submission, known, list(truth), truth_is_one_file=on_disk and is_single(job.truth)
+            )
+            check_vocabulary(submission.name, cases, structures)
+        except InputError as error:
+            problems.append(Problem.of(error, submission.name))
+        else:
+            entries[submission.name] = cases
+            problems += found
+    if not job.partial:
+        problems += unjoined_folds(entries)
+
+    modalities = [modality_of(name) for name in truth]
+    folds = [[cases[name].fold if name in cases else "" for name in truth] for cases in entries.values()]
+    strata = gather_strata(
+        list(entries),
+        list(truth),
+        case_list=listing,
+        algorithm_list=job.algorithms,
+        found={"modality": [modalities], "fold": folds},
+    )
+    by = choose_strata(job.by, strata) if entries else ()
+    for name in by:
+        if blank := int((strata[name] == "").any(axis=0).sum()):
+            cause = f"--by {name}: it is blank for {blank} of the {len(truth)} cases."
+            problems.append(Problem("warning", cause, "Those count in the overall rows alone."))
+    # Only what describes the cases themselves can be skipped: a missing case has no fold, but is still missing.
+    own = ["modality", *(name for name in by if listing and name in listing.strata)]
+    columns = [strata[known_name][0] for name in own if (known_name := find_stratum(name, strata)) and entries]
+    categories = [tuple(column[case] for column in columns) for case in range(len(truth))]
+    return Plan(truth, entries, structures, strata, by, categories, problems)

@@ -1,0 +1,113 @@
+"""From the labels and files that a case holds to the targets that are scored."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from fairmark.core.errors import InputError, with_nearest
+from fairmark.formats.labels import Labels, Structure, fold, labels_from, read_labels
+from fairmark.tasks.segmentation.masks import Mask, union
+
+# What identifies a mask in a case: its label, or the folded name of its file.
+Key = int | str
+LabelsArgument = str | os.PathLike[str] | Mapping[str, object] | Mapping[int, str] | Iterable[int]
+
+_PRESETS = {"visceral": Path(__file__).with_name("visceral.toml")}
+
+
+def key_of(name: str) -> Key:
+    return int(name) if name.isascii() and name.isdigit() else fold(name)
+
+
+def load_labels(labels: LabelsArgument) -> tuple[Labels, Path | None]:
+    """What `--labels` gives, and the user's file if it is one."""
+    if isinstance(labels, str | os.PathLike):
+        path = Path(labels)
+        if str(path).casefold() in _PRESETS and not path.is_file():
+            return read_labels(_PRESETS[str(path).casefold()]), None
+        return read_labels(path), path
+    return labels_from(
+        labels if isinstance(labels, Mapping) else {str(label): label for label in labels}, "labels"
+    ), None
+
+
+class Structures:
+    """The named structures, and a target of its own for any label or file that no name mentions."""
+
+    def __init__(self, labels: Labels, truth_files: Mapping[Key, str], *, truth_has_maps: bool) -> None:
+        """`truth_files` holds the spelling of each structure that has a file of its own in the truth."""
+        self.ignore = labels.ignore
+        self._named = {fold(structure.name): structure for structure in labels.structures}
+        self._files, self._has_maps = truth_files, truth_has_maps
+        self._ignored: set[Key] = set() if labels.ignore is None else {labels.ignore, "ignore"}
+        leaves = {name: self._leaves(structure) for name, structure in self._named.items()}
+        self._targets: dict[Key, list[str]] = {}
+        for name, structure in self._named.items():
+            # A file named for a structure is part of each group that holds all of that structure.
+            for key in leaves[name] | {other for other in leaves if leaves[other] <= leaves[name]}:
+                self._targets.setdefault(key, []).append(structure.name)
+
+    def _leaves(self, structure: Structure) -> set[Key]:
+        """The labels and files that a structure is made of, through any structures that it names."""
+        leaves: set[Key] = set()
+        seen, waiting = {fold(structure.name)}, [structure]
+        while waiting:
+            current = waiting.pop()
+            for member in current.members:
+                key = member if isinstance(member, int) else fold(member)
+                if isinstance(key, str) and key in self._named and key != fold(current.name):
+                    waiting += [] if key in seen else [self._named[key]]
+                    seen.add(key)
+                elif isinstance(key, int) or key in self._files or (key in self._named and not self._has_maps):
+                    leaves.add(key)
+                else:
+                    known = [*self._files.values(), *(s.name for s in self._named.values() if s is not current)]
+                    raise InputError(
+                        f"--labels: {current.name} is made of {with_nearest([str(member)], known)}, "
+                        "which has neither a label nor a file in the truth.",
+                        "Give its label's number, or correct the name.",
+                    )
+        if not leaves:
+            raise InputError(f"--labels: {structure.name} is made of itself alone.", "Give its label's number.")
+        return leaves
+
+    def names(self, key: Key) -> list[str]:
+        """The targets that a label or file belongs to."""
+        return [] if key in self._ignored else self._targets.get(key) or [self._files.get(key, str(key))]
+
+    def may_score(self, key: Key) -> bool:
+        """Whether a submitted file could belong to a target, and so needs reading."""
+        return key in self._targets or key in self._files or (isinstance(key, int) and self._has_maps)
+
+    def takes_numbers(self) -> bool:
+        """Whether a submitted label map could show any target."""
+        return self._has_maps or any(isinstance(key, int) for key in (*self._targets, *self._files))
+
+    def ignored(self, parts: Mapping[Key, Mask]) -> Mask:
+        return union([parts[key] for key in self._ignored if key in parts])
+
+    def gather(self, parts: Mapping[Key, Mask], ignored: Mask) -> dict[str, Mask]:
+        """The mask of each target that is there, outside the ignored region."""
+        members: dict[str, list[Mask]] = {}
+        for key, mask in parts.items():
+            for name in self.names(key):
+                members.setdefault(name, []).append(mask)
+        masks = {name: union(group) - ignored if ignored else union(group) for name, group in members.items()}
+        return {name: mask for name, mask in masks.items() if mask}
+
+    def tolerance(self, target: str) -> float | None:
+        structure = self._named.get(fold(target))
+        return structure.tolerance if structure else None
+
+    def in_order(self, found: Iterable[str]) -> list[str]:
+        """All targets: the named ones as given, then the truth's other labels by number and files by name."""
+        named = [structure.name for structure in self._named.values()]
+        others = {*found, *(name for key in self._files for name in self.names(key))} - set(named)
+        return named + sorted(others, key=reading_order)
+
+
+def reading_order(name: str) -> tuple[bool, Key]:
+    key = key_of(name)
+    return isinstance(key, str), key
