@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -45,10 +46,13 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    # The imports make many objects and no garbage; collecting after every 700 of them costs 20 ms.
+    gc.set_threshold(100_000)
     try:
         app(prog_name="fairmark")
     except SystemExit as ending:
         if ending.code != 130:
+            gc.freeze()  # nor need the interpreter search them for garbage as it ends
             raise
         # After Ctrl-C, a normal exit would wait for the cases that are still being scored.
         with suppress(OSError):

@@ -64,10 +64,12 @@ def _figures(scores: Scores, algorithm: str, metric: Metric, chosen: NDArray[np.
 
 
 def _spread(values: Floats) -> dict[str, float]:
-    known = values[~np.isnan(values)]
+    known = np.sort(values[~np.isnan(values)])
     spread: dict[str, float] = {"n": known.size}
     if known.size:
-        spread.update(zip(_QUANTILES, np.quantile(known, list(_QUANTILES.values())).tolist(), strict=True))
+        # As np.quantile, without the 20 ms that it spends importing masked arrays.
+        quantiles = np.interp([share * (known.size - 1) for share in _QUANTILES.values()], range(known.size), known)
+        spread.update(zip(_QUANTILES, quantiles.tolist(), strict=True))
     if known.size > 1:
         spread["sd"] = float(known.std(ddof=1))
     return spread

@@ -41,17 +41,17 @@ def binary_chunks(
     """The packed stream begins `start` bytes into the file, and the voxels `skip` bytes into what it unpacks to."""
     if start < 0 or not 0 <= skip <= MAX_HEADER_BYTES:
         raise InputError(f"{file} is truncated, or its header misstates where the voxels start.", _RESAVE)
-    buffer = np.empty(min(voxels, CHUNK_BYTES // dtype.itemsize), dtype)
+    length = CHUNK_BYTES // dtype.itemsize
     with file.open() as packed:
         packed.seek(min(start, file.size))
         stream = unpack(packed, codec)
         stream.read(skip)
-        for done in range(0, voxels, len(buffer)):
-            chunk = buffer[: voxels - done]
-            filled = stream.readinto(chunk.view(np.uint8).data)
-            if filled < chunk.nbytes:
-                raise _wrong_length(file, done + filled // dtype.itemsize, voxels)
-            yield chunk
+        for done in range(0, voxels, length):
+            wanted = min(length, voxels - done) * dtype.itemsize
+            data = stream.read(wanted)
+            if len(data) < wanted:
+                raise _wrong_length(file, done + len(data) // dtype.itemsize, voxels)
+            yield np.frombuffer(data, dtype)
         # Reading to the end is also what verifies the checksum.
         if len(stream.read(_PADDING + 1)) > min(_PADDING, voxels * dtype.itemsize - 1):
             raise _wrong_length(file, voxels + 1, voxels)

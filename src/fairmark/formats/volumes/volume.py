@@ -16,7 +16,7 @@ from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_SIDE, MAX_VOXELS
 
 LPS = np.array([-1.0, -1.0, 1.0])  # ITK's axes, against the RAS used here
-CHUNK_BYTES = 2**19  # small enough to stay in the processor's cache between inflating and scanning
+CHUNK_BYTES = 2**20  # larger chunks leave the processor's cache; smaller ones make threads queue for the lock
 
 Shape = tuple[int, int, int]
 
@@ -54,7 +54,7 @@ class Grid:
 class Volume:
     name: str
     grid: Grid
-    chunks: Callable[[], Iterator[NDArray[Any]]]  # the voxels in stored order; a chunk lasts until the next is drawn
+    chunks: Callable[[], Iterator[NDArray[Any]]]  # the voxels in stored order
     paths: tuple[Path, ...] = ()
     scale: tuple[float, float] = (1.0, 0.0)  # slope and intercept
     other_grid: Grid | None = None  # where a NIfTI header states two
