@@ -33,19 +33,15 @@ class Workers:
         order = sorted(range(len(items)), key=lambda index: -cost(items[index]) if cost else 0)
         results: dict[int, Result] = {}
         self._report(0, len(items))
-        if min(self.jobs, len(items)) <= 1:
-            for index in order:
-                results[index] = function(items[index])
+        # Even one job gets a thread: OpenMP's pool then ends with it, and cannot hang a child that the caller forks.
+        pool = ThreadPoolExecutor(self.jobs)
+        try:
+            futures = {pool.submit(function, items[index]): index for index in order}
+            for future in as_completed(futures):
+                results[futures[future]] = future.result()
                 self._report(len(results), len(items))
-        else:
-            pool = ThreadPoolExecutor(self.jobs)
-            try:
-                futures = {pool.submit(function, items[index]): index for index in order}
-                for future in as_completed(futures):
-                    results[futures[future]] = future.result()
-                    self._report(len(results), len(items))
-            finally:
-                pool.shutdown(wait=False, cancel_futures=True)
+        finally:
+            pool.shutdown(wait=len(results) == len(items), cancel_futures=True)
         return [results[index] for index in range(len(items))]
 
     def _report(self, done: int, total: int) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from fairmark.core.catalogue import Catalogue
 from fairmark.core.combine import ALL, Floats
 from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.metric import Metric
@@ -70,8 +72,10 @@ class Scores:
         """One metric over all cases, NaN where no case has a value. A lone algorithm needs no naming."""
         if algorithm is None and len(self.algorithms) == 1:
             algorithm = self.algorithms[0]
-        metrics = {str(scored).casefold(): scored for scored in self.metrics}
-        chosen = metrics[_among("metric", "".join(metric.split()).casefold(), list(metrics))]
+        metrics = {str(scored): scored for scored in self.metrics}
+        with suppress(InputError):
+            metric = str(Catalogue(self.task, [scored.definition for scored in self.metrics]).read(metric))
+        chosen = metrics[_among("metric", metric, list(metrics))]
         name = _among("algorithm", algorithm, self.algorithms)
         combined = chosen.definition.combine(self, name, chosen, np.ones((1, len(self.cases))))
         return float(combined[_among("target", str(target), list(combined))][0])

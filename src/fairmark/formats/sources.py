@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import lzma
 import os
 import re
 import unicodedata
@@ -22,6 +23,8 @@ _DAMAGE: tuple[type[Exception], ...] = (
     OSError,
     EOFError,
     zlib.error,
+    lzma.LZMAError,
+    UnicodeError,  # of a name in a zip
     cast("type[Exception]", igzip_lib.IsalError),
     zipfile.BadZipFile,
     NotImplementedError,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -61,7 +62,15 @@ def _tiff_size(file: File, stream: IO[bytes]) -> tuple[int, int, int]:
             raise InputError(f"{file} is a stack of pictures, which states no spacing.", "Save it as NIfTI or NRRD.")
         if page.samplesperpixel > 4 or page.imagedepth > 1:
             raise InputError(f"{file} holds channels or slices, not one label map.", _MEND)
-        return page.imagewidth, page.imagelength, int(page.tags.valueof(_ORIENTATION, 1))
+        # tifffile would fill a lost strip with zeros, which is background.
+        ends = [
+            start + size for start, size in zip(page.dataoffsets, page.databytecounts, strict=True) if start and size
+        ]
+        if len(ends) != math.prod(page.chunked) or max(ends) > file.size:
+            raise InputError(
+                f"{file} is truncated or corrupt: part of the picture is not there.", "Save or copy it again."
+            )
+        return int(page.imagewidth), int(page.imagelength), int(page.tags.valueof(_ORIENTATION, 1))
 
 
 def _chunks(file: File, is_png: bool, shape: tuple[int, int, int]) -> Iterator[NDArray[Any]]:
@@ -81,9 +90,12 @@ def _png_pixels(file: File, stream: IO[bytes]) -> NDArray[Any]:
     stream.seek(0)
     PngImagePlugin.PngImageFile(stream).verify()  # decoding alone does not look at the checksums
     stream.seek(0)
-    pixels = np.asarray(ImageOps.exif_transpose(PngImagePlugin.PngImageFile(stream)))
-    # Pillow stretches 2- and 4-bit grey to 8 bits, which is also what a PNG optimiser started from.
-    return pixels != 0 if pixels.dtype == bool else pixels
+    return _pixels(PngImagePlugin.PngImageFile(stream))
+
+
+def _pixels(image: Image.Image) -> NDArray[Any]:
+    pixels = np.asarray(ImageOps.exif_transpose(image))
+    return pixels.view(np.uint8) != 0 if pixels.dtype == bool else pixels  # Pillow's True is the byte 255
 
 
 def _tiff_pixels(stream: IO[bytes]) -> NDArray[Any]:
@@ -96,7 +108,7 @@ def _tiff_pixels(stream: IO[bytes]) -> NDArray[Any]:
             pixels = page.asarray()
         except (ValueError, ImportError, NotImplementedError):
             stream.seek(0)
-            return np.asarray(ImageOps.exif_transpose(Image.open(stream, formats=["TIFF"])))
+            return _pixels(Image.open(stream, formats=["TIFF"]))
         orientation = int(page.tags.valueof(_ORIENTATION, 1))
         if page.axes.startswith("S"):
             pixels = np.moveaxis(pixels, 0, -1)

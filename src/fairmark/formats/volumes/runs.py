@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,6 +25,7 @@ class Runs:
     starts: Indices
     stops: Indices
     labels: NDArray[np.integer[Any]]
+    cut: bool = False  # by a threshold
 
 
 class _NotWholeError(InputError):
@@ -39,7 +40,7 @@ def read_runs(volume: Volume, *, threshold: float | None = None, ignore: int | N
         except _NotWholeError:
             if threshold is None:
                 raise
-    return encode(_cut(volume, chunk, threshold) for chunk in volume.chunks())
+    return replace(encode(_scaled(volume, chunk) >= threshold for chunk in volume.chunks()), cut=True)
 
 
 def encode(chunks: Iterable[NDArray[Any]], to_labels: Callable[[NDArray[Any]], NDArray[Any]] | None = None) -> Runs:
@@ -115,7 +116,3 @@ def _whole(volume: Volume, stored: NDArray[Any]) -> NDArray[Any]:
             "Cut probabilities with --threshold 0.5, or save their argmax; resample labels by nearest neighbour.",
         )
     return labels
-
-
-def _cut(volume: Volume, stored: NDArray[Any], threshold: float) -> NDArray[np.bool_]:
-    return _scaled(volume, stored) >= threshold

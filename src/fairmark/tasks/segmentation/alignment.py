@@ -40,7 +40,7 @@ def voxel_map(volume: Volume, truth: Volume, *, resample: bool = False) -> tuple
         if placed:
             return _same_place(grid, truth), None
         _check_as_stored(grid, goal)
-        return IDENTITY, None if grid.known == goal.known else _AS_STORED
+        return IDENTITY, _AS_STORED if "position" in (grid.known, goal.known) else None
     except _MismatchError as mismatch:
         cause = f"{volume.name} does not lie on the truth's grid: {mismatch}."
     if not resample:

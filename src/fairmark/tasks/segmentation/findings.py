@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from fairmark.core.errors import Problem, count, some
 from fairmark.formats.volumes.volume import Note
-from fairmark.tasks.segmentation.case import Reading
+from fairmark.tasks.segmentation.reading import Reading
 from fairmark.tasks.segmentation.structures import reading_order
 
 

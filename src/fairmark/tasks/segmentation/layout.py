@@ -18,6 +18,7 @@ _VISCERAL = re.compile(
     r"(?P<case>\d+_\d+_(?P<modality>(?:CT|MR|PE?T|US)[a-z0-9]*)_[a-z]+)(?:_(?P<id>[1-9][0-9]*)(?:_\d+)?)?",
     re.IGNORECASE,
 )
+_DIGIT = re.compile(r"\d")
 _MASK_FOLDER = "segmentations"  # in TotalSegmentator's data set, beside the scan
 _LABEL_MAPS = ("segmentation", "seg", "label", "labels")  # in a case's folder, as KiTS has it
 
@@ -61,11 +62,9 @@ def array_cases(arrays: Mapping[str, Array]) -> Cases:
 
 def truth_cases(path: Path) -> tuple[Cases, list[Problem]]:
     """Files at the top are cases; where there are none, folders are."""
-    files = _unwrapped(_volumes(path), is_zip=not path.is_dir())
+    files = _unwrapped(_without_previews(_volumes(path)), is_zip=not path.is_dir())
     if not files:
         raise no_volumes(path)
-    if any(not _is_picture(file) for file in files):  # beside volumes, a picture is a preview
-        files = _unwrapped([file for file in files if not _is_picture(file)], is_zip=False)
     cases: Cases = {}
     plain = _take_visceral(files, cases)
     top = [file for file in plain if len(file.parts) == 1]
@@ -132,6 +131,11 @@ def _is_picture(file: File) -> bool:
     return file.name.casefold().endswith(PICTURES)
 
 
+def _without_previews(files: list[File]) -> list[File]:
+    """Beside volumes, a picture is a preview."""
+    return [file for file in files if not _is_picture(file)] or files
+
+
 def _named(file: File, cases: Collection[str]) -> bool:
     return _stem(file) in cases or _case_folder(file, cases) is not None
 
@@ -141,13 +145,21 @@ def _case_folder(file: File, cases: Collection[str]) -> int | None:
 
 
 def _unwrapped(files: list[File], *, is_zip: bool) -> list[File]:
-    """Without the folders that only wrap everything else. A lone folder of files is a case, except atop a zip."""
+    """Without the folders that only wrap everything else."""
     while len({file.parts[0] for file in files}) == 1 and len(files[0].parts) > 1:
-        is_case = any(len(file.parts) == 2 or file.parts[1] == _MASK_FOLDER for file in files)
-        if is_case and not is_zip:
+        if _is_lone_case(files, atop_zip=is_zip):
             break
         files, is_zip = [replace(file, parts=file.parts[1:]) for file in files], False
     return files
+
+
+def _is_lone_case(files: list[File], *, atop_zip: bool) -> bool:
+    """Whether the one folder holds a case's structures rather than cases. It is cases that have numbers."""
+    stems = [_stem(file) for file in files if len(file.parts) == 2]
+    if not stems:
+        return any(file.parts[1] == _MASK_FOLDER for file in files)
+    folder_numbered, files_numbered = (all(map(_DIGIT.search, names)) for names in (files[0].parts[:1], stems))
+    return not atop_zip if folder_numbered == files_numbered else folder_numbered
 
 
 def _take_visceral(files: list[File], cases: Cases) -> list[File]:
@@ -172,7 +184,7 @@ def _take_folders(placed: list[tuple[File, int]], cases: Cases) -> None:
         masks = [file for file, level in members if file.parts[level + 1] == _MASK_FOLDER]
         depth = min(len(file.parts) - level for file, level in members)
         files = masks or [file for file, level in members if len(file.parts) - level == depth]
-        files = [file for file in files if not _is_picture(file)] or files
+        files = _without_previews(files)
         maps = [file for file in files if _stem(file).casefold() in (*_LABEL_MAPS, name.casefold())]
         for file in maps or files:
             case.add(file, None if maps else _stem(file))

@@ -14,7 +14,7 @@ from fairmark.tasks.segmentation.pair import Pair
 
 _SAMPLE = 2000
 _GOOD = 0.75  # a Dice that needs no explaining
-_GAIN = 0.25
+_GAIN = 0.35
 
 _MIRRORED = Note(
     "it would fit the truth far better flipped or transposed, though its header matches. It is scored as it is.",

@@ -12,7 +12,6 @@ import numpy as np
 from fairmark.core.catalogue import Catalogue
 from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.metric import Metric
-from fairmark.core.parallel import Workers
 from fairmark.core.scores import Scores
 from fairmark.core.status import Status
 from fairmark.core.task import Figure, Job
@@ -22,6 +21,7 @@ from fairmark.tasks.segmentation.case import Case, CaseScorer, Outcome
 from fairmark.tasks.segmentation.conventions import ABSENT_RULES, TOOLS, Conventions
 from fairmark.tasks.segmentation.metrics import CATALOGUE
 from fairmark.tasks.segmentation.plan import Plan, make_plan
+from fairmark.tasks.segmentation.reading import ReadingRules
 from fairmark.tasks.segmentation.statuses import Flags, Presence
 from fairmark.tasks.segmentation.structures import LabelsArgument, load_labels
 
@@ -50,14 +50,14 @@ class Segmentation:
     ) -> Segmentation:
         """The task for options as a user gives them."""
         named, file = (Labels(), None) if labels is None else load_labels(labels)
-        if threshold is not None and not 0 < threshold < math.inf:
-            raise InputError(f"--threshold cannot be {threshold}.", "Give a number above 0, such as 0.5.")
+        if threshold is not None and not math.isfinite(threshold):
+            raise InputError(f"--threshold cannot be {threshold}.", "Give a number, such as 0.5.")
         if isinstance(spacing, Mapping):
             spacing = {str(case): _checked_spacing(steps) for case, steps in spacing.items()}
         elif spacing is not None:
             spacing = _checked_spacing(spacing)
         like, absent = _choice("--like", like, TOOLS), _choice("--absent", absent, ABSENT_RULES)
-        return cls(named, like, absent, resample, threshold and float(threshold), spacing, file)
+        return cls(named, like, absent, resample, None if threshold is None else float(threshold), spacing, file)
 
     @property
     def catalogue(self) -> Catalogue:
@@ -117,7 +117,7 @@ class Segmentation:
         problems = _problems(job, plan, outcomes, targets, _presences(plan, outcomes, targets))
         if not targets and not any(outcome.truth.errors for outcome in outcomes):
             problems.append(Problem.of(_no_targets(job)))
-        return problems
+        return list(dict.fromkeys(problems))
 
     def figures(self, scores: Scores) -> list[Figure]:
         status = scores.statuses[..., 0]
@@ -133,8 +133,8 @@ class Segmentation:
             Case(files, [entry.get(name) for entry in plan.entries.values()], self._spacing_of(name))
             for name, files in plan.truth.items()
         ]
-        spare = Workers(max(1, job.workers.jobs // len(cases)))
-        scorer = CaseScorer(plan.structures, metrics, self.resample, self.threshold, checking, spare)
+        spare = max(1, job.workers.jobs // len(cases))
+        scorer = CaseScorer(ReadingRules(plan.structures, self.resample, self.threshold, spare), metrics, checking)
         return job.workers.map(scorer, cases, cost=lambda case: sum(file.size for file in case.truth.all()))
 
     def _spacing_of(self, case: str) -> Spacing | None:

@@ -1,0 +1,131 @@
+"""From one side's files for a case to masks on the truth's grid."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from fairmark.core.errors import InputError, some
+from fairmark.core.parallel import Workers
+from fairmark.formats.sources import File
+from fairmark.formats.volumes import open_volume
+from fairmark.formats.volumes.arrays import Array, open_array
+from fairmark.formats.volumes.runs import read_runs
+from fairmark.formats.volumes.volume import Note, Volume, unplaced_grid
+from fairmark.tasks.segmentation.alignment import IDENTITY, voxel_map
+from fairmark.tasks.segmentation.layout import CaseFiles
+from fairmark.tasks.segmentation.masks import Mask, split_labels, union
+from fairmark.tasks.segmentation.regrid import regrid
+from fairmark.tasks.segmentation.structures import Key, Structures
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_TRUTH_CUT = Note("this truth is not made of whole numbers, so --threshold cut it too.", "Check that this is meant.")
+
+
+@dataclass
+class Reading:
+    """What came of reading one side of a case. It outlives the masks, so it holds none."""
+
+    shown: list[str] = field(default_factory=list)  # the targets that are there
+    errors: list[InputError] = field(default_factory=list)
+    notes: list[tuple[Note, str]] = field(default_factory=list)  # each with its file
+    paths: list[Path] = field(default_factory=list)
+
+    def fail(self, error: InputError) -> None:
+        self.errors.append(InputError(error.cause, error.mend))  # without the traceback, whose frames hold voxels
+
+
+@dataclass(frozen=True)
+class ReadingRules:
+    structures: Structures
+    resample: bool = False
+    threshold: float | None = None
+    threads: int = 1  # for one case; more than one where there are fewer cases than jobs
+
+    def each(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        alone = self.threads == 1 or len(items) < 2
+        return list(map(function, items)) if alone else Workers(self.threads).map(function, items)
+
+
+class CaseReader:
+    """Reads a case's truth, whose first file fixes the grid, and then any number of submissions."""
+
+    def __init__(self, rules: ReadingRules, truth: CaseFiles, spacing: Sequence[float] | None) -> None:
+        self._rules, self._truth, self._spacing = rules, truth, spacing
+        self.reference: Volume | None = None
+
+    def read(self, files: CaseFiles) -> tuple[dict[Key, Mask], Reading]:
+        reading, is_truth, volumes = Reading(), files is self._truth, {}
+        try:
+            chosen = files.one_each()
+        except InputError as error:
+            reading.fail(error)
+            return {}, reading
+        for key, file in chosen.items():
+            if key is None or self._rules.structures.may_score(key):
+                try:
+                    volumes[key] = self._open(file, is_truth=is_truth)
+                except InputError as error:
+                    reading.fail(error)
+        if is_truth:
+            self.reference = next(iter(volumes.values()), None)
+
+        def attempt(key: Key | None) -> tuple[dict[Key, Mask], list[Note]] | InputError:
+            try:
+                return self._masks(key, volumes[key], is_truth=is_truth)
+            except InputError as error:
+                return error
+
+        parts: dict[Key, Mask] = {}
+        for volume, result in zip(volumes.values(), self._rules.each(attempt, list(volumes)), strict=True):
+            reading.paths += volume.paths
+            if isinstance(result, InputError):
+                reading.fail(result)
+            else:
+                parts |= result[0]
+                reading.notes += [(note, volume.name) for note in result[1]]
+        return parts, reading
+
+    def _open(self, file: File | Array, *, is_truth: bool) -> Volume:
+        spacing = self._spacing
+        if isinstance(file, Array):
+            (truth,) = self._truth.all()
+            assert isinstance(truth, Array)
+            return open_array(file, truth, spacing)
+        volume = open_volume(file)
+        if spacing is None or not is_truth:
+            return volume
+        if volume.grid.known != "shape":
+            raise InputError(f"{file} states its own spacing.", "Leave out --spacing, which is for files that do not.")
+        if len(spacing) != (2 if volume.grid.shape[2] == 1 else 3):
+            raise InputError(f"--spacing does not fit the axes of {file}.", "Give one step an axis: ROW,COLUMN.")
+        return replace(volume, grid=unplaced_grid(file, volume.grid.shape, spacing[::-1]))
+
+    def _masks(self, key: Key | None, volume: Volume, *, is_truth: bool) -> tuple[dict[Key, Mask], list[Note]]:
+        rules, reference = self._rules, self.reference or volume
+        matrix, note = IDENTITY, None
+        try:
+            if volume is not reference:
+                matrix, note = voxel_map(volume, reference, resample=rules.resample and not is_truth)
+        except InputError as error:
+            mend = f"Save all of a case's truth on one grid, that of {reference.name}."
+            raise InputError(error.cause, mend if is_truth else error.mend) from None
+        # A threshold above 1 would cut any map of whole numbers, so it is for submissions alone.
+        threshold = None if is_truth and (rules.threshold or 0) > 1 else rules.threshold
+        runs = read_runs(volume, threshold=threshold, ignore=rules.structures.ignore)
+        notes = list(filter(None, [note, _TRUTH_CUT if is_truth and runs.cut else None]))
+        masks = split_labels(runs, volume.grid.shape)
+        if key is not None and len(masks) > 1:
+            raise InputError(
+                f"{volume.name} is named as one structure, but holds the values {some(sorted(masks))}.",
+                "Save it as 0 and 1. If it is a whole label map, name it after its case; if the scan, move it away.",
+            )
+        if volume.grid.shape != reference.grid.shape or not np.array_equal(matrix, IDENTITY):
+            masks = regrid(masks, matrix, reference.grid.shape)
+        return dict(masks.items()) if key is None else {key: union(list(masks.values()))}, notes
