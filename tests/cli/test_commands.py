@@ -101,6 +101,14 @@ def test_metrics_explains_each_and_knows_its_tasks():
     assert command("metrics", "segmentaton").exit_code == 2
 
 
+def test_accents_come_out_as_utf8_under_an_ascii_locale():
+    save("truth/Müller.nii", CUBE)
+    write("cases.txt", "Müller")
+    call = [sys.executable, "-m", "fairmark", *SCORE[:3], "truth", "--cases", "cases.txt", "--format", "csv"]
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "truth,Müller,1,dice,1.0".encode() in subprocess.check_output(call, env=os.environ | ascii_only)
+
+
 def imported_by(*arguments):
     log = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "fairmark", *arguments], capture_output=True, text=True, check=True

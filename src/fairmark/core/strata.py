@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.errors import InputError, some
+from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.scores import FIXED_COLUMNS
 from fairmark.core.task import Listing
 
@@ -40,6 +40,17 @@ def gather_strata(
         if not find_stratum(name, strata) and any(any(row) for row in rows):
             strata[name] = np.broadcast_to(np.array(rows, object), shape)
     return strata
+
+
+def near_duplicates(strata: Strata) -> Iterator[Problem]:
+    """`CT` and `ct` would be two groups, which is seldom meant."""
+    for name, column in strata.items():
+        spellings: dict[str, list[str]] = {}
+        for value in sorted(set(map(str, column.flat))):
+            spellings.setdefault(value.casefold(), []).append(value)
+        if alike := [" and ".join(values) for values in spellings.values() if len(values) > 1]:
+            cause = f"The stratum {name} has values that differ only in letter case: {'; '.join(alike[:3])}."
+            yield Problem("warning", cause, "They count as different. Spell them alike if they are one.")
 
 
 def find_stratum(name: str, strata: Iterable[str]) -> str | None:

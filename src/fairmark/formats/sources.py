@@ -99,7 +99,9 @@ def list_files(path: Path) -> list[File]:
 
 
 def normal(name: str) -> str:
-    """macOS stores an accent apart from its letter, other systems with it."""
+    """macOS stores an accent apart from its letter, and under an ASCII locale Python leaves it undecoded."""
+    with suppress(UnicodeError):
+        name = name.encode(errors="surrogateescape").decode()
     return unicodedata.normalize("NFC", name)
 
 

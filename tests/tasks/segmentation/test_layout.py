@@ -187,6 +187,7 @@ def test_cases_file_chooses_orders_and_describes():
         score(cases=write("cases.csv", "case\n01\n2\n"))
     with pytest.raises(InputError, match="has a column 'Status'"):
         score(cases=write("cases.csv", "case,Status\n01,x\n"))
+    assert "only in letter case: CT and ct" in said(score(cases=write("cases.csv", "case,modality\n01,CT\n02,ct\n")))
     with pytest.raises(InputError, match="--by site: there is no such stratum"):
         score(by="site")
 

@@ -67,6 +67,8 @@ def _same_place(grid: Grid, truth: Volume) -> Floats:
 
 def _reorientation(grid: Grid, goal: Grid) -> Floats:
     """The flips and change of axis order under which two grids are one."""
+    if grid.shape == goal.shape and (grid.axes == goal.axes).all() and (grid.origin == goal.origin).all():
+        return IDENTITY
     lengths, goal_lengths = np.linalg.norm(grid.axes, axis=0), np.linalg.norm(goal.axes, axis=0)
     cosines = (goal.axes / goal_lengths).T @ (grid.axes / lengths)
     axes = goal.extended

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fairmark.core.combine import ALL
 from fairmark.core.errors import InputError, Problem
-from fairmark.core.strata import Strata, choose_strata, find_stratum, gather_strata
+from fairmark.core.strata import Strata, choose_strata, find_stratum, gather_strata, near_duplicates
 from fairmark.core.task import Job
 from fairmark.formats.labels import Labels
 from fairmark.formats.sources import is_single
@@ -63,6 +63,7 @@ def make_plan(job: Job, labels: Labels) -> Plan:
         algorithm_list=job.algorithms,
         found={"modality": [modalities], "fold": folds},
     )
+    problems += near_duplicates(strata)
     by = choose_strata(job.by, strata) if entries else ()
     for name in by:
         if blank := int((strata[name] == "").any(axis=0).sum()):
