@@ -125,3 +125,10 @@ def test_the_task_gives_the_data_of_viscerals_figure_1():
     scores = score({"a": TWO, "b": CUBE, "c": EMPTY}, {"a": CUBE, "c": TWO})
     (figure,) = Segmentation().figures(scores)
     assert dict(zip(figure.columns[figure.x], figure.columns[figure.y], strict=True)) == {"1": 2, "2": 1}
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+def test_a_one_hot_picture_is_pointed_out(axis):
+    channels = np.stack([CUBE[5] == 0, CUBE[5] == 1], axis)
+    with pytest.warns(InputWarning, match="looks one-hot"):
+        score(channels, channels)

@@ -26,7 +26,7 @@ def score_segmentation(
     truth: Any,
     submissions: Any,
     *,
-    metrics: str | Iterable[str] = (),
+    metrics: str | Iterable[str] | None = None,
     labels: LabelsArgument | None = None,
     spacing: Sequence[float] | Mapping[str, Sequence[float]] | None = None,
     like: str | None = None,
@@ -35,7 +35,7 @@ def score_segmentation(
     threshold: float | None = None,
     cases: PathLike | None = None,
     algorithms: PathLike | None = None,
-    by: str | Iterable[str] = (),
+    by: str | Iterable[str] | None = None,
     partial: bool = False,
     out: PathLike | None = None,
     jobs: int | None = None,
@@ -52,7 +52,8 @@ def score_segmentation(
         submissions: A path or pattern, a list of them, or a dict of them by algorithm. With arrays: the same
             form as the truth, or a dict of those by algorithm.
         metrics: Text forms, such as "hd95" or "nsd@2". By default dice, hd95, assd and nsd@2.
-        labels: A labels file, "visceral", a dict such as {"kidney": [1, 2], "tumour": 2}, or a list of labels.
+        labels: A labels file, "visceral", a dict such as {"kidney": [1, 2], "tumour": 2}, or a list of the only
+            labels to score.
         spacing: Millimetres along each axis of an array or picture, in its own order; or a dict of those by case.
         like: The tool whose conventions to use: nnunet, medpy, monai, surface-distance or visceral.
         absent: What to do where the truth lacks a structure: skip, penalise or score.
@@ -79,23 +80,33 @@ def check_segmentation(
     truth: Any,
     submissions: Any,
     *,
-    metrics: str | Iterable[str] = (),
+    metrics: str | Iterable[str] | None = None,
     labels: LabelsArgument | None = None,
     spacing: Sequence[float] | Mapping[str, Sequence[float]] | None = None,
+    like: str | None = None,
+    absent: str | None = None,
     resample: bool = False,
     threshold: float | None = None,
     cases: PathLike | None = None,
+    algorithms: PathLike | None = None,
+    by: str | Iterable[str] | None = None,
     partial: bool = False,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[Problem]:
     """Every problem that `score_segmentation` would meet in the truth and the submissions, without scoring them."""
-    task = Segmentation.from_options(labels, None, None, resample, threshold, spacing)
-    return task.check(_job(*_volumes(truth, submissions), metrics, cases, None, (), partial, jobs, progress))
+    task = Segmentation.from_options(labels, like, absent, resample, threshold, spacing)
+    job = _job(*_volumes(truth, submissions), metrics, cases, algorithms, by, partial, jobs, progress)
+    job, problems = _listed_algorithms(job)
+    return problems + task.check(job)
 
 
 def _is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
+
+
+def _texts(given: str | Iterable[str] | None) -> list[str]:
+    return [] if given is None else [given] if isinstance(given, str) else list(given)
 
 
 def _volumes(truth: Any, submissions: Any) -> tuple[Any, list[Submission]]:
@@ -120,10 +131,10 @@ def _named_paths(submissions: Any) -> list[Submission]:
 def _job(
     truth: Any,
     submissions: list[Submission],
-    metrics: str | Iterable[str],
+    metrics: str | Iterable[str] | None,
     cases: PathLike | None,
     algorithms: PathLike | None,
-    by: str | Iterable[str],
+    by: str | Iterable[str] | None,
     partial: bool,
     jobs: int | None,
     progress: Progress | None,
@@ -133,10 +144,10 @@ def _job(
     return Job(
         truth,
         submissions,
-        metrics=[metrics] if isinstance(metrics, str) else list(metrics),
+        metrics=_texts(metrics),
         cases=None if cases is None else read_listing(Path(cases), "case"),
         algorithms=None if algorithms is None else read_listing(Path(algorithms), "algorithm"),
-        by=[by] if isinstance(by, str) else list(by),
+        by=_texts(by),
         partial=partial,
         workers=Workers(jobs or default_jobs(), progress),
     )
@@ -163,6 +174,7 @@ def _listed_algorithms(job: Job) -> tuple[Job, list[Problem]]:
         return job, []
     source, listed = job.algorithms.source, job.algorithms.rows
     given = {submission.name: submission for submission in job.submissions}
+    job.algorithms.check_header(given.__contains__)
     unlisted = f"{source} does not list {with_nearest([name for name in given if name not in listed], listed)}."
     kept = [given[name] for name in listed if name in given]
     if not kept:

@@ -149,3 +149,11 @@ def test_long_work_shows_progress_and_ctrl_c_leaves_nothing():
     assert process.returncode == 130
     assert b"Traceback" not in shown
     assert sorted(path.name for path in Path().iterdir()) == ["team", "truth"]
+
+
+def test_a_reader_that_stops_early_is_no_fault(folders):
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run([sys.executable, "-m", "fairmark", *SCORE], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (0, b"")

@@ -45,7 +45,8 @@ def test_text_form_reads_back_to_itself(definition, data):
     ("text", "message"),
     [
         ("dise", "the nearest is dice"),
-        ("hd101", "from 0 to 100"),
+        ("hd101", "from 1 to 100"),
+        ("hd0.95", "from 1 to 100"),
         ("nsd@-1", "no usable tolerance"),
         ("nsd@nan", "no usable tolerance"),
         ("dice@2", "Write dice alone"),

@@ -18,6 +18,7 @@ PLAIN = Labels((Structure("kidney", (1,)), Structure("tumour", (2,))))
         ("a.json", '{"labels": {"background": 0, "kidney": 1, "tumour": "2"}, "file_ending": ".nii.gz"}', PLAIN),
         ("a.json", '{"name": "KiTS", "labels": {"0": "background", "1": "kidney", "2": "tumour"}}', PLAIN),
         ("a.json", '\ufeff{"1": "kidney", "2": "tumour"}', PLAIN),
+        ("a.json", '{"1": "kidney", "2": "tumour", "ignore_label": 9}', Labels(PLAIN.structures, 9)),
     ],
 )
 def test_each_form_gives_the_same_labels(name, text, expected):
@@ -38,6 +39,7 @@ def test_each_form_gives_the_same_labels(name, text, expected):
         ("a.toml", "a = 1\nignore = 1", "both ignored and part of a"),
         ("a.toml", "ignor = 1\n[structures]\na = 2", "unknown key 'ignor'"),
         ("a.toml", "2 = 1", "would be taken for label 2"),
+        ("a.toml", "tolerance = 2\na = 1", "a tolerance belongs to a structure"),
         ("a.toml", "", "names no structure"),
         ("a.json", '{"a": 1, "a": 2}', "'a' is given twice"),
         ("a.json", "[1, 2]", "not a mapping"),

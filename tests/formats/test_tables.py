@@ -30,7 +30,7 @@ def test_a_list_reads_the_same_however_it_was_saved(content):
     assert (listing.strata, listing.rows) == (("site",), {"007": ("Zürich",), "8": ("Bern",)})
 
 
-@pytest.mark.parametrize("text", ["007\n8\n", "case\n007\n8"])
+@pytest.mark.parametrize("text", ["007\n8\n", "case\n007\n8", "image_id\n007\n8"])
 def test_a_single_column_needs_no_header(text):
     assert list(read_listing(write("cases.txt", text), "case").rows) == ["007", "8"]
 
@@ -45,7 +45,6 @@ def test_a_single_column_needs_no_header(text):
         ("case,site\n,x", "line 2: the case has no name"),
         ("case,site,Site\na,x,y", "two columns called 'site'"),
         ('case,site\na,"x\nb,y', "line 2: .*quotation marks"),
-        ("c1,CT\nc2,MR", "looks like data"),
         ("PK\3\4", "Save it as CSV"),
     ],
 )

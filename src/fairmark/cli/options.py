@@ -47,6 +47,18 @@ Labels = Annotated[
         "or the word visceral.",
     ),
 ]
+Like = Annotated[
+    str | None,
+    Option(metavar="TOOL", help="Use the conventions of nnunet, medpy, monai, surface-distance or visceral."),
+]
+Absent = Annotated[
+    str | None,
+    Option(
+        metavar="RULE",
+        help="Where the truth lacks a structure: skip it (the default), penalise a submission that has it, "
+        "or score both ways.",
+    ),
+]
 Resample = Annotated[bool, Option("--resample", help="Bring a submission on another grid onto the truth's.")]
 Threshold = Annotated[float | None, Option(metavar="X", help="Cut probability maps: X or more becomes label 1.")]
 Spacing = Annotated[

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,7 +13,7 @@ from rich.cells import cell_len
 from fairmark.cli.options import Format
 from fairmark.cli.running import plain
 from fairmark.core.combine import ALL
-from fairmark.core.errors import count
+from fairmark.core.errors import InputError, count
 from fairmark.core.metric import Metric
 from fairmark.core.scores import Scores
 from fairmark.core.summary import summarise
@@ -31,6 +32,16 @@ _Line = dict[str, dict[str, Any]]  # the summary's rows for one target and algor
 
 
 def print_scores(scores: Scores, output: Format) -> None:
+    try:
+        _print(scores, output)
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it ends
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` may stop when it likes
+            raise InputError(f"The output cannot be written ({error.strerror}).", "Send it elsewhere.") from None
+
+
+def _print(scores: Scores, output: Format) -> None:
     if output is Format.csv:
         write_csv(sys.stdout, scores.columns(), scores.rows())
     elif output is Format.json:

@@ -1,7 +1,5 @@
 """`fairmark score TASK`."""
 
-from typing import Annotated
-
 import typer
 
 import fairmark
@@ -17,18 +15,8 @@ def segmentation(
     submissions: options.Submissions,
     metrics: options.Metrics = None,
     labels: options.Labels = None,
-    like: Annotated[
-        str | None,
-        typer.Option(metavar="TOOL", help="Use the conventions of nnunet, medpy, monai, surface-distance or visceral."),
-    ] = None,
-    absent: Annotated[
-        str | None,
-        typer.Option(
-            metavar="RULE",
-            help="Where the truth lacks a structure: skip it (the default), penalise a submission that has it, "
-            "or score both ways.",
-        ),
-    ] = None,
+    like: options.Like = None,
+    absent: options.Absent = None,
     resample: options.Resample = False,
     threshold: options.Threshold = None,
     spacing: options.Spacing = None,
@@ -54,7 +42,7 @@ def segmentation(
         scores = fairmark.score_segmentation(
             truth,
             submissions,
-            metrics=metrics or (),
+            metrics=metrics,
             labels=labels,
             spacing=numbers("--spacing", spacing),
             like=like,
@@ -63,14 +51,15 @@ def segmentation(
             threshold=threshold,
             cases=cases,
             algorithms=algorithms,
-            by=by or (),
+            by=by,
             partial=partial,
             out=out,
             jobs=jobs,
             progress=progress,
         )
     tell(scores.problems)
-    print_scores(scores, output)
+    with user_errors():
+        print_scores(scores, output)
     if out:
         typer.echo(f"Wrote {out}", err=True)
     raise typer.Exit(exit_status(scores.problems))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from fairmark.core.catalogue import Catalogue
-from fairmark.core.errors import Problem
+from fairmark.core.errors import InputError, Problem
 from fairmark.core.parallel import Workers
 from fairmark.core.scores import Cell, Scores
 
@@ -31,6 +31,15 @@ class Listing:
     strata: tuple[str, ...]
     rows: Mapping[str, tuple[str, ...]]
     lines: Mapping[str, int] = field(default_factory=dict)
+    heading: str = ""  # what stands above the names
+
+    def check_header(self, is_known: Callable[[str], bool]) -> None:
+        """Refuse a first row that was taken for the header, and is one of the rows."""
+        if is_known(self.heading):
+            raise InputError(
+                f"{self.source} starts with {self.heading}, where the names of its columns should stand.",
+                "Add a first row, such as name,site.",
+            )
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import math
 import operator
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,8 @@ class Structure:
 class Labels:
     structures: tuple[Structure, ...] = ()
     ignore: int | None = None
+    background: str = field(default="background", compare=False)  # the name given to label 0
+    only: bool = False  # the truth's other labels are left out
 
 
 def read_labels(path: Path) -> Labels:
@@ -71,8 +73,9 @@ def labels_from(document: object, source: str) -> Labels:
         if strays := [key for key in document if key not in ("structures", "ignore")]:
             raise InputError(f"{source} has the unknown key '{strays[0]}'.", "Only ignore stands beside [structures].")
         pairs = [*document["structures"].items(), *(pair for pair in pairs if pair[0] == "ignore")]
-    if all(_number(key) is not None and isinstance(value, str) for key, value in pairs):
-        pairs = [(name, label) for label, name in pairs]
+    pairs = [
+        (b, a) if _number(a) is not None and isinstance(b, str) and _number(b) is None else (a, b) for a, b in pairs
+    ]
     return _labels(source, [(f"{source}, '{name}'", str(name).strip(), spec) for name, spec in pairs])
 
 
@@ -97,15 +100,17 @@ def _table_entries(path: Path) -> list[_Entry]:
 
 def _labels(source: str, entries: Iterable[_Entry]) -> Labels:
     structures: dict[str, Structure] = {}
-    ignore = None
+    ignore, background = None, "background"
     for place, name, spec in entries:
         structure = _structure(place, name, spec)
         first, *others = structure.members
-        if name.casefold() == "ignore":
+        if fold(name) in ("ignore", "ignore_label", "ignore_index"):
             if others or isinstance(first, str) or first == 0 or ignore is not None:
                 raise InputError(f"{place}: there can be one ignore label, and it cannot be 0.", "Give one number.")
             ignore = first
-        elif structure.members != (0,):  # the background, whatever it is called
+        elif structure.members == (0,):
+            background = name
+        else:
             _check(place, structure)
             if structures.setdefault(fold(name), structure) is not structure:
                 raise InputError(f"{place}: {name} is named twice.", "To merge labels, write them as 1 + 2.")
@@ -115,7 +120,7 @@ def _labels(source: str, entries: Iterable[_Entry]) -> Labels:
         raise InputError(f"{source} names {len(structures):,} structures.", f"Keep at most {MAX_LABELS:,}.")
     if not structures and ignore is None:
         raise InputError(f"{source} names no structure.", "Add one, such as liver = 1.")
-    return Labels(tuple(structures.values()), ignore)
+    return Labels(tuple(structures.values()), ignore, background)
 
 
 def fold(name: str) -> str:
@@ -175,6 +180,11 @@ def _check(place: str, structure: Structure) -> None:
     name = structure.name
     if name.casefold() == ALL:
         raise InputError(f"{place}: '{ALL}' names the mean over all structures.", "Call the structure something else.")
+    if "tolerance" in name.casefold():
+        raise InputError(
+            f"{place}: a tolerance belongs to a structure.",
+            "Write liver = { labels = 1, tolerance = 2 }, or ask for nsd@2.",
+        )
     if _number(name) is not None and structure.members != (_number(name),):
         raise InputError(f"{place}: the name {name} would be taken for label {name}.", "Use a word as the name.")
     if any(isinstance(member, int) and member <= 0 for member in structure.members):

@@ -15,6 +15,8 @@ _KEYS = {
     "case": ("case", "cases", "caseid", "casename", "id", "name", "filename", "file"),
     "algorithm": ("algorithm", "algorithms", "submission", "run", "runid", "name", "id"),
 }
+# These count only in the first column, since a further one may well be a stratum.
+_FIRST = re.compile(r"(image|volume|scan|subject|patient|series|method|model)(s|u?id|name)?")
 
 
 def read_listing(path: Path, kind: str) -> Listing:
@@ -22,7 +24,8 @@ def read_listing(path: Path, kind: str) -> Listing:
 
     def key_column(cells: list[str]) -> int | None:
         plain = [re.sub(r"[\W_]", "", cell.casefold()) for cell in cells]
-        return next((plain.index(key) for key in _KEYS[kind] if key in plain), None)
+        first = 0 if _FIRST.fullmatch(plain[0]) else None
+        return next((plain.index(key) for key in _KEYS[kind] if key in plain), first)
 
     header, rows = read_rows(path, lambda cells: key_column(cells) is not None)
     columns = header.cells if header else [kind]
@@ -30,11 +33,6 @@ def read_listing(path: Path, kind: str) -> Listing:
     for name, times in Counter(column.casefold() for column in columns).items():
         if times > 1:
             raise InputError(f"{path} has two columns called '{name}'.", "Rename one.")
-    if header and key_column(columns) is None and any(re.search(r"\d", cell) for cell in columns[:1]):
-        raise InputError(
-            f"{path}, line {header.line}: '{columns[0]}' looks like data, not like the name of a column.",
-            f"Start the file with a header, such as {kind},site.",
-        )
     strata: dict[str, tuple[str, ...]] = {}
     lines: dict[str, int] = {}
     for row in rows:
@@ -46,4 +44,10 @@ def read_listing(path: Path, kind: str) -> Listing:
         strata[name], lines[name] = others, row.line
     if not strata:
         raise InputError(f"{path} lists no {kind}.", "Add one a row, or leave the option out.")
-    return Listing(str(path), (*columns[:key], *columns[key + 1 :]), strata, lines)
+    return Listing(
+        str(path),
+        (*columns[:key], *columns[key + 1 :]),
+        strata,
+        lines,
+        header.cells[key] if header and key_column(columns) is None else "",
+    )

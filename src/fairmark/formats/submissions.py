@@ -40,7 +40,7 @@ def _join(name: str, paths: list[Path]) -> Submission:
 
 def _split(argument: str) -> tuple[str | None, str]:
     name, equals, text = argument.partition("=")
-    if not (name.strip() and equals) or _matches(argument):
+    if not (name.strip() and equals) or _matches(argument) or ("/" in name and not _matches(text)):
         return None, argument
     return normal(name.strip()), text
 
@@ -54,12 +54,9 @@ def _matches(text: str) -> list[Path]:
 
 def _expand(text: str) -> list[Path]:
     paths = _matches(text)
-    if not paths:
-        cause = (
-            f"Nothing matches the pattern {text}." if _WILDCARD.search(text) else f"{text or repr('')} does not exist."
-        )
-        raise InputError(cause, "Check the path.")
-    return paths
+    if not paths and (not text or _WILDCARD.search(text)):
+        raise InputError(f"Nothing matches the pattern '{text}'.", "Check the path.")
+    return paths or [Path(text)]  # its reader says that it is not there, so that `check` can go on
 
 
 def _fixed_part(text: str) -> Path:

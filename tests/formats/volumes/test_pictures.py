@@ -77,3 +77,11 @@ def test_pictures_that_are_no_label_map_are_refused():
     }.items():
         with pytest.raises(InputError, match=f"{name} .*{message}"):
             read(name)
+
+
+@pytest.mark.parametrize("compression", [None, "tiff_lzw"])
+def test_a_tiff_gives_its_stored_numbers_whichever_way_it_is_shown(compression):
+    Image.fromarray(PIXELS).save("a.tif", compression=compression)
+    with tifffile.TiffFile("a.tif", mode="r+") as tiff:
+        tiff.pages.first.tags["PhotometricInterpretation"].overwrite(0)
+    assert np.array_equal(read("a.tif"), PIXELS)

@@ -7,14 +7,20 @@ import SimpleITK
 
 from fairmark import InputError
 from fairmark.formats.volumes import stream
+from fairmark.tasks.segmentation import masks
 from tests.support import CUBE, TWO, affine, load, said, save, score, write
 
 
 @pytest.mark.parametrize("chunk_bytes", [4, 100, 2**20])
 def test_runs_go_on_across_chunks(monkeypatch, chunk_bytes):
     monkeypatch.setattr(stream, "CHUNK_BYTES", chunk_bytes)
+    monkeypatch.setattr(masks, "_PIECE", 7)
     labels = np.random.default_rng(0).choice([0, 1, 70_000], 60).repeat(12).reshape(8, 9, 10, order="F").astype("i4")
     assert np.array_equal(load(save("a.nii.gz", labels))[0], labels)
+    assert (
+        score("a.nii.gz", save("b.nii", np.minimum(labels, 1)), "precision").value("precision", 1)
+        == (labels == 1).sum() / (labels > 0).sum()
+    )
 
 
 @pytest.mark.parametrize("dtype", ["i2", "u1"])
@@ -43,8 +49,18 @@ def test_a_threshold_includes_its_value_and_leaves_label_maps_whole():
     assert score(CUBE, CUBE * np.float32(0.7), threshold=0.7).value("dice") == 1
     assert score(TWO, TWO.astype(float), threshold=0.5).value("dice") == 1
     assert score(CUBE, CUBE * 7 - 3.5, threshold=0).value("dice") == 1
-    assert "--threshold cut it too" in said(score(CUBE * 0.8, CUBE, threshold=0.5))
+    assert "truth: cut at the threshold" in said(score(CUBE * 0.8, CUBE, threshold=0.5))
     assert score(CUBE, CUBE * 200 + 20, threshold=128).value("dice") == 1
+    assert score(CUBE, CUBE * 16.0 - 8, threshold=0).value("dice") == 1
+    assert "would merge or erase the labels" in said(score(TWO, TWO * 0.8, threshold=0.5))
+
+
+@pytest.mark.parametrize("threshold", [None, 0.5])
+def test_an_8_bit_probability_map_is_refused_with_its_threshold(threshold):
+    shades = CUBE * 200 + np.random.default_rng(0).integers(0, 56, CUBE.shape)
+    with pytest.raises(InputError, match=r"8-bit probability map.*--threshold 128"):
+        score(CUBE * 255, shades, threshold=threshold)
+    assert score(CUBE, CUBE + (1 - CUBE) * (shades + 2), threshold=threshold).value("dice") == 1
 
 
 @pytest.mark.parametrize(

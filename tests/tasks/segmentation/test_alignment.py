@@ -128,3 +128,21 @@ def test_a_submission_may_follow_the_truths_qform():
     truth.set_qform(affine(), code=1, update_affine=False)
     truth.to_filename("t.nii")
     assert cells(score("t.nii", save("s.nii", CUBE))) == {("t", "1"): (1, "ok")}
+
+
+def test_a_qform_that_mirrors_the_sform_does_not_mirror_the_submission():
+    truth = nibabel.Nifti1Image(TWO, affine((-1, 1, 1), (23, 0, 0)))
+    truth.set_qform(affine(), code=1, update_affine=False)
+    truth.to_filename("t.nii")
+    SimpleITK.WriteImage(SimpleITK.ReadImage("t.nii"), "s.nii")
+    assert score("t.nii", "s.nii").value("dice") == 1
+
+
+def test_a_lost_header_is_not_sent_to_resample():
+    shifted = affine(origin=(1, 1, 1))
+    assert "header looks lost" in said(scored(TRUTH, np.eye(4), shifted))
+    assert "probably wrong" in said(scored(TRUTH, np.eye(4), shifted, resample=True))
+
+
+def test_an_inverted_mask_is_pointed_out():
+    assert "mask and background swapped" in said(score(CUBE, 1 - CUBE))

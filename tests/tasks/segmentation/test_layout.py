@@ -231,10 +231,53 @@ def test_check_lists_every_problem_at_once():
     save_all("team", a=CUBE[1:], b=CUBE * 0.5, c=TWO, x=CUBE)
     write("team/e.nii.gz", b"")
     save_all("stranger", z=CUBE)
-    problems = fairmark.check_segmentation("truth", ["team", "stranger"])
+    problems = fairmark.check_segmentation("truth", ["team", "stranger", "nowhere"])
     assert sorted((p.level, p.algorithm or "", p.case or "") for p in problems) == [
         ("error", "", "e"),
+        ("error", "nowhere", ""),
         ("error", "stranger", ""),
         *(("invalid", "team", case) for case in "abe"),
         *[("warning", "team", "")] * 3,
     ]
+
+
+def test_cases_sorted_into_folders_are_still_cases():
+    save_all("truth/benign", c1=CUBE, c2=CUBE)
+    save_all("truth/malignant", c3=CUBE)
+    save_all("team/benign", c1=CUBE)
+    save_all("team/malignant", c3=CUBE)
+    assert cells(score()) == {("c1", "1"): (1, "ok"), ("c2", "1"): (0, "missing"), ("c3", "1"): (1, "ok")}
+    save_all("folds/f0", c1=CUBE)
+    save_all("folds/f1", c2=CUBE)
+    assert "no two share a structure" in said(score("folds", "folds"))
+
+
+def test_a_cases_name_in_front_of_its_files_is_dropped():
+    for case in ("s1", "s2"):
+        save_all(f"brats/{case}", **{f"{case}-seg": TWO, f"{case}-t1": CUBE, case: CUBE})
+        save_all(f"organs/{case}", **{f"{case}_liver": CUBE})
+        save_all(f"team/{case}", pred=TWO)
+    assert (score("brats").targets, score("brats").value("dice")) == (("1", "2"), 1)
+    assert score("organs", "organs").targets == ("liver",)
+
+
+def test_no_volume_that_could_answer_a_case_is_dropped_in_silence():
+    save_all("truth/s1", liver=CUBE, spleen=CUBE)
+    save("team/s1/liver.nii", CUBE)
+    save("team/s1/more/spleen.nii", CUBE)
+    assert score().value("dice") == 1
+    save_all("maps", a=CUBE, b=CUBE, c=CUBE)
+    save_all("mixed", a=CUBE)
+    write("mixed/a/slice.png", "a preview")
+    save_all("mixed/final", a=CUBE, b=CUBE)
+    save_all("mixed/c", label=CUBE, liver=CUBE)
+    scores = score("maps", "mixed")
+    assert [status for _, status in cells(scores).values()] == ["ok", "missing", "ok"]
+    assert "mixed/c/liver.nii.gz and mixed/final/b.nii.gz: passed over" in said(scores)
+
+
+def test_a_list_without_its_header_does_not_lose_its_first_row():
+    save_all("truth", anna=CUBE, bob=CUBE)
+    for option, text in (("cases", "anna,x\nbob,y"), ("algorithms", "truth,x\nother,y")):
+        with pytest.raises(InputError, match="where the names of its columns should stand"):
+            score("truth", "truth", **{option: write("list.csv", text)})

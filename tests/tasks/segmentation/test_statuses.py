@@ -104,3 +104,8 @@ def test_a_missing_case_is_not_excused_for_having_no_fold():
     save("f0/a.nii", CUBE)
     save("f1/b.nii", CUBE)
     assert cells(score(submissions="net=f*", partial=True, by="fold"))["c", "1"] == (0, "missing")
+
+
+def test_by_never_excuses_a_structure_at_a_site_that_was_answered(two_modalities):
+    save_all("team", ct1=TWO, ct2=TWO, ct3=EMPTY, mr1=TWO)
+    assert statuses(cases=two_modalities, partial=True, by="site")["ct3"] == ["missed", "missed"]

@@ -3,7 +3,7 @@ import pytest
 
 from fairmark import InputError
 from fairmark.tasks.segmentation.structures import load_labels
-from tests.support import CUBE, at, boxes, cells, measure, save_all, score, write
+from tests.support import CUBE, at, boxes, cells, measure, said, save_all, score, write
 
 # A kidney of 600 voxels beside a tumour of 400, where the submission draws the border two slices early.
 TRUTH = boxes(at[4:10, 4:14, 4:14], at[10:14, 4:14, 4:14], labels=[1, 2])
@@ -60,3 +60,35 @@ def test_the_visceral_preset_has_its_radlex_ids():
     ids = {structure.name: structure.members[0] for structure in load_labels("visceral")[0].structures}
     assert len(set(ids.values())) == 20
     assert (ids["liver"], ids["right_lung"], ids["left_lung"], ids["left_rectus_abdominis"]) == (58, 1302, 1326, 40358)
+
+
+def test_a_file_named_for_a_region_is_the_whole_region():
+    save_all("truth", c=TRUTH)
+    save_all("team/c", kidney=CUBE, tumour=boxes(at[10:22, 4:14, 4:14]))
+    assert cells(score(labels={"kidney": [1, 2], "tumour": 2})) == {
+        ("c", "kidney"): (1, "ok"),
+        ("c", "tumour"): (0.5, "ok"),
+    }
+
+
+def test_a_group_that_the_truth_annotates_in_part_is_pointed_out():
+    save_all("truth/a", left=CUBE, right=CUBE)
+    save_all("truth/b", left=CUBE)
+    assert said(score("truth", "truth", labels={"lungs": "left + right"})).startswith(
+        "b: the truth has files for only part"
+    )
+
+
+def test_a_structures_file_may_hold_the_ignore_label():
+    save_all("truth/c", liver=np.where(TRUTH == 2, 255, TRUTH))
+    save_all("team/c", liver=CUBE * 255)
+    assert cells(score(labels={"ignore": 255})) == {("c", "liver"): (1, "ok")}
+
+
+def test_a_list_of_labels_scores_those_alone():
+    scores = score(TRUTH, ANSWER, labels=np.array([0.0, 2.0]))
+    assert (scores.targets, scores.problems) == (("2",), ())
+
+
+def test_classes_counted_from_zero_are_pointed_out():
+    assert "calls label 0 liver" in said(score(CUBE, CUBE, labels={"liver": 0, "spleen": 1}))

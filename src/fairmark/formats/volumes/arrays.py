@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from fairmark.core.errors import InputError
 from fairmark.core.task import Submission
-from fairmark.formats.volumes.volume import Volume, array_chunks, checked_shape, unplaced_grid
+from fairmark.formats.volumes.volume import Note, Volume, array_chunks, checked_shape, unplaced_grid
+
+_ONE_HOT = Note("it looks one-hot, but is scored as one 3D mask.", "Take the argmax over the channels.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +87,15 @@ def open_array(array: Array, truth: Array, spacing: Sequence[float] | None) -> V
                     f"{truth} has the shape {shape}, and the spacing is {tuple(spacing)}.", "Give one step an axis."
                 )
         steps = list(spacing)
+    notes = (_ONE_HOT,) if values.ndim == 3 and any(map(_is_one_hot, (values, values.T))) else ()
     # Read in the order in which the truth lies in memory, and make its fastest axis the grid's first.
     if truth.values.flags.f_contiguous:
         values = values.T
     else:
         sizes, steps = sizes[::-1], steps and steps[::-1]
     grid = unplaced_grid(array, checked_shape(array, sizes), steps)
-    return Volume(array.name, grid, partial(array_chunks, np.atleast_1d(values)))
+    return Volume(array.name, grid, partial(array_chunks, np.atleast_1d(values)), notes=notes)
+
+
+def _is_one_hot(channels: NDArray[Any]) -> bool:
+    return np.count_nonzero(channels[:, 0, 0]) == 1 and bool((np.count_nonzero(channels, axis=0) == 1).all())

@@ -76,6 +76,8 @@ def open_nifti(file: File, start: bytes) -> Volume:
     slope, intercept = header["scale"]
     scale = (slope, intercept if math.isfinite(intercept) else 0.0) if slope and math.isfinite(slope) else (1.0, 0.0)
     grid, other_grid, notes = _grids(file, header, shape)
+    if header["units"][0] & 7 == 1:
+        notes += (Note("the header gives its spacing in metres.", "Correct xyzt_units if millimetres are meant."),)
     chunks = partial(binary_chunks, data, dtype, math.prod(shape), codec, skip=skip)
     return Volume(str(file), grid, chunks, (file.path, data.path), scale, other_grid, notes)
 

@@ -108,7 +108,9 @@ def _tiff_pixels(stream: IO[bytes]) -> NDArray[Any]:
             pixels = page.asarray()
         except (ValueError, ImportError, NotImplementedError):
             stream.seek(0)
-            return _pixels(Image.open(stream, formats=["TIFF"]))
+            pixels = _pixels(Image.open(stream, formats=["TIFF"]))
+            # A label is the stored number, which Pillow inverts where 0 is to be shown as white.
+            return ~pixels if page.photometric == 0 and pixels.itemsize == 1 else pixels
         orientation = int(page.tags.valueof(_ORIENTATION, 1))
         if page.axes.startswith("S"):
             pixels = np.moveaxis(pixels, 0, -1)

@@ -28,16 +28,16 @@ class Runs:
     cut: bool = False  # by a threshold
 
 
-class _NotWholeError(InputError):
+class _NotLabelsError(InputError):
     pass
 
 
 def read_runs(volume: Volume, *, threshold: float | None = None, ignore: int | None = None) -> Runs:
-    """A volume's labels. With a threshold, a map that is not made of whole numbers is cut there, into label 1."""
+    """A volume's labels. With a threshold, a map of other values than labels is cut there, into label 1."""
     if threshold is None or threshold <= 1:
         try:
             return _read_labels(volume, ignore)
-        except _NotWholeError:
+        except _NotLabelsError:
             if threshold is None:
                 raise
     return replace(encode(_scaled(volume, chunk) >= threshold for chunk in volume.chunks()), cut=True)
@@ -73,7 +73,7 @@ def _read_labels(volume: Volume, ignore: int | None) -> Runs:
         low, high = int(values.min()), int(values.max())
         if high > MAX_LABEL or (low < 0 and (values[values < 0] != ignore).any()):
             odd = high if high > MAX_LABEL else int(values[(values < 0) & (values != ignore)].min())
-            raise InputError(
+            raise _NotLabelsError(
                 f"{volume.name} holds the value {odd:.6g}, and labels run from 0 to {MAX_LABEL:,}.",
                 "Check that it is the label map and not the scan. --labels can name a negative ignore label.",
             )
@@ -110,7 +110,7 @@ def _whole(volume: Volume, stored: NDArray[Any]) -> NDArray[Any]:
     labels = np.rint(values)
     error = np.abs(values - labels)
     if error.max() > _ROUNDING + (step / 2 if step < 0.49 else 0):
-        raise _NotWholeError(
+        raise _NotLabelsError(
             f"{volume.name} holds values such as {values[error.argmax()]:.4g}: a probability map or interpolated "
             "labels, not a label map.",
             "Cut probabilities with --threshold 0.5, or save their argmax; resample labels by nearest neighbour.",

@@ -26,6 +26,14 @@ _RESAMPLED = Note(
     "resampled onto the truth's grid by nearest neighbour; whatever lies outside that grid is not scored.",
     "Say so where you report the scores.",
 )
+_LOST = Note(
+    "resampled onto the truth's grid as asked, but these scores are probably wrong.",
+    "Its header looks lost (1 mm steps from 0), so --resample would misplace it. Save it with the image's header.",
+)
+_BY_QFORM = Note(
+    "it follows the truth's qform, which differs from the truth's sform, so the voxels are compared by the qform.",
+    "Correct the truth's header if its sform is the right one.",
+)
 
 
 class _MismatchError(Exception):
@@ -38,31 +46,33 @@ def voxel_map(volume: Volume, truth: Volume, *, resample: bool = False) -> tuple
     placed = grid.known == goal.known == "position"
     try:
         if placed:
-            return _same_place(grid, truth), None
+            return _same_place(grid, truth)
         _check_as_stored(grid, goal)
         return IDENTITY, _AS_STORED if "position" in (grid.known, goal.known) else None
     except _MismatchError as mismatch:
         cause = f"{volume.name} does not lie on the truth's grid: {mismatch}."
+    lost = placed and grid.shape == goal.shape and (np.abs(grid.axes) == np.eye(3)).all() and not grid.origin.any()
     if not resample:
-        raise InputError(cause, "Save it with the input image's header, or pass --resample.")
+        raise InputError(cause, _LOST.mend if lost else "Save it with the input image's header, or pass --resample.")
     matrix = _through_space(grid, goal) if placed else _stretched(grid, goal)
     if matrix is None:
         reason = "The two do not overlap" if placed else "A header states no position"
         raise InputError(cause, f"{reason}, so it cannot be resampled. Save it with the input image's header.")
-    return matrix, _RESAMPLED
+    return matrix, _LOST if lost else _RESAMPLED
 
 
-def _same_place(grid: Grid, truth: Volume) -> Floats:
-    try:
-        return _reorientation(grid, truth.grid)
-    except _MismatchError as mismatch:
-        # ITK may follow a header's qform where nibabel follows its sform, and writes back what it followed.
-        if truth.other_grid is None:
-            raise
+def _same_place(grid: Grid, truth: Volume) -> tuple[Floats, Note | None]:
+    """ITK may follow a header's qform where nibabel follows its sform, and writes back what it followed."""
+    matches, mismatches = [], []
+    for goal, note in ((truth.grid, None), (truth.other_grid, _BY_QFORM)):
         try:
-            return _reorientation(grid, truth.other_grid)
-        except _MismatchError:
-            raise mismatch from None
+            matches += [(_reorientation(grid, goal), note)] if goal else []
+        except _MismatchError as mismatch:
+            mismatches.append(mismatch)
+    if not matches:
+        raise mismatches[0]
+    # Where the two forms differ by a flip both match, and the one that needs no flip is the one that was followed.
+    return min(matches, key=lambda match: not np.array_equal(match[0], IDENTITY))
 
 
 def _reorientation(grid: Grid, goal: Grid) -> Floats:

@@ -14,9 +14,9 @@ from fairmark.formats.volumes.arrays import Array
 from fairmark.formats.volumes.volume import Note, Volume
 from fairmark.tasks.segmentation.layout import CaseFiles
 from fairmark.tasks.segmentation.masks import Mask
-from fairmark.tasks.segmentation.mirroring import mirroring_note
 from fairmark.tasks.segmentation.pair import Pair, Space, UndefinedError
 from fairmark.tasks.segmentation.reading import CaseReader, Reading, ReadingRules
+from fairmark.tasks.segmentation.slips import inversion_note, mirroring_note
 
 _NO_SPACING = Note("no spacing is stated, so a pixel counts as 1 mm.", "Give the real one with --spacing.")
 _ONE_SLICE = Note("one slice thick, so scored in 2D: the surface is the outline.", "Say so where you report distances.")
@@ -28,6 +28,7 @@ _SHEARED = Note(
 
 @dataclass(frozen=True)
 class Case:
+    name: str
     truth: CaseFiles
     answers: Sequence[CaseFiles | None]  # by algorithm
     spacing: Sequence[float] | None = None
@@ -75,7 +76,7 @@ class CaseScorer:
             masks = structures.gather(parts, ignored)
             reading.shown = list(masks)
             pairs = [Pair(truth[name], masks.get(name, Mask()), space, structures.tolerance(name)) for name in truth]
-            if note := mirroring_note(pairs, space.shape):
+            if note := mirroring_note(pairs, space.shape) or inversion_note(pairs):
                 reading.notes.append((note, str(files.all()[0])))
             if not self.checking:
                 values = self.rules.each(self._measure, pairs)
@@ -101,6 +102,12 @@ class CaseScorer:
     def _inspect_truth(self, case: Case, truth: Volume, reading: Reading) -> None:
         """What the chosen metrics need of the truth, and what their reader should know of its grid."""
         grid = truth.grid
+        reading.notes += [(note, truth.name) for note in truth.notes]
+        for group in self.rules.structures.incomplete(case.truth.spellings):
+            note = Note(
+                f"the truth has files for only part of {group}.", "That part is scored as if it were the whole."
+            )
+            reading.notes.append((note, case.name))
         if physical := [m for m in self.metrics if m.unit in ("mm", "ml") or "tolerance" in m.settings]:
             if grid.known == "shape" and case.in_memory:
                 cause = f"{truth.name} has no spacing, which {some(physical)} cannot do without."
@@ -110,7 +117,7 @@ class CaseScorer:
                 _SHEARED: grid.sheared,
                 _ONE_SLICE: len(grid.extended) < 3 and grid.known == "position",
             }
-            reading.notes += [(note, truth.name) for note in (*truth.notes, *filter(applies.get, applies))]
+            reading.notes += [(note, truth.name) for note in applies if applies[note]]
         if any(metric.settings.get("tolerance", 0) is None for metric in self.metrics):
             for target in reading.shown:
                 if self.rules.structures.tolerance(target) is None:

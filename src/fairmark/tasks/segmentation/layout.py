@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -18,9 +18,10 @@ _VISCERAL = re.compile(
     r"(?P<case>\d+_\d+_(?P<modality>(?:CT|MR|PE?T|US)[a-z0-9]*)_[a-z]+)(?:_(?P<id>[1-9][0-9]*)(?:_\d+)?)?",
     re.IGNORECASE,
 )
-_DIGIT = re.compile(r"\d")
 _MASK_FOLDER = "segmentations"  # in TotalSegmentator's data set, beside the scan
-_LABEL_MAPS = ("segmentation", "seg", "label", "labels")  # in a case's folder, as KiTS has it
+# In a case's folder these name its label map, as in KiTS and BraTS; the second kind only where there is no other file.
+_LABEL_MAPS = ("segmentation", "seg", "label", "labels")
+_LONE_LABEL_MAPS = ("mask", "pred", "prediction", "gt", "truth")
 
 
 @dataclass
@@ -67,43 +68,55 @@ def truth_cases(path: Path) -> tuple[Cases, list[Problem]]:
         raise no_volumes(path)
     cases: Cases = {}
     plain = _take_visceral(files, cases)
-    top = [file for file in plain if len(file.parts) == 1]
-    for file in top:
-        cases.setdefault(_stem(file), CaseFiles()).add(file)
     nested = [file for file in plain if len(file.parts) > 1]
+    top = [file for file in plain if len(file.parts) == 1]
+    folders = list(dict.fromkeys(file.parts[0] for file in nested))
     problems = []
-    if cases and nested:
-        folders = some(dict.fromkeys(file.parts[0] for file in nested))
-        cause = f"{path}: {count(len(nested), 'file')} in {folders} passed over, as other files give the cases."
+    if nested and (top or cases):
+        cause = f"{path}: {count(len(nested), 'file')} in {some(folders)} passed over, as other files give the cases."
         problems.append(Problem("warning", cause, "To score them, keep all cases in one layout."))
+    elif len(folders) < 2 or len({_structure(file, 0) for file in nested}) < len(nested):
+        _take_folders([(file, 0) for file in nested], cases)
+    elif _numbered(map(_stem, nested)) and not _numbered(folders):  # cases sorted by site, say
+        top = nested
     else:
         _take_folders([(file, 0) for file in nested], cases)
+        cause = f"{path}: each folder is read as a case and its files as structures, yet no two share a structure."
+        problems.append(Problem("warning", cause, "If the files are the cases, put them in one folder."))
+    for file in top:
+        cases.setdefault(_stem(file), CaseFiles()).add(file)
     return dict(sorted(cases.items())), problems
 
 
-def submitted_cases(path: Path, truth: Mapping[str, CaseFiles]) -> Cases:
-    """A submission's files, found at any depth by the truth's case names. Cases that the truth lacks are kept."""
+def submitted_cases(path: Path, truth: Mapping[str, CaseFiles]) -> tuple[Cases, list[File]]:
+    """A submission's files, found at any depth by the truth's case names, and those passed over that may be meant.
+
+    Cases that the truth lacks are kept.
+    """
     cases: Cases = {}
-    files = _take_visceral(_volumes(path), cases)
+    everything = _volumes(path)
+    files = _take_visceral(_without_previews(everything), cases)
     own_name = normal(path.absolute().name).removesuffix(".zip")
     if own_name in truth and not is_single(path) and not any(_named(file, truth) for file in files):
         files = [replace(file, parts=(own_name, *file.parts)) for file in files]  # the case's own folder
     levels = [(file, _case_folder(file, truth)) for file in files]
-    _take_folders([(file, level) for file, level in levels if level is not None], cases)
+    passed_over = _take_folders([(file, level) for file, level in levels if level is not None], cases)
     loose = [file for file, level in levels if level is None]
     # Deeper copies, such as a folder of earlier results, are passed over.
     depth = min((len(file.parts) for file in loose if _stem(file) in truth), default=None)
     in_folders = depth is None and (bool(cases) or any(None not in case.files for case in truth.values()))
-    loose = [file for file in loose if depth in (None, len(file.parts))]
-    has_volumes = any(not _is_picture(file) for file in files)
-    for file in sorted(loose, key=_is_picture):
-        name = _stem(file)
-        if has_volumes and _is_picture(file) and (name in cases or name not in truth):
-            continue
-        folders = [folder for folder in file.parts[:-1] if folder != _MASK_FOLDER]
-        cases.setdefault(folders[-1] if in_folders and folders else name, CaseFiles()).add(file)
+    for file in loose:
+        if depth in (None, len(file.parts)):
+            folders = [folder for folder in file.parts[:-1] if folder != _MASK_FOLDER]
+            cases.setdefault(folders[-1] if in_folders and folders else _stem(file), CaseFiles()).add(file)
+    for file in everything:
+        if _stem(file) in truth and _stem(file) not in cases and _case_folder(file, truth) is None:
+            if len(file.parts) == (depth or 1):  # a picture that is no preview, as nothing else answers its case
+                cases[_stem(file)] = CaseFiles().add(file)
+            else:
+                passed_over.append(file)
     _refuse_several_submissions(path, {name: case for name, case in cases.items() if name in truth})
-    return cases
+    return cases, passed_over
 
 
 def single_case(path: Path, truth: Cases) -> Cases:
@@ -125,6 +138,15 @@ def _volumes(path: Path) -> list[File]:
 
 def _stem(file: File) -> str:
     return volume_stem(file.name) or Path(file.name).stem
+
+
+def _structure(file: File, level: int) -> str:
+    """What a file in a case's folder is called, without the case's name in front: "" if that is all."""
+    return re.sub(rf"\A{re.escape(file.parts[level])}(\Z|[_. -]+)", "", _stem(file))
+
+
+def _numbered(names: Iterable[str]) -> bool:
+    return all(re.search(r"\d", name) for name in names)
 
 
 def _is_picture(file: File) -> bool:
@@ -158,7 +180,7 @@ def _is_lone_case(files: list[File], *, atop_zip: bool) -> bool:
     stems = [_stem(file) for file in files if len(file.parts) == 2]
     if not stems:
         return any(file.parts[1] == _MASK_FOLDER for file in files)
-    folder_numbered, files_numbered = (all(map(_DIGIT.search, names)) for names in (files[0].parts[:1], stems))
+    folder_numbered, files_numbered = _numbered(files[0].parts[:1]), _numbered(stems)
     return not atop_zip if folder_numbered == files_numbered else folder_numbered
 
 
@@ -174,20 +196,22 @@ def _take_visceral(files: list[File], cases: Cases) -> list[File]:
     return others
 
 
-def _take_folders(placed: list[tuple[File, int]], cases: Cases) -> None:
-    """Add files from cases' own folders, each given with the level of that folder in its path."""
+def _take_folders(placed: list[tuple[File, int]], cases: Cases) -> list[File]:
+    """Add files from cases' own folders, each given with that folder's level. Return those that a label map hides."""
     folders: dict[str, list[tuple[File, int]]] = {}
     for file, level in placed:
         folders.setdefault(file.parts[level], []).append((file, level))
+    hidden = []
     for name, members in folders.items():
-        case = cases.setdefault(name, CaseFiles())
-        masks = [file for file, level in members if file.parts[level + 1] == _MASK_FOLDER]
-        depth = min(len(file.parts) - level for file, level in members)
-        files = masks or [file for file, level in members if len(file.parts) - level == depth]
-        files = _without_previews(files)
-        maps = [file for file in files if _stem(file).casefold() in (*_LABEL_MAPS, name.casefold())]
-        for file in maps or files:
-            case.add(file, None if maps else _stem(file))
+        members = [(file, level) for file, level in members if file.parts[level + 1] == _MASK_FOLDER] or members
+        names = {file: _structure(file, level) for file, level in members}
+        map_names = ("", *_LABEL_MAPS, *(_LONE_LABEL_MAPS if len(names) == 1 else ()))
+        maps = [file for file in names if names[file].casefold() in map_names]
+        maps = [file for file in maps if names[file]] or maps  # beside s01_seg, s01 is the scan
+        for file in maps or names:
+            cases.setdefault(name, CaseFiles()).add(file, None if maps else names[file])
+        hidden += [file for file in names if maps and file not in maps]
+    return hidden
 
 
 def _refuse_several_submissions(path: Path, cases: Cases) -> None:

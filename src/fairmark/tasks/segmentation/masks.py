@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ from fairmark.formats.volumes.volume import Shape
 BITS = 21
 FIELD = (1 << BITS) - 1
 STEPS = (1, 1 << BITS, 1 << 2 * BITS)  # from a key to its neighbour's, along each axis
+_PIECE = 2**18  # runs split at a time, which keeps the working arrays small
 
 
 def pack(x: Indices, y: Indices, z: Indices) -> Indices:
@@ -92,10 +94,19 @@ def union(masks: Sequence[Mask]) -> Mask:
 
 def split_labels(runs: Runs, shape: Shape) -> dict[int, Mask]:
     """A mask for each label."""
-    if not len(runs.starts):
-        return {}
+    pieces: dict[int, list[Mask]] = {}
+    for first in range(0, len(runs.starts), _PIECE):
+        piece = slice(first, first + _PIECE)
+        for label, mask in _split(runs.starts[piece], runs.stops[piece], runs.labels[piece], shape).items():
+            pieces.setdefault(label, []).append(mask)
+    return {
+        label: Mask(np.concatenate([mask.starts for mask in masks]), np.concatenate([mask.stops for mask in masks]))
+        for label, masks in sorted(pieces.items())
+    }
+
+
+def _split(starts: Indices, stops: Indices, labels: NDArray[Any], shape: Shape) -> dict[int, Mask]:
     width, height, _ = shape
-    starts, stops, labels = runs.starts, runs.stops, runs.labels
     rows = starts // width
     spans = (stops - 1) // width - rows + 1
     if spans.max() > 1:  # cut the runs that go on into the next row

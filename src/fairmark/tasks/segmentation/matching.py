@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fairmark.core.errors import InputError, Problem, count, some, with_nearest
 from fairmark.core.task import Listing, Submission
-from fairmark.formats.sources import is_single
+from fairmark.formats.sources import File, is_single
 from fairmark.formats.volumes import volume_stem
 from fairmark.tasks.segmentation.layout import Cases, array_cases, no_volumes, single_case, submitted_cases
 from fairmark.tasks.segmentation.structures import Structures
@@ -15,6 +15,7 @@ from fairmark.tasks.segmentation.structures import Structures
 
 def listed_cases(listing: Listing, truth: Cases) -> Listing:
     """The list under the truth's case names, which it may give with their extensions."""
+    listing.check_header(lambda cell: cell in truth or volume_stem(cell) in truth)
     names = {listed: listed if listed in truth else volume_stem(listed) or listed for listed in listing.rows}
     if unknown := [listed for listed, name in names.items() if name not in truth]:
         raise InputError(
@@ -35,7 +36,7 @@ def match_submission(
     submission: Submission, truth: Cases, wanted: Sequence[str], *, truth_is_one_file: bool
 ) -> tuple[Cases, list[Problem]]:
     """A submission's files for the wanted cases, and warnings on those that are missing or unknown."""
-    name, found = submission.name, _join_folds(submission, truth, truth_is_one_file)
+    name, (found, passed_over) = submission.name, _join_folds(submission, truth, truth_is_one_file)
     strays = [case for case in found if case not in truth]
     missing = [case for case in wanted if case not in found]
     if len(missing) == len(wanted):
@@ -49,21 +50,26 @@ def match_submission(
             "Give each case the truth's file or folder name; the extension may differ.",
         )
     problems = []
+    if passed_over:
+        cause = f"{some(passed_over, 3)}: passed over, for a label map beside it or for cases in a higher folder."
+        problems.append(Problem("warning", cause, "If that is not meant, keep all cases in one layout.", name))
     if strays:
         cause = f"{name}: the truth lacks {with_nearest(strays, missing or truth)}."
         problems.append(Problem("warning", cause, "Such cases are not scored. Rename any that is misnamed.", name))
     return {case: found[case] for case in wanted if case in found}, problems
 
 
-def _join_folds(submission: Submission, truth: Cases, truth_is_one_file: bool) -> Cases:
+def _join_folds(submission: Submission, truth: Cases, truth_is_one_file: bool) -> tuple[Cases, list[File]]:
     joined: Cases = {}
+    passed_over: list[File] = []
     for fold, part in submission.parts.items():
         if isinstance(part, Mapping):
             cases = array_cases(part)
         elif truth_is_one_file and is_single(part) and not fold:
             cases = single_case(part, truth)
         else:
-            cases = submitted_cases(part, truth)
+            cases, others = submitted_cases(part, truth)
+            passed_over += others
         for name, case in cases.items():
             if name in joined and name in truth:
                 raise InputError(
@@ -71,7 +77,7 @@ def _join_folds(submission: Submission, truth: Cases, truth_is_one_file: bool) -
                     "The folds of one algorithm must not share a case. Give different algorithms different names.",
                 )
             case.fold, joined[name] = fold, case
-    return joined
+    return joined, passed_over
 
 
 def check_vocabulary(name: str, cases: Cases, structures: Structures) -> None:
@@ -85,7 +91,7 @@ def check_vocabulary(name: str, cases: Cases, structures: Structures) -> None:
         files = sorted({spelling for case in cases.values() for spelling in case.spellings.values()})
         shown = with_nearest(files, structures.in_order([]), 5)
         cause = f"{name} has files for {shown}, and the truth has no such structure."
-    raise InputError(cause, "Pass --labels with each structure's name and number.")
+    raise InputError(cause, "Pass --labels with each structure's name and number, or name a label map after its case.")
 
 
 def unjoined_folds(entries: Mapping[str, Cases]) -> list[Problem]:

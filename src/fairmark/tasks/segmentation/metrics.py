@@ -79,7 +79,7 @@ def volume_similarity(pair: Pair) -> float:
     source=_RELOADED,
 )
 def volume_difference(pair: Pair, *, unit: str) -> float:
-    """The absolute difference between the two volumes: |FN - FP| voxels."""
+    """The absolute difference between the two volumes: |FN - FP| voxels. A picture counts as 1 mm thick."""
     return abs(pair.fn - pair.fp) * (pair.space.voxel_ml if unit == "ml" else 1.0)
 
 
@@ -91,7 +91,7 @@ def volume_difference(pair: Pair, *, unit: str) -> float:
             100.0,
             "As in `hd95` or `hd99.5`. It is interpolated linearly between neighbouring distances; "
             "by area, it is the least distance within which that share of the area lies.",
-            bounds=(0, 100),
+            bounds=(1, 100),
             place="suffix",
         ),
         Parameter(

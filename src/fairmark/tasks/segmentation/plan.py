@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,10 @@ from fairmark.formats.labels import Labels
 from fairmark.formats.sources import is_single
 from fairmark.tasks.segmentation.layout import Cases, array_cases, modality_of, truth_cases
 from fairmark.tasks.segmentation.matching import check_vocabulary, listed_cases, match_submission, unjoined_folds
+from fairmark.tasks.segmentation.statuses import Scope
 from fairmark.tasks.segmentation.structures import Structures
+
+_BACKGROUND = re.compile(r"back|^bg$|clear|unlabel|unknown|none|void|^0$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class Plan:
     structures: Structures
     strata: Strata
     by: tuple[str, ...]
-    categories: list[tuple[str, ...]]  # by case: its modality and its --by strata, which --partial lets one skip
+    scope: Scope | None  # where entries may be partial
     problems: list[Problem]
 
 
@@ -69,8 +73,13 @@ def make_plan(job: Job, labels: Labels) -> Plan:
         if blank := int((strata[name] == "").any(axis=0).sum()):
             cause = f"--by {name}: it is blank for {blank} of the {len(truth)} cases."
             problems.append(Problem("warning", cause, "Those count in the overall rows alone."))
-    # Only what describes the cases themselves can be skipped: a missing case has no fold, but is still missing.
-    own = ["modality", *(name for name in by if listing and name in listing.strata)]
-    columns = [strata[known_name][0] for name in own if (known_name := find_stratum(name, strata)) and entries]
-    categories = [tuple(column[case] for column in columns) for case in range(len(truth))]
-    return Plan(truth, entries, structures, strata, by, categories, problems)
+    if not _BACKGROUND.search(labels.background):
+        cause = f"--labels calls label 0 {labels.background}, but 0 is the background and is not scored."
+        problems.append(Problem("warning", cause, "Number the structures from 1."))
+    scope = None
+    if job.partial and entries:
+        modality = find_stratum("modality", strata)
+        # Only what describes the cases themselves can be skipped: a missing case has no fold, but is still missing.
+        others = [list(strata[name][0]) for name in by if listing and name in listing.strata]
+        scope = Scope(list(strata[modality][0]) if modality else [""] * len(truth), others)
+    return Plan(truth, entries, structures, strata, by, scope, problems)

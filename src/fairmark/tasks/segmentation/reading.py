@@ -25,7 +25,11 @@ from fairmark.tasks.segmentation.structures import Key, Structures
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_TRUTH_CUT = Note("this truth is not made of whole numbers, so --threshold cut it too.", "Check that this is meant.")
+_CUT = Note(
+    "cut at the threshold, into label 1.",
+    "That suits a probability map. It would merge or erase the labels of a label map.",
+)
+_SHADES = 10  # this many unknown values up to 255, against a binary truth, are shades of grey and not labels
 
 
 @dataclass
@@ -58,6 +62,7 @@ class CaseReader:
 
     def __init__(self, rules: ReadingRules, truth: CaseFiles, spacing: Sequence[float] | None) -> None:
         self._rules, self._truth, self._spacing = rules, truth, spacing
+        self._truth_keys: set[Key] = set()
         self.reference: Volume | None = None
 
     def read(self, files: CaseFiles) -> tuple[dict[Key, Mask], Reading]:
@@ -88,8 +93,10 @@ class CaseReader:
             if isinstance(result, InputError):
                 reading.fail(result)
             else:
-                parts |= result[0]
+                parts |= {key: union([mask, parts.get(key, Mask())]) for key, mask in result[0].items()}
                 reading.notes += [(note, volume.name) for note in result[1]]
+        if is_truth:
+            self._truth_keys = set(parts)
         return parts, reading
 
     def _open(self, file: File | Array, *, is_truth: bool) -> Volume:
@@ -119,13 +126,33 @@ class CaseReader:
         # A threshold above 1 would cut any map of whole numbers, so it is for submissions alone.
         threshold = None if is_truth and (rules.threshold or 0) > 1 else rules.threshold
         runs = read_runs(volume, threshold=threshold, ignore=rules.structures.ignore)
-        notes = list(filter(None, [note, _TRUTH_CUT if is_truth and runs.cut else None]))
         masks = split_labels(runs, volume.grid.shape)
-        if key is not None and len(masks) > 1:
-            raise InputError(
-                f"{volume.name} is named as one structure, but holds the values {some(sorted(masks))}.",
-                "Save it as 0 and 1. If it is a whole label map, name it after its case; if the scan, move it away.",
-            )
+        keys = self._keys(key, volume, list(masks), is_truth=is_truth)
         if volume.grid.shape != reference.grid.shape or not np.array_equal(matrix, IDENTITY):
             masks = regrid(masks, matrix, reference.grid.shape)
-        return dict(masks.items()) if key is None else {key: union(list(masks.values()))}, notes
+        parts = {keys[label]: mask for label, mask in masks.items()}
+        if key is not None:
+            parts.setdefault(key, Mask())
+        return parts, list(filter(None, [note, _CUT if runs.cut else None]))
+
+    def _keys(self, key: Key | None, volume: Volume, labels: list[int], *, is_truth: bool) -> dict[int, Key]:
+        """What each value of a file stands for: itself in a label map, and the structure in a structure's file."""
+        structures = self._rules.structures
+        if key is None:
+            strange = [label for label in labels if label not in self._truth_keys and not structures.mentions(label)]
+            if not is_truth and len(self._truth_keys) < 2 and len(strange) >= _SHADES and 128 <= max(strange) <= 255:
+                raise InputError(
+                    f"{volume.name} holds {len(labels)} values up to {max(labels)}: an 8-bit probability map or a "
+                    "blurred mask, not a label map.",
+                    "Cut it with --threshold 128. If they are labels, name them in --labels.",
+                )
+            return {label: label for label in labels}
+        # A submission's 0 and 255 is a mask, even where 255 is the truth's ignore label.
+        own = [label for label in labels if label != structures.ignore or (labels == [label] and not is_truth)]
+        if len(own) > 1:
+            raise InputError(
+                f"{volume.name} is named as one structure, but holds the values {some(labels)}.",
+                "Save it as 0 and 1, or cut it with --threshold. If it is a whole label map, name it after its case; "
+                "if it is the scan, move it away.",
+            )
+        return {label: key if label in own else label for label in labels}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,21 @@ Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
+class Scope:
+    """The groups of cases that a partial entry may leave out, each as a value a case."""
+
+    modality: Sequence[object]  # a structure may be left out within one of these
+    others: Sequence[Sequence[object]]  # these may only be left out whole
+
+
+def _groups(values: Sequence[object]) -> Iterable[list[int]]:
+    members: dict[object, list[int]] = {}
+    for case, value in enumerate(values):
+        members.setdefault(value, []).append(case)
+    return members.values()
+
+
+@dataclass(frozen=True)
 class Presence:
     """What is there, for one algorithm."""
 
@@ -24,24 +39,24 @@ class Presence:
     submitted: Flags  # [case]
     invalid: Flags  # [case]
 
-    def _skipped(self, categories: Sequence[tuple[str, ...]]) -> Flags:
-        """Anatomy3's rule: an algorithm attempts a target in a category of cases if it gives it in any of them."""
+    def _skipped(self, scope: Scope) -> Flags:
+        """Anatomy3's rule: an algorithm attempts a target in a modality if it gives it in any case of that modality."""
         gives = self.shown | self.filed
         attempted = gives.any(axis=0) if gives.any() else np.ones(gives.shape[1], bool)
-        members: dict[tuple[str, ...], list[int]] = {}
-        for case, category in enumerate(categories):
-            members.setdefault(category, []).append(case)
         skipped = np.zeros_like(gives)
-        for cases in members.values():
-            # A category of unreadable label maps alone was attempted, though they cannot say with what.
+        for cases in _groups(scope.modality):
+            # A modality of unreadable label maps alone was attempted, though they cannot say with what.
             unknown = self.invalid[cases].any() and not gives[cases].any()
             skipped[cases] = ~(attempted if unknown else gives[cases].any(axis=0))
+        for stratum in scope.others:
+            for cases in _groups(stratum):
+                skipped[cases] |= stratum[cases[0]] != "" and not self.submitted[cases].any()
         return skipped
 
-    def statuses(self, categories: Sequence[tuple[str, ...]] | None) -> NDArray[np.uint8]:
-        """[case, target]. The cases' categories are given where entries may be partial."""
+    def statuses(self, scope: Scope | None) -> NDArray[np.uint8]:
+        """[case, target]"""
         rules = {
-            Status.SKIPPED: self._skipped(categories) if categories else np.zeros_like(self.shown),
+            Status.SKIPPED: self._skipped(scope) if scope else np.zeros_like(self.shown),
             Status.ABSENT: ~self.in_truth & ~self.shown,
             Status.SPURIOUS: ~self.in_truth,
             Status.INVALID: self.invalid[:, None],

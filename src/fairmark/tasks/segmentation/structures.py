@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from fairmark.core.errors import InputError, with_nearest
@@ -28,9 +29,10 @@ def load_labels(labels: LabelsArgument) -> tuple[Labels, Path | None]:
         if str(path).casefold() in _PRESETS and not path.is_file():
             return read_labels(_PRESETS[str(path).casefold()]), None
         return read_labels(path), path
-    return labels_from(
-        labels if isinstance(labels, Mapping) else {str(label): label for label in labels}, "labels"
-    ), None
+    if isinstance(labels, Mapping):
+        return labels_from(labels, "labels"), None
+    numbers = {str(label).removesuffix(".0"): label for label in labels}
+    return replace(labels_from(numbers, "labels"), only=True), None
 
 
 class Structures:
@@ -38,11 +40,11 @@ class Structures:
 
     def __init__(self, labels: Labels, truth_files: Mapping[Key, str], *, truth_has_maps: bool) -> None:
         """`truth_files` holds the spelling of each structure that has a file of its own in the truth."""
-        self.ignore = labels.ignore
+        self.ignore, self._only = labels.ignore, labels.only
         self._named = {fold(structure.name): structure for structure in labels.structures}
         self._files, self._has_maps = truth_files, truth_has_maps
         self._ignored: set[Key] = set() if labels.ignore is None else {labels.ignore, "ignore"}
-        leaves = {name: self._leaves(structure) for name, structure in self._named.items()}
+        self._leaves_of = leaves = {name: self._leaves(structure) for name, structure in self._named.items()}
         self._targets: dict[Key, list[str]] = {}
         for name, structure in self._named.items():
             # A file named for a structure is part of each group that holds all of that structure.
@@ -62,6 +64,11 @@ class Structures:
                     seen.add(key)
                 elif isinstance(key, int) or key in self._files or (key in self._named and not self._has_maps):
                     leaves.add(key)
+                elif key == fold(current.name):
+                    raise InputError(
+                        f"--labels gives {current.name} no label, and the truth has no file of that name.",
+                        "Give its label's number.",
+                    )
                 else:
                     known = [*self._files.values(), *(s.name for s in self._named.values() if s is not current)]
                     raise InputError(
@@ -75,7 +82,12 @@ class Structures:
 
     def names(self, key: Key) -> list[str]:
         """The targets that a label or file belongs to."""
-        return [] if key in self._ignored else self._targets.get(key) or [self._files.get(key, str(key))]
+        if key in self._targets or key in self._ignored or self._only:
+            return self._targets.get(key, [])
+        return [self._files.get(key, str(key))]
+
+    def mentions(self, key: Key) -> bool:
+        return key in self._targets or key in self._ignored
 
     def may_score(self, key: Key) -> bool:
         """Whether a submitted file could belong to a target, and so needs reading."""
@@ -93,9 +105,21 @@ class Structures:
         members: dict[str, list[Mask]] = {}
         for key, mask in parts.items():
             for name in self.names(key):
-                members.setdefault(name, []).append(mask)
+                if fold(name) == key or not self._has_own_file(name, parts):
+                    members.setdefault(name, []).append(mask)
         masks = {name: union(group) - ignored if ignored else union(group) for name, group in members.items()}
         return {name: mask for name, mask in masks.items() if mask}
+
+    def _has_own_file(self, target: str, parts: Collection[Key]) -> bool:
+        """A file named for a group is that whole group, as a network with one output a region writes it."""
+        name = fold(target)
+        return name in parts and name in self._named and name not in self._leaves_of[name]
+
+    def incomplete(self, files: Collection[Key]) -> list[str]:
+        """The groups of which a case has files for some parts, but not for all."""
+        covered = set(files).union(*(self._leaves_of.get(key, ()) for key in files if isinstance(key, str)))
+        touched = dict.fromkeys(name for key in files for name in self._targets.get(key, []))
+        return [name for name in touched if not self._leaves_of[fold(name)] <= covered]
 
     def tolerance(self, target: str) -> float | None:
         structure = self._named.get(fold(target))

@@ -93,7 +93,7 @@ class Segmentation:
             for c, outcome in enumerate(outcomes):
                 if a in outcome.values:
                     values[a, c, [columns[target] for target in outcome.truth.shown]] = outcome.values[a]
-            status = presence.statuses(plan.categories if job.partial else None)
+            status = presence.statuses(plan.scope)
             values[a], statuses[a] = presence.values(status, values[a], best, worst, self._absent), status[..., None]
         readings = [reading for outcome in outcomes for reading in (outcome.truth, *outcome.answers) if reading]
         return Scores(
@@ -106,7 +106,7 @@ class Segmentation:
             statuses,
             strata=plan.strata,
             by=plan.by,
-            problems=tuple(_problems(job, plan, outcomes, targets, presences)),
+            problems=tuple(_problems(plan, outcomes, targets, presences)),
             inputs=tuple(filter(None, [self.labels_file, *(path for reading in readings for path in reading.paths)])),
         )
 
@@ -114,7 +114,7 @@ class Segmentation:
         metrics, plan = self._metrics(job), make_plan(job, self.labels)
         outcomes = self._run(job, plan, metrics, checking=True)
         targets = _targets(job, plan, outcomes)
-        problems = _problems(job, plan, outcomes, targets, _presences(plan, outcomes, targets))
+        problems = _problems(plan, outcomes, targets, _presences(plan, outcomes, targets))
         if not targets and not any(outcome.truth.errors for outcome in outcomes):
             problems.append(Problem.of(_no_targets(job)))
         return list(dict.fromkeys(problems))
@@ -130,7 +130,7 @@ class Segmentation:
 
     def _run(self, job: Job, plan: Plan, metrics: Sequence[Metric], *, checking: bool) -> list[Outcome]:
         cases = [
-            Case(files, [entry.get(name) for entry in plan.entries.values()], self._spacing_of(name))
+            Case(name, files, [entry.get(name) for entry in plan.entries.values()], self._spacing_of(name))
             for name, files in plan.truth.items()
         ]
         spare = max(1, job.workers.jobs // len(cases))
@@ -193,14 +193,14 @@ def _filed(plan: Plan, keys: Iterable[int | str]) -> list[str]:
 
 
 def _problems(
-    job: Job, plan: Plan, outcomes: Sequence[Outcome], targets: Sequence[str], presences: Sequence[Presence]
+    plan: Plan, outcomes: Sequence[Outcome], targets: Sequence[str], presences: Sequence[Presence]
 ) -> list[Problem]:
     by_case = dict(zip(plan.truth, outcomes, strict=True))
     problems = [*plan.problems, *findings.reading_problems({case: o.truth for case, o in by_case.items()})]
     for a, ((name, entry), presence) in enumerate(zip(plan.entries.items(), presences, strict=True)):
         readings = {case: reading for case, outcome in by_case.items() if (reading := outcome.answers[a])}
         problems += findings.reading_problems(readings, name)
-        expected = (presence.statuses(plan.categories if job.partial else None) != Status.SKIPPED).any(axis=1)
+        expected = (presence.statuses(plan.scope) != Status.SKIPPED).any(axis=1)
         missing = [case for case, due in zip(plan.truth, expected, strict=True) if due and case not in entry]
         problems += findings.missing_cases(name, missing)
         given = {target for reading in readings.values() for target in reading.shown}

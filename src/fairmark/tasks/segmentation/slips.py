@@ -1,4 +1,4 @@
-"""Noticing an array that was flipped or transposed under an unchanged header, which no header check can see."""
+"""Slips that no header can show: an array that was flipped, transposed or inverted."""
 
 from __future__ import annotations
 
@@ -20,6 +20,16 @@ _MIRRORED = Note(
     "it would fit the truth far better flipped or transposed, though its header matches. It is scored as it is.",
     "Check that the array is saved in the input image's axis order, and that left and right are not swapped.",
 )
+_INVERTED = Note(
+    "it would fit the truth far better with mask and background swapped. It is scored as it is.",
+    "Save the background as 0. In a palette picture it is the index that counts, not the colour.",
+)
+
+
+def inversion_note(pairs: Sequence[Pair]) -> Note | None:
+    if len(pairs) != 1 or not (pair := pairs[0]).submission:
+        return None
+    return _INVERTED if 2 * pair.fn >= _GOOD * (2 * pair.fn + pair.tn + pair.tp) else None
 
 
 def mirroring_note(pairs: Sequence[Pair], shape: Shape) -> Note | None:
