@@ -82,12 +82,13 @@ class Structures:
 
     def names(self, key: Key) -> list[str]:
         """The targets that a label or file belongs to."""
-        if key in self._targets or key in self._ignored or self._only:
+        if self.mentions(key):
             return self._targets.get(key, [])
         return [self._files.get(key, str(key))]
 
     def mentions(self, key: Key) -> bool:
-        return key in self._targets or key in self._ignored
+        """Whether the user has said what becomes of this label."""
+        return key in self._targets or key in self._ignored or self._only
 
     def may_score(self, key: Key) -> bool:
         """Whether a submitted file could belong to a target, and so needs reading."""

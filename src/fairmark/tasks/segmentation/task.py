@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-
-import numpy as np
 
 from fairmark.core.catalogue import Catalogue
 from fairmark.core.errors import InputError, Problem, some
@@ -16,13 +14,12 @@ from fairmark.core.scores import Scores
 from fairmark.core.status import Status
 from fairmark.core.task import Figure, Job
 from fairmark.formats.labels import Labels
-from fairmark.tasks.segmentation import findings
+from fairmark.tasks.segmentation.assembly import Assembly
 from fairmark.tasks.segmentation.case import Case, CaseScorer, Outcome
 from fairmark.tasks.segmentation.conventions import ABSENT_RULES, TOOLS, Conventions
 from fairmark.tasks.segmentation.metrics import CATALOGUE
 from fairmark.tasks.segmentation.plan import Plan, make_plan
 from fairmark.tasks.segmentation.reading import ReadingRules
-from fairmark.tasks.segmentation.statuses import Flags, Presence
 from fairmark.tasks.segmentation.structures import LabelsArgument, load_labels
 
 Spacing = Sequence[float]
@@ -83,18 +80,7 @@ class Segmentation:
         targets = _targets(job, plan, outcomes)
         if not targets:
             raise _no_targets(job)
-        shape = (len(plan.entries), len(plan.truth), len(targets), len(metrics))
-        values, statuses = np.full(shape, np.nan), np.empty(shape, np.uint8)
-        best = np.array([metric.definition.best for metric in metrics])
-        worst = np.array([outcome.worst for outcome in outcomes])
-        columns = {target: column for column, target in enumerate(targets)}
-        presences = _presences(plan, outcomes, targets)
-        for a, presence in enumerate(presences):
-            for c, outcome in enumerate(outcomes):
-                if a in outcome.values:
-                    values[a, c, [columns[target] for target in outcome.truth.shown]] = outcome.values[a]
-            status = presence.statuses(plan.scope)
-            values[a], statuses[a] = presence.values(status, values[a], best, worst, self._absent), status[..., None]
+        assembly = Assembly(plan, outcomes, targets)
         readings = [reading for outcome in outcomes for reading in (outcome.truth, *outcome.answers) if reading]
         return Scores(
             CATALOGUE.task,
@@ -102,11 +88,10 @@ class Segmentation:
             tuple(plan.truth),
             tuple(targets),
             metrics,
-            values,
-            statuses,
+            *assembly.tables(metrics, self._absent),
             strata=plan.strata,
             by=plan.by,
-            problems=tuple(_problems(plan, outcomes, targets, presences)),
+            problems=tuple(assembly.problems()),
             inputs=tuple(filter(None, [self.labels_file, *(path for reading in readings for path in reading.paths)])),
         )
 
@@ -114,10 +99,10 @@ class Segmentation:
         metrics, plan = self._metrics(job), make_plan(job, self.labels)
         outcomes = self._run(job, plan, metrics, checking=True)
         targets = _targets(job, plan, outcomes)
-        problems = _problems(plan, outcomes, targets, _presences(plan, outcomes, targets))
+        problems = Assembly(plan, outcomes, targets).problems()
         if not targets and not any(outcome.truth.errors for outcome in outcomes):
             problems.append(Problem.of(_no_targets(job)))
-        return list(dict.fromkeys(problems))
+        return problems
 
     def figures(self, scores: Scores) -> list[Figure]:
         status = scores.statuses[..., 0]
@@ -166,44 +151,3 @@ def _targets(job: Job, plan: Plan, outcomes: Sequence[Outcome]) -> list[str]:
 
 def _no_targets(job: Job) -> InputError:
     return InputError(f"{job.truth} holds background alone.", "Check the path, or name the structures in --labels.")
-
-
-def _presences(plan: Plan, outcomes: Sequence[Outcome], targets: Sequence[str]) -> list[Presence]:
-    def flags(by_case: Iterable[Iterable[str]]) -> Flags:
-        return np.array([[target in there for target in targets] for there in map(set, by_case)], bool)
-
-    in_truth = flags(outcome.truth.shown for outcome in outcomes)
-    presences = []
-    for a, entry in enumerate(plan.entries.values()):
-        readings = [outcome.answers[a] for outcome in outcomes]
-        presences.append(
-            Presence(
-                in_truth,
-                shown=flags(reading.shown if reading else () for reading in readings),
-                filed=flags(_filed(plan, entry[case].spellings) if case in entry else () for case in plan.truth),
-                submitted=np.array([reading is not None for reading in readings]),
-                invalid=np.array([bool(reading and reading.errors) for reading in readings]),
-            )
-        )
-    return presences
-
-
-def _filed(plan: Plan, keys: Iterable[int | str]) -> list[str]:
-    return [name for key in keys for name in plan.structures.names(key)]
-
-
-def _problems(
-    plan: Plan, outcomes: Sequence[Outcome], targets: Sequence[str], presences: Sequence[Presence]
-) -> list[Problem]:
-    by_case = dict(zip(plan.truth, outcomes, strict=True))
-    problems = [*plan.problems, *findings.reading_problems({case: o.truth for case, o in by_case.items()})]
-    for a, ((name, entry), presence) in enumerate(zip(plan.entries.items(), presences, strict=True)):
-        readings = {case: reading for case, outcome in by_case.items() if (reading := outcome.answers[a])}
-        problems += findings.reading_problems(readings, name)
-        expected = (presence.statuses(plan.scope) != Status.SKIPPED).any(axis=1)
-        missing = [case for case, due in zip(plan.truth, expected, strict=True) if due and case not in entry]
-        problems += findings.missing_cases(name, missing)
-        given = {target for reading in readings.values() for target in reading.shown}
-        unread = {key for case in entry.values() for key in case.spellings if not plan.structures.may_score(key)}
-        problems += findings.unknown_structures(name, given | set(_filed(plan, unread)), targets)
-    return problems
