@@ -4,11 +4,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from isal import igzip
+from zlib_ng import gzip_ng
 
 
 def inflate(file: Path) -> None:
-    with igzip.open(file) as stream:
+    with gzip_ng.open(file) as stream:
         while stream.read(2**20):
             pass
 

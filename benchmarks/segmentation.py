@@ -100,7 +100,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
     parser.add_argument("--kits", type=Path, default=Path("../shared/data/kits"), help="holds truth/ and nnunet/")
     parser.add_argument("--peers", type=Path, default=Path(".venv-peers/bin/python"), help="a Python with peers.txt")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     if {"kits", "one", "scale"} & set(options.only) and not options.kits.is_dir():
         sys.exit(f"{options.kits} is not there. Name the KiTS cases with --kits, or pass --only hard start.")

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
-from isal import igzip_lib
+from zlib_ng import zlib_ng
 
 from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_ZIP_BYTES, MAX_ZIP_FILES
@@ -25,7 +25,7 @@ _DAMAGE: tuple[type[Exception], ...] = (
     zlib.error,
     lzma.LZMAError,
     UnicodeError,  # of a name in a zip
-    cast("type[Exception]", igzip_lib.IsalError),
+    cast("type[Exception]", zlib_ng.error),
     zipfile.BadZipFile,
     NotImplementedError,
 )

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import IO, Any, Literal, cast
 
 import numpy as np
-from isal import igzip, isal_zlib
 from numpy.typing import NDArray
+from zlib_ng import gzip_ng, zlib_ng
 
 from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_HEADER_BYTES
@@ -27,7 +27,7 @@ def sniff_codec(start: bytes, otherwise: Codec = "raw") -> Codec:
 
 def unpack(stream: IO[bytes], codec: Codec) -> io.BufferedIOBase:
     if codec == "gzip":
-        return cast("io.BufferedIOBase", igzip.GzipFile(fileobj=stream, mode="rb"))  # type: ignore[no-untyped-call]
+        return cast("io.BufferedIOBase", gzip_ng.GzipNGFile(fileobj=stream, mode="rb"))  # type: ignore[no-untyped-call]
     if codec == "bzip2":
         import bz2
 
@@ -99,7 +99,7 @@ class _Inflater(io.RawIOBase):
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
-        self._state = isal_zlib.decompressobj()
+        self._state = zlib_ng.decompressobj()
 
     def readable(self) -> bool:
         return True
