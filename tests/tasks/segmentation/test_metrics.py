@@ -1,11 +1,12 @@
 """Hand calculations, and the values that other tools give for inputs that separate their conventions."""
 
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
 
-from tests.support import CUBE, EMPTY, at, boxes, measure, score
+from tests.support import CUBE, EMPTY, at, boxes, measure, save, score
 
 ISLAND = boxes(at[4:14, 4:14, 4:14], at[19:22, 19:22, 18:22])
 SOLID = boxes(at[2:22, 2:22, 2:22])
@@ -123,3 +124,19 @@ def test_like_fills_in_only_what_a_metric_leaves_unsaid():
     scores = score(CUBE, ISLAND, ["hd95", "hd95(directions=max)"], spacing=(1, 1, 1), like="medpy")
     assert list(map(str, scores.metrics)) == ["hd95(directions=pooled)", "hd95"]
     assert score(SOLID, CAVITY, "hd", like="visceral").values.item() == 1
+
+
+def test_a_percentile_is_the_same_in_every_run():
+    assert len({measure(CUBE, ISLAND, "hd95(surface=none,directions=pooled)") for _ in range(5)}) == 1
+
+
+def test_one_organ_in_a_full_size_ct_needs_far_less_memory_than_the_image():
+    truth = boxes(at[100:180, 200:280, 40:80], shape=(512, 512, 148))
+    stray = boxes(at[102:182, 200:280, 40:80], at[500:503, 500:503, 140:143], shape=truth.shape)
+    files = save("t.nii.gz", truth), save("s.nii.gz", stray)
+    tracemalloc.start()
+    scores = score(*files, ["hd", "hd95"])
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (scores.value("hd"), scores.value("hd95")) == (pytest.approx(math.hypot(323, 223, 63)), 2)
+    assert peak < truth.nbytes / 4
