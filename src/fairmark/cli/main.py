@@ -46,7 +46,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
-    # The imports make many objects and no garbage; collecting after every 700 of them costs 20 ms.
+    # The imports make many objects and no garbage, so collecting after every 700 of them is wasted.
     gc.set_threshold(100_000)
     try:
         app(prog_name="fairmark")

@@ -14,7 +14,7 @@ Progress = Callable[[int, int], None]
 
 
 def default_jobs() -> int:
-    """The cores that this process may use, up to 8: further threads mostly wait for the interpreter's lock."""
+    """The cores that this process may use, up to 8: each job holds a case in memory, and all share one interpreter."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, 8)
 

@@ -1,6 +1,6 @@
 """NIfTI 1 and 2.
 
-The header is read here because importing nibabel would add a sixth to a one-second command.
+The header is read here because importing nibabel would add a tenth to a one-second command.
 The tests hold this reader against nibabel.
 """
 

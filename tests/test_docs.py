@@ -1,0 +1,58 @@
+import re
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+import typer
+
+from fairmark.cli.main import app
+from fairmark.core import limits
+from fairmark.core.scores import FIXED_COLUMNS
+from fairmark.formats.labels import labels_from
+from fairmark.tasks.segmentation.conventions import TOOLS
+from tests.support import CUBE, command, save_all, score
+
+ROOT = Path(__file__).parents[1]
+
+
+def page(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
+
+
+def test_the_metrics_page_is_current():
+    assert page("docs/metrics.md") == command("metrics", "--format", "markdown").stdout, "run `make docs`"
+
+
+def test_every_option_column_and_limit_is_documented():
+    scoring = typer.main.get_command(app).commands["score"].commands["segmentation"]
+    options = [name for parameter in scoring.params for name in parameter.opts if name.startswith("-")]
+    assert [name for name in options if f"`{name}" not in page("docs/segmentation.md")] == []
+    assert [name for name in FIXED_COLUMNS if f"`{name}`" not in page("docs/results.md")] == []
+    for limit in (limits.MAX_VOXELS, limits.MAX_SIDE, limits.MAX_PIXELS, limits.MAX_LABELS, limits.MAX_LABEL):
+        assert f"| {limit:,} |" in page("docs/inputs.md")
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_the_table_of_tools_gives_their_metrics(tool):
+    metrics = score(CUBE, CUBE, (), spacing=(1, 1, 1), like=tool).metrics
+    assert f"| `{tool}` | {', '.join(f'`{metric}`' for metric in metrics)} |" in page("docs/segmentation.md")
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/python.md"])
+def test_the_python_examples_run(name):
+    for folder in ("truth", "predictions"):
+        save_all(folder, a=CUBE)
+    names = {"truth": CUBE, "prediction": np.roll(CUBE, 1, axis=0)}
+    exec("\n".join(blocks(name, "python")), names)
+    assert names["scores"].value("hd95") == 3
+
+
+def test_the_labels_example_reads():
+    (example,) = blocks("docs/segmentation.md", "toml")
+    assert score(CUBE * 3, CUBE * 3, labels=tomllib.loads(example)).value("dice", "masses") == 1
+    assert labels_from(tomllib.loads(example), "example").ignore == 255
