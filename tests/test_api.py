@@ -90,6 +90,11 @@ def test_a_wrong_call_raises_and_never_scores_worst(submission, options, message
         score(CUBE, submission, **options)
 
 
+def test_an_array_without_voxels_is_refused():
+    with pytest.raises(InputError, match="impossible size"):
+        score(CUBE[:, :0], CUBE[:, :0])
+
+
 def test_a_file_is_not_scored_against_an_array():
     with pytest.raises(InputError, match="no axis order has to be guessed"):
         score(save("t.nii", CUBE), CUBE)

@@ -87,13 +87,13 @@ def open_array(array: Array, truth: Array, spacing: Sequence[float] | None) -> V
                     f"{truth} has the shape {shape}, and the spacing is {tuple(spacing)}.", "Give one step an axis."
                 )
         steps = list(spacing)
-    notes = (_ONE_HOT,) if values.ndim == 3 and any(map(_is_one_hot, (values, values.T))) else ()
     # Read in the order in which the truth lies in memory, and make its fastest axis the grid's first.
     if truth.values.flags.f_contiguous:
         values = values.T
     else:
         sizes, steps = sizes[::-1], steps and steps[::-1]
     grid = unplaced_grid(array, checked_shape(array, sizes), steps)
+    notes = (_ONE_HOT,) if array is truth and values.ndim == 3 and any(map(_is_one_hot, (values, values.T))) else ()
     return Volume(array.name, grid, partial(array_chunks, np.atleast_1d(values)), notes=notes)
 
 

@@ -7,7 +7,6 @@ The tests hold this reader against SimpleITK.
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -17,7 +16,7 @@ from numpy.typing import NDArray
 
 from fairmark.core.errors import InputError
 from fairmark.formats.sources import File
-from fairmark.formats.volumes.stream import binary_chunks, header_lines, sniff_codec, text_chunks
+from fairmark.formats.volumes.stream import binary_chunks, detached_data, header_lines, sniff_codec, text_chunks
 from fairmark.formats.volumes.volume import LPS, Grid, Shape, Volume, checked_shape, placed_grid, unplaced_grid
 
 _INTEGERS = {"CHAR": 1, "SHORT": 2, "INT": 4, "LONG": 4, "LONG_LONG": 8}
@@ -50,9 +49,7 @@ def open_metaimage(file: File) -> Volume:
             raise InputError(f"{file} holds several channels.", "Save the argmax, or one binary file a structure.")
         grid = _grid(file, header, shape, len(sizes))
         name = header["ElementDataFile"]
-        if name.startswith("LIST") or re.search(r"%\d*d", name):
-            raise InputError(f"{file} spreads its voxels over several files.", "Save it as one .mha file.")
-        data, start = (file, end) if name.upper() == "LOCAL" else (file.beside(name), 0)
+        data, start = (file, end) if name.upper() == "LOCAL" else (detached_data(file, name, ".mha"), 0)
         chunks = _chunks(data, header, math.prod(shape), start)
     except InputError:
         raise

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from fairmark.core.errors import InputError
 from fairmark.formats.sources import File
-from fairmark.formats.volumes.stream import Codec, binary_chunks, header_lines, text_chunks
+from fairmark.formats.volumes.stream import Codec, binary_chunks, detached_data, header_lines, text_chunks
 from fairmark.formats.volumes.volume import LPS, Grid, Shape, Volume, checked_shape, placed_grid, unplaced_grid
 
 _CODECS: dict[str, Codec] = {"raw": "raw", "gz": "gzip", "gzip": "gzip", "bz2": "bzip2", "bzip2": "bzip2"}
@@ -45,7 +45,7 @@ def open_nrrd(file: File) -> Volume:
         shape = checked_shape(file, sizes[first:])
         grid = _grid(file, header, shape, first)
         name = header.get("datafile")
-        data = file.beside(_single_name(file, name)) if name else file
+        data = detached_data(file, name, ".nrrd") if name else file
         chunks = _chunks(data, header, math.prod(shape), 0 if name else end)
     except InputError:
         raise
@@ -54,12 +54,6 @@ def open_nrrd(file: File) -> Volume:
     except (nrrd.NRRDError, ValueError, TypeError, IndexError, OverflowError) as error:
         raise InputError(f"{file} has a broken NRRD header ({error}).", "Save it again.") from None
     return Volume(str(file), grid, chunks, (file.path, data.path))
-
-
-def _single_name(file: File, name: str) -> str:
-    if name.startswith("LIST") or re.search(r"%\d*d", name):
-        raise InputError(f"{file} spreads its voxels over several files.", "Save it as one .nrrd file.")
-    return name
 
 
 def _grid(file: File, header: dict[str, Any], shape: Shape, first: int) -> Grid:

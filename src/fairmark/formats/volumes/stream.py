@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from collections.abc import Iterator
 from typing import IO, Any, Literal, cast
 
@@ -86,6 +87,13 @@ def header_lines(file: File) -> Iterator[tuple[str, int]]:
             if offset > MAX_HEADER_BYTES // 64:
                 raise InputError(f"{file} has a header that does not end.", _RESAVE)
             yield line.decode(errors="replace").strip(), offset
+
+
+def detached_data(header: File, name: str, whole: str) -> File:
+    """The one data file that a text header names. `whole` is the extension of that format as a single file."""
+    if name.startswith("LIST") or re.search(r"%\d*d", name):
+        raise InputError(f"{header} spreads its voxels over several files.", f"Save it as one {whole} file.")
+    return header.beside(name)
 
 
 def _wrong_length(file: File, found: int, voxels: int) -> InputError:

@@ -142,7 +142,9 @@ def _stem(file: File) -> str:
 
 def _structure(file: File, level: int) -> str:
     """What a file in a case's folder is called, without the case's name in front: "" if that is all."""
-    return re.sub(rf"\A{re.escape(file.parts[level])}(\Z|[_. -]+)", "", _stem(file))
+    stem = _stem(file)
+    rest = stem.removeprefix(file.parts[level])
+    return rest.lstrip("_. -") if rest != stem and rest[:1] in "_. -" else stem
 
 
 def _numbered(names: Iterable[str]) -> bool:

@@ -35,7 +35,7 @@ def listed_cases(listing: Listing, truth: Cases) -> Listing:
 def match_submission(
     submission: Submission, truth: Cases, wanted: Sequence[str], *, truth_is_one_file: bool
 ) -> tuple[Cases, list[Problem]]:
-    """A submission's files for the wanted cases, and warnings on those that are missing or unknown."""
+    """A submission's files for the wanted cases, and warnings on unknown cases and on files passed over."""
     name, (found, passed_over) = submission.name, _join_folds(submission, truth, truth_is_one_file)
     strays = [case for case in found if case not in truth]
     missing = [case for case in wanted if case not in found]
