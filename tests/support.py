@@ -1,10 +1,12 @@
 """Small inputs, and short ways to score them."""
 
+import shutil
 import zipfile
 from pathlib import Path
 
 import nibabel
 import numpy as np
+import pytest
 from typer.testing import CliRunner
 
 import fairmark
@@ -91,3 +93,33 @@ def said(scores):
 
 def command(*arguments):
     return CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
+
+
+def long_table(path="scores.csv", **algorithms):
+    """A table of each algorithm's values by case, or by case and target. NaN is an empty cell."""
+    rows = [
+        f"{name},c{case:03},t{target},{'' if np.isnan(value) else repr(float(value))}\n"
+        for name, values in algorithms.items()
+        for (case, target), value in np.ndenumerate(np.reshape(values, (len(values), -1)).astype(float))
+    ]
+    return write(path, "algorithm,case,target,value\n" + "".join(rows))
+
+
+def ranked(algorithms, metrics="dice", **options):
+    return fairmark.rank(long_table(**algorithms), metrics=metrics, **options)
+
+
+def column(ranking, name, target="all", metric=None, **strata):
+    """One column of one leaderboard, by algorithm. The metric is the first unless it is named."""
+    table = ranking.table()
+    return dict(table.filter(target=target, metric=metric or table["metric"][0], **strata)["algorithm", name].rows())
+
+
+def pair(ranking, target="all", **filters):
+    """The one comparison on a target."""
+    (row,) = ranking.comparisons().filter(target=target, **filters).rows(named=True)
+    return row
+
+
+def needs(program):
+    return shutil.which(program) or pytest.skip(f"needs {program}")

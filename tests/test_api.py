@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import fairmark
-from fairmark import InputError, InputWarning, api
+from fairmark import InputError, InputWarning
+from fairmark.api import scoring
 from fairmark.tasks.segmentation.task import Segmentation
 from tests.support import CUBE, EMPTY, TWO, measure, save, save_all, score
 
@@ -24,7 +25,7 @@ class Tensor:
 
 
 def test_the_docstrings_example_runs():
-    assert doctest.testmod(api) == (0, 2)
+    assert doctest.testmod(scoring) == (0, 2)
 
 
 def test_every_public_name_is_there():

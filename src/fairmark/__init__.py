@@ -4,10 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "InputWarning", "Problem", "Scores", "check_segmentation", "score_segmentation"]
+__all__ = [
+    "InputError",
+    "InputWarning",
+    "Problem",
+    "Ranking",
+    "Scores",
+    "check_segmentation",
+    "rank",
+    "score_segmentation",
+    "write_report",
+]
 
 if TYPE_CHECKING:
-    from fairmark.api import check_segmentation, score_segmentation
+    from fairmark.api.outcome import Ranking
+    from fairmark.api.ranking import rank, write_report
+    from fairmark.api.scoring import check_segmentation, score_segmentation
     from fairmark.core.errors import InputError, InputWarning, Problem
     from fairmark.core.scores import Scores
 
@@ -16,9 +28,12 @@ _HOMES = {
     "InputError": "core.errors",
     "InputWarning": "core.errors",
     "Problem": "core.errors",
+    "Ranking": "api.outcome",
     "Scores": "core.scores",
-    "check_segmentation": "api",
-    "score_segmentation": "api",
+    "check_segmentation": "api.scoring",
+    "rank": "api.ranking",
+    "score_segmentation": "api.scoring",
+    "write_report": "api.ranking",
 }
 
 

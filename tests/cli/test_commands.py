@@ -118,9 +118,11 @@ def imported_by(*arguments):
 
 def test_commands_load_only_what_they_use(folders):
     assert not imported_by("--help") & {"numpy", "rich"}
-    loaded = imported_by(*SCORE, "--out", "out")
+    loaded = imported_by(*SCORE)
     assert "numpy" in loaded
-    assert not loaded & {"polars", "nibabel", "scipy", "PIL", "pydantic"}
+    assert not loaded & {"polars", "nibabel", "scipy", "PIL", "pydantic", "matplotlib", "jinja2", "fairmark.ranking"}
+    assert not imported_by(*SCORE, "--out", "out") & {"polars", "nibabel", "scipy.stats", "pydantic"}
+    assert not imported_by("rank", "out") & {"matplotlib", "jinja2", "scipy.stats"}
 
 
 def test_long_work_shows_progress_and_ctrl_c_leaves_nothing():

@@ -1,15 +1,12 @@
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 import pytest
 
+import fairmark
 from fairmark import InputError, Scores
 from fairmark.core.combine import mean_over_cases
 from fairmark.core.metric import Definition, Metric
 from fairmark.core.status import NO_ROW, Status
-from fairmark.core.task import Job
-from fairmark.formats.results import write_result
 from fairmark.tasks.segmentation.metrics import CATALOGUE
 
 DICE = CATALOGUE.read("dice")
@@ -70,5 +67,5 @@ def test_a_pooled_metric_is_summarised_and_stored_from_its_evidence():
     scores = Scores("toy", ("x",), ("a", "b"), ("all",), (recall,), values, statuses, evidence={"lesions": lesions})
     assert scores.table().is_empty()
     assert scores.summary().select("target", "value", "n").rows() == [("all", 0.75, 2)]
-    write_result(Path("out"), scores, Job(None, []), {})
+    fairmark.rank(scores, out="out")
     assert pl.read_csv("out/evidence/lesions.csv").equals(lesions)

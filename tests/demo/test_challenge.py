@@ -1,4 +1,5 @@
 import glob
+import re
 import shlex
 from pathlib import Path
 
@@ -18,9 +19,14 @@ def test_the_demo_says_it_is_synthetic_and_its_own_command_repeats_its_scores():
     dice = dict(scores.filter(metric="dice").group_by("algorithm").agg(pl.mean("value")).rows())
     assert 1 > min(dice["careful"], dice["rival"]) > dice["hasty"] > dice["rough"] > 0.5
 
-    words = shlex.split(result.stdout.rpartition("  fairmark ")[2].replace("\\\n", ""))
-    again = command(*(path for word in words for path in sorted(glob.glob(word)) or [word]), "--format", "csv")  # noqa: PTH207
+    def printed(name):
+        words = shlex.split(re.search(rf"  fairmark ({name} .*)", result.stdout.replace("\\\n", ""))[1])
+        return [path for word in words for path in sorted(glob.glob(word)) or [word]]  # noqa: PTH207
+
+    again = command(*printed("score"), "--format", "csv")
     assert sorted(again.stdout.splitlines()) == sorted(stored.read_text().splitlines())
+    assert "modality: MR" in command(*printed("rank")).stdout
+    assert "cannot tell them apart" in Path(result.stdout.split()[-1]).read_text(encoding="utf-8")
 
 
 def test_the_demo_leaves_other_folders_alone():

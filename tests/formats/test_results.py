@@ -23,7 +23,7 @@ def contents(folder):
 def test_the_files_hold_the_tables_in_full_precision():
     scores = score(metrics=(), out="deep/out", labels={"x": 1, "y": 2})
     assert pl.read_csv("deep/out/scores.csv").equals(scores.table())
-    assert pl.read_csv("deep/out/summary.csv").equals(scores.summary())
+    assert pl.read_csv("deep/out/summary.csv").drop("low", "high").equals(scores.summary())
     assert scores.table().columns == ["algorithm", "case", "target", "metric", "value", "status"]
     assert scores.summary().columns[:5] == ["algorithm", "target", "metric", "value", "n"]
 
@@ -47,7 +47,10 @@ def test_an_earlier_result_is_replaced_and_the_users_files_stay():
     write("out/ranking.csv", "of the old scores")
     write("out/evidence/old.csv", "")
     score(metrics="iou", out="out")
-    assert sorted(contents("out")) == ["notes.txt", "run.json", "scores.csv", "summary.csv"]
+    own = {"comparisons.csv", "evidence", "ranking.csv", "report.html", "run.json", "scores.csv", "summary.csv"}
+    assert set(contents("out")) == {"notes.txt", *own}
+    assert list(contents("out/evidence")) == ["pictures"]
+    assert set(pl.read_csv("out/ranking.csv")["metric"]) == {"iou", "consensus"}
     assert set(pl.read_csv("out/scores.csv")["metric"]) == {"iou"}
 
 
@@ -64,10 +67,10 @@ def test_an_interrupted_write_leaves_nothing_or_the_earlier_result(monkeypatch, 
     score(out="old")
     before = contents("."), contents("old")
 
-    def fail(scores):
+    def fail(*_):
         raise fault
 
-    monkeypatch.setattr(results, "summarise", fail)
+    monkeypatch.setattr(results, "_write_evidence", fail)
     for folder in ("old", "new"):
         with pytest.raises((KeyboardInterrupt, InputError)):
             score(metrics="iou", out=folder)

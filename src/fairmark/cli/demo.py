@@ -8,13 +8,14 @@ import typer
 
 import fairmark
 from fairmark.cli.options import Format
-from fairmark.cli.running import one_thread_each, plain, tell, user_errors
+from fairmark.cli.running import one_thread_each, tell, user_errors
+from fairmark.core.errors import plain
 
 
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to put the challenge.")] = Path("fairmark-demo"),
 ) -> None:
-    """Make a small synthetic challenge and score it."""
+    """Make a small synthetic challenge, score it and rank its algorithms."""
     one_thread_each()
     from fairmark.cli.printing import print_scores
     from fairmark.demo.challenge import NOTICE, make_challenge
@@ -23,8 +24,14 @@ def demo(
         challenge = make_challenge(out)
         typer.echo(f"{NOTICE}\n")
         scores = fairmark.score_segmentation(
-            challenge.truth, challenge.submissions, labels=challenge.labels, cases=challenge.cases, out=challenge.result
+            challenge.truth,
+            challenge.submissions,
+            labels=challenge.labels,
+            cases=challenge.cases,
+            out=challenge.result,
+            images=challenge.images,
         )
+        verdict = fairmark.rank(scores).verdict
     tell(scores.problems)
     print_scores(scores, Format.table)
     truth, labels, cases, submissions, result = (
@@ -38,7 +45,10 @@ def demo(
         )
     )
     typer.echo(
-        f"\nThe result is in {result}. To score it yourself, by modality:\n"
+        f"\n{verdict}\n\n"
+        "To score it yourself, by modality, and to rank it under Anatomy3's rules:\n"
         f"  fairmark score segmentation {truth} {submissions}/* \\\n"
-        f"      --labels {labels} --cases {cases} --by modality"
+        f"      --labels {labels} --cases {cases} --by modality\n"
+        f"  fairmark rank {result} --by modality --tie 0.01 --cutoff 0.6\n\n"
+        f"Open the report: {plain(str(challenge.result / 'report.html'))}"
     )

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from fairmark import __version__
-from fairmark.cli import check, demo, metrics, score
+from fairmark.cli import check, demo, metrics, rank, score
 
 app = typer.Typer(
     help="Tells whether one image-analysis algorithm is really better than another. Start with `fairmark demo`.",
@@ -23,6 +23,8 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(metrics.metrics)
+app.command()(rank.rank)
+app.command()(rank.report)
 app.add_typer(score.app, name="score")
 app.add_typer(check.app, name="check")
 

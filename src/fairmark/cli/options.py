@@ -28,14 +28,20 @@ Metrics = Annotated[
     Option("--metric", "-m", metavar="METRIC", help="A metric to score; repeat it for more. See `fairmark metrics`."),
 ]
 Cases = Annotated[
-    str | None, Option(metavar="FILE", help="The cases to score, one a row. Further columns become strata.")
+    str | None, Option(metavar="FILE", help="The cases to use, one a row. Further columns become strata.")
 ]
 Algorithms = Annotated[
-    str | None, Option(metavar="FILE", help="The algorithms to score, one a row. Further columns become strata.")
+    str | None, Option(metavar="FILE", help="The algorithms to use, one a row. Further columns become strata.")
 ]
 By = Annotated[list[str] | None, Option(metavar="COLUMN", help="Also summarise each value of this stratum.")]
 Partial = Annotated[bool, Option("--partial", help="Let an algorithm leave out whole targets and strata.")]
-Out = Annotated[str | None, Option(metavar="DIR", help="Write scores.csv, summary.csv and run.json there.")]
+Out = Annotated[str | None, Option(metavar="DIR", help="Write the scores, the ranking and report.html there.")]
+Images = Annotated[
+    str | None,
+    Option(
+        metavar="DIR", help="The scans, as CASE.nii.gz or CASE_0000.nii.gz, to show the worst cases over in the report."
+    ),
+]
 Output = Annotated[Format, Option("--format", help="The summary as a table, or every score as CSV or JSON.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Cases to work on at once. Default: one a core, up to 8.")]
 

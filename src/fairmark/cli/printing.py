@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,13 +10,14 @@ import typer
 from rich.cells import cell_len
 
 from fairmark.cli.options import Format
-from fairmark.cli.running import plain
+from fairmark.cli.running import output_errors, writes_unicode
 from fairmark.core.combine import ALL
-from fairmark.core.errors import InputError, count
+from fairmark.core.errors import count, plain
 from fairmark.core.metric import Metric
 from fairmark.core.scores import Scores
 from fairmark.core.summary import summarise
-from fairmark.formats.tables import write_csv
+from fairmark.formats.tables import write_csv, write_json
+from fairmark.report.terminal import padded
 
 _MEANINGS = {
     "missed": "the truth has it and the submission does not",
@@ -32,26 +32,11 @@ _Line = dict[str, dict[str, Any]]  # the summary's rows for one target and algor
 
 
 def print_scores(scores: Scores, output: Format) -> None:
-    try:
-        _print(scores, output)
-        sys.stdout.flush()
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it ends
-        if not isinstance(error, BrokenPipeError):  # a reader such as `head` may stop when it likes
-            raise InputError(f"The output cannot be written ({error.strerror}).", "Send it elsewhere.") from None
-
-
-def _print(scores: Scores, output: Format) -> None:
-    if output is Format.csv:
-        write_csv(sys.stdout, scores.columns(), scores.rows())
-    elif output is Format.json:
-        import json
-
-        columns = list(scores.columns())
-        rows = (json.dumps(dict(zip(columns, row, strict=True)), allow_nan=False) for row in scores.rows())
-        print("[\n" + ",\n".join(rows) + "\n]")
-    else:
-        typer.echo("\n".join(_summary(scores)))
+    with output_errors():
+        if output is Format.table:
+            typer.echo("\n".join(_summary(scores)))
+        else:
+            (write_csv if output is Format.csv else write_json)(sys.stdout, scores.columns(), scores.rows())
 
 
 def _summary(scores: Scores) -> Iterator[str]:
@@ -74,7 +59,6 @@ def _summary(scores: Scores) -> Iterator[str]:
 
 
 def _table(scores: Scores, targets: dict[str, dict[str, _Line]], counted: Sequence[str]) -> Iterator[str]:
-    """Laid out here because Rich's tables cut digits off to fit a narrow terminal."""
     several = len(scores.algorithms) > 1
     names = ["target", "algorithm"] if several else ["target"]
     head = [*names, *map(str, scores.metrics), "n", *counted]
@@ -91,10 +75,9 @@ def _table(scores: Scores, targets: dict[str, dict[str, _Line]], counted: Sequen
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
 
     def text(row: list[str]) -> str:
-        padded = [(cell, " " * (width - cell_len(cell))) for cell, width in zip(row, widths, strict=True)]
-        return "  ".join(cell + gap if c < len(names) else gap + cell for c, (cell, gap) in enumerate(padded)).rstrip()
+        return "  ".join(padded(row, widths, range(len(names)))).rstrip()
 
-    rule = typer.style(("─" if _unicode() else "-") * (sum(widths) + 2 * len(widths) - 2), dim=True)
+    rule = typer.style(("─" if writes_unicode() else "-") * (sum(widths) + 2 * len(widths) - 2), dim=True)
     yield text(head)
     yield typer.style(text(units), dim=True)
     for index, (target, block) in enumerate(blocks.items()):
@@ -103,12 +86,8 @@ def _table(scores: Scores, targets: dict[str, dict[str, _Line]], counted: Sequen
         yield from (typer.style(text(row), bold=True) if target == ALL else text(row) for row in block)
 
 
-def _unicode() -> bool:
-    return (sys.stdout.encoding or "").casefold().startswith("utf")
-
-
 def _sense(metric: Metric) -> str:
-    higher, lower = "↑↓" if _unicode() else "^v"
+    higher, lower = "↑↓" if writes_unicode() else "^v"
     return f"{metric.unit} {higher if metric.definition.direction == 'higher' else lower}".strip()
 
 

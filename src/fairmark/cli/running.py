@@ -12,15 +12,10 @@ from contextlib import ExitStack, contextmanager
 
 import typer
 
-from fairmark.core.errors import InputError, InputWarning, Problem
+from fairmark.core.errors import InputError, InputWarning, Problem, plain
 
 _COLOURS = {"error": "red", "invalid": "red", "warning": "yellow"}
 _PATIENCE = 1.0  # seconds of work after which a progress bar appears
-
-
-def plain(text: str) -> str:
-    """Users' text, with nothing in it that a terminal would obey."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda match: ascii(match[0])[1:-1], text)
 
 
 def tell(problems: Iterable[Problem], *, err: bool = True) -> None:
@@ -49,6 +44,33 @@ def user_errors() -> Iterator[None]:
     except InputError as error:
         tell([Problem.of(error)])
         raise typer.Exit(2) from None
+
+
+@contextmanager
+def told_warnings() -> Iterator[None]:
+    """For a function whose result does not carry its problems."""
+    with warnings.catch_warnings(record=True, action="always", category=InputWarning) as met:
+        yield
+    tell(
+        warning.message.problem
+        for warning in met
+        if isinstance(warning.message, InputWarning) and warning.message.problem
+    )
+
+
+@contextmanager
+def output_errors() -> Iterator[None]:
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it ends
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` may stop when it likes
+            raise InputError(f"The output cannot be written ({error.strerror}).", "Send it elsewhere.") from None
+
+
+def writes_unicode() -> bool:
+    return (sys.stdout.encoding or "").casefold().startswith("utf")
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import typer
 import fairmark
 from fairmark.cli import options
 from fairmark.cli.running import exit_status, numbers, one_thread_each, progress_bar, tell, user_errors
+from fairmark.core.errors import plain
 
 app = typer.Typer(help="Score submissions against the truth.", no_args_is_help=True)
 
@@ -25,6 +26,7 @@ def segmentation(
     by: options.By = None,
     partial: options.Partial = False,
     out: options.Out = None,
+    images: options.Images = None,
     output: options.Output = options.Format.table,
     jobs: options.Jobs = None,
 ) -> None:
@@ -54,6 +56,7 @@ def segmentation(
             by=by,
             partial=partial,
             out=out,
+            images=images,
             jobs=jobs,
             progress=progress,
         )
@@ -61,5 +64,5 @@ def segmentation(
     with user_errors():
         print_scores(scores, output)
     if out:
-        typer.echo(f"Wrote {out}", err=True)
+        typer.echo(f"Wrote {plain(out)}, with a ranking and report.html.", err=True)
     raise typer.Exit(exit_status(scores.problems))

@@ -42,8 +42,8 @@ class Catalogue:
         self, texts: Iterable[str], defaults: Mapping[str, Mapping[str, str]] | None = None
     ) -> tuple[Metric, ...]:
         """Each metric once, in the order given. A text may hold several, between commas."""
-        parts = [part for text in texts for part in re.split(r",(?![^()]*\))", text)]
-        return tuple({str(metric): metric for metric in (self.read(part, defaults) for part in parts)}.values())
+        metrics = (self.read(text, defaults) for text in one_each(texts))
+        return tuple({str(metric): metric for metric in metrics}.values())
 
     def read(self, text: str, defaults: Mapping[str, Mapping[str, str]] | None = None) -> Metric:
         """The metric that a text names. `defaults` holds, by metric, the settings to use where the text gives none."""
@@ -62,6 +62,11 @@ class Catalogue:
             f"'{text}' is not a {self.task} metric; the nearest is {guess}.",
             f"`fairmark metrics {self.task}` lists them and shows how they are written.",
         )
+
+
+def one_each(texts: Iterable[str]) -> list[str]:
+    """The metrics' texts, cut at the commas between them."""
+    return [part for text in texts for part in re.split(r",(?![^()]*\))", text)]
 
 
 def _given(definition: Definition, tail: re.Match[str], text: str) -> dict[str, str]:

@@ -6,8 +6,9 @@ counts of a resample a bootstrap; so whatever summarises or ranks needs to know 
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 ALL = "all"
 
 Floats: TypeAlias = NDArray[np.float64]
+Flags: TypeAlias = NDArray[np.bool_]
 # (scores, algorithm, metric, weights[weighting, case]) -> for each target and `all`, a value a weighting.
 Combine: TypeAlias = Callable[["Scores", str, "Metric", Floats], dict[str, Floats]]
 
@@ -27,12 +29,24 @@ def mean_over_cases(scores: Scores, algorithm: str, metric: Metric, weights: Flo
     """Each target's mean over the cases that have a value. Unless it is a target, `all` is the mean of those means."""
     values = scores.values[scores.algorithms.index(algorithm), :, :, scores.metrics.index(metric)]
     known = ~np.isnan(values)
-    means = _divide(weights @ np.where(known, values, 0), weights @ known)
-    overall = _divide(np.nansum(means, axis=1), np.sum(~np.isnan(means), axis=1))
-    combined = dict(zip(scores.targets, means.T, strict=True))
-    return combined | {ALL: combined.get(ALL, overall)}
+    terms = np.where(known, values, 0)
+    if len(weights) == 1:  # a value that is reported: summed exactly, so that no digit depends on the cases' order
+        sums = np.array([[math.fsum(column)] for column in (terms.T * weights).tolist()])
+    else:
+        sums = terms.T @ weights.T
+    counts = weights.sum(axis=1) if known.all() else known.T.astype(float) @ weights.T
+    return with_overall(scores.targets, divide(sums, counts))
 
 
-def _divide(sums: Floats, counts: Floats) -> Floats:
+def with_overall(targets: Sequence[str], values: Floats) -> dict[str, Floats]:
+    """The rows of values[target, weighting] by name. Unless it is a target, `all` is the mean of those given."""
+    combined = dict(zip(targets, values, strict=True))
+    if ALL not in combined:
+        combined[ALL] = divide(np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0))
+    return combined
+
+
+def divide(sums: NDArray[Any], counts: NDArray[Any]) -> Floats:
+    """NaN where there is nothing to divide by."""
     quotient: Floats = np.divide(sums, counts, out=np.full(sums.shape, np.nan), where=counts > 0)
     return quotient

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 class InputError(ValueError):
@@ -21,6 +24,10 @@ class InputError(ValueError):
 
 class InputWarning(UserWarning):
     """Something in the input that was scored all the same, and that the user should know of."""
+
+    @property
+    def problem(self) -> Problem | None:
+        return next((given for given in self.args if isinstance(given, Problem)), None)
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,11 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.cause} {self.mend}"
+
+
+def plain(text: str) -> str:
+    """Users' text, with nothing in it that a terminal or a typesetter would obey."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def some(names: Iterable[object], most: int = 5) -> str:

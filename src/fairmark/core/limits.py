@@ -9,3 +9,9 @@ MAX_HEADER_BYTES = 64 * 2**20
 MAX_TEXT_BYTES = 256 * 2**20
 MAX_ZIP_BYTES = 100 * 10**9
 MAX_ZIP_FILES = 1_000_000
+
+MAX_TABLE_BYTES = 2 * 2**30  # a table of scores
+MAX_SCORES = 100_000_000  # algorithms x cases x targets x metrics, given or not
+MAX_ALGORITHMS = 1_000
+MAX_PAIRS = 20_000  # tested in one table: all pairs of 200 algorithms
+MAX_RESAMPLES = 100_000

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -70,6 +71,27 @@ class Metric:
     def unit(self) -> str:
         return str(self.settings.get("unit", self.definition.unit))
 
+    @property
+    def sign(self) -> int:
+        """1 where higher is better, and -1 where lower is."""
+        return 1 if self.definition.direction == "higher" else -1
+
+    @property
+    def floor(self) -> float | None:
+        """The worst value, where that is one number for all cases."""
+        worst = self.definition.worst
+        return None if isinstance(worst, Bound) or math.isinf(worst) else worst
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The lowest and the highest value that there can be."""
+        ends = self.definition.best, -self.sign * math.inf if self.floor is None else self.floor
+        return min(ends), max(ends)
+
+    @property
+    def pooled(self) -> bool:
+        return self.definition.formula is None
+
     def worst(self, case: object) -> float:
         worst = self.definition.worst
         return worst.of(case, self) if isinstance(worst, Bound) else worst
@@ -82,8 +104,8 @@ class Metric:
             "parameters": self.settings,
             "direction": definition.direction,
             "unit": self.unit,
-            "best": definition.best,
-            "worst": definition.worst.sentence if isinstance(definition.worst, Bound) else definition.worst,
+            "best": definition.best if math.isfinite(definition.best) else None,
+            "worst": definition.worst.sentence if isinstance(definition.worst, Bound) else self.floor,
             "definition": definition.sentence,
             "source": definition.source,
         }

@@ -8,33 +8,33 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairmark.core.catalogue import Catalogue
+from fairmark.core.columns import SCORE_COLUMNS, SUMMARY_COLUMNS, Cell, frame
 from fairmark.core.combine import ALL, Floats
 from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.metric import Metric
 from fairmark.core.status import NO_ROW, Status
-from fairmark.core.summary import SUMMARY_COLUMNS, summarise
+from fairmark.core.summary import summarise
 
 if TYPE_CHECKING:
     import polars as pl
 
-Cell = str | int | float | None
 
-SCORE_COLUMNS: dict[str, type] = {
-    "algorithm": str,
-    "case": str,
-    "target": str,
-    "metric": str,
-    "value": float,
-    "status": str,
-}
-# No stratum may take these names. The last ones belong to rankings and intervals.
-FIXED_COLUMNS = frozenset({*SCORE_COLUMNS, *SUMMARY_COLUMNS, "rank", "winner", "successful", "low", "high"})
+@dataclass(frozen=True)
+class Picture:
+    """One case, as a report shows it."""
+
+    algorithm: str
+    case: str
+    target: str
+    caption: str
+    png: bytes
+    place: Mapping[str, Any] = field(default_factory=dict)  # where it lies in the case, in the task's own terms
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +46,7 @@ class Scores:
     them need not import Polars, and weighting the cases is one matrix product.
     """
 
-    task: str
+    task: str  # "" where another tool gave the scores
     algorithms: tuple[str, ...]
     cases: tuple[str, ...]
     targets: tuple[str, ...]
@@ -58,15 +58,19 @@ class Scores:
     evidence: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # what pooled metrics are computed from
     problems: tuple[Problem, ...] = ()
     inputs: tuple[Path, ...] = ()  # the files that were read
+    options: Mapping[str, Any] = field(default_factory=dict)  # the task's settings
+    fingerprints: Mapping[str, str] = field(default_factory=dict)  # of the truth, by case
+    pictures: tuple[Picture, ...] = ()
+    per_case: bool = True  # False for published means, where a "case" is all the cases of one stratum
 
     def table(self) -> pl.DataFrame:
         """The rows of `scores.csv`."""
-        return _frame(self.columns(), list(self.rows()))
+        return frame(self.columns(), list(self.rows()))
 
     def summary(self) -> pl.DataFrame:
-        """The rows of `summary.csv`."""
+        """The rows of `summary.csv`, but for the intervals, which a ranking adds."""
         columns = self.summary_columns()
-        return _frame(columns, [[row[name] for name in columns] for row in summarise(self)])
+        return frame(columns, [[row[name] for name in columns] for row in summarise(self)])
 
     def value(self, metric: str, target: str | int = ALL, algorithm: str | None = None) -> float:
         """One metric over all cases, NaN where no case has a value. A lone algorithm needs no naming."""
@@ -90,14 +94,16 @@ class Scores:
         labels = list(product(self.targets, map(str, self.metrics)))
         words = {int(status): str(status) for status in Status}
         for (a, algorithm), (c, case) in product(enumerate(self.algorithms), enumerate(self.cases)):
+            name = case if self.per_case else None
             strata = [column[a, c] or None for column in self.strata.values()]
             cells = zip(labels, self.values[a, c].ravel().tolist(), self.statuses[a, c].ravel().tolist(), strict=True)
             for label, value, status in cells:
                 if status != NO_ROW:
-                    yield algorithm, case, *label, None if math.isnan(value) else value, words[status], *strata
+                    yield algorithm, name, *label, None if math.isnan(value) else value, words[status], *strata
 
     def __repr__(self) -> str:
-        return f"{self.task} scores; summary():\n{self.summary().select('algorithm', 'target', 'metric', 'value', 'n')}"
+        summary = self.summary().select("algorithm", "target", "metric", "value", "n")
+        return f"{self.task or 'imported'} scores; summary():\n{summary}"
 
 
 def _among(kind: str, name: str | None, names: Sequence[str]) -> str:
@@ -105,9 +111,3 @@ def _among(kind: str, name: str | None, names: Sequence[str]) -> str:
         cause = f"These scores hold no {kind} '{name}'." if name else f"These scores hold more than one {kind}."
         raise InputError(cause, f"Name one of {some(names, 20)}.")
     return name
-
-
-def _frame(columns: dict[str, type], rows: Sequence[Sequence[Cell]]) -> pl.DataFrame:
-    import polars as pl
-
-    return pl.DataFrame(rows, schema=columns, orient="row")

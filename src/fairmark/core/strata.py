@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairmark.core.columns import FIXED_COLUMNS
 from fairmark.core.errors import InputError, Problem, some
-from fairmark.core.scores import FIXED_COLUMNS
 from fairmark.core.task import Listing
 
 Strata = dict[str, NDArray[np.object_]]
@@ -57,14 +57,14 @@ def find_stratum(name: str, strata: Iterable[str]) -> str | None:
     return next((known for known in strata if known.casefold() == name.casefold()), None)
 
 
-def choose_strata(names: Iterable[str], strata: Strata) -> tuple[str, ...]:
-    """The strata that `--by` names, as the results spell them."""
+def choose_strata(names: Iterable[str], strata: Collection[str], option: str = "--by") -> tuple[str, ...]:
+    """The strata that an option names, as the results spell them."""
     chosen = []
     for name in names:
         known = find_stratum(name, strata)
         if known is None:
             raise InputError(
-                f"--by {name}: there is no such stratum.",
+                f"{option} {name}: there is no such stratum.",
                 f"Choose among {some(strata, 20)}." if strata else "Give it as a column of --cases or --algorithms.",
             )
         chosen.append(known)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import ALL, Floats
+from fairmark.core.columns import COUNTED, SUMMARY_COLUMNS
+from fairmark.core.combine import ALL, Flags, Floats
+from fairmark.core.groups import Group, groups_of
 from fairmark.core.metric import Metric
 from fairmark.core.status import Status
 
@@ -17,24 +19,12 @@ if TYPE_CHECKING:
     from fairmark.core.scores import Scores
 
 _QUANTILES = {"min": 0.0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1.0}
-_COUNTED = sorted(Status, reverse=True)
-SUMMARY_COLUMNS: dict[str, type] = {
-    **dict.fromkeys(["algorithm", "target", "metric"], str),
-    "value": float,
-    "n": int,
-    **dict.fromkeys(["sd", *_QUANTILES], float),
-    **dict.fromkeys(map(str, _COUNTED), int),
-}
 
 
-def summarise(scores: Scores) -> Iterator[dict[str, Any]]:
-    """The overall rows, whose strata are None, then those of each value of each stratum in `scores.by`."""
-    overall: dict[str, str | None] = dict.fromkeys(scores.by)
-    groups: list[tuple[dict[str, str | None], NDArray[np.bool_]]] = [(overall, np.ones(scores.values.shape[:2], bool))]
-    for name in scores.by:
-        column = scores.strata[name]
-        groups += [(overall | {name: level}, column == level) for level in sorted(set(map(str, column.flat)) - {""})]
-    for strata, members in groups:
+def summarise(scores: Scores, groups: Iterable[Group] | None = None) -> Iterator[dict[str, Any]]:
+    """The rows of each group: by default the overall ones, whose strata are None, then those of `scores.by`."""
+    for group in groups_of(scores, scores.by) if groups is None else groups:
+        strata, members = dict.fromkeys(scores.by) | dict(group.strata), group.members
         for algorithm, chosen in zip(scores.algorithms, members, strict=True):
             if not chosen.any():
                 continue
@@ -46,7 +36,7 @@ def summarise(scores: Scores) -> Iterator[dict[str, Any]]:
                         yield dict.fromkeys(SUMMARY_COLUMNS) | names | figures[target] | strata
 
 
-def _figures(scores: Scores, algorithm: str, metric: Metric, chosen: NDArray[np.bool_]) -> dict[str, dict[str, Any]]:
+def _figures(scores: Scores, algorithm: str, metric: Metric, chosen: Flags) -> dict[str, dict[str, Any]]:
     """One algorithm's figures for one metric over the chosen cases, by target."""
     a, m = scores.algorithms.index(algorithm), scores.metrics.index(metric)
     values, statuses = scores.values[a, :, :, m][chosen], scores.statuses[a, :, :, m][chosen]
@@ -54,7 +44,9 @@ def _figures(scores: Scores, algorithm: str, metric: Metric, chosen: NDArray[np.
     figures: dict[str, dict[str, Any]] = {}
     for target, (value,) in metric.definition.combine(scores, algorithm, metric, chosen[None].astype(float)).items():
         row = figures[target] = {"value": None if math.isnan(value) else float(value)}
-        if metric.definition.formula is None:
+        if not scores.per_case:
+            continue
+        if metric.pooled:
             row["n"] = int(chosen.sum())
         elif target in columns:
             row |= _spread(values[:, columns[target]]) | _counts(statuses[:, columns[target]])
@@ -77,4 +69,4 @@ def _spread(values: Floats) -> dict[str, float]:
 
 def _counts(statuses: NDArray[np.uint8]) -> dict[str, int]:
     counts = np.bincount(statuses.ravel(), minlength=max(Status) + 1)
-    return {str(status): int(counts[status]) for status in _COUNTED}
+    return {str(status): int(counts[status]) for status in COUNTED}

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from fairmark.core.catalogue import Catalogue
+from fairmark.core.columns import Cell
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.parallel import Workers
-from fairmark.core.scores import Cell, Scores
+from fairmark.core.scores import Picture, Scores
+
+TARGET_CONVENTION = "target "  # starts the subject of a convention that says what one target is
 
 
 @dataclass(frozen=True)
@@ -70,13 +74,13 @@ class Figure:
 
 
 class Task(Protocol):
-    """Turns truth and submissions into scores."""
+    """Turns truth and submissions into scores.
+
+    What a report asks of it must follow from the scores alone, as a stored result is all that a report has.
+    """
 
     @property
     def catalogue(self) -> Catalogue: ...
-
-    def options(self) -> dict[str, object]:
-        """The settings in force, as `run.json` records them."""
 
     def score(self, job: Job) -> Scores:
         """Raises InputError on unusable input; lesser problems come with the scores."""
@@ -86,3 +90,16 @@ class Task(Protocol):
 
     def figures(self, scores: Scores) -> list[Figure]:
         """What a report should show of this task, beyond what it shows of all."""
+
+    def conventions(self, scores: Scores) -> dict[str, str]:
+        """A sentence, by subject, for each setting that changes what a score means.
+
+        The report's methods quote them, and results that differ in one are not ranked together. A sentence
+        is empty where the setting needs no mention.
+        """
+
+    def pictures(self, job: Job, scores: Scores) -> list[Picture]:
+        """Each algorithm's worst cases. They need the files, so they are made once and stored with the result."""
+
+    def over_images(self, pictures: Sequence[Picture], images: Path) -> tuple[list[Picture], list[Problem]]:
+        """The same pictures over the cases' own images."""

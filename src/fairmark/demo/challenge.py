@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from nibabel.nifti1 import Nifti1Image
+from numpy.typing import NDArray
 
 from fairmark.core.errors import InputError
 from fairmark.demo.phantoms import ALGORITHMS, FIELD_OF_VIEW, ORGANS, SPACINGS, Patient
@@ -19,6 +21,7 @@ _SEED = 2015
 
 @dataclass(frozen=True)
 class Challenge:
+    images: Path
     truth: Path
     submissions: list[Path]
     labels: Path
@@ -30,6 +33,7 @@ def make_challenge(folder: Path) -> Challenge:
     """Write it into a folder that is new, empty or an earlier demo."""
     home, marker = folder / "segmentation", folder / "SYNTHETIC.txt"
     challenge = Challenge(
+        home / "images",
         home / "truth",
         [home / "submissions" / algorithm.name for algorithm in ALGORITHMS],
         home / "labels.toml",
@@ -50,7 +54,7 @@ def make_challenge(folder: Path) -> Challenge:
 
 
 def _write(challenge: Challenge) -> None:
-    for folder in (challenge.truth, *challenge.submissions):
+    for folder in (challenge.images, challenge.truth, *challenge.submissions):
         folder.mkdir(parents=True, exist_ok=True)
     names = "".join(f"{organ.name} = {label}\n" for label, organ in enumerate(ORGANS, 1))
     challenge.labels.write_text(f"[structures]\n{names}")
@@ -61,6 +65,9 @@ def _write(challenge: Challenge) -> None:
         patient = Patient(modality, random)
         affine = np.diag([*SPACINGS[modality], 1])
         affine[:3, 3] = -FIELD_OF_VIEW / 2
+        volumes: dict[Path, NDArray[Any]] = {challenge.images / f"{case}_0000.nii.gz": patient.scan()}
         maps = [patient.truth(), *map(patient.segmented_by, ALGORITHMS)]
         for folder, labels in zip((challenge.truth, *challenge.submissions), maps, strict=True):
-            Nifti1Image(labels, affine).to_filename(folder / f"{case}.nii.gz")  # type: ignore[no-untyped-call]
+            volumes[folder / f"{case}.nii.gz"] = labels
+        for path, volume in volumes.items():
+            Nifti1Image(volume, affine).to_filename(path)  # type: ignore[no-untyped-call]

@@ -19,16 +19,17 @@ class Organ:
     centre: tuple[float, float, float]  # mm from the middle of the field of view
     radii: tuple[float, float, float]
     difficulty: float
+    brightness: int  # above that of the body
     frequency: float = 1.0  # some patients have no gallbladder
 
 
 ORGANS = (
-    Organ("liver", (62, 15, 45), (72, 62, 52), 1.3),
-    Organ("spleen", (-95, -30, 45), (26, 38, 42), 1.0),
-    Organ("right_kidney", (62, -48, -55), (25, 25, 48), 0.8),
-    Organ("left_kidney", (-62, -48, -48), (25, 25, 48), 0.8),
-    Organ("pancreas", (-35, 25, -8), (55, 14, 15), 1.6),
-    Organ("gallbladder", (55, 55, -32), (14, 20, 17), 1.3, frequency=0.75),
+    Organ("liver", (62, 15, 45), (72, 62, 52), 1.3, 110),
+    Organ("spleen", (-95, -30, 45), (26, 38, 42), 1.0, 120),
+    Organ("right_kidney", (62, -48, -55), (25, 25, 48), 0.8, 160),
+    Organ("left_kidney", (-62, -48, -48), (25, 25, 48), 0.8, 160),
+    Organ("pancreas", (-35, 25, -8), (55, 14, 15), 1.6, 80),
+    Organ("gallbladder", (55, 55, -32), (14, 20, 17), 1.3, 50, frequency=0.75),
 )
 
 
@@ -71,6 +72,14 @@ class Patient:
         return _label_map(
             [depth > 0 if there else None for depth, there in zip(self._depths, self._present, strict=True)]
         )
+
+    def scan(self) -> NDArray[np.int16]:
+        """A body with the organs in it, each at its own brightness."""
+        x, y, _ = self._axes
+        scan = np.where((x / 155) ** 2 + (y / 115) ** 2 < 1, np.zeros(self._depths[0].shape), -100)
+        for organ, depth, there in zip(ORGANS, self._depths, self._present, strict=True):
+            scan += there * organ.brightness * np.clip(depth / 4 + 0.5, 0, 1)
+        return scan.astype(np.int16)
 
     def segmented_by(self, algorithm: Algorithm) -> NDArray[np.uint8]:
         random, masks = self._random, []

@@ -1,4 +1,4 @@
-"""The result folder of `--out`."""
+"""Writing the result folder of `--out`. `scores/stored.py` reads it."""
 
 from __future__ import annotations
 
@@ -6,22 +6,23 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TextIO
 
 from fairmark import __version__
+from fairmark.core.columns import COLLECTION, Records
 from fairmark.core.errors import InputError
 from fairmark.core.scores import Scores
-from fairmark.core.summary import summarise
-from fairmark.core.task import Job
 from fairmark.formats.tables import write_csv
 
 FORMAT = "fairmark-result"
 FORMAT_VERSION = 1
+FIGURES = "report-figures"
 # All that a result may hold. A new result replaces these, and leaves alone whatever else the user keeps there.
-_OWN = ("scores.csv", "summary.csv", "ranking.csv", "report.html", "evidence", "run.json")
+_OWN = ("scores.csv", "summary.csv", "ranking.csv", "comparisons.csv", "report.html", FIGURES, "evidence", "run.json")
+_TYPES: dict[type, str] = {bool: "flag", int: "whole", float: "number"}
 _STAGING = ".fairmark-unfinished-"
 
 
@@ -53,22 +54,62 @@ def _is_result(folder: Path) -> bool:
         return False
 
 
-def write_result(folder: Path, scores: Scores, job: Job, options: Mapping[str, object]) -> None:
-    """Write every file aside, then move them into place, so that an interruption leaves the old result or the new."""
+def write_result(
+    folder: Path,
+    collections: Sequence[Scores],
+    tables: Mapping[str, Records],
+    report: str,
+    origin: Mapping[str, object],
+) -> None:
+    """A whole result. `origin` holds what `run.json` says of the inputs and the ranking."""
     check_destination(folder)
-    record = _record(scores, job, options)
+
+    def fill(staging: Path) -> None:
+        for name, table in {"scores": _scores(collections), **tables}.items():
+            with _create(staging / f"{name}.csv") as stream:
+                write_csv(stream, table.columns, table.rows())
+        evidence = _write_evidence(staging, collections)
+        with _create(staging / "report.html") as stream:
+            stream.write(report)
+        with _create(staging / "run.json") as stream:
+            record = _record(collections, origin, evidence)
+            stream.write(json.dumps(record, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+    _publish(folder, fill, _OWN)
+
+
+def write_report(folder: Path, report: str, figures: Iterable[tuple[str, bytes]] | None) -> None:
+    """Replace a result's report, and its figures if any are given."""
+
+    def fill(staging: Path) -> None:
+        with _create(staging / "report.html") as stream:
+            stream.write(report)
+        for name, content in figures or ():
+            (staging / FIGURES).mkdir(exist_ok=True)
+            (staging / FIGURES / name).write_bytes(content)
+
+    _publish(folder, fill, ["report.html"] if figures is None else ["report.html", FIGURES])
+
+
+def picture_path(folder: Path, number: int) -> Path:
+    """Pictures are numbered from 1 in the order of `run.json`, so that no user's text becomes a file's name."""
+    return folder / "evidence" / "pictures" / f"{number:04}.png"
+
+
+def _publish(folder: Path, fill: Callable[[Path], None], names: Sequence[str]) -> None:
+    """Write every file aside, then move them into place, so that an interruption leaves the old result or the new."""
     is_new = not folder.exists()
     staging = (folder.parent if is_new else folder) / f"{_STAGING}{os.urandom(6).hex()}"
     try:
         staging.mkdir(parents=True)
-        _write_files(staging, scores, record)
+        fill(staging)
         if is_new:
             staging.rename(folder)
         else:
-            _replace(staging, folder)
+            _replace(staging, folder, names)
     except OSError as error:
         raise InputError(
-            f"--out {folder} cannot be written ({error.strerror}).", "Make room, or name another folder."
+            f"{folder} cannot be written ({error.strerror}).", "Make room, or use another folder."
         ) from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
@@ -78,26 +119,68 @@ def _create(path: Path) -> TextIO:
     return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
 
 
-def _write_files(folder: Path, scores: Scores, record: dict[str, object]) -> None:
-    with _create(folder / "scores.csv") as stream:
-        write_csv(stream, scores.columns(), scores.rows())
-    with _create(folder / "summary.csv") as stream:
-        columns = scores.summary_columns()
-        write_csv(stream, columns, ([row[name] for name in columns] for row in summarise(scores)))
-    for name, table in scores.evidence.items():
+def _scores(collections: Sequence[Scores]) -> Records:
+    columns = {name: kind for scores in collections for name, kind in scores.columns().items()}
+    if len(collections) == 1:
+        return Records(columns, collections[0].rows())
+    named = ((list(scores.columns()), scores) for scores in collections)
+    return Records(columns, (dict(zip(own, row, strict=True)) for own, scores in named for row in scores.rows()))
+
+
+def _write_evidence(folder: Path, collections: Sequence[Scores]) -> dict[str, dict[str, str]]:
+    """Write the tables and the pictures, and return the type of each table's columns."""
+    for number, picture in enumerate((picture for scores in collections for picture in scores.pictures), 1):
+        picture_path(folder, number).parent.mkdir(parents=True, exist_ok=True)
+        picture_path(folder, number).write_bytes(picture.png)
+    types = {}
+    for name in dict.fromkeys(name for scores in collections for name in scores.evidence):
+        import polars as pl
+
+        tables = {_name(scores): scores.evidence[name] for scores in collections if name in scores.evidence}
+        if len(collections) > 1:
+            tables = {title: table.with_columns(pl.lit(title).alias(COLLECTION)) for title, table in tables.items()}
+        table = pl.concat(tables.values(), how="diagonal_relaxed")
+        types[name] = {column: _TYPES.get(kind.to_python(), "text") for column, kind in table.schema.items()}
         (folder / "evidence").mkdir(exist_ok=True)
         with _create(folder / "evidence" / f"{name}.csv") as stream:
             write_csv(stream, table.columns, table.iter_rows())
-    with _create(folder / "run.json") as stream:
-        stream.write(json.dumps(record, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+    return types
 
 
-def _replace(staging: Path, folder: Path) -> None:
+def _name(scores: Scores) -> str:
+    return str(scores.strata[COLLECTION].flat[0]) if COLLECTION in scores.strata else ""
+
+
+def _record(collections: Sequence[Scores], origin: Mapping[str, object], evidence: object) -> dict[str, object]:
+    def entry(scores: Scores) -> dict[str, object]:
+        return {
+            "task": scores.task or None,
+            "options": {**scores.options, "by": scores.by},
+            "metrics": [metric.describe() for metric in scores.metrics],
+            "strata": list(scores.strata),
+            "problems": [asdict(problem) for problem in scores.problems],
+            "fingerprints": scores.fingerprints,
+            "tables": list(scores.evidence),
+            "pictures": [{key: value for key, value in vars(p).items() if key != "png"} for p in scores.pictures],
+        }
+
+    head = {"format": FORMAT, "format_version": FORMAT_VERSION, "fairmark_version": __version__}
+    entries = [{"name": _name(scores), **entry(scores)} for scores in collections]
+    body = {"collections": entries} if len(collections) > 1 else entry(collections[0])
+    return {**head, **origin, "per_case": collections[0].per_case, "evidence": evidence, **body}
+
+
+def hashes(paths: Iterable[Path]) -> list[dict[str, str | None]]:
+    """The files that were read, as `run.json` lists them."""
+    return [{"name": path.as_posix(), "sha256": _hash(path)} for path in dict.fromkeys(paths)]
+
+
+def _replace(staging: Path, folder: Path, names: Sequence[str]) -> None:
     """The folder itself stays, as it may be a mount point or someone's working directory."""
     fresh = {path.name for path in staging.iterdir()}
 
     def move() -> None:
-        for name in _OWN:
+        for name in names:
             new, old = staging / name, folder / name
             if name in fresh and not new.exists():
                 continue
@@ -111,28 +194,6 @@ def _replace(staging: Path, folder: Path) -> None:
     except KeyboardInterrupt:
         move()  # finishing takes microseconds, and stopping would mix two results
         raise
-
-
-def _record(scores: Scores, job: Job, options: Mapping[str, object]) -> dict[str, object]:
-    def name(given: object) -> str | None:
-        return given.as_posix() if isinstance(given, Path) else None  # data in memory has none
-
-    lists = {"cases": job.cases and job.cases.source, "algorithms": job.algorithms and job.algorithms.source}
-    inputs = dict.fromkeys([*(Path(source) for source in lists.values() if source), *scores.inputs])
-    return {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "fairmark_version": __version__,
-        "task": scores.task,
-        "truth": name(job.truth),
-        "submissions": {s.name: [name(part) for part in s.parts.values()] for s in job.submissions},
-        "options": {**options, **lists, "by": scores.by, "partial": job.partial},
-        "seed": None,  # scoring draws no random numbers
-        "metrics": [metric.describe() for metric in scores.metrics],
-        "strata": list(scores.strata),
-        "inputs": [{"name": path.as_posix(), "sha256": _hash(path)} for path in inputs],
-        "problems": [asdict(problem) for problem in scores.problems],
-    }
 
 
 def _hash(path: Path) -> str | None:

@@ -20,25 +20,25 @@ _EXTENSION = re.compile(r"(?<=.)(\.[a-z][a-z0-9]*)?(\.gz|\.bz2)?$", re.IGNORECAS
 
 def name_submissions(arguments: Iterable[str | os.PathLike[str]]) -> list[Submission]:
     """Read `PATH`, `NAME=PATH` and patterns. A repeated name or a pattern joins folds into one algorithm."""
-    split = [_split(os.fspath(argument)) for argument in arguments]
+    split = [split_name(os.fspath(argument)) for argument in arguments]
     unnamed = [_fixed_part(text) for name, text in split if name is None]
-    own_names = iter(_distinct_names(unnamed, taken={name for name, _ in split if name}))
+    own_names = iter(distinct_names(unnamed, taken={name for name, _ in split if name}))
     paths: dict[str, list[Path]] = {}
     for name, text in split:
-        paths.setdefault(name or next(own_names), []).extend(_expand(text))
+        paths.setdefault(name or next(own_names), []).extend(expand(text))
     return [_join(name, parts) for name, parts in paths.items()]
 
 
 def find_parts(name: str, texts: Iterable[str | os.PathLike[str]]) -> Submission:
     """One algorithm, from its paths or patterns."""
-    return _join(name, [path for text in texts for path in _expand(os.fspath(text))])
+    return _join(name, [path for text in texts for path in expand(os.fspath(text))])
 
 
 def _join(name: str, paths: list[Path]) -> Submission:
-    return Submission(name, dict(zip(_distinct_names(paths, set()) if paths[1:] else [""], paths, strict=True)))
+    return Submission(name, dict(zip(distinct_names(paths, set()) if paths[1:] else [""], paths, strict=True)))
 
 
-def _split(argument: str) -> tuple[str | None, str]:
+def split_name(argument: str) -> tuple[str | None, str]:
     name, equals, text = argument.partition("=")
     if not (name.strip() and equals) or _matches(argument) or ("/" in name and not _matches(text)):
         return None, argument
@@ -52,7 +52,7 @@ def _matches(text: str) -> list[Path]:
     return sorted(map(Path, glob.glob(text))) if _WILDCARD.search(text) else []  # noqa: PTH207
 
 
-def _expand(text: str) -> list[Path]:
+def expand(text: str) -> list[Path]:
     paths = _matches(text)
     if not paths and (not text or _WILDCARD.search(text)):
         raise InputError(f"Nothing matches the pattern '{text}'.", "Check the path.")
@@ -66,7 +66,7 @@ def _fixed_part(text: str) -> Path:
     return Path(*takewhile(lambda part: not _WILDCARD.search(part), Path(text).parts))
 
 
-def _distinct_names(paths: Sequence[Path], taken: set[str]) -> list[str]:
+def distinct_names(paths: Sequence[Path], taken: set[str]) -> list[str]:
     """Each path's own name or, where names clash, that of the nearest parent folder that differs."""
     whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (a link keeps its own name)
     for path, times in Counter(whole).items():

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import csv
-import io
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
 from fairmark.core.errors import InputError
 from fairmark.formats.text import read_text
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "'")
+FORMULA_STARTS = ("=", "+", "-", "@", "'")
+COMMENT = "# "
 _DELIMITERS = (",", ";", "\t", "|")
 
 
@@ -30,18 +31,7 @@ def read_rows(path: Path, is_header: Callable[[list[str]], bool]) -> tuple[Row |
     accepted, the first row of a table with several columns is the header, and a single column has none.
     Cells are stripped, and empty rows, empty columns and comments are dropped.
     """
-    text = re.sub(r'\A"?sep=."?(?=\n)', "", read_text(path))  # Excel's hint
-    tables, fault = [], None
-    for delimiter in _DELIMITERS:
-        try:
-            tables.append(_parse(path, text, delimiter, is_header))
-        except InputError as error:
-            fault = fault or error
-    # The right delimiter is the one that finds a header, or else splits the first row into the most cells.
-    tables.sort(key=lambda rows: (is_header(rows[0].cells), len(rows[0].cells)) if rows else (False, 0), reverse=True)
-    if fault and (not tables or not tables[0] or len(tables[0][0].cells) == 1):
-        raise fault
-    rows = tables[0]
+    _, rows = split_table(path, without_hint(read_text(path)), is_header)
     if not rows:
         raise InputError(f"{path} is empty.", "Fill it in, or leave the option out.")
     rows = _drop_empty_columns(path, rows)
@@ -52,21 +42,56 @@ def read_rows(path: Path, is_header: Callable[[list[str]], bool]) -> tuple[Row |
     return header, [row for row in body if row.cells != header.cells]
 
 
-def _parse(path: Path, text: str, delimiter: str, is_header: Callable[[list[str]], bool]) -> list[Row]:
-    reader = csv.reader(
-        io.StringIO(re.sub(r'" +(?=[,;\t|\n]|\Z)', '"', text)), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
-    rows: list[Row] = []
+def without_hint(text: str) -> str:
+    """Excel's `sep=;` is no row."""
+    return re.sub(r'\A"?sep=."?(?=\n)', "", text)
+
+
+def split_table(
+    path: Path, text: str, is_header: Callable[[list[str]], bool], most: int | None = None
+) -> tuple[str, list[Row]]:
+    """The delimiter, and the rows from the header on; with `most`, only those among so many first rows."""
+    tables, fault = [], None
+    for delimiter in _DELIMITERS:
+        try:
+            rows = list(islice(_filled_rows(path, text, delimiter), most))
+        except InputError as error:
+            fault = fault or error
+        else:
+            tables.append((delimiter, rows[next((i for i, row in enumerate(rows[:20]) if is_header(row.cells)), 0) :]))
+    # The right delimiter is the one that finds a header, or else splits the first row into the most cells.
+    tables.sort(key=lambda t: (is_header(t[1][0].cells), len(t[1][0].cells)) if t[1] else (False, 0), reverse=True)
+    if fault and (not tables or not tables[0][1] or len(tables[0][1][0].cells) == 1):
+        raise fault
+    return tables[0]
+
+
+def records(path: Path, text: str, delimiter: str, *, exact: bool = False) -> Iterator[tuple[int, list[str]]]:
+    """Each record's first line and its raw cells. Unless `exact`, spaces may surround a quoted cell."""
+    text = text if exact else re.sub(r'" +(?=[,;\t|\n]|\Z)', '"', text)
+    lines = (match[0] for match in re.finditer(r".*\n|.+", text))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=not exact, strict=True)
     line = 1
     try:
         for record in reader:
-            cells = [_unescape(cell.strip()) for cell in record]
-            if any(cells) and not cells[0].startswith("# "):
-                rows.append(Row(line, cells))
+            yield line, record
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: {error}.", "Check the quotation marks there.") from None
-    return rows[next((index for index, row in enumerate(rows[:20]) if is_header(row.cells)), 0) :]
+
+
+def _filled_rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:
+    for line, record in records(path, text, delimiter):
+        cells = [_unescape(cell.strip()) for cell in record]
+        if any(cells) and not cells[0].startswith(COMMENT):
+            yield Row(line, cells)
+
+
+def unnamed_column(source: object, line: int, cell: str) -> InputError:
+    return InputError(
+        f"{source}, line {line}: '{cell}' stands in a column that has no name.",
+        "Name the column in the first row, or put quotation marks around a cell that holds a separator.",
+    )
 
 
 def _drop_empty_columns(path: Path, rows: list[Row]) -> list[Row]:
@@ -76,10 +101,7 @@ def _drop_empty_columns(path: Path, rows: list[Row]) -> list[Row]:
         for column, cell in enumerate(row.cells):
             # An unnamed first column is the row index that pandas and R write.
             if cell and column not in kept and column > 0:
-                raise InputError(
-                    f"{path}, line {row.line}: '{cell}' stands in a column that has no name.",
-                    "Name the column in the first row, or put quotation marks around a cell that holds a separator.",
-                )
+                raise unnamed_column(path, row.line, cell)
     return [Row(row.line, [row.cells[c] if c < len(row.cells) else "" for c in kept]) for row in rows]
 
 
@@ -90,9 +112,20 @@ def write_csv(stream: TextIO, columns: Iterable[str], rows: Iterable[Sequence[ob
     writer.writerows(map(_escape, row) for row in rows)
 
 
+def write_json(stream: TextIO, columns: Iterable[str], rows: Iterable[Sequence[object]]) -> None:
+    """A list of objects, one a line."""
+    import json
+
+    names = list(columns)
+    objects = (json.dumps(dict(zip(names, row, strict=True)), allow_nan=False) for row in rows)
+    stream.write("[\n" + ",\n".join(objects) + "\n]\n")
+
+
 def _escape(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 
 def _unescape(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell

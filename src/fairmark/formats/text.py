@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import os
 from pathlib import Path
 
 from fairmark.core.errors import InputError
@@ -10,19 +11,20 @@ from fairmark.core.limits import MAX_TEXT_BYTES
 from fairmark.formats.sources import normal
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """UTF-8, UTF-16 or Windows-1252, with any line ending."""
     try:
         with path.open("rb") as stream:
             data = stream.read(2**16)
-            if len(data) == 2**16:
-                data += stream.read(MAX_TEXT_BYTES)
+            size = os.fstat(stream.fileno()).st_size  # 0 for a pipe
+            if len(data) == 2**16 and size <= limit:
+                data += stream.read(size or limit)
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.", "Check the path.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}).", "Give a text file.") from None
-    if len(data) > MAX_TEXT_BYTES:
-        raise InputError(f"{path} is past the limit of {MAX_TEXT_BYTES >> 20} MB.", "Check that it is the right file.")
+    if max(size, len(data)) > limit:
+        raise InputError(f"{path} is past the limit of {limit >> 20:,} MB.", "Check that it is the right file.")
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path} is a workbook or an archive, not text.", "Save it as CSV.")
     for encoding in _encodings(data):

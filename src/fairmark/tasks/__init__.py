@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from fairmark.core.catalogue import Catalogue
+    from fairmark.core.task import Task
 
 TASKS = ("segmentation",)
 
@@ -14,3 +15,8 @@ TASKS = ("segmentation",)
 def catalogue_of(task: str) -> Catalogue:
     catalogue: Catalogue = import_module(f"fairmark.tasks.{task}.metrics").CATALOGUE
     return catalogue
+
+
+def task_named(name: str) -> Task | None:
+    """The task with its default options, to ask about stored scores; None for scores that are not ours."""
+    return getattr(import_module(f"fairmark.tasks.{name}.task"), name.capitalize())() if name in TASKS else None

@@ -22,7 +22,7 @@ _MEND = "Save one label a pixel, as a greyscale or palette PNG."
 
 
 def open_picture(file: File) -> Volume:
-    with _decoding(file) as stream:
+    with decoding(file) as stream:
         is_png = stream.read(4) == b"\x89PNG"
         stream.seek(0)
         width, height, orientation = _png_size(stream) if is_png else _tiff_size(file, stream)
@@ -36,7 +36,7 @@ def open_picture(file: File) -> Volume:
 
 
 @contextmanager
-def _decoding(file: File) -> Iterator[IO[bytes]]:
+def decoding(file: File) -> Iterator[IO[bytes]]:
     with file.open() as stream:
         try:
             yield stream
@@ -74,7 +74,7 @@ def _tiff_size(file: File, stream: IO[bytes]) -> tuple[int, int, int]:
 
 
 def _chunks(file: File, is_png: bool, shape: tuple[int, int, int]) -> Iterator[NDArray[Any]]:
-    with _decoding(file) as stream:
+    with decoding(file) as stream:
         pixels = _png_pixels(file, stream) if is_png else _tiff_pixels(stream)
     if pixels.ndim == 3:
         pixels = _grey(file, pixels)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Floats
+from fairmark.core.combine import Flags, Floats
 from fairmark.core.errors import Problem
 from fairmark.core.metric import Metric
 from fairmark.core.status import Status
@@ -15,7 +15,7 @@ from fairmark.tasks.segmentation import findings
 from fairmark.tasks.segmentation.case import Outcome
 from fairmark.tasks.segmentation.layout import Cases
 from fairmark.tasks.segmentation.plan import Plan
-from fairmark.tasks.segmentation.statuses import Flags, Presence
+from fairmark.tasks.segmentation.statuses import Presence
 from fairmark.tasks.segmentation.structures import Key
 
 

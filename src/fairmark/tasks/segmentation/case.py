@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from zlib_ng import zlib_ng
 
 from fairmark.core.combine import Floats
 from fairmark.core.errors import InputError, some
 from fairmark.core.metric import Metric
 from fairmark.formats.volumes.arrays import Array
-from fairmark.formats.volumes.volume import Note, Volume
+from fairmark.formats.volumes.volume import Grid, Note, Volume
 from fairmark.tasks.segmentation.layout import CaseFiles
 from fairmark.tasks.segmentation.masks import Mask
 from fairmark.tasks.segmentation.pair import Pair, Space, UndefinedError
 from fairmark.tasks.segmentation.reading import CaseReader, Reading, ReadingRules
 from fairmark.tasks.segmentation.slips import inversion_note, mirroring_note
+from fairmark.tasks.segmentation.structures import Key
 
 _NO_SPACING = Note("no spacing is stated, so a pixel counts as 1 mm.", "Give the real one with --spacing.")
 _ONE_SLICE = Note("one slice thick, so scored in 2D: the surface is the outline.", "Say so where you report distances.")
@@ -44,6 +46,7 @@ class Outcome:
     answers: list[Reading | None]  # by algorithm
     worst: list[float] = field(default_factory=list)  # by metric
     values: dict[int, Floats] = field(default_factory=dict)  # by algorithm: [target in truth.shown, metric]
+    fingerprint: str = ""
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class CaseScorer:
         if reader.reference:
             space = Space(reader.reference.grid, ignored.size())
             outcome.worst = [metric.worst(space) for metric in self.metrics]
+            outcome.fingerprint = _fingerprint(parts, reader.reference.grid)
             self._inspect_truth(case, reader.reference, reading)
         self._stop_at_error(reading)
         for algorithm, files in enumerate(case.answers):
@@ -123,3 +127,13 @@ class CaseScorer:
                 if self.rules.structures.tolerance(target) is None:
                     cause = f"A bare nsd takes each structure's tolerance from --labels, which gives none for {target}."
                     reading.fail(InputError(cause, "Add it there, or ask for one tolerance, such as nsd@2."))
+
+
+def _fingerprint(parts: Mapping[Key, Mask], grid: Grid) -> str:
+    """Tells one truth from another, however its files were packed. Stored results hold it, so it must not change."""
+    checksum = zlib_ng.crc32(f"{grid.shape} {[f'{step:.3g}' for step in grid.spacing]}".encode())
+    for key in sorted(parts, key=str):
+        checksum = zlib_ng.crc32(str(key).encode(errors="replace"), checksum)
+        for ends in (parts[key].starts, parts[key].stops):
+            checksum = zlib_ng.crc32(np.ascontiguousarray(ends, "<i8").data, checksum)
+    return f"{checksum:08x}"

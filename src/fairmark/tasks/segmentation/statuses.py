@@ -8,10 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Floats
+from fairmark.core.combine import Flags, Floats
 from fairmark.core.status import Status
-
-Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

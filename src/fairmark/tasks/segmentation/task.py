@@ -10,10 +10,11 @@ from pathlib import Path
 from fairmark.core.catalogue import Catalogue
 from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.metric import Metric
-from fairmark.core.scores import Scores
-from fairmark.core.status import Status
+from fairmark.core.parallel import Workers
+from fairmark.core.scores import Picture, Scores
 from fairmark.core.task import Figure, Job
 from fairmark.formats.labels import Labels
+from fairmark.tasks.segmentation import statements
 from fairmark.tasks.segmentation.assembly import Assembly
 from fairmark.tasks.segmentation.case import Case, CaseScorer, Outcome
 from fairmark.tasks.segmentation.conventions import ABSENT_RULES, TOOLS, Conventions
@@ -68,7 +69,7 @@ class Segmentation:
     def _absent(self) -> str:
         return self.absent or self._conventions.absent
 
-    def options(self) -> dict[str, object]:
+    def _options(self) -> dict[str, object]:
         return asdict(self) | {"absent": self._absent, "labels_file": self.labels_file and self.labels_file.as_posix()}
 
     def score(self, job: Job) -> Scores:
@@ -93,6 +94,8 @@ class Segmentation:
             by=plan.by,
             problems=tuple(assembly.problems()),
             inputs=tuple(filter(None, [self.labels_file, *(path for reading in readings for path in reading.paths)])),
+            options=self._options(),
+            fingerprints={case: outcome.fingerprint for case, outcome in zip(plan.truth, outcomes, strict=True)},
         )
 
     def check(self, job: Job) -> list[Problem]:
@@ -105,19 +108,39 @@ class Segmentation:
         return problems
 
     def figures(self, scores: Scores) -> list[Figure]:
-        status = scores.statuses[..., 0]
-        annotated = (status >= Status.INVALID).any(axis=0).sum(axis=0)
-        columns = {"target": scores.targets, "cases": annotated.tolist()}
-        return [Figure("Cases that annotate each structure", "bars", columns, x="target", y="cases")]
+        return [statements.annotation_counts(scores)]
+
+    def conventions(self, scores: Scores) -> dict[str, str]:
+        return statements.conventions(scores)
+
+    def pictures(self, job: Job, scores: Scores) -> list[Picture]:
+        from fairmark.tasks.segmentation.pictures import draw_case, worst_cells
+
+        plan, cells = make_plan(job, self.labels), list(worst_cells(scores))
+        cases, rules = self._cases(plan), ReadingRules(plan.structures, self.resample, self.threshold)
+        by_case = Workers(job.workers.jobs).map(
+            lambda c: draw_case(rules, cases[c], [cell for cell in cells if cell[1] == c], scores),
+            sorted({c for _, c, _ in cells}),
+        )
+        drawn = {cell: picture for pictures in by_case for cell, picture in pictures.items()}
+        return [drawn[cell] for cell in cells if cell in drawn]
+
+    def over_images(self, pictures: Sequence[Picture], images: Path) -> tuple[list[Picture], list[Problem]]:
+        from fairmark.tasks.segmentation.scans import over_scans
+
+        return over_scans(pictures, images)
 
     def _metrics(self, job: Job) -> tuple[Metric, ...]:
         return CATALOGUE.read_all(job.metrics or self._conventions.metrics, self._conventions.settings)
 
-    def _run(self, job: Job, plan: Plan, metrics: Sequence[Metric], *, checking: bool) -> list[Outcome]:
-        cases = [
+    def _cases(self, plan: Plan) -> list[Case]:
+        return [
             Case(name, files, [entry.get(name) for entry in plan.entries.values()], self._spacing_of(name))
             for name, files in plan.truth.items()
         ]
+
+    def _run(self, job: Job, plan: Plan, metrics: Sequence[Metric], *, checking: bool) -> list[Outcome]:
+        cases = self._cases(plan)
         spare = max(1, job.workers.jobs // len(cases))
         scorer = CaseScorer(ReadingRules(plan.structures, self.resample, self.threshold, spare), metrics, checking)
         return job.workers.map(scorer, cases, cost=lambda case: sum(file.size for file in case.truth.all()))

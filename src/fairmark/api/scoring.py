@@ -1,25 +1,22 @@
-"""What a Python user calls. The command line calls the same functions."""
+"""Scoring and checking submissions."""
 
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fairmark.core.errors import InputError, InputWarning, Problem, some, with_nearest
+from fairmark.api.arguments import PathLike, listing, texts, warn
+from fairmark.core.errors import InputError, Problem, some, with_nearest
 from fairmark.core.parallel import Progress, Workers, default_jobs
 from fairmark.core.scores import Scores
 from fairmark.core.task import Job, Submission, Task
-from fairmark.formats.listings import read_listing
 from fairmark.formats.submissions import find_parts, name_submissions
 from fairmark.formats.volumes.arrays import name_arrays
 from fairmark.tasks.segmentation.structures import LabelsArgument
 from fairmark.tasks.segmentation.task import Segmentation
-
-PathLike = str | os.PathLike[str]
 
 
 def score_segmentation(
@@ -38,6 +35,7 @@ def score_segmentation(
     by: str | Iterable[str] | None = None,
     partial: bool = False,
     out: PathLike | None = None,
+    images: PathLike | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Scores:
@@ -63,7 +61,8 @@ def score_segmentation(
         algorithms: The same for algorithms.
         by: Strata that get summary rows of their own.
         partial: Let an algorithm leave out whole structures and modalities.
-        out: A folder to write the result to.
+        out: A folder to write the result to, with a ranking and a report.
+        images: The scans, for the report to show the worst cases over.
         jobs: How many cases to score at once.
         progress: Called with the number of cases done, and of all.
 
@@ -73,7 +72,7 @@ def score_segmentation(
     """
     task = Segmentation.from_options(labels, like, absent, resample, threshold, spacing)
     job = _job(*_volumes(truth, submissions), metrics, cases, algorithms, by, partial, jobs, progress)
-    return _score(task, job, out)
+    return _score(task, job, out, images)
 
 
 def check_segmentation(
@@ -103,10 +102,6 @@ def check_segmentation(
 
 def _is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
-
-
-def _texts(given: str | Iterable[str] | None) -> list[str]:
-    return [] if given is None else [given] if isinstance(given, str) else list(given)
 
 
 def _volumes(truth: Any, submissions: Any) -> tuple[Any, list[Submission]]:
@@ -144,27 +139,30 @@ def _job(
     return Job(
         truth,
         submissions,
-        metrics=_texts(metrics),
-        cases=None if cases is None else read_listing(Path(cases), "case"),
-        algorithms=None if algorithms is None else read_listing(Path(algorithms), "algorithm"),
-        by=_texts(by),
+        metrics=texts(metrics),
+        cases=listing(cases, "case"),
+        algorithms=listing(algorithms, "algorithm"),
+        by=texts(by),
         partial=partial,
         workers=Workers(jobs or default_jobs(), progress),
     )
 
 
-def _score(task: Task, job: Job, out: PathLike | None) -> Scores:
-    if out is not None:
-        from fairmark.formats import results  # its imports are not worth loading for a run that only prints
-
-        results.check_destination(Path(out))
+def _score(task: Task, job: Job, out: PathLike | None, images: PathLike | None) -> Scores:
     job, problems = _listed_algorithms(job)
-    scores = task.score(job)
-    scores = replace(scores, problems=(*problems, *scores.problems))
     if out is not None:
-        results.write_result(Path(out), scores, job, task.options())
-    for problem in scores.problems:
-        warnings.warn(str(problem), InputWarning, stacklevel=3)
+        from fairmark.api import saving  # a run that only prints loads nothing that ranks or draws
+
+        saving.check(job, Path(out), images)
+    elif images is not None:
+        raise InputError("--images is for the report, which only --out writes.", "Add --out DIR.")
+    scores = task.score(job)
+    lists = {"cases": job.cases and job.cases.source, "algorithms": job.algorithms and job.algorithms.source}
+    options = {**scores.options, **lists, "partial": job.partial}
+    scores = replace(scores, problems=(*problems, *scores.problems), options=options)
+    if out is not None:
+        scores = saving.save(task, job, scores, Path(out), images)
+    warn(scores.problems, depth=2)
     return scores
 
 

@@ -1,0 +1,1 @@
+"""What a Python user calls. The command line calls the same functions."""

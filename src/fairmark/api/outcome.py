@@ -1,0 +1,117 @@
+"""A finished ranking, in each form that a user can ask for."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fairmark.api.arguments import PathLike
+from fairmark.core.errors import InputError, Problem
+from fairmark.core.scores import Scores
+from fairmark.formats.results import write_result
+from fairmark.formats.tables import write_csv, write_json
+from fairmark.ranking.standings import Standings
+from fairmark.report import tables
+from fairmark.report.latex import as_latex
+from fairmark.report.markdown import as_markdown
+from fairmark.report.terminal import as_text
+from fairmark.report.verdict import verdict
+from fairmark.report.wording import strata_name
+from fairmark.tasks import task_named
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from fairmark.core.task import Figure
+    from fairmark.report.page import Report
+
+
+class Ranking:
+    """Ranks with their intervals, and the tests between algorithms. `print` shows it as the command line does."""
+
+    def __init__(
+        self,
+        standings: Standings,
+        problems: Sequence[Problem],
+        origin: Callable[[], Mapping[str, object]],
+        keep: Sequence[Path] = (),
+    ) -> None:
+        """`origin` says where the scores came from, and `keep` lists the inputs that saving must not replace."""
+        self._standings, self._origin, self._keep = standings, origin, keep
+        self.problems = tuple(problems)
+
+    def table(self) -> pl.DataFrame:
+        """The rows of `ranking.csv`."""
+        return self._standings.ranking().frame()
+
+    def comparisons(self) -> pl.DataFrame:
+        """The rows of `comparisons.csv`."""
+        return self._standings.comparisons().frame()
+
+    def summary(self) -> pl.DataFrame:
+        """The rows of `summary.csv`."""
+        return self._standings.summary().frame()
+
+    @property
+    def verdict(self) -> str:
+        """Who won and how firmly, a sentence a line: for the whole, and then for each stratum."""
+        parts = ([strata_name(division.strata), *verdict(division)] for division in self._standings.divisions)
+        return "\n\n".join("\n".join(filter(None, lines)) for lines in parts)
+
+    def text(self, format: str = "table", *, pairs: bool = False, width: int = 120, bold: bool = False) -> str:
+        """The ranking as table, csv, json, markdown or latex. With `pairs`, the comparisons instead.
+
+        A table is cut into parts of at most `width` characters, and `bold` marks its winners with a terminal's codes.
+        """
+        if format in ("csv", "json"):
+            records, stream = self._standings.comparisons() if pairs else self._standings.ranking(), io.StringIO()
+            (write_csv if format == "csv" else write_json)(stream, records.columns, records.rows())
+            return stream.getvalue()
+        blocks = (tables.comparisons_document if pairs else tables.ranking_document)(self._standings)
+        if format == "table":
+            return as_text(blocks, width=width, bold="\x1b[1m{}\x1b[0m".format if bold else str)
+        if format in ("markdown", "latex"):
+            return as_markdown(blocks) if format == "markdown" else as_latex(blocks)
+        raise InputError(f"--format cannot be '{format}'.", "Choose table, csv, json, markdown or latex.")
+
+    def save(self, out: PathLike) -> Path:
+        """Write a result folder, and return the path of its report."""
+        folder, standings = Path(out), self._standings
+        for path in self._keep:
+            if path.resolve().parent == folder.resolve() and path.name in ("scores.csv", "summary.csv", "ranking.csv"):
+                raise InputError(f"--out {folder} would replace {path}, which is ranked.", "Name another folder.")
+        by = standings.rules.by
+        collections = [
+            scores if scores.task else replace(scores, by=tuple(name for name in by if name in scores.strata))
+            for scores in standings.collections
+        ]
+        written = {
+            "summary": standings.summary(),
+            "ranking": standings.ranking(),
+            "comparisons": standings.comparisons(),
+        }
+        origin = {**self._origin(), "seed": standings.rules.seed, "ranking": asdict(standings.rules)}
+        write_result(folder, collections, written, report_on(standings).html(), origin)
+        return folder / "report.html"
+
+    def __repr__(self) -> str:
+        return self.text()
+
+
+def conventions_of(scores: Scores) -> dict[str, str]:
+    task = task_named(scores.task)
+    return task.conventions(scores) if task else {}
+
+
+def report_on(standings: Standings) -> Report:
+    from fairmark.report.page import Report  # Matplotlib takes half a second to load
+    from fairmark.report.task_figures import cases_by_target
+
+    def figures(scores: Scores) -> list[Figure]:
+        task = task_named(scores.task)
+        return task.figures(scores) if task else cases_by_target(scores)
+
+    return Report(standings, figures, conventions_of)

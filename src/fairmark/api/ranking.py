@@ -1,0 +1,136 @@
+"""Ranking scores, and writing a result's report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from fairmark.api.arguments import PathLike, listing, texts, warn
+from fairmark.api.outcome import Ranking, conventions_of, report_on
+from fairmark.core.errors import InputError, Problem
+from fairmark.core.metric_names import MetricNames
+from fairmark.formats import results
+from fairmark.formats.scores.inputs import Inputs, read_inputs
+from fairmark.formats.scores.stored import read_record, read_result
+from fairmark.formats.scores.table import Hints
+from fairmark.ranking.cautions import cautions
+from fairmark.ranking.gathering import Gatherer
+from fairmark.ranking.rules import Rules
+from fairmark.ranking.standings import Standings
+from fairmark.tasks import TASKS, catalogue_of, task_named
+
+
+def rank(
+    scores: Any,
+    *,
+    metrics: str | Iterable[str] | None = None,
+    by: str | Iterable[str] | None = None,
+    tie: float | None = None,
+    cutoff: float | None = None,
+    scheme: str = "mean",
+    test: str = "randomisation",
+    against: str | None = None,
+    group: str | None = None,
+    worst: float | Mapping[Any, float] | None = None,
+    partial: bool = False,
+    cases: PathLike | None = None,
+    algorithms: PathLike | None = None,
+    seed: int = 0,
+    resamples: int = 2000,
+    interval: str = "guarded",
+    out: PathLike | None = None,
+) -> Ranking:
+    """Rank algorithms, and find how firm the ranking is.
+
+    Args:
+        scores: A `Scores`, a data frame, or the path of a result folder or table; a list of those; or a dict of
+            them by name.
+        metrics: Those to rank, of which the first decides; by default all. For a table that does not say, what it
+            holds. One that fairmark does not know takes its direction: "runtime:lower".
+        by: Strata to rank within, besides the whole. By default those that the scores were summarised by.
+        tie: Everyone this near the best is a winner.
+        cutoff: A value worse than this is not successful.
+        scheme: mean, median, rank-then-mean or test-then-rank.
+        test: randomisation, wilcoxon or t.
+        against: Test each algorithm against this baseline alone.
+        group: The stratum, such as patient, whose cases are resampled together.
+        worst: What a missing value counts as where the metric has no worst; or a dict of those by metric.
+        partial: Leave missing values out, instead of counting them as the worst.
+        cases: A table of the cases to rank on, with strata in further columns.
+        algorithms: The same for algorithms.
+        seed: Of the resamples and the randomisation test.
+        resamples: How many the bootstrap draws.
+        interval: guarded, or percentile for the plain bootstrap interval.
+        out: A folder to write the result and its report to.
+
+    Raises:
+        InputError: The input cannot be used. Lesser problems are issued as InputWarning and kept in `problems`.
+    """
+    rules = Rules((), tuple(texts(by)), tie, cutoff, scheme, test, against, group, seed, resamples, interval)
+    if out is not None:
+        results.check_destination(Path(out))
+    names = MetricNames(list(map(catalogue_of, TASKS)), texts(metrics))
+    worsts: dict[str | None, float] = (
+        {None: worst} if worst is not None and not isinstance(worst, Mapping) else dict(worst or {})
+    )
+    lists = listing(cases, "case"), listing(algorithms, "algorithm")
+    inputs = read_inputs(scores, Hints(names, by=rules.by, group=group))
+    gatherer = Gatherer(names, conventions_of, worsts, partial, *lists)
+    collections, problems = gatherer.gather(inputs.parts)
+    stored_by = dict.fromkeys(name for collection in collections for name in collection.by)
+    rules = replace(rules, metrics=gatherer.ranked_metrics(collections), by=rules.by or tuple(stored_by))
+    standings = Standings(collections, rules)
+    listed = [Path(found.source) for found in lists if found]
+    # A lone result that is ranked whole can be written over itself, as nothing of it is lost.
+    kept = [] if inputs.lone_record and not listed else inputs.files
+    ranking = Ranking(standings, (*problems, *cautions(standings)), lambda: _origin(inputs, listed), kept)
+    if out is not None:
+        ranking.save(out)
+    warn(ranking.problems)
+    return ranking
+
+
+def _origin(inputs: Inputs, lists: list[Path]) -> dict[str, object]:
+    """A lone result hands on where its own scores came from."""
+    record = inputs.lone_record or {"inputs": results.hashes(inputs.files)}
+    known = {key: record.get(key) for key in ("truth", "submissions")}
+    return known | {"inputs": [*record.get("inputs", ()), *results.hashes(lists)]}
+
+
+def write_report(folder: PathLike, *, images: PathLike | None = None, figures: str | None = None) -> Path:
+    """Write a result folder's report.html again, under the rules that it was ranked by, and return its path.
+
+    Args:
+        folder: What `out` has written.
+        images: The scans, to show the worst cases over.
+        figures: "svg" or "pdf", to save every figure in the folder's report-figures as well.
+    """
+    if figures not in (None, "svg", "pdf"):
+        raise InputError(f"--figures cannot be '{figures}'.", "Choose svg or pdf.")
+    home = Path(folder)
+    record = read_record(home)
+    collections = [part.scores for part in read_result(home, record, MetricNames(list(map(catalogue_of, TASKS))))]
+    problems: list[Problem] = []
+    if images is not None:
+        if not any(scores.pictures for scores in collections):
+            raise InputError(f"{home} holds no picture of a case to show over --images.", "Leave the option out.")
+        for place, scores in enumerate(collections):
+            if task := task_named(scores.task):
+                pictures, met = task.over_images(scores.pictures, Path(images))
+                collections[place], problems = replace(scores, pictures=tuple(pictures)), problems + met
+    report = report_on(Standings(collections, _stored_rules(home, record, collections[0].by)))
+    results.write_report(home, report.html(), report.files(figures) if figures else None)
+    warn(problems)
+    return home / "report.html"
+
+
+def _stored_rules(folder: Path, record: Mapping[str, Any], by: tuple[str, ...]) -> Rules:
+    try:
+        stored = {"by": by, **record.get("ranking", {})}
+        known = {field.name: stored[field.name] for field in fields(Rules) if field.name in stored}
+        return replace(Rules(**known), metrics=tuple(known.get("metrics", ())), by=tuple(known["by"]))
+    except (TypeError, InputError) as error:
+        cause = f"{folder / 'run.json'} holds a ranking's options that cannot be used ({error})."
+        raise InputError(cause, "Rank again: fairmark rank DIR --out DIR.") from None

@@ -1,0 +1,133 @@
+"""`fairmark rank` and `fairmark report`."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import fairmark
+from fairmark.cli import options
+from fairmark.cli.running import output_errors, tell, told_warnings, user_errors, writes_unicode
+from fairmark.core.errors import InputError, plain
+
+if TYPE_CHECKING:
+    from fairmark import Ranking
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+    markdown = "markdown"
+    latex = "latex"
+
+
+def rank(
+    scores: Annotated[
+        list[str],
+        Argument(
+            metavar="SCORES...",
+            help="Result folders; a long table (algorithm, case, target, value); one wide table an algorithm "
+            "(a case a row, a target a column), named by NAME=PATH; or a table of published means.",
+        ),
+    ],
+    metrics: Annotated[
+        list[str] | None,
+        Option(
+            "--metric",
+            "-m",
+            metavar="METRIC",
+            help="A metric to rank, or what a table holds; the first decides. "
+            "For one that fairmark does not know, add its direction: -m runtime:lower, -m accuracy:higher.",
+        ),
+    ] = None,
+    by: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Also rank within each value of this stratum.")
+    ] = None,
+    tie: Annotated[float | None, Option(metavar="X", help="Everyone within X of the best is a winner.")] = None,
+    cutoff: Annotated[float | None, Option(metavar="X", help="A value worse than X is not successful.")] = None,
+    scheme: Annotated[str, Option(metavar="S", help="mean, median, rank-then-mean or test-then-rank.")] = "mean",
+    test: Annotated[str, Option(metavar="T", help="randomisation, wilcoxon or t.")] = "randomisation",
+    against: Annotated[str | None, Option(metavar="NAME", help="Test each algorithm against this one alone.")] = None,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Resample patients or sites, where cases are not independent.")
+    ] = None,
+    worst: Annotated[
+        list[str] | None,
+        Option(metavar="X", help="What a missing distance counts as. Repeat METRIC=X to give each metric its own."),
+    ] = None,
+    partial: Annotated[
+        bool, Option("--partial", help="Leave missing values out, not count them as the worst.")
+    ] = False,
+    cases: options.Cases = None,
+    algorithms: options.Algorithms = None,
+    seed: Annotated[int, Option(metavar="N", help="Of the resamples and the randomisation test.")] = 0,
+    resamples: Annotated[int, Option(metavar="N", help="How many the bootstrap draws.")] = 2000,
+    interval: Annotated[
+        str, Option(metavar="KIND", help="guarded allows for few cases and rare failures; percentile does not.")
+    ] = "guarded",
+    pairs: Annotated[bool, Option("--pairs", help="Print each pair's difference and test, not the ranking.")] = False,
+    out: options.Out = None,
+    output: Annotated[Format, Option("--format", help="csv and json give the rows of ranking.csv.")] = Format.table,
+) -> None:
+    """Rank algorithms, and say how firm the ranking is.
+
+    A value that is empty for every algorithm is absent. One that is empty for only some is missing, and counts as the
+    worst.
+    """
+    with user_errors():
+        ranking = fairmark.rank(
+            scores,
+            metrics=metrics,
+            by=by,
+            tie=tie,
+            cutoff=cutoff,
+            scheme=scheme,
+            test=test,
+            against=against,
+            group=group,
+            worst=_worst(worst or []),
+            partial=partial,
+            cases=cases,
+            algorithms=algorithms,
+            seed=seed,
+            resamples=resamples,
+            interval=interval,
+            out=out,
+        )
+        tell(ranking.problems)
+        _print(ranking, output, pairs=pairs)
+    if out:
+        typer.echo(f"Wrote {plain(out)}, with report.html.", err=True)
+
+
+def _print(ranking: Ranking, output: Format, *, pairs: bool) -> None:
+    screen = sys.stdout.isatty()
+    text = ranking.text(output, pairs=pairs, width=shutil.get_terminal_size().columns if screen else 200, bold=screen)
+    with output_errors():
+        sys.stdout.write(text if writes_unicode() else text.translate(str.maketrans("─↑↓", "-^v")))
+
+
+def _worst(given: list[str]) -> dict[str | None, float]:
+    try:
+        return {name or None: float(value) for name, _, value in (text.rpartition("=") for text in given)}
+    except ValueError:
+        raise InputError(f"--worst cannot be '{' '.join(given)}'.", "Give a number, or METRIC=NUMBER.") from None
+
+
+def report(
+    folder: Annotated[str, Argument(metavar="DIR", help="A folder that --out has written.")],
+    images: options.Images = None,
+    figures: Annotated[
+        str | None, Option(metavar="svg|pdf", help="Also save every figure, in DIR/report-figures.")
+    ] = None,
+) -> None:
+    """Write a result's report.html again, and print its path."""
+    with user_errors(), told_warnings():
+        path = fairmark.write_report(folder, images=images, figures=figures and figures.casefold())
+    typer.echo(plain(str(path)))

@@ -1,0 +1,64 @@
+"""Numbers as people and their spreadsheets write them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import polars as pl
+
+from fairmark.core.combine import Floats
+from fairmark.core.errors import InputError
+
+_EMPTY = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "-", "--", "\u2013", "\u2014"]
+_GROUPED = r"^[+-]?[1-9]\d{0,2}(,\d{3})+$"  # 2,424: a thousand times more in London than in Vienna
+_GROUPED_WITH_POINT = r"^[+-]?[1-9]\d{0,2}(,\d{3})+\.\d*$"
+_GROUPED_WITH_COMMA = r"^[+-]?[1-9]\d{0,2}(\.\d{3})+,\d*$"
+
+
+def is_empty(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().is_in(_EMPTY)
+
+
+def holds_numbers(cells: pl.Series) -> bool:
+    """Whether a column is meant as numbers: any one cell looks like one, or all are empty."""
+    return bool(
+        cells.str.contains(r"(?i)^[+\u2212-]?([.,]?\d[\d.,]*(e[+-]?\d+)?\s*(%|±.*|\+/-.*|\(.*)?|inf)$").any()
+    ) or (is_empty(cells).all())
+
+
+def read_numbers(cells: pl.Series, delimiter: str, place: Callable[[int], str]) -> Floats:
+    """NaN for an empty cell. `place` says where the cell at an index stands."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.is_null().sum() > (cells == "").sum():
+        tidy = cells.str.replace_all(r"[\u00a0\u202f]", "").str.replace("\u2212", "-").str.replace(r"\s*%$", "e-2")
+        numbers = _with_points(tidy.str.replace("∞", "inf"), delimiter, place).cast(pl.Float64, strict=False)
+        wrong = (numbers.is_null() & ~is_empty(cells)).arg_true()
+        if len(wrong):
+            others = f", nor are {len(wrong) - 1:,} more cells" if len(wrong) > 1 else ""
+            raise InputError(
+                f"{place(wrong[0])}: '{cells[wrong[0]]}' is not a number{others}.",
+                "Give one number, or leave the cell empty where there is no score.",
+            )
+    return numbers.to_numpy(writable=True)
+
+
+def _with_points(cells: pl.Series, delimiter: str, place: Callable[[int], str]) -> pl.Series:
+    """Decimal commas become points. Where a comma may as well mark thousands, nothing is guessed."""
+    numeric = cells.str.contains(r"(?i)^[+-]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?$")
+    commas, points = (numeric & cells.str.contains(mark, literal=True) for mark in ",.")
+    if not commas.any():
+        return cells
+    if not (points & ~cells.str.contains(_GROUPED_WITH_COMMA)).any():
+        doubtful = commas & cells.str.contains(_GROUPED)
+        if delimiter == ";" or (commas & ~doubtful).any():
+            return cells.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
+    else:
+        doubtful = commas & ~cells.str.contains(_GROUPED_WITH_POINT)
+        if not doubtful.any():
+            return cells.str.replace_all(",", "", literal=True)
+    first = doubtful.arg_true()[0]
+    reason = "other cells have a decimal point" if points.any() else "it may mark decimals or thousands"
+    raise InputError(
+        f"{place(first)}: '{cells[first]}' has a comma, and {reason}.",
+        "Write every number with a decimal point and no mark for thousands.",
+    )

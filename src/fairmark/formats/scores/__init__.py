@@ -1,0 +1,1 @@
+"""Scores that are read back: result folders, and tables from other tools."""

@@ -1,0 +1,118 @@
+"""Large tables as people save them, as columns of text. `tables.py` reads small ones without Polars."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import dropwhile, islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fairmark.core.errors import InputError
+from fairmark.core.limits import MAX_TABLE_BYTES
+from fairmark.formats.tables import COMMENT, FORMULA_STARTS, records, split_table, unnamed_column, without_hint
+from fairmark.formats.text import read_text
+
+_CELLS = 2**19  # split at a time
+_START = 2**22  # characters in which the header is sought
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """An empty cell is "". The heading "" is that of an unnamed first column, as pandas and R write their index."""
+
+    source: str
+    columns: dict[str, pl.Series]
+    lines: pl.Series
+    delimiter: str = ","
+    unit: str = "line"
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, {self.unit} {self.lines[row]}"
+
+    def filter(self, kept: pl.Series) -> Sheet:
+        columns = {name: column.filter(kept) for name, column in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines.filter(kept))
+
+
+def read_sheet(path: Path, is_header: Callable[[list[str]], bool], *, exact: bool = False) -> Sheet:
+    """The rows below the header, tidied as `read_rows` does. `exact` keeps spaces and comments, for our own files."""
+    text = without_hint(read_text(path, MAX_TABLE_BYTES))
+    delimiter, rows = split_table(path, text[:_START], is_header, most=21)
+    if not rows:
+        raise InputError(f"{path} is empty.", "Give a table of scores.")
+    header = rows[0]
+    width = max(column for column, cell in enumerate(header.cells) if cell) + 1
+    pieces = [
+        piece if exact else _tidied(piece)
+        for piece in (_parsed if '"' in text else _split)(path, text, delimiter, header.line, width, exact)
+    ]
+    names = [str(column) for column in range(width)]
+    headings = header.cells[:width]
+    # Rows appended from a second file bring its header along.
+    repeated = pl.all_horizontal(pl.col(name) == heading for name, heading in zip(names, headings, strict=True))
+    escaped = "^'([" + "".join(f"\\x{ord(start):02x}" for start in FORMULA_STARTS) + "])"
+    frame = (
+        pl.concat(pieces)
+        .with_columns(pl.col(names).str.replace(escaped, "$1"))
+        .filter(pl.any_horizontal(pl.exclude("line") != "") & ~repeated)
+    )
+    for name, heading in [*zip(names, headings, strict=True), ("rest", "")][1:]:
+        if not heading and len(stray := frame.filter(pl.col(name) != "")):
+            raise unnamed_column(path, stray["line"][0], stray[name][0])
+    kept = [(heading, frame[name]) for name, heading in zip(names, headings, strict=True) if heading or name == "0"]
+    return Sheet(str(path), _by_heading(str(path), kept), frame["line"], delimiter)
+
+
+def sheet_of(name: str, table: Any) -> Sheet:
+    """A Polars or pandas data frame. Numbers pass through text without loss."""
+    if isinstance(table, pl.DataFrame):
+        columns = [(column.name, column.cast(pl.String).fill_null("")) for column in table]
+    else:
+        table = table.reset_index(drop=table.index.names == [None] and table.index.dtype.kind in "iu")
+        texts = table.astype(object).where(table.notna(), "").astype(str)
+        columns = [(str(heading), pl.Series(column.tolist(), dtype=pl.String)) for heading, column in texts.items()]
+    return Sheet(name, _by_heading(name, columns), pl.int_range(len(table), eager=True), unit="row")
+
+
+def _by_heading(source: str, columns: Sequence[tuple[str, pl.Series]]) -> dict[str, pl.Series]:
+    for heading, times in Counter(heading.casefold() for heading, _ in columns).items():
+        if times > 1:
+            raise InputError(f"{source} has two columns called '{heading}'.", "Rename one.")
+    return {heading: column for heading, column in columns if heading or (column != "").any()}
+
+
+def _split(path: Path, text: str, delimiter: str, header: int, width: int, exact: bool) -> Iterator[pl.DataFrame]:
+    """Without quotation marks a line is a row, which Polars splits ten times faster than the csv module."""
+    start, first = 0, 1
+    while start <= len(text):
+        stop = text.find("\n", start + 16 * _CELLS)
+        stop = len(text) if stop < 0 else stop
+        lines = pl.Series([text[start:stop]]).str.split("\n")[0]
+        cells = lines.str.splitn(delimiter, width + 1).struct.rename_fields([*map(str, range(width)), "rest"])
+        piece = cells.struct.unnest().fill_null("").with_columns(pl.col("rest").str.strip_chars(f" {delimiter}"))
+        yield piece.with_columns(line=pl.int_range(first, first + len(lines))).filter(pl.col("line") > header)
+        start, first = stop + 1, first + len(lines)
+
+
+def _parsed(path: Path, text: str, delimiter: str, header: int, width: int, exact: bool) -> Iterator[pl.DataFrame]:
+    body = dropwhile(lambda record: record[0] <= header, records(path, text, delimiter, exact=exact))
+    schema = {**dict.fromkeys([*map(str, range(width)), "rest"], pl.String), "line": pl.Int64}
+    yield pl.DataFrame(schema=schema)
+    while batch := list(islice(body, _CELLS // width + 1)):
+        lines, rows = zip(*batch, strict=True)
+        fitted: Iterable[list[str]] = (
+            row if len(row) <= width else [*row[:width], "".join(row[width:])] for row in rows
+        )
+        columns = list(zip_longest(*fitted, fillvalue=""))
+        yield pl.DataFrame([*columns, *[("",) * len(rows)] * (width + 1 - len(columns)), lines], schema, orient="col")
+
+
+def _tidied(piece: pl.DataFrame) -> pl.DataFrame:
+    return piece.with_columns(pl.exclude("line").str.strip_chars()).filter(~pl.col("0").str.starts_with(COMMENT))

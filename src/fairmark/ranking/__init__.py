@@ -1,0 +1,1 @@
+"""Ranks, intervals, tests and stability. This reads `Scores`, and knows no task."""

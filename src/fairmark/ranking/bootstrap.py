@@ -1,0 +1,95 @@
+"""The paired bootstrap over cases, and the intervals that come from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from fairmark.core.combine import Floats, divide, mean_over_cases
+from fairmark.ranking.rules import ALPHA, Rules
+from fairmark.ranking.sample import Counts, Sample
+
+BATCH = 2**21  # weights held at a time
+
+# The guard adds this much of a failed case, on average, to a sample taken to hold at least so many cases.
+UNSEEN_FAILURES = 0.4
+FEWEST_CASES = 100
+
+
+def random_stream(rules: Rules, purpose: str) -> np.random.Generator:
+    """Each use starts afresh, so that a table's figures do not depend on which other tables were asked for."""
+    return np.random.default_rng([rules.seed, *purpose.encode()])
+
+
+def case_weights(sample: Sample, rules: Rules) -> Iterator[Floats]:
+    """[resample, case], a batch at a time: how often each case is drawn."""
+    random, units = random_stream(rules, "bootstrap"), sample.unit_count
+    step = max(2, BATCH // len(sample.units))
+    for first in range(0, rules.resamples, step):
+        rows = min(step, rules.resamples - first)
+        drawn = random.integers(units, size=(rows, units)) + units * np.arange(rows)[:, None]
+        yield np.bincount(drawn.ravel(), minlength=drawn.size).reshape(rows, units).astype(float)[:, sample.units]
+
+
+def resample(sample: Sample, rules: Rules) -> Floats | None:
+    """[target, algorithm, resample]. Every algorithm and target gets the same resamples."""
+    if not (sample.scores.per_case and sample.metric.definition.resamples and sample.unit_count > 1):
+        return None
+    batches = [sample.evaluate(weights) for weights in case_weights(sample, rules)]
+    return np.concatenate(batches, axis=2) if len(batches) > 1 else batches[0]
+
+
+def can_guard(sample: Sample, rules: Rules) -> bool:
+    metric = sample.metric
+    return rules.interval == "guarded" and metric.definition.combine is mean_over_cases and metric.floor is not None
+
+
+def value_intervals(sample: Sample, draws: Floats, rules: Rules, *, guard: bool) -> Floats:
+    """[low or high, target, algorithm]
+
+    A bootstrap knows only the cases that it has. If 1 case in 50 fails outright, 13% of samples of 100 hold no
+    failure, and no resampling of theirs reaches down to the true mean. So for the mean of a metric with a worst
+    value, the bad end of the interval comes from resamples that also hold a random fraction of a failed case.
+    The good end then takes whatever is left of the 5%.
+    """
+    metric, cases = sample.metric, sample.counted.sum(axis=2)
+    failures = random_stream(rules, "guard").gamma(UNSEEN_FAILURES, size=draws.shape[2])
+    ends = np.empty((2, *sample.observed.shape))
+    for t, units in enumerate(sample.count_units(sample.counted)):
+        drawn = widen(sample.observed[t], draws[t], units, rules)
+        if guard and metric.floor is not None:
+            merits = metric.sign * (drawn - metric.floor)
+            counted = np.maximum(cases[t], FEWEST_CASES)[:, None]
+            bad = quantiles(merits * (counted / (counted + failures)), ALPHA / 2)[0]
+            spent = divide((merits < bad[:, None]).sum(axis=1), (~np.isnan(merits)).sum(axis=1))
+            good = quantiles(merits, 1 - ALPHA + np.fmin(spent, ALPHA / 2))[0]
+            ends[:, t] = metric.floor + metric.sign * np.array([bad, good][:: metric.sign])
+        else:
+            ends[:, t] = quantiles(drawn, ALPHA / 2, 1 - ALPHA / 2)
+    return around(sample.observed, ends.clip(*metric.bounds))
+
+
+def widen(observed: Floats, draws: Floats, units: Counts, rules: Rules) -> Floats:
+    """Resamples of few units scatter too little. Spread them as Student's t would; one unit tells nothing."""
+    n = np.where(units > 1, units, np.nan)
+    factor = np.sqrt(n / (n - 1)) * stdtrit(n - 1, 1 - ALPHA / 2) / ndtri(1 - ALPHA / 2)
+    if rules.interval == "percentile":
+        factor = n / n
+    return observed[:, None] + factor[:, None] * (draws - observed[:, None])
+
+
+def around(observed: Floats, ends: Floats) -> Floats:
+    """An interval holds its own value, whatever the rounding."""
+    return np.array([np.minimum(ends[0], observed), np.maximum(ends[1], observed)])
+
+
+def quantiles(draws: Floats, *shares: float | Floats) -> Floats:
+    """[share, row], as np.nanquantile along each row, but with a share for each row and many times faster."""
+    ordered = np.sort(draws, axis=1)
+    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=1) - 1, 0)
+    places, rows = np.array([share * last for share in shares]), np.arange(len(draws))
+    below = places.astype(int)
+    lower, upper = ordered[rows, below], ordered[rows, np.minimum(below + 1, last)]
+    return lower + (places - below) * (upper - lower)

@@ -1,0 +1,63 @@
+"""What the reader of a ranking should know of its limits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from fairmark.core.errors import Problem, count, some
+from fairmark.core.limits import MAX_PAIRS
+from fairmark.ranking.contest import Contest, too_many_pairs
+from fairmark.ranking.randomisation import smallest_p
+from fairmark.ranking.rules import ALPHA, SCHEMES, TESTS
+from fairmark.ranking.standings import Standings
+
+
+def cautions(standings: Standings) -> list[Problem]:
+    contests = [contest for division in standings.divisions for contest in division.contests]
+    found = [*_of_the_whole(standings), *(caution for contest in contests for caution in _of(contest))]
+    return [Problem("warning", *caution) for caution in dict.fromkeys(found)]
+
+
+def _of_the_whole(standings: Standings) -> Iterator[tuple[str, str]]:
+    names = {name for scores in standings.collections for name in scores.algorithms}
+    if len(names) == 1 and not standings.collections[0].task:
+        yield (
+            f"There is one algorithm, {some(names)}, so nothing is compared.",
+            "Give a table for each, or one table with a column called algorithm.",
+        )
+    for scores in standings.collections:
+        for name in standings.rules.by:
+            if name not in scores.by and name in scores.strata and (blank := scores.strata[name] == "").any():
+                cases, algorithms = (int(blank.any(axis=axis).sum()) for axis in (0, 1))
+                yield (
+                    f"--by {name}: it is blank for {count(cases, 'case')} of {count(algorithms, 'algorithm')}.",
+                    "Those count in the overall rows alone.",
+                )
+
+
+def _of(contest: Contest) -> Iterator[tuple[str, str]]:
+    rules, metric, sample = contest.rules, contest.metric, contest.sample
+    if metric.unit == "voxel":
+        yield (
+            f"{metric} is in voxels, whose size differs from one modality to the next.",
+            "Its values do not compare across modalities: read them within each.",
+        )
+    if contest.scheme != rules.scheme:
+        yield (
+            f"{metric} has no value for a single case, which {SCHEMES[rules.scheme]} needs.",
+            "It is ranked by its value alone.",
+        )
+    if metric.pooled and rules.test != "randomisation":
+        yield f"{metric} has no value for a single case, which the {TESTS[rules.test]} needs.", "It is randomised."
+    if not contest.pairs and sample.scores.per_case and too_many_pairs(len(sample.values)) and rules.against is None:
+        yield (
+            f"{len(sample.values)} algorithms make more than {MAX_PAIRS:,} pairs, so no pair is tested.",
+            "Name a baseline with --against, or choose fewer with --algorithms.",
+        )
+    pairs, units = len(contest.pairs), sample.unit_count
+    if pairs and rules.test != "t" and pairs * smallest_p(units, pairs) > ALPHA:
+        among = f" among {pairs:,} pairs" if pairs > 1 else ""
+        yield (
+            f"With {count(units, 'group' if rules.group else 'case')}, no difference{among} can be significant.",
+            "Score more cases" + (", or test fewer pairs with --against." if pairs > 1 and not rules.against else "."),
+        )

@@ -1,0 +1,118 @@
+"""One group's contests, and what they say together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fairmark.core.combine import ALL, Floats
+from fairmark.ranking.board import CONSENSUS, Board, Stability
+from fairmark.ranking.bootstrap import around, quantiles, widen
+from fairmark.ranking.contest import Contest
+from fairmark.ranking.ranks import mid_ranks, ranks, winners
+from fairmark.ranking.rules import ALPHA, Rules
+from fairmark.ranking.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Division:
+    """Algorithms that are ranked against one another: overall, or within a stratum or collection."""
+
+    strata: Mapping[str, str]
+    contests: list[Contest]  # by metric; the first decides
+    consensus: Board | None
+
+    def boards(self) -> Iterator[Board]:
+        for contest in self.contests:
+            yield from contest.boards.values()
+        if self.consensus:
+            yield self.consensus
+
+    def disagreements(self) -> Iterator[tuple[Board, Board]]:
+        """The boards of each successful target where another metric's best is not among the first one's winners."""
+        first, *others = self.contests
+        for target, board in parts_of(first).items():
+            if not is_unsuccessful(board):
+                for other in filter(None, (contest.boards.get(target) for contest in others)):
+                    if board.winners.any() and other.ranks.any() and not board.winners[other.ranks == 1].any():
+                        yield board, other
+
+
+def parts_of(contest: Contest) -> dict[str, Board]:
+    """The boards of the single targets, or that of `all` where there are none."""
+    return {target: board for target, board in contest.boards.items() if target != ALL} or contest.boards
+
+
+def is_unsuccessful(board: Board) -> bool:
+    return board.successful is not None and not board.successful.any()
+
+
+def make_division(samples: Iterable[Sample], strata: Mapping[str, str], rules: Rules) -> Division | None:
+    contests = [Contest(sample, strata, rules) for sample in samples]
+    if not contests:
+        return None
+    votes = _Votes(contests)
+    for contest in contests:
+        draws = contest.draws()
+        contest.make_boards(draws, first=contest is contests[0])
+        votes.add(contest, draws)
+    first = contests[0].boards
+    if rules.marks_carry_over:
+        for contest in contests[1:]:
+            contest.boards = {
+                target: _marked(board, first.get(target), rules) for target, board in contest.boards.items()
+            }
+    consensus = votes.board()
+    if consensus and ALL in first:
+        consensus = replace(consensus, successful=first[ALL].successful)
+    contests = [contest for contest in contests if contest.boards]
+    return Division(strata, contests, consensus) if contests else None
+
+
+def _marked(board: Board, first: Board | None, rules: Rules) -> Board:
+    nobody = np.zeros_like(board.winners)
+    successful = first.successful if first else None if rules.cutoff is None else nobody
+    return replace(board, winners=first.winners if first else nobody, successful=successful)
+
+
+class _Votes:
+    """The consensus: each complete entry's mean rank over the boards of all targets and metrics."""
+
+    def __init__(self, contests: list[Contest]) -> None:
+        self._first = contests[0]
+        self._complete = np.logical_and.reduce([contest.scored.complete for contest in contests])
+        self._observed: list[Floats] = []
+        self._drawn: Floats | None = np.zeros((self._complete.sum(), self._first.rules.resamples))
+
+    def add(self, contest: Contest, draws: Floats | None) -> None:
+        sample, voting = contest.sample, parts_of(contest)
+        for t, target in enumerate(sample.targets):
+            merits = sample.metric.sign * sample.observed[t, self._complete]
+            if target not in voting or np.isnan(merits).any() or not merits.size:
+                continue
+            self._observed.append(mid_ranks(merits))
+            if draws is None or self._drawn is None:
+                self._drawn = None
+                continue
+            drawn = sample.metric.sign * draws[t, self._complete]
+            # A resample that holds no case of a rare target leaves its vote as it is.
+            self._drawn += mid_ranks(np.where(np.isnan(drawn).any(axis=0), merits[:, None], drawn))
+
+    def board(self) -> Board | None:
+        if len(self._observed) < 2:
+            return None
+        sample, rules = self._first.scored, self._first.rules
+        values = np.full(len(self._complete), np.nan)
+        values[self._complete] = np.mean(self._observed, axis=0)
+        board = Board(
+            self._first.strata, ALL, CONSENSUS, sample.scores.algorithms, values, ranks(-values), winners(-values, 0)
+        )
+        if self._drawn is None:
+            return board
+        draws = np.full((len(values), rules.resamples), np.nan)
+        draws[self._complete] = self._drawn / len(self._observed)
+        ends = quantiles(widen(values, draws, np.full(len(values), sample.unit_count), rules), ALPHA / 2, 1 - ALPHA / 2)
+        interval = around(values, ends.clip(1, self._complete.sum()))
+        return replace(board, interval=interval, stability=Stability.of(-values, -draws, 0))

@@ -1,0 +1,111 @@
+"""Several parts of one collection as one `Scores`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairmark.core.errors import InputError, some
+from fairmark.core.scores import Scores
+from fairmark.core.status import NO_ROW
+from fairmark.core.strata import Strata, find_stratum
+from fairmark.formats.scores.cells import AXES, check_size
+from fairmark.formats.scores.part import Part
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def merge(parts: Sequence[Part]) -> Scores:
+    scores = parts[0].scores if len(parts) == 1 else _merged(parts)
+    if len(parts) == 1 and parts[0].own:
+        return scores
+    return replace(scores, strata={name: _filled(column) for name, column in scores.strata.items()})
+
+
+def _names(scores: Scores) -> list[Sequence[str]]:
+    return [scores.algorithms, scores.cases, scores.targets, list(map(str, scores.metrics))]
+
+
+def _merged(parts: Sequence[Part]) -> Scores:
+    every = [part.scores for part in parts]
+    axes = [
+        list(dict.fromkeys(name for own in names for name in own)) for names in zip(*map(_names, every), strict=True)
+    ]
+    numbers = [{name: place for place, name in enumerate(axis)} for axis in axes]
+    shape = tuple(map(len, axes))
+    check_size(some((part.source for part in parts), 2), shape)
+    values, statuses = np.full(shape, np.nan), np.full(shape, NO_ROW, np.uint8)
+    strata: Strata = {}
+    for part in parts:
+        own = part.scores
+        places = [[number[name] for name in names] for number, names in zip(numbers, _names(own), strict=True)]
+        block, given = np.ix_(*places), own.statuses != NO_ROW
+        if (twice := given & (statuses[block] != NO_ROW)).any():
+            raise _given_twice(parts, part, np.argwhere(twice)[0].tolist())
+        values[block] = np.where(given, own.values, values[block])
+        statuses[block] = np.where(given, own.statuses, statuses[block])
+        for name, column in own.strata.items():
+            joined = strata.setdefault(find_stratum(name, strata) or name, np.full(shape[:2], "", object))
+            joined[np.ix_(*places[:2])] = np.where(column == "", joined[np.ix_(*places[:2])], column)
+    metrics = {str(metric): metric for scores in reversed(every) for metric in scores.metrics}
+    # fairmark's definitions can be stated only if it computed every score.
+    ours = all(scores.task for scores in every)
+    return Scores(
+        every[0].task if ours else "",
+        tuple(axes[0]),
+        tuple(axes[1]),
+        tuple(axes[2]),
+        tuple(metrics[name] for name in axes[3]),
+        values,
+        statuses,
+        strata=strata,
+        by=tuple(dict.fromkeys(find_stratum(name, strata) or name for scores in every for name in scores.by)),
+        evidence=_evidence(every),
+        problems=tuple(dict.fromkeys(problem for scores in every for problem in scores.problems)),
+        options=every[0].options if ours else {},
+        fingerprints={case: mark for scores in every for case, mark in scores.fingerprints.items()},
+        pictures=tuple(picture for scores in every for picture in scores.pictures),
+        per_case=every[0].per_case,
+    )
+
+
+def _given_twice(parts: Sequence[Part], part: Part, position: Sequence[int]) -> InputError:
+    cell = [names[place] for names, place in zip(_names(part.scores), position, strict=True)]
+    other = next(p for p in parts if all(name in names for name, names in zip(cell, _names(p.scores), strict=True)))
+    what = ", ".join(f"{axis} {name}" for axis, name in zip(AXES, cell, strict=True) if name)
+    return InputError(
+        f"{other.source} and {part.source} both give {what}.",
+        "If they are different algorithms, name each: NAME=PATH. Otherwise keep one.",
+    )
+
+
+def _evidence(every: Sequence[Scores]) -> dict[str, pl.DataFrame]:
+    """Each algorithm's rows; and of a table that describes the truth, each case's rows once."""
+    import polars as pl
+
+    joined: dict[str, pl.DataFrame] = {}
+    for scores in every:
+        for name, table in scores.evidence.items():
+            keys = [key for key in ("algorithm", "case") if key in table.columns]
+            if name not in joined:
+                joined[name] = table
+            elif keys:
+                joined[name] = pl.concat([joined[name], table.join(joined[name], keys, "anti")], how="diagonal_relaxed")
+    return joined
+
+
+def _filled(column: NDArray[np.object_]) -> NDArray[np.object_]:
+    """A stratum that describes the case, or the algorithm, also holds where a table has no row to say so."""
+    blank = column == ""
+    # One value throughout says nothing of an algorithm that does not give it, as with external_data = yes.
+    axes = (0, 1) if len(set(column[~blank].tolist())) > 1 else (1,)
+    for axis in axes if blank.any() else ():
+        first = np.take_along_axis(column, blank.argmin(axis=axis, keepdims=True), axis)
+        if ((column == first) | blank).all():
+            return np.where(blank, first, column)
+    return column

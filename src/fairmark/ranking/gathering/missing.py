@@ -1,0 +1,106 @@
+"""What an empty cell means, and what it scores."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from fairmark.core.combine import Flags
+from fairmark.core.errors import InputError, Problem, count, some
+from fairmark.core.metric import Metric
+from fairmark.core.scores import Scores
+from fairmark.core.status import NO_ROW, Status
+
+
+def settle_missing(
+    scores: Scores, worst: Mapping[str | None, float], problems: list[Problem], *, partial: bool
+) -> Scores:
+    """A cell that is empty for all is absent. One that is empty for some is missing, or with `partial` skipped."""
+    values, statuses = scores.values.copy(), scores.statuses.copy()
+    empty = statuses == NO_ROW
+    if not scores.per_case:
+        statuses[empty] = Status.SKIPPED
+        lacking = np.zeros_like(empty)
+    else:
+        due = (statuses >= Status.INVALID).any(axis=0)
+        lacking = empty & due
+        statuses[lacking] = Status.SKIPPED if partial else Status.MISSING
+        # A task may have no such row at all, as a lesion site has no `fp`.
+        statuses[empty & ~due & (~empty.all(axis=0) | (not scores.task))] = Status.ABSENT
+        if not partial:
+            _check_overlap(scores, ~empty, lacking)
+    unscored = np.isnan(values) & (statuses >= Status.INVALID) & (lacking | (not scores.task)) & (statuses != Status.OK)
+    open_ended = any(metric.floor is None for metric in scores.metrics)
+    for m, metric in enumerate(scores.metrics):
+        usual = worst.get(None, metric.floor) if metric.floor is None or not open_ended else metric.floor
+        cells, value = unscored[..., m], worst.get(str(metric).casefold(), usual)
+        if cells.any():
+            values[..., m][cells] = _checked(scores, m, cells, value, problems)
+        if (infinite := cells & (statuses[..., m] == Status.MISSED)).any():
+            cause = f"{metric} is infinite or empty for {count(int(infinite.sum()), 'missed target')}."
+            problems.append(Problem("warning", cause, f"Each counts as {value:g}."))
+    if np.isnan(values).all() and not any(metric.pooled for metric in scores.metrics):
+        raise InputError(
+            "Every score is empty, so there is nothing to rank.", "Check the column that holds the scores."
+        )
+    problems += [
+        _lack(scores, int(a), lacking[a], partial=partial) for a in np.flatnonzero(lacking.any(axis=(1, 2, 3)))
+    ]
+    if not scores.task and (absent := int((empty & ~lacking).all(axis=(0, 3)).sum())) and scores.per_case:
+        cause = f"{absent:,} of the {empty[0, ..., 0].size:,} pairs of case and target are empty for every algorithm."
+        problems.append(Problem("warning", cause, "They are absent, and count nowhere."))
+    if partial and not lacking.any() and (statuses == Status.MISSING).any():
+        cause = "--partial changes nothing here: these missing cases were given the worst value when they were scored."
+        problems.append(Problem("warning", cause, "To leave cases out, list the others in --cases."))
+    return replace(scores, values=values, statuses=statuses)
+
+
+def _checked(scores: Scores, m: int, cells: Flags, value: float | None, problems: list[Problem]) -> float:
+    metric: Metric = scores.metrics[m]
+    if value is None:
+        a, c, t = np.argwhere(cells)[0]
+        raise InputError(
+            f"{metric} is empty or infinite {count(int(cells.sum()), 'time')}, first for {scores.algorithms[a]} in "
+            f"case {scores.cases[c]}, target {scores.targets[t]}, and it has no worst value to count instead.",
+            "Give one with --worst X, such as the image's diagonal. --partial leaves empty cells out instead.",
+        )
+    if not metric.bounds[0] <= value <= metric.bounds[1]:
+        raise InputError(f"--worst {value:g} cannot be a value of {metric}.", "Give one that it can take.")
+    if beyond := int((metric.sign * scores.values[..., m] < metric.sign * value).sum()):
+        cause = f"--worst {value:g} is better than {count(beyond, 'value')} of {metric} in the scores."
+        problems.append(Problem("warning", cause, "Leaving a case out can then beat answering it. Give a worse one."))
+    return value
+
+
+def _lack(scores: Scores, a: int, lacking: Flags, *, partial: bool) -> Problem:
+    name = scores.algorithms[a]
+    whole = [
+        scores.cases[c]
+        for c in np.flatnonzero(lacking.any(axis=(1, 2)) & (scores.statuses[a] == NO_ROW).all(axis=(1, 2)))
+    ]
+    cause = f"{name} lacks {count(int(lacking.sum()), 'value')} that others have"
+    cases = int(lacking.any(axis=(1, 2)).sum())
+    cause += f", in {count(cases, 'case')}" + (f": {some(whole, 3)}." if len(whole) == cases else ".")
+    if partial:
+        return Problem("warning", cause, "They are skipped, so it is unranked at `all`.", name)
+    return Problem("warning", cause, "They are missing, and count as the worst. --partial would leave them out.", name)
+
+
+def _check_overlap(scores: Scores, given: Flags, lacking: Flags) -> None:
+    """Two algorithms that share no case, or no target, were not scored on the same thing or do not spell it alike."""
+    for kind, names, axes in (
+        (("case", scores.cases, (2, 3)), ("target", scores.targets, (1, 3))) if lacking.any() else ()
+    ):
+        has: Flags = given.max(axis=axes)
+        alone = has.any(axis=1) & ~(has & (has.sum(axis=0) > 1)).any(axis=1)
+        if alone.any() and has.any(axis=1).sum() > 1:
+            a = int(alone.argmax())
+            raise InputError(
+                f"{scores.algorithms[a]} shares no {kind} with any other algorithm: it has "
+                f"{some((names[i] for i in np.flatnonzero(has[a])), 2)}, and they have "
+                f"{some((names[i] for i in np.flatnonzero(has.any(axis=0) & ~has[a])), 2)}.",
+                f"Name the {kind}s alike. Results on different collections need a column called collection; "
+                "entries that each do a part need --partial.",
+            )

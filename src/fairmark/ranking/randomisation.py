@@ -1,0 +1,117 @@
+"""The paired randomisation test.
+
+If two algorithms are equally good, it makes no difference which of them gave which answer to a case. So the two
+answers to each unit are exchanged at random, and p is how often the difference is then as large as it really is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from fairmark.core.combine import Flags, Floats, with_overall
+from fairmark.core.selection import end_to_end
+from fairmark.ranking.bootstrap import BATCH, random_stream
+from fairmark.ranking.medians import as_counts, exchanged_medians, median_over_cases
+from fairmark.ranking.ranks import ROUNDING
+from fairmark.ranking.rules import Rules
+from fairmark.ranking.sample import Counts, Sample
+
+EXACT_UNITS = 16  # up to here, every way of exchanging is tried
+FEWEST = 10_000
+# Holm's first threshold is 0.05 / pairs, which this many draws for each pair resolve five times over.
+_A_PAIR = 100
+_ENOUGH_HITS = 100  # past FEWEST draws, this many know p to a tenth of itself
+
+# (exchanges[draw, unit], the tests that are still open) -> how many draws are as extreme, for each of those tests
+_Counter = Callable[[Flags, Counts], Counts]
+# exchanges[draw, unit] -> values[target, side, draw]
+_Sides = Callable[[Flags], Floats]
+
+
+def permutations(units: int, pairs: int) -> int:
+    """The most that a test draws."""
+    return 2**units if units <= EXACT_UNITS else max(FEWEST, _A_PAIR * pairs)
+
+
+def smallest_p(units: int, pairs: int) -> float:
+    return max(2.0 ** (1 - units), 0 if units <= EXACT_UNITS else 1 / (permutations(units, pairs) + 1))
+
+
+def of_sums(terms: Floats, pairs: int, rules: Rules) -> Floats:
+    """Two-sided p for each row of terms[test, unit], where the difference is the row's sum.
+
+    Exchanging a unit's answers then only turns its term's sign, and many tests are one matrix product.
+    """
+    reach = np.abs(terms.sum(axis=1)) - 1e3 * ROUNDING * np.abs(terms).sum(axis=1)
+
+    def count(exchanges: Flags, tests: Counts) -> Counts:
+        signs = 1.0 - 2.0 * exchanges.T
+        parts = np.array_split(tests, 1 + len(tests) * len(exchanges) // BATCH)
+        return np.concatenate([(np.abs(terms[part] @ signs) >= reach[part, None]).sum(axis=1) for part in parts])
+
+    # Hoeffding's inequality: where even this bound on p is below what the draws can resolve, they need not be made.
+    squares = np.square(terms).sum(axis=1)
+    hopeless = np.square(reach) > 2 * squares * np.log(2 * permutations(terms.shape[1], pairs) + 2)
+    return _p_values(count, terms.shape[1], ~hopeless, pairs, rules)
+
+
+def of_statistic(pair: Sample, pairs: int, rules: Rules) -> Floats:
+    """Two-sided p for each target, by combining the exchanged answers afresh: for medians and pooled metrics."""
+    same_cases = np.array_equal(*np.isnan(pair.values))
+    sides = (_medians if pair.metric.definition.combine is median_over_cases and same_cases else _combined)(pair)
+    first, second = sides(np.zeros((1, pair.unit_count), bool))[..., 0].T
+    reach = np.abs(first - second) - 1e2 * ROUNDING * (np.abs(first) + np.abs(second))
+
+    def count(exchanges: Flags, tests: Counts) -> Counts:
+        drawn = sides(exchanges)[tests]
+        return (~(np.abs(drawn[:, 0] - drawn[:, 1]) < reach[tests, None])).sum(axis=1)  # no value counts against
+
+    return _p_values(count, pair.unit_count, np.ones(len(pair.targets), bool), pairs, rules)
+
+
+def _combined(pair: Sample) -> _Sides:
+    both = end_to_end(pair.scores)
+
+    def sides(exchanges: Flags) -> Floats:
+        exchanged = exchanges.T[pair.units]
+        chosen = np.block([[~exchanged, exchanged], [exchanged, ~exchanged]]) & pair.attempted.reshape(-1, 1)
+        combined = pair.metric.definition.combine(both, both.algorithms[0], pair.metric, chosen.astype(float).T)
+        nothing = np.full(chosen.shape[1], np.nan)
+        return np.reshape([combined.get(target, nothing) for target in pair.targets], (len(pair.targets), 2, -1))
+
+    return sides
+
+
+def _medians(pair: Sample) -> _Sides:
+    def sides(exchanges: Flags) -> Floats:
+        exchanged = as_counts(exchanges, len(pair.units))[pair.units]
+        medians = [exchanged_medians(first, second, exchanged) for first, second in pair.values.transpose(2, 0, 1)]
+        return np.array(list(with_overall(pair.scores.targets, np.array(medians)).values()))
+
+    return sides
+
+
+def _p_values(count: _Counter, units: int, needed: Flags, pairs: int, rules: Rules) -> Floats:
+    most = permutations(units, pairs)
+    hits, drawn = np.zeros(len(needed), int), np.where(needed, 0, most)
+    if units <= EXACT_UNITS:
+        # Exchanging every unit only turns the difference's sign, so half of the ways stand for all.
+        ways = (np.arange(most // 2)[:, None] >> np.arange(units) & 1).astype(bool)
+        return count(ways, np.arange(len(needed))) / len(ways)
+    tests = np.flatnonzero(needed)
+    for exchanges in _exchanges(units, most, rules):
+        if not len(tests):
+            break
+        hits[tests] += count(exchanges, tests)
+        drawn[tests] += len(exchanges)
+        tests = tests[(drawn[tests] < FEWEST) | (hits[tests] < _ENOUGH_HITS)]
+    return (hits + 1) / (drawn + 1)  # the real assignment is one of the possible ones
+
+
+def _exchanges(units: int, most: int, rules: Rules) -> Iterator[Flags]:
+    random, step = random_stream(rules, "randomisation"), min(FEWEST, max(1, 4 * BATCH // units))
+    for first in range(0, most, step):
+        packed = random.integers(256, size=(min(step, most - first), -(-units // 8)), dtype=np.uint8)
+        yield np.unpackbits(packed, axis=1, count=units).view(bool)

@@ -1,0 +1,49 @@
+"""Ranks of values, where higher is better. Axis 0 runs over the algorithms, and NaN takes no part."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fairmark.core.combine import Flags, Floats, divide
+from fairmark.ranking.sample import Counts
+
+SLACK = 1e-9  # so that 0.973 - 0.963 is within 0.01
+ROUNDING = 1e-12  # of the values' size: two sums of the same numbers differ by less
+
+
+def _beaten_by(values: Floats) -> tuple[Counts, Counts]:
+    """How many others are better than each, and how many are worse."""
+    raised = values + ROUNDING * np.abs(values)
+    better, worse = np.zeros((2, *values.shape), np.int16)
+    for other, other_raised in zip(values, raised, strict=True):
+        better += other > raised
+        worse += values > other_raised
+    return better, worse
+
+
+def ranks(values: Floats) -> Counts:
+    """1 for the best, and 0 for no value. Equal values share the better rank: 1, 1, 3."""
+    return np.where(np.isnan(values), 0, _beaten_by(values)[0] + 1)
+
+
+def mid_ranks(values: Floats) -> Floats:
+    """Equal values share the mean of their ranks: 1.5, 1.5, 3. Ranks that are to be averaged must add up so."""
+    better, worse = _beaten_by(values)
+    known = ~np.isnan(values)
+    return np.where(known, (known.sum(axis=0) + 1 + better - worse) / 2, np.nan)
+
+
+def winners(values: Floats, tie: float) -> Flags:
+    best = np.fmax.reduce(values, axis=0)
+    return values >= best - tie - SLACK - ROUNDING * np.abs(best)
+
+
+def kendall_tau(observed: Counts, drawn: Counts) -> Floats:
+    """Kendall's tau-b between one ranking and each column of `drawn`; NaN where either is all ties."""
+    agreement, untied = np.zeros((2, drawn.shape[1]), np.int64)
+    order = np.sign(observed[:, None] - observed).astype(drawn.dtype)
+    for a in range(1, len(observed)):
+        signs = np.sign(drawn[a] - drawn[:a])
+        agreement += (signs * order[a, :a, None]).sum(axis=0, dtype=np.int16)
+        untied += np.abs(signs).sum(axis=0, dtype=np.int16)
+    return divide(agreement, np.sqrt(untied * (np.count_nonzero(order) / 2)))

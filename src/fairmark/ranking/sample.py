@@ -1,0 +1,146 @@
+"""One metric's scores within one group: what is resampled, and what is ranked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairmark.core.combine import ALL, Flags, Floats
+from fairmark.core.errors import InputError, some
+from fairmark.core.groups import Group
+from fairmark.core.metric import Metric
+from fairmark.core.scores import Scores
+from fairmark.core.selection import select
+from fairmark.core.status import Status
+
+Counts = NDArray[np.integer[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A unit is what is drawn or exchanged as one: a case, or the cases of one patient under `--group`."""
+
+    scores: Scores  # of one metric
+    skipped: Flags  # [algorithm, case, target]
+    units: Counts  # [case], numbered in order of name, so that the order of rows changes nothing
+    targets: tuple[str, ...]  # those that get a value: `all` among them, and whatever a pooled metric's evidence names
+
+    @property
+    def metric(self) -> Metric:
+        return self.scores.metrics[0]
+
+    @property
+    def values(self) -> Floats:
+        """[algorithm, case, target]"""
+        return self.scores.values[..., 0]
+
+    @property
+    def unit_count(self) -> int:
+        return int(self.units.max()) + 1
+
+    @cached_property
+    def attempted(self) -> Flags:
+        """[algorithm, case]"""
+        return np.asarray(~self.skipped.all(axis=2))
+
+    @cached_property
+    def observed(self) -> Floats:
+        """[target, algorithm]"""
+        return self.evaluate(np.ones((1, len(self.units))))[..., 0]
+
+    def evaluate(self, weights: Floats) -> Floats:
+        """[target, algorithm, weighting], with NaN where there is no value."""
+        values = np.full((len(self.targets), len(self.skipped), len(weights)), np.nan)
+        rows = {target: row for row, target in enumerate(self.targets)}
+        for a in range(len(self.skipped)):
+            for target, combined in self._combine(a, weights).items():
+                if target in rows:
+                    values[rows[target], a] = combined
+        return values
+
+    def _combine(self, a: int, weights: Floats) -> dict[str, Floats]:
+        if self.metric.pooled:  # its evidence knows nothing of what is left out here
+            weights = weights * self.attempted[a]
+        return self.metric.definition.combine(self.scores, self.scores.algorithms[a], self.metric, weights)
+
+    @cached_property
+    def counted(self) -> Flags:
+        """[target, algorithm, case]: the cases that each value rests on."""
+        if self.metric.pooled:
+            return np.broadcast_to(self.attempted, (len(self.targets), *self.attempted.shape))
+        known = ~np.isnan(self.values).transpose(2, 0, 1)
+        return known if ALL in self.scores.targets else np.concatenate([known, known.max(axis=0, keepdims=True)])
+
+    def by_unit(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Sums over each unit's cases, along the last axis."""
+        order = self.units.argsort(kind="stable")
+        if self.unit_count == len(order):
+            return values[..., order]
+        return np.add.reduceat(values[..., order], self.units[order].searchsorted(range(self.unit_count)), axis=-1)
+
+    def count_units(self, cases: Flags) -> Counts:
+        return np.count_nonzero(cases if self.unit_count == len(self.units) else self.by_unit(cases), axis=-1)
+
+    @cached_property
+    def complete(self) -> Flags:
+        """[algorithm]: whether it skipped nothing that another has, and so can be ranked at `all`."""
+        has_value = ~self.skipped if self.metric.pooled else ~np.isnan(self.values)
+        return np.asarray(~(self.skipped & has_value.any(axis=0)).any(axis=(1, 2)))
+
+    def pair(self, first: int, second: int) -> Self:
+        """Two algorithms, on what neither skipped."""
+        skipped = self.skipped[[first, second]] | self.skipped[[second, first]]
+        pair = replace(self, scores=select(self.scores, algorithms=[first, second]), skipped=skipped)
+        return pair.with_values(np.where(skipped, np.nan, pair.values))
+
+    def with_values(self, values: Floats, **definition: Any) -> Self:
+        """The same sample with other values, and with these fields of the metric's definition changed."""
+        metric = replace(self.metric, definition=replace(self.metric.definition, **definition))
+        return replace(self, scores=replace(self.scores, values=values[..., None], metrics=(metric,)))
+
+
+def samples_of(scores: Scores, group: Group, metrics: Sequence[int], unit: str | None) -> Iterator[Sample]:
+    """A sample for each metric. All have the same algorithms and cases, so their resamples go together."""
+    algorithms, cases = (np.flatnonzero(group.members.any(axis=axis)) for axis in (1, 0))
+    members = group.members[algorithms][:, cases]
+    scores = select(scores, algorithms=algorithms, cases=cases, metrics=metrics)
+    scores = replace(scores, pictures=())
+    skipped = (scores.statuses == Status.SKIPPED) | ~members[..., None, None]
+    present = ~skipped.all(axis=(2, 3))
+    if not any(metric.pooled for metric in scores.metrics):
+        present &= ~np.isnan(scores.values).all(axis=(2, 3))
+    if not present.any():
+        return
+    algorithms, cases = (np.flatnonzero(present.any(axis=axis)) for axis in (1, 0))
+    scores, skipped = select(scores, algorithms=algorithms, cases=cases), skipped[algorithms][:, cases]
+    units = np.unique(np.array(_unit_names(scores, unit), object), return_inverse=True)[1]
+    for m, metric in enumerate(scores.metrics):
+        own, left_out = select(scores, metrics=[m]), skipped.any(axis=3) if metric.pooled else skipped[..., m]
+        sample = Sample(own, left_out, units, _targets(own))
+        yield sample.with_values(np.where(left_out, np.nan, sample.values))
+
+
+def _targets(scores: Scores) -> tuple[str, ...]:
+    (metric,), ones = scores.metrics, np.ones((1, len(scores.cases)))
+    if not metric.pooled:
+        return tuple(dict.fromkeys([*scores.targets, ALL]))
+    combined = (metric.definition.combine(scores, algorithm, metric, ones) for algorithm in scores.algorithms)
+    return tuple(dict.fromkeys(target for by_target in combined for target in by_target))
+
+
+def _unit_names(scores: Scores, unit: str | None) -> Sequence[str]:
+    if unit is None:
+        return scores.cases
+    names = []
+    for case, given in zip(scores.cases, scores.strata[unit].T.tolist(), strict=True):
+        distinct = sorted(set(given) - {""})
+        if len(distinct) != 1:
+            fault = f"is {some(distinct)} for different algorithms" if distinct else "is blank"
+            raise InputError(f"--group {unit}: for case {case} it {fault}.", f"Give each case one {unit}.")
+        names.append(distinct[0])
+    return names

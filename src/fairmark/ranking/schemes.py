@@ -1,0 +1,76 @@
+"""The ways from per-case scores to the value that is ranked. Each makes a sample whose values combine into it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from fairmark.core.combine import Floats, divide, mean_over_cases, with_overall
+from fairmark.core.status import Status
+from fairmark.ranking.medians import median_over_cases
+from fairmark.ranking.ranks import mid_ranks
+from fairmark.ranking.sample import Sample
+from fairmark.ranking.signed_ranks import outcome, weighted_outcome
+
+# Under these, an algorithm's value depends on its rivals and is not on the metric's scale.
+RELATIVE = ("rank-then-mean", "test-then-rank")
+
+
+def scheme_for(sample: Sample, scheme: str) -> str:
+    """A pooled metric and a published mean have no values by case, and are ranked as they are."""
+    return scheme if sample.scores.per_case and not sample.metric.pooled else "mean"
+
+
+def under(scheme: str, sample: Sample) -> Sample:
+    if scheme == "mean":
+        return sample
+    if scheme == "median":
+        return sample.with_values(sample.values, combine=median_over_cases)
+    merits, algorithms = _merits(sample), len(sample.values)
+    if scheme == "test-then-rank":
+        wins = WinCounts(sample.scores, sample.skipped, sample.units, sample.targets)
+        return wins.with_values(merits, direction="higher", best=algorithms - 1, worst=0)
+    # Ranks among fewer rivals would be better ones, so a case counts only where every entrant has a value.
+    known = ~np.isnan(merits)
+    shared = (known | ~known.any(axis=1, keepdims=True)).all(axis=0)
+    ranks = mid_ranks(np.where(shared, merits, np.nan))
+    return sample.with_values(ranks, combine=mean_over_cases, direction="lower", best=1, worst=algorithms)
+
+
+def _merits(sample: Sample) -> Floats:
+    """Values of which higher is better. Where a rival is penalised for a spurious target, leaving it out is best."""
+    values, best = sample.values, sample.metric.definition.best
+    rightly_absent = (sample.scores.statuses[..., 0] == Status.ABSENT) & ~sample.skipped & np.isnan(values)
+    if np.isfinite(best):
+        values = np.where(rightly_absent & ~np.isnan(values).all(axis=0), best, values)
+    return sample.metric.sign * values
+
+
+@dataclass(frozen=True, eq=False)
+class WinCounts(Sample):
+    """Test then rank, as in challengeR: how many rivals each beats in a one-sided Wilcoxon test, uncorrected."""
+
+    def evaluate(self, weights: Floats) -> Floats:
+        values = self.values.transpose(0, 2, 1)
+        wins = np.zeros((*values.shape[:2], len(weights)))
+        if (weights == 1).all():
+            for a in range(1, len(values)):
+                outcomes = outcome(unit_means(self, values[a] - values[:a]))[..., None]
+                wins[a] += (outcomes > 0).sum(axis=0)
+                wins[:a] += outcomes < 0
+        else:
+            counts = weights.T[np.unique(self.units, return_index=True)[1]].astype(np.float32, order="C")
+            for a, b in combinations(range(len(values)), 2):
+                outcomes = np.array([weighted_outcome(row, counts) for row in unit_means(self, values[a] - values[b])])
+                wins[a] += outcomes > 0
+                wins[b] += outcomes < 0
+        wins[~np.isnan(values) @ weights.T == 0] = np.nan
+        combined = with_overall(self.scores.targets, wins.transpose(1, 0, 2))
+        return np.array([combined[target] for target in self.targets])
+
+
+def unit_means(sample: Sample, differences: Floats) -> Floats:
+    """Along the last axis: the mean over each unit's cases that have a value."""
+    return divide(sample.by_unit(np.nan_to_num(differences)), sample.by_unit(~np.isnan(differences) * 1.0))

@@ -1,0 +1,1 @@
+"""Rankings in words, tables and figures. Only this package draws."""

@@ -1,0 +1,96 @@
+"""What all figures share: size, type, colours, and the way into SVG and PDF."""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from rich.cells import cell_len
+
+from fairmark.core.errors import plain
+
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"
+PALETTE = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, "#000000")
+INK, GREY, PALE = "#1c2430", "#687385", "#e6e9ee"
+
+_STYLE = {
+    "font.size": 8.5,
+    "font.family": "DejaVu Sans",
+    "text.parse_math": False,  # a $ in a name is a dollar
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": PALE,
+    "xtick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.major.size": 0,
+    "legend.frameon": False,
+}
+_CHARACTER = 0.074  # inches
+
+
+@dataclass(frozen=True)
+class Drawing:
+    title: str
+    caption: str
+    draw: Callable[[], Figure]
+
+    def render(self, kind: str) -> bytes:
+        """The same bytes each time, whatever the user's own Matplotlib settings."""
+        settings: Any = {**matplotlib.rcParamsDefault, **_STYLE, "svg.hashsalt": self.title}
+        del settings["backend"]
+        metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"] if kind == "svg" else ["CreationDate"])
+        stream = io.BytesIO()
+        with matplotlib.rc_context(settings), warnings.catch_warnings(action="ignore"):  # of glyphs that the font lacks
+            self.draw().savefig(stream, format=kind, metadata=metadata)
+        return stream.getvalue()
+
+    def inline(self) -> str:
+        """As an element of a page, which shares its ids and styles with all the others."""
+        svg = self.render("svg").decode()
+        svg = re.sub(r"<defs>\s*<style.*?</style>\s*</defs>|<!--.*?-->", "", svg[svg.index("<svg") :], flags=re.DOTALL)
+        svg = re.sub(r' xmlns(:xlink)?="[^"]*"', "", re.sub(r'<g id="[^"]*"', "<g", svg), count=2)
+        return re.sub(r"\s*\n\s*", " ", svg)
+
+
+def label(name: object, longest: int = 26) -> str:
+    """A name as a figure can hold it. Long names tend to differ at their ends."""
+    text = plain(str(name))
+    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
+
+
+def rows_of(names: Sequence[object], *, width: float = 2.9, above: float = 0.12, row: float = 0.24) -> Axes:
+    """Axes with a row for each name, the first on top. Sizes are inches, set here as a layout engine is slow."""
+    labels = list(map(label, names))
+    left = 0.2 + _CHARACTER * max(map(cell_len, labels))
+    height = max(0.7, len(labels) * row * (1.4 if len(labels) <= 6 else 1 if len(labels) <= 12 else 0.7))
+    axes = canvas(left, max(width, 4.2 - left), height, above)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    axes.set_yticks([])
+    for place, text in enumerate(labels):  # ticks cost ten times as much as text
+        axes.text(-0.02, place, text, transform=axes.get_yaxis_transform(), ha="right", va="center", color=INK)
+    axes.spines["left"].set_visible(False)
+    return axes
+
+
+def canvas(left: float, width: float, height: float, above: float = 0.12) -> Axes:
+    below, right = 0.48, 0.22
+    size = left + width + right, below + height + above
+    return Figure(figsize=size).add_axes((left / size[0], below / size[1], width / size[0], height / size[1]))
+
+
+def figure_of(axes: Axes) -> Figure:
+    assert isinstance(axes.figure, Figure)
+    return axes.figure

@@ -1,0 +1,119 @@
+"""The figures of a leaderboard."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
+
+from fairmark.core.combine import ALL, Floats, divide
+from fairmark.core.errors import plain
+from fairmark.ranking.board import Board
+from fairmark.ranking.contest import Contest
+from fairmark.report import wording
+from fairmark.report.drawing import BLUE, GREY, INK, ORANGE, PALE, SKY, Drawing, figure_of, label, rows_of
+
+MOST_ROWS = 40  # algorithms in a figure
+_MOST_DOTS = 1000
+
+
+def figures_of(contest: Contest, target: str) -> Iterator[Drawing]:
+    board = contest.boards[target]
+    where = ", ".join(filter(None, [str(contest.metric), wording.target_name(contest, target), *board.strata.values()]))
+    best = f" The best {MOST_ROWS} are shown." if len(board.order) > MOST_ROWS else ""
+    values = _by_case(contest, target)
+    if values is not None:
+        each = "Each case's mean over its targets. " if target not in contest.scored.scores.targets else ""
+        caption = f"{each}The box holds the middle half of the cases, and the line runs from the worst to the best."
+        yield Drawing(f"Cases: {where}", caption + best, partial(_distribution, contest, board, values))
+    if board.stability and len(board.ranked) > 1:
+        caption = "The larger a dot, the more resamples gave that rank. The line holds 95% of them."
+        yield Drawing(f"Rank stability: {where}", caption + best, partial(_stability, board))
+    if contest.comparisons[target]:
+        caption = (
+            "The row is significantly better than the column (blue, pointing up), worse (orange, pointing down), "
+            "or not to be told from it (grey)."
+        )
+        yield Drawing(f"Significance: {where}", caption + best, partial(_significance, contest, board))
+
+
+def _by_case(contest: Contest, target: str) -> Floats | None:
+    """[algorithm, case]"""
+    scored = contest.scored
+    if contest.metric.pooled or not scored.scores.per_case:
+        return None
+    if target in scored.scores.targets:
+        return scored.values[..., scored.scores.targets.index(target)]
+    assert target == ALL
+    return divide(np.nansum(scored.values, axis=2), (~np.isnan(scored.values)).sum(axis=2))
+
+
+def _distribution(contest: Contest, board: Board, values: Floats) -> Figure:
+    shown, metric = board.order[:MOST_ROWS], contest.metric
+    axes = rows_of([board.algorithms[a] for a in shown])
+    samples = [row[~np.isnan(row)] for row in values[shown]]
+    least, lower, median, upper, most = np.array([np.quantile(s, [0, 0.25, 0.5, 0.75, 1]) for s in samples]).T
+    rows = np.arange(len(shown))
+    axes.hlines(rows, least, most, color=GREY, linewidth=0.7)
+    axes.hlines(rows, lower, upper, color=SKY, linewidth=10 if len(shown) <= 12 else 7)
+    if sum(map(len, samples)) <= _MOST_DOTS:
+        # The golden ratio scatters the dots evenly, and alike each time.
+        heights = [row + 0.44 * (np.arange(len(s)) * 0.618 % 1 - 0.5) for row, s in zip(rows, samples, strict=True)]
+        axes.plot(np.concatenate(samples), np.concatenate(heights), "o", color=BLUE, markersize=2.2, markeredgewidth=0)
+    axes.vlines(median, rows - 0.36, rows + 0.36, color=INK, linewidth=1.4)
+    typical = float(np.median(median))
+    stretched = least.min() >= 0 and most.max() > 30 * typical > 0  # a missed organ's distance dwarfs all others
+    if stretched:
+        axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(typical)), linscale=0.5)
+        axes.set_xlim(0, 1.2 * most.max())
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axes.xaxis.set_minor_locator(NullLocator())
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(5))
+    notes = [metric.unit, "log scale" if stretched else "", f"{metric.definition.direction} is better"]
+    axes.set_xlabel(f"{label(metric)} ({plain(', '.join(filter(None, notes)))})")
+    axes.grid(axis="x")
+    return figure_of(axes)
+
+
+def _stability(board: Board) -> Figure:
+    assert board.stability
+    shown, places = board.ranked[:MOST_ROWS], len(board.ranked)
+    axes = rows_of([board.algorithms[a] for a in shown])
+    shares, (low, high) = board.stability.shares[shown], board.stability.ends[:, shown]
+    rows, columns = np.nonzero(shares >= 0.005)
+    axes.hlines(range(len(shown)), low, high, color=GREY, linewidth=0.9)
+    axes.scatter(columns + 1, rows, shares[rows, columns] * (190 if places <= 12 else 80), BLUE, linewidths=0, zorder=3)
+    _number_columns(axes, min(places, max(len(shown), int(high.max()))), "rank in a resample")
+    axes.grid(axis="x")
+    return figure_of(axes)
+
+
+def _significance(contest: Contest, board: Board) -> Figure:
+    names = [board.algorithms[a] for a in board.order[:MOST_ROWS]]
+    places = {name: place for place, name in enumerate(names)}
+    side = 0.24 if len(names) <= 12 else 0.168
+    labels = [f"{label(name, 21)} ({place})" for place, name in enumerate(names, 1)]
+    axes = rows_of(labels, width=side * len(names))
+    cells: dict[str, list[tuple[int, int]]] = {"^": [], "v": [], "s": []}
+    for found in contest.comparisons[board.target]:
+        for row, column in ((found.algorithm, found.rival), (found.rival, found.algorithm)):
+            if row in places and column in places:
+                mark = "s" if found.better is None else "^" if found.better == row else "v"
+                cells[mark].append((places[column] + 1, places[row]))
+    for mark, colour in (("^", BLUE), ("v", ORANGE), ("s", PALE)):
+        x, y = np.reshape(cells[mark], (-1, 2)).T
+        axes.plot(x, y, mark, color=colour, markersize=46 * side, markeredgewidth=0)
+    _number_columns(axes, len(names), "compared with algorithm number")
+    return figure_of(axes)
+
+
+def _number_columns(axes: Axes, columns: int, title: str) -> None:
+    step = 1 if columns <= 12 else 5 * (1 + columns // 45)
+    axes.set_xlim(0.5, columns + 0.5)
+    axes.set_xticks(sorted({1, *range(step, columns + 1, step)}))
+    axes.set_xlabel(title)

@@ -1,0 +1,148 @@
+"""The methods paragraph: what was computed, exactly enough to repeat it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from fairmark import __version__
+from fairmark.core.columns import COLLECTION
+from fairmark.core.combine import ALL, mean_over_cases
+from fairmark.core.errors import count, some
+from fairmark.core.metric import Metric, Parameter, Setting, spell
+from fairmark.core.scores import Scores
+from fairmark.core.status import Status
+from fairmark.core.task import TARGET_CONVENTION
+from fairmark.ranking.bootstrap import FEWEST_CASES, UNSEEN_FAILURES
+from fairmark.ranking.contest import Contest
+from fairmark.ranking.randomisation import EXACT_UNITS, FEWEST, permutations
+from fairmark.ranking.rules import TESTS, Rules
+from fairmark.ranking.standings import Standings
+
+_SCHEMES = {
+    "mean": "Algorithms were ranked by their mean over cases",
+    "median": "Algorithms were ranked by their median over cases",
+    "rank-then-mean": "Algorithms were ranked in each case that all had, ties sharing the mean of their ranks, and "
+    "then by their mean rank",
+    "test-then-rank": "Algorithms were ranked by how many others they beat in a one-sided Wilcoxon signed-rank test "
+    "at 5% (normal approximation, not corrected for multiple testing)",
+}
+
+
+def methods(standings: Standings, conventions: Sequence[Mapping[str, str]]) -> list[str]:
+    """Paragraphs: on each collection's scores, on each metric, and on the ranking. `conventions` go by collection."""
+    contests = [contest for division in standings.divisions for contest in division.contests]
+    ranked = {str(contest.metric) for contest in contests}
+    paragraphs = [_on_scores(*pair, ranked) for pair in zip(standings.collections, conventions, strict=True)]
+    ours = {str(m): m for scores in standings.collections for m in scores.metrics if scores.task and str(m) in ranked}
+    paragraphs += map(_definition, ours.values())
+    if contests:
+        paragraphs.append(_on_ranking(standings, contests))
+    return [" ".join(filter(None, sentences)) for sentences in paragraphs]
+
+
+def _on_scores(scores: Scores, conventions: Mapping[str, str], ranked: set[str]) -> Iterator[str]:
+    metrics = [metric for metric in scores.metrics if str(metric) in ranked]
+    targets = [target for target in scores.targets if target != ALL]
+    names = set(map(str, scores.strata[COLLECTION].flat)) if COLLECTION in scores.strata else set()
+    sizes = {"case": len(scores.cases) if scores.per_case else 0, "target": len(targets)}
+    scope = some(count(size, noun) for noun, size in sizes.items() if size)
+    scope = (f" on {scope}" if scope else "") + (f" of {some(sorted(names))}" if names else "")
+    who = count(len(scores.algorithms), "algorithm")
+    if scores.task:
+        yield f"We scored {who}{scope} with fairmark {__version__}, by {some(metrics, len(metrics))}."
+        yield from (sentence for subject, sentence in conventions.items() if not subject.startswith(TARGET_CONVENTION))
+    else:
+        kind = "per-case scores" if scores.per_case else "published means"
+        senses = some((f"{metric} ({metric.definition.direction} is better)" for metric in metrics), len(metrics))
+        yield f"We ranked {who}{scope} from {kind} of {senses}, as defined by the tool that computed them."
+        for m, metric in enumerate(scores.metrics):
+            worst = scores.values[..., m][scores.statuses[..., m] == Status.MISSING]
+            if worst.size and metric in metrics:
+                value = f"{worst[0]:g}" if (worst == worst[0]).all() else "the worst value"
+                times = count(worst.size, "time")
+                yield f"Where an algorithm lacked a {metric} that another had ({times}), it was given {value}."
+    if (scores.statuses == Status.SKIPPED).any():
+        yield "Entries could be partial: one that left out anything was not ranked over all targets."
+
+
+def _definition(metric: Metric) -> Iterator[str]:
+    definition = metric.definition
+    yield f"{metric}. {definition.sentence}".replace("`", "")
+    yield from (_setting(parameter, metric.settings[parameter.name]) for parameter in definition.parameters)
+    yield f"Its worst value is {getattr(definition.worst, 'sentence', None) or spell(metric.floor)}."
+    yield f"Source: {definition.source}."
+
+
+def _setting(parameter: Parameter, setting: Setting) -> str:
+    """A parameter's value, with what its declaration says of that value and not of the others."""
+    name = parameter.name.capitalize()
+    if setting is None:
+        return f"{name}: each target's own."
+    if parameter.choices:
+        meaning = re.search(rf"`{setting}`: (.*?)(?= `\w+`:|$)", parameter.sentence)
+        return f"{name}: {meaning[1] if meaning else f'{setting}.'}"
+    sentences = re.split(r"(?<=\.) ", re.sub(r", as in `[^`]*`", "", parameter.sentence))
+    return " ".join([f"{name}: {spell(setting)}.", *(sentence for sentence in sentences if "`" not in sentence)])
+
+
+def _on_ranking(standings: Standings, contests: Sequence[Contest]) -> Iterator[str]:
+    rules, first = standings.rules, contests[0]
+    per_case = first.sample.scores.per_case
+    within = f", for each target and within each {some(rules.by)}" if rules.by else ", for each target"
+    yield (_SCHEMES[rules.scheme] if per_case else "Algorithms were ranked by their values") + within + "."
+    if others := {str(c.metric) for c in contests if c.metric.definition.combine is not mean_over_cases}:
+        yield f"For {some(sorted(others))}, the cases combine as that metric defines."
+    if any(ALL not in contest.scored.scores.targets for contest in contests):
+        yield "The value over all targets is the mean of the targets' values."
+    if rules.tie:
+        yield f"Every algorithm within {rules.tie:g} of the best by {first.metric} counted as a winner."
+    if rules.cutoff is not None:
+        side = "below" if first.metric.sign > 0 else "above"
+        yield f"A {first.metric} {side} {rules.cutoff:g} counted as not successful."
+    if any(division.consensus for division in standings.divisions):
+        yield "The consensus is the mean rank over all targets and metrics."
+    if any(board.interval is not None for contest in contests for board in contest.boards.values()):
+        yield from _on_intervals(rules, contests)
+    if tested := [contest for contest in contests if contest.pairs]:
+        yield _on_tests(rules, tested)
+    yield f"The ranking was made with fairmark {__version__}" + (f" and the seed {rules.seed}." if per_case else ".")
+
+
+def _on_intervals(rules: Rules, contests: Sequence[Contest]) -> Iterator[str]:
+    units = f"values of {rules.group}, each with all its cases" if rules.group else "cases"
+    yield (
+        f"The 95% intervals of values, differences and ranks, the shares of wins and Kendall's tau-b come from "
+        f"{rules.resamples:,} bootstrap resamples of the {units}, the same for every algorithm."
+    )
+    if rules.interval == "percentile":
+        yield "They are percentile intervals."
+        return
+    yield "Percentile intervals of values and differences were widened by sqrt(n / (n - 1)) t(n - 1) / z."
+    guarded = {str(c.metric) for c in contests if c.guarded}
+    if guarded:
+        yield (
+            f"To allow for failures too rare to be in the sample, the bad end of a mean's interval "
+            f"({some(sorted(guarded))}) is the 2.5% point of resamples to which a Gamma({UNSEEN_FAILURES})-distributed "
+            f"fraction of a worst-valued case was added, among at least {FEWEST_CASES} cases; the good end was set so "
+            "that the interval holds 95% of the resamples without it."
+        )
+
+
+def _on_tests(rules: Rules, contests: Sequence[Contest]) -> str:
+    who = f"Each algorithm was compared with {rules.against}" if rules.against else "All pairs were compared"
+    detail = ""
+    if rules.test == "randomisation":
+        sizes = [(contest.sample.unit_count, len(contest.pairs)) for contest in contests]
+        most = max((permutations(*size) for size in sizes if size[0] > EXACT_UNITS), default=0)
+        ways = []
+        if most:
+            ways.append((f"{FEWEST:,} to " if most > FEWEST else "") + f"{most:,} random exchanges")
+        if min(sizes)[0] <= EXACT_UNITS:
+            ways.append(f"exact for up to {EXACT_UNITS} {'groups' if rules.group else 'cases'}")
+        statistic = "signed ranks" if rules.scheme == "test-then-rank" else "difference in the ranked value"
+        detail = f" of the {statistic} ({'; '.join(ways)})"
+    return (
+        f"{who}, on the cases that both had, by a two-sided {TESTS[rules.test]}{detail}, at 5% after Holm's correction "
+        "over the pairs of each target and metric. The intervals of differences are not corrected."
+    )

@@ -1,0 +1,178 @@
+"""The tables of a ranking."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fairmark.core.combine import ALL
+from fairmark.core.errors import count, some
+from fairmark.core.status import Status
+from fairmark.ranking.board import Board
+from fairmark.ranking.contest import Contest
+from fairmark.ranking.division import Division, is_unsuccessful, parts_of
+from fairmark.ranking.rules import SCHEMES
+from fairmark.ranking.standings import Standings
+from fairmark.report import wording
+from fairmark.report.blocks import Block, Entry, Grid, Heading, Paragraph
+from fairmark.report.verdict import deciding, findings, verdict
+from fairmark.report.wording import column_name, digits_for, number, percent, span
+
+_FAULTS = (Status.MISSED, Status.MISSING, Status.INVALID, Status.SPURIOUS)
+
+
+def ranking_document(standings: Standings) -> Iterator[Block]:
+    for division in standings.divisions:
+        first = division.contests[0]
+        if len(standings.divisions) > 1:
+            yield Heading(wording.strata_name(division.strata) or "All cases")
+        yield Paragraph(verdict(division))
+        has_targets = ALL not in parts_of(first)
+        for contest in [first] if has_targets else division.contests:
+            if ALL in contest.boards:
+                yield leaderboard(contest, ALL)
+        if has_targets:
+            yield from filter(None, [winners_by_target(first), leaders_by_scheme(first)])
+            yield from (matrix(division, contest) for contest in division.contests)
+        if division.consensus and len(division.consensus.ranked) > 1:
+            yield consensus(division.consensus)
+        if found := list(findings(division)):
+            yield Paragraph(found)
+
+
+def comparisons_document(standings: Standings) -> Iterator[Block]:
+    tables: list[Block] = [
+        comparisons(contest, target)
+        for division in standings.divisions
+        for contest in division.contests
+        for target in contest.boards
+        if contest.comparisons[target]
+    ]
+    yield from tables or [Paragraph(["No pair of algorithms has cases to be compared on."])]
+
+
+def _title(what: str, contest: Contest, target: str | None = None) -> str:
+    where = [wording.target_name(contest, target) if target else "", wording.strata_name(contest.strata)]
+    return ", ".join([what, *filter(None, where)])
+
+
+def _standing(board: Board, a: int, digits: int) -> list[Entry]:
+    """Rank, name, value, its interval, the rank's interval, and how often it wins."""
+    won, failed = bool(board.winners[a]), board.successful is not None and not board.successful[a]
+    ends = wording.interval_of(board, a, digits)
+    places = wins = ""
+    if board.stability and board.ranks[a] and len(board.ranked) > 1:
+        places = " to ".join(dict.fromkeys(map(str, board.stability.ends[:, a])))
+        wins = percent(board.stability.wins[a])
+    value = Entry(number(board.values[a], digits), won, failed)
+    return [Entry(str(board.ranks[a] or "-")), Entry(board.algorithms[a]), value, *map(Entry, (ends, places, wins))]
+
+
+def _head(value: str) -> list[str]:
+    return ["rank", "algorithm", value, "95% interval", "95% of ranks", "wins"]
+
+
+def leaderboard(contest: Contest, target: str) -> Grid:
+    board, digits, scored = contest.boards[target], digits_for(contest), contest.scored
+    statuses = np.where(scored.skipped, 0, scored.scores.statuses[..., 0])
+    if target in scored.scores.targets:
+        statuses = statuses[..., scored.scores.targets.index(target), None]
+    elif target != ALL:
+        statuses = statuses[..., :0]
+    faults = {str(status): counts for status in _FAULTS if (counts := (statuses == status).sum(axis=(1, 2))).any()}
+    rows = [
+        [
+            *_standing(board, a, digits),
+            Entry("" if board.n is None else str(board.n[a])),
+            *(Entry(str(counts[a])) for counts in faults.values()),
+        ]
+        for a in board.order
+    ]
+    head = [*_head(column_name(contest)), "n", *faults]
+    title = _title(f"Leaderboard by {contest.metric}", contest, target)
+    return Grid(title, head, rows, frozenset({1}), keys=2).without_empty_columns()
+
+
+def consensus(board: Board) -> Grid:
+    title = ", ".join(filter(None, ["Consensus over targets and metrics", wording.strata_name(board.strata)]))
+    rows = [_standing(board, a, 2) for a in board.order]
+    rows = [[*row[:2], Entry(row[2].text, row[2].winner), *row[3:]] for row in rows]
+    return Grid(title, _head("mean rank ↓"), rows, frozenset({1}), keys=2).without_empty_columns()
+
+
+def matrix(division: Division, contest: Contest) -> Grid:
+    """Targets against algorithms, as in Tables 1 and 2 of the VISCERAL paper. The longer side runs down the page."""
+    first, digits = division.contests[0], digits_for(contest)
+    names = contest.sample.scores.algorithms
+    order: Sequence[int] = first.boards[ALL].order if ALL in first.boards else ()
+    order = [*order, *(a for a in range(len(names)) if a not in order)]
+
+    def entry(board: Board, a: int) -> Entry:
+        if np.isnan(board.values[a]) or (board.target == ALL and not board.ranks[a]):
+            return Entry("-")
+        failed = board.successful is not None and not board.successful[a]
+        return Entry(number(board.values[a], digits), bool(board.winners[a]), failed)
+
+    lines = [[Entry("target"), *(Entry(names[a]) for a in order)]]
+    lines += [[Entry(target), *(entry(board, a) for a in order)] for target, board in contest.boards.items()]
+    if len(names) > max(8, len(contest.boards)):
+        lines[0][0] = Entry("algorithm")
+        lines = list(map(list, zip(*lines, strict=True)))
+    notes = [f"Marked as by {first.metric}"] if contest is not first and contest.rules.marks_carry_over else []
+    notes += ["In brackets: not successful"] if any(entry.unsuccessful for line in lines for entry in line) else []
+    return Grid(". ".join([_title(column_name(contest), contest), *notes]), [e.text for e in lines[0]], lines[1:])
+
+
+def winners_by_target(contest: Contest) -> Grid | None:
+    """None where there is nobody to beat."""
+    boards, digits, rows = parts_of(contest), digits_for(contest), []
+    if all(len(board.ranked) < 2 for board in boards.values()):
+        return None
+    for target, board in boards.items():
+        found, test = deciding(contest, target), ["", "", "", ""]
+        if found:
+            ends = span(found.low, found.high, digits)
+            test = [found.rival, number(found.difference, digits), ends, wording.p_value(found)]
+            if found.algorithm != board.algorithms[board.order[0]] or contest.rules.against:
+                test[0] = f"{found.algorithm} - {found.rival}"
+        wins = percent(board.stability.wins[board.order[0]]) if board.stability and len(board.ranked) > 1 else ""
+        winners = Entry(some(board.names(board.winners), 3), unsuccessful=is_unsuccessful(board))
+        rows.append([Entry(target), winners, Entry(wins), *map(Entry, test)])
+    head = ["target", "winner", "wins", "against", "difference", "95% interval", "p (Holm)"]
+    title = _title(f"The winners by {contest.metric}", contest)
+    return Grid(title, head, rows, frozenset({0, 1, 3})).without_empty_columns()
+
+
+def leaders_by_scheme(contest: Contest) -> Grid | None:
+    """The targets whose winner depends on the scheme, if there are any."""
+    boards = parts_of(contest)
+    shifting = [target for target in boards if target != ALL and contest.depends_on_scheme(target)]
+    if not shifting:
+        return None
+
+    def entry(names: Sequence[str]) -> Entry:
+        return Entry(some(names) if len(names) < 3 else f"{len(names)} are level")
+
+    rows = [[Entry(target), *(entry(contest.leaders[target].get(s, ())) for s in SCHEMES)] for target in shifting]
+    title = _title(f"The winner depends on the scheme for {len(shifting)} of {count(len(boards), 'target')}", contest)
+    return Grid(title, ["target", *SCHEMES.values()], rows, frozenset(range(5))).without_empty_columns()
+
+
+def comparisons(contest: Contest, target: str) -> Grid:
+    digits = digits_for(contest)
+    rows = [
+        [
+            Entry(found.algorithm, winner=found.better == found.algorithm),
+            Entry(found.rival, winner=found.better == found.rival),
+            Entry(number(found.difference, digits)),
+            Entry(span(found.low, found.high, digits)),
+            Entry(str(found.n)),
+            Entry(wording.p_value(found)),
+            Entry("" if found.n_needed is None else f"{found.n_needed:,}" if found.n_needed <= 10**6 else ">1,000,000"),
+        ]
+        for found in contest.comparisons[target]
+    ]
+    head = ["algorithm", "rival", "difference", "95% interval", "n", "p (Holm)", "n needed"]
+    title = _title(f"Differences in {column_name(contest)}", contest, target)
+    return Grid(title, head, rows, frozenset({0, 1}), keys=2).without_empty_columns()

@@ -1,0 +1,128 @@
+"""Each algorithm's worst cases, as slices with both outlines."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from fairmark.core.combine import Flags, Floats
+from fairmark.core.scores import Picture, Scores
+from fairmark.core.status import Status
+from fairmark.formats.volumes.volume import Grid
+from fairmark.tasks.segmentation.case import Case
+from fairmark.tasks.segmentation.masks import Mask, pack, union, unpack
+from fairmark.tasks.segmentation.reading import CaseReader, ReadingRules
+
+SIDE = 288  # pixels
+# A picture's palette is greys up to WHITE, and then the two outlines: a scan can replace the greys later.
+WHITE, TRUTH, SUBMISSION = 253, 254, 255
+_PALETTE = [*np.linspace(0, 255, WHITE + 1).round().repeat(3).astype(int).tolist(), 86, 180, 233, 230, 159, 0]
+_AN_ALGORITHM = 3
+
+Cell = tuple[int, int, int]  # algorithm, case, target
+
+
+def worst_cells(scores: Scores) -> Iterator[Cell]:
+    """By the first metric: each algorithm's worst cases, each with its worst target. A missing case shows nothing."""
+    merits = np.where(scores.statuses[..., 0] >= Status.MISSED, scores.metrics[0].sign * scores.values[..., 0], np.inf)
+    for a, by_case in enumerate(merits):
+        worst = by_case.min(axis=1)
+        for c in worst.argsort(kind="stable")[:_AN_ALGORITHM].tolist():
+            if np.isfinite(worst[c]):
+                yield a, c, int(by_case[c].argmin())
+
+
+def draw_case(rules: ReadingRules, case: Case, cells: Sequence[Cell], scores: Scores) -> dict[Cell, Picture]:
+    reader, structures, pictures = CaseReader(rules, case.truth, case.spacing), rules.structures, {}
+    parts, _ = reader.read(case.truth)
+    ignored = structures.ignored(parts)
+    truth = structures.gather(parts, ignored)
+    for a, c, t in cells:
+        files, target = case.answers[a], scores.targets[t]
+        if files and reader.reference and target in truth:
+            submission = structures.gather(reader.read(files)[0], ignored).get(target, Mask())
+            grid = reader.reference.grid
+            view, where = _view(truth[target], submission, grid)
+            missed = ", missed" if scores.statuses[a, c, t, 0] == Status.MISSED else ""
+            caption = f"{scores.metrics[0]} {scores.values[a, c, t, 0]:.3f}{missed}{where}"
+            place = {"view": view.tolist(), **{key: np.asarray(value).tolist() for key, value in vars(grid).items()}}
+            png = encode(_outlines(truth[target], submission, view, grid))
+            pictures[a, c, t] = Picture(scores.algorithms[a], case.name, target, caption, png, place)
+    return pictures
+
+
+def encode(pixels: NDArray[np.uint8]) -> bytes:
+    image, stream = Image.fromarray(pixels), io.BytesIO()
+    image.putpalette(_PALETTE)
+    image.save(stream, "PNG")
+    return stream.getvalue()
+
+
+def voxels_of(view: Floats, shape: Sequence[int]) -> tuple[NDArray[np.int64], Flags]:
+    """The voxel [axis, row, column] at each pixel, and whether it lies inside the image."""
+    rows, columns = np.indices((SIDE, SIDE))
+    voxels = np.floor(np.tensordot(view, [columns, rows, np.ones_like(rows)], 1) + 0.5).astype(np.int64)
+    last = np.reshape(shape, (3, 1, 1)) - 1
+    return voxels.clip(0, last), ((voxels >= 0) & (voxels <= last)).all(axis=0)
+
+
+def _axes(grid: Grid) -> tuple[int, list[int], list[int]]:
+    """The axis across the slices, those to the right and downwards, and their signs: as a radiologist sees it."""
+    directions = grid.axes / np.linalg.norm(grid.axes, axis=0)
+    flat = [axis for axis in range(3) if grid.shape[axis] == 1]
+    across = flat[-1] if flat else int(np.abs(directions[2]).argmax())
+    plane = [axis for axis in range(3) if axis != across]
+    if grid.known != "position":
+        return across, plane, [1, 1]
+    facing = np.abs(directions[:, plane]).argmax(axis=0)  # 0 is right, 1 front and 2 head; each points left or up
+    order = facing.argsort(kind="stable")
+    return across, [plane[i] for i in order], [-int(np.sign(directions[facing[i], plane[i]])) for i in order]
+
+
+def _view(truth: Mask, submission: Mask, grid: Grid) -> tuple[Floats, str]:
+    """The matrix from (column, row, 1) to a voxel, for the slice where the two differ most; and that slice's name."""
+    across, plane, signs = _axes(grid)
+    both = union([truth, submission])
+    differing = both.less_part(truth & submission) or both
+    first, last = _ends(differing)
+    if across == 0:  # the runs cross the slices
+        size = grid.shape[0] + 1
+        counts = (np.bincount(first[0], minlength=size) - np.bincount(last[0] + 1, minlength=size)).cumsum()
+    else:
+        counts = np.bincount(first[across], weights=last[0] - first[0] + 1)
+    number = int(counts.argmax())
+    first, last = _ends(both)
+    shown = (first[across] <= number) & (number <= last[across])
+    low, high = first[:, shown].min(axis=1), last[:, shown].max(axis=1)
+    millimetres = max(1.5 * ((high - low + 1) * grid.spacing)[plane].max(), 32 * grid.spacing[plane].min())
+    view = np.zeros((3, 3))
+    view[plane, [0, 1]] = signs * (millimetres / SIDE / grid.spacing[plane])
+    view[:, 2] = (low + high) / 2 - view[:, :2].sum(axis=1) * (SIDE - 1) / 2
+    view[across, 2] = number
+    return view, f"; slice {number + 1} of {grid.shape[across]}" if grid.shape[across] > 1 else ""
+
+
+def _ends(mask: Mask) -> tuple[NDArray[Any], NDArray[Any]]:
+    """[axis, run]: each run's first voxel, and its last."""
+    return np.array(unpack(mask.starts)), np.array(unpack(mask.stops - 1))
+
+
+def _outlines(truth: Mask, submission: Mask, view: Floats, grid: Grid) -> NDArray[np.uint8]:
+    voxels, inside = voxels_of(view, grid.shape)
+    regions = [mask.contains(pack(*voxels)) & inside for mask in (truth, submission)]
+    pixels = (30 * inside + 30 * regions[0] + 30 * regions[1]).astype(np.uint8)
+    for region, reach, colour in zip(regions, (2, 1), (TRUTH, SUBMISSION), strict=True):
+        pixels[_grown(region, reach) & _grown(~region, reach)] = colour
+    return pixels
+
+
+def _grown(region: Flags, steps: int) -> Flags:
+    for _ in range(steps):
+        around = np.pad(region, 1)
+        region = region | around[:-2, 1:-1] | around[2:, 1:-1] | around[1:-1, :-2] | around[1:-1, 2:]
+    return region

@@ -1,0 +1,92 @@
+"""The scan behind a picture's outlines."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+from PIL import Image
+
+from fairmark.core.combine import Floats
+from fairmark.core.errors import InputError, Problem, some
+from fairmark.core.scores import Picture
+from fairmark.formats.sources import File, is_single, list_files
+from fairmark.formats.volumes import volume_stem
+from fairmark.formats.volumes.intensities import PHOTOGRAPHS, open_scan, values_at
+from fairmark.formats.volumes.volume import Grid, Volume
+from fairmark.tasks.segmentation.alignment import voxel_map
+from fairmark.tasks.segmentation.pictures import SIDE, WHITE, encode, voxels_of
+
+_IN_A_CASE_FOLDER = ("imaging", "image", "ct", "mri", "mr", "scan", "img")  # as in KiTS and TotalSegmentator
+
+
+def over_scans(pictures: Sequence[Picture], images: Path) -> tuple[list[Picture], list[Problem]]:
+    """A picture whose scan cannot be used stays as it is, with a warning: no score depends on it."""
+    files, drawn, problems = list_files(images), list(pictures), []
+    scans, unfound = _scans_by_case(files), []
+    cases = dict.fromkeys(picture.case for picture in pictures)
+    for case in cases:
+        places = [place for place, picture in enumerate(pictures) if picture.case == case]
+        file = files[0] if is_single(images) and len(cases) == 1 else scans.get(case)
+        if file is None:
+            unfound.append(case)
+            continue
+        try:
+            for place, picture in zip(
+                places, _over([pictures[place] for place in places], open_scan(file)), strict=True
+            ):
+                drawn[place] = picture
+        except InputError as error:
+            problems.append(Problem("warning", error.cause, "Its outlines are shown without the scan."))
+    if unfound:
+        cause = f"--images {images} holds no scan for {some(unfound)}."
+        problems.append(
+            Problem("warning", cause, f"Name each after its case: {unfound[0]}.nii.gz or {unfound[0]}_0000.nii.gz.")
+        )
+    return drawn, problems
+
+
+def _scans_by_case(files: Sequence[File]) -> dict[str, File]:
+    by_name, by_channel, by_folder = {}, {}, {}
+    for file in reversed(files):
+        name = PurePosixPath(file.name)
+        stem = name.stem if name.suffix.casefold() in PHOTOGRAPHS else volume_stem(file.name)
+        if stem is not None:
+            by_name[stem] = by_channel[stem.removesuffix("_0000")] = file
+            if len(file.parts) > 1 and stem.casefold() in _IN_A_CASE_FOLDER:
+                by_folder[file.parts[-2]] = file
+    return by_folder | by_channel | by_name
+
+
+def _over(pictures: Sequence[Picture], scan: Volume) -> list[Picture]:
+    """One case's pictures, from one pass through its scan."""
+    place = pictures[0].place
+    arrays = (np.array(place[key], float) for key in ("axes", "origin", "spacing"))
+    grid = Grid(tuple(place["shape"]), *arrays, place["known"])  # type: ignore[call-arg,arg-type]
+    matrix, _ = voxel_map(scan, Volume("the truth", grid, lambda: iter(())), resample=True)
+    views = [matrix @ np.vstack([picture.place["view"], [0, 0, 1]]) for picture in pictures]
+    voxels, inside = zip(*(voxels_of(view, scan.grid.shape) for view in views), strict=True)
+    values = np.where(inside, values_at(scan, np.stack(voxels, axis=1)), np.nan)
+    drawn = []
+    for picture, plane in zip(pictures, values, strict=True):
+        pixels = np.asarray(Image.open(io.BytesIO(picture.png), formats=["PNG"]))
+        drawn.append(replace(picture, png=encode(np.where(pixels > WHITE, pixels, _greys(plane)))))
+    return drawn
+
+
+def _greys(plane: Floats) -> np.typing.NDArray[np.uint8]:
+    """The window is set on the middle, where the target is, so that it suits a lung as well as a liver.
+
+    The brightest grey is short of white, against which the outlines would be lost.
+    """
+    middle = plane[SIDE // 4 : -SIDE // 4, SIDE // 4 : -SIDE // 4]
+    known, near = plane[np.isfinite(plane)], middle[np.isfinite(middle)]
+    if not near.size:
+        return np.zeros(plane.shape, np.uint8)
+    low, high = np.quantile(near, [0.15, 0.85])
+    reach = (high - low) or np.inf
+    low, high = np.clip([low - 1.5 * reach, high + 1.5 * reach], *np.quantile(known, [0, 0.999]))
+    return (np.nan_to_num((plane - low) / ((high - low) or 1)).clip(0, 1) * 0.85 * WHITE).round().astype(np.uint8)

@@ -1,0 +1,131 @@
+"""A result folder, read back."""
+
+import json
+import shutil
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import fairmark
+from fairmark import InputError
+from fairmark.core.metric_names import MetricNames
+from fairmark.formats.scores.stored import read_record, read_result
+from tests.ranking.test_comparisons import FOUND, LESIONS, pooled
+from tests.support import CUBE, TWO, column, save_all, score, write
+
+NAMES = ["<b>A&B_1</b>", "=1+1", "'quoted", "# 1", ' a, "b" ', "007", "NA", "größer"]
+
+
+@pytest.fixture
+def result():
+    save_all("truth", a=TWO, b=TWO, c=CUBE)
+    save_all("good", a=TWO, b=TWO, c=TWO)
+    save_all("poor", a=CUBE, c=CUBE)
+    cases = write("cases.csv", "case,site\na,x\nb,x\nc,-y\n")
+    return score(submissions=["good", "poor"], metrics=["hd95", "dice"], cases=cases, by="site", out="out")
+
+
+def files(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_rank_and_report_need_nothing_but_the_folder(result):
+    before = files("out")
+    for name in ("truth", "good", "poor"):
+        shutil.rmtree(name)
+    Path("cases.csv").unlink()
+    Path("out/report.html").unlink()
+    assert fairmark.write_report("out") == Path("out/report.html")
+    fairmark.rank("out", out="again")
+    assert files("out") == files("again") == before
+
+
+def test_the_columns_are_those_of_the_contract(result):
+    heads = {name: pl.read_csv(f"out/{name}.csv").columns for name in ("summary", "ranking")}
+    assert heads["ranking"][:7] == ["target", "metric", "algorithm", "value", "rank", "winner", "successful"]
+    assert heads["summary"][9:14] == ["q3", "max", "low", "high", "ok"]
+    assert heads["ranking"][-1] == heads["summary"][-1] == "site"
+    assert ",1,true,," in Path("out/ranking.csv").read_text()
+
+
+def test_ranking_a_folder_in_place_keeps_its_scores_and_the_report_keeps_the_rules(result):
+    before = files("out")
+    fairmark.rank("out", metrics="dice", tie=0.9, seed=5, out="out")
+    after = files("out")
+    changed = {path.name for path in before if before[path] != after[path]}
+    assert (
+        {"ranking.csv", "report.html"}
+        <= changed
+        <= {"ranking.csv", "report.html", "run.json", "summary.csv", "comparisons.csv"}
+    )
+    assert json.loads(after[Path("run.json")])["inputs"] == json.loads(before[Path("run.json")])["inputs"]
+    fairmark.write_report("out")
+    assert files("out") == after
+
+
+@pytest.mark.parametrize("call", [{"scores": "out/scores.csv"}, {"scores": "out", "cases": "one.txt"}])
+def test_an_input_is_never_replaced_by_a_part_of_itself(result, call):
+    write("one.txt", "a")
+    before = files("out")
+    with pytest.raises(InputError, match="would replace"):
+        fairmark.rank(**call, metrics="dice", out="out")
+    assert files("out") == before
+
+
+def test_names_read_back_unchanged():
+    truth = dict.fromkeys(NAMES, CUBE)
+    scores = score(truth, dict.fromkeys(NAMES, truth), labels={"=x": 1}, out="out")
+    (part,) = read_result(Path("out"), read_record(Path("out")), MetricNames([]))
+    assert part.scores.table().equals(scores.table())
+    for name in ("ranking", "comparisons", "summary"):
+        assert "'=1+1" in pl.read_csv(f"out/{name}.csv", infer_schema=False)["algorithm"]
+
+
+def test_evidence_reads_back_with_its_types():
+    scores = pooled(FOUND, LESIONS)
+    scores.statuses[:] = 7
+    fairmark.rank(scores, out="out")
+    (part,) = read_result(Path("out"), read_record(Path("out")), MetricNames([]))
+    assert part.scores.evidence["lesions"].equals(scores.evidence["lesions"])
+
+
+def test_published_means_read_back():
+    write("m.csv", "algorithm,modality,target,dice\na,CT,x,0.5\nb,CT,x,0.6\na,MR,x,0.7\n")
+    table = fairmark.rank("m.csv", by="modality", out="out").table()
+    assert fairmark.rank("out").table().equals(table)
+    assert fairmark.rank("out/scores.csv", by="modality").table().equals(table)
+
+
+def test_a_result_with_scores_alone_opens():
+    """Format version 1 need hold no ranking, fingerprints, pictures or evidence."""
+    write("old/scores.csv", "algorithm,case,target,metric,value,status\na,1,1,dice,0.5,ok\nb,1,1,dice,0.0,missing\n")
+    record = {"format": "fairmark-result", "format_version": 1, "task": "segmentation", "problems": []}
+    record |= {"options": {"absent": "skip", "by": []}, "metrics": [{"name": "dice", "direction": "higher"}]}
+    write("old/run.json", json.dumps(record))
+    assert column(fairmark.rank("old"), "rank") == {"a": 1, "b": 2}
+    assert "a leads b" in fairmark.write_report("old").read_text(encoding="utf-8")
+
+
+def test_a_truths_fingerprint_never_changes():
+    assert score(TWO, TWO).fingerprints == {"case": "ee0746ba"}
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "words"),
+    [
+        ("run.json", '"format_version": 1', '"format_version": 2', "Upgrade fairmark"),
+        ("run.json", "{", "", r"run\.json is damaged"),
+        ("run.json", '"metrics"', '"other"', "it lacks 'metrics'"),
+        ("run.json", '"scheme": "mean"', '"scheme": 3', "cannot be used"),
+        ("scores.csv", "status", "state", "no column status"),
+        ("scores.csv", ",dice,", ",iou,", "holds iou, which run.json does not define"),
+        ("scores.csv", ",ok,", ",fine,", "a status or a value that fairmark does not write"),
+    ],
+)
+def test_a_damaged_result_is_refused(name, old, new, words):
+    write("t.csv", "algorithm,case,site,dice\na,1,x,0.5\n")
+    fairmark.rank("t.csv", out="out")
+    write(f"out/{name}", Path("out", name).read_text(encoding="utf-8").replace(old, new))
+    with pytest.raises(InputError, match=words):
+        fairmark.write_report("out")

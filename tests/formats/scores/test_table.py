@@ -1,0 +1,135 @@
+"""Tables of scores in the shapes and dialects in which people have them."""
+
+import pandas as pd
+import polars as pl
+import pytest
+
+import fairmark
+from fairmark import InputError
+from fairmark.formats import sheets
+from tests.support import column, said, write
+
+LONG = "algorithm,case,value\na,007,0.5\na,7,0.75\nb,007,0.25\nb,7,0.5\n"
+MEANS = {"a": 0.625, "b": 0.375}
+
+
+def read(text, metrics="dice", **options):
+    return fairmark.rank(write("t.csv", text), metrics=metrics, **options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        LONG,
+        LONG.replace(",", ";").replace(".", ","),
+        LONG.replace(",", "\t").replace(".", ","),
+        LONG.replace(",", " , ").replace("\n", "\r\n"),
+        LONG.replace("\n", ",,\n"),
+        LONG.encode("utf-16"),
+        "\ufeffsep=,\nResults, final\n\n# by hand\n" + LONG + "\n,,\n",
+        LONG + "algorithm,case,value\n",
+        '"","Method","Case ID","DSC"\n"1","a","007",0.5\n"2","a","7",0.75\n"3","b","007",.25\n"4","b","7",5e-1\n',
+        'algorithm,case,value\na,007,"0,5"\na,7,"0,75"\nb,007,"0,25"\nb,7,"0,5"\n',
+        "alg_name,TestCase,Dice score (%)\na,007,50\na,7,75\nb,007,25\nb,7,50\n",
+        "algorithm,case,value\na,007,50%\na,7,75 %\nb,007,25%\nb,7,50%\n",
+        "model,id,metric,score\na,1,Dice,0.5\na,2,dsc,0.75\nb,1,dice,0.25\nb,2,dice,0.5\nb,2,seconds,slow\n",
+        LONG + "a,8,NA\nb,8,nan\na,9,-\nb,9,#N/A\n",
+        LONG + "a,Mean,0.625\nb,Mean,0.375\n",
+    ],
+)
+def test_a_long_table_reads_however_it_was_saved(text):
+    assert column(read(text), "value") == MEANS
+
+
+def test_line_numbers_hold_across_the_pieces_of_a_large_table(monkeypatch):
+    monkeypatch.setattr(sheets, "_CELLS", 2)
+    for name in ("a", '"a"'):
+        rows = "".join(f"{name},{case},0.5\n\n" for case in range(50))
+        with pytest.raises(InputError, match="line 102, column value: 'x'"):
+            read(f"algorithm,case,value\n{rows}a,z,x\n")
+
+
+@pytest.mark.parametrize("head", ["name", "", "Patient", "volume"])
+def test_one_wide_table_an_algorithm(head):
+    write("a.csv", f"{head},liver,spleen,site,mean\n1,0.5,1,x,0.75\n2,0.7,,y,0.7\n")
+    write("lr=0.01.csv", f"{head},spleen,liver\n2,,0.1\n1,0.2,0.3\n")
+    ranking = fairmark.rank(["mine=a.csv", "lr=0.01.csv"], metrics="dice", by="site")
+    assert column(ranking, "value", "liver", site="y") == {"mine": 0.7, "lr=0.01": 0.1}
+    overall = ranking.table().filter(pl.col("site").is_null(), metric="dice", target="all")
+    assert overall["value"].to_list() == pytest.approx([0.8, 0.2])
+
+
+def test_a_file_named_for_its_metric_takes_its_folders_name():
+    for name, dice, distance in (("a", 0.9, 9), ("b", 0.5, 1)):
+        write(f"{name}/dsc.csv", f"case,liver\n1,{dice}\n")
+        write(f"{name}/hd95.csv", f"case,liver\n1,{distance}\n")
+    ranking = fairmark.rank("*/*.csv")
+    assert (column(ranking, "rank"), column(ranking, "rank", metric="hd95")) == ({"a": 1, "b": 2}, {"b": 1, "a": 2})
+    assert column(fairmark.rank(["a", "b"], metrics="hd95"), "value") == {"b": 1, "a": 9}
+
+
+def test_columns_may_be_metrics():
+    write("a.csv", "case,Dice,HD_95 [mm],seconds\n1,0.5,3,20\n")
+    write("b.csv", "case,Dice,HD_95 [mm],seconds\n1,0.6,4,10\n")
+    ranking = fairmark.rank(["a.csv", "b.csv"])
+    assert set(ranking.table()["metric"]) == {"dice", "hd95", "consensus"}
+    assert "seconds not ranked" in said(ranking)
+    assert column(fairmark.rank(["a.csv", "b.csv"], metrics="Seconds:lower"), "rank") == {"b": 1, "a": 2}
+
+
+def test_means_may_have_a_column_for_each_target():
+    assert column(read("method,liver,spleen\na,0.9,0.7\nb,0.6,0.8\n"), "value") == pytest.approx({"a": 0.8, "b": 0.7})
+
+
+def test_ids_may_start_again_in_each_stratum():
+    ranking = read("algorithm,modality,case,value\na,CT,1,0.2\na,MR,1,0.6\n", by="modality")
+    assert ranking.table()["value", "n"].rows() == [(0.4, 2), (0.2, 1), (0.6, 1)]
+
+
+def test_an_unknown_metric_keeps_its_direction_in_a_result():
+    assert column(read(LONG, "error:lower", out="out"), "rank") == {"b": 1, "a": 2}
+    assert column(fairmark.rank("out", metrics="error"), "rank") == {"b": 1, "a": 2}
+
+
+def test_data_frames_rank_like_their_files():
+    rows = {"algorithm": ["a", "a", "b", "b"], "case": [1, 2, 1, 2], "dice": [0.1 + 0.2, 1 / 3, 0.25, None]}
+    expected = {"a": (0.1 + 0.2 + 1 / 3) / 2, "b": 0.125}
+    for frame in (pl.DataFrame(rows), pd.DataFrame(rows), pd.DataFrame(rows).set_index(["algorithm", "case"])):
+        assert column(fairmark.rank(frame), "value") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "metrics", "words"),
+    [
+        (LONG + "a,7,0.1\n", "dice", r"t\.csv, line 6: algorithm a, case 7, metric dice is already on line 3"),
+        (LONG + "a,8,failed\n", "dice", r"t\.csv, line 6, column value: 'failed' is not a number"),
+        ("case,liver\n1,0.5\n2,0.5 ± 0.1\n", "dice", "line 3, column liver: '0.5 ± 0.1' is not a number"),
+        (LONG + "a,8,1.7\n", "dice", "line 6, column value: 1.7 cannot be a value of dice"),
+        (LONG + "a,8,-1\n", "hd95", "-1 cannot be a value of hd95"),
+        (LONG + "a,8,0,5\n", "dice", "line 6: '5' stands in a column that has no name"),
+        (LONG + 'a,8,"2,424"\n', "hd", "'2,424' has a comma, and other cells have a decimal point"),
+        ('algorithm,case,value\na,1,"2,424"\n', "hd", "it may mark decimals or thousands"),
+        (LONG + ",8,0.5\n", "dice", "line 6: the algorithm has no name"),
+        (LONG + 'a,"8,0.5\n', "dice", "line 6.*quotation marks"),
+        (LONG, None, "does not say which metric it holds"),
+        (LONG, "quality", "-m 'quality:higher' or -m 'quality:lower'"),
+        ("algorithm,case,metric,value\na,1,dice,1\n", "iou", "holds no iou. Choose among dice"),
+        ("algorithm,case,metric,value\na,1,nsd@1,1\nb,1,nsd@2,1\n", "nsd@1", "different definitions"),
+        ("algorithm,case,target,value\na,1,all,1\na,1,liver,1\n", "dice", "a target called 'all'"),
+        ("algorithm,site,value\na,x,1\na,y,1\n", "dice", "They differ in site.*--by 'site'"),
+        ("algorithm,case,dice,DSC\na,1,1,1\n", None, "two columns for"),
+        ("algorithm,case,value,Value\na,1,1,1\n", "dice", "two columns called 'value'"),
+        ("algorithm,case,note\na,1,fine\n", "dice", "no column that holds the scores"),
+        ("algorithm,case,value\n", "dice", "no row below its header"),
+        ("algorithm,case,value\na,1,\n", "dice", "Every score is empty"),
+        ("", "dice", "is empty"),
+    ],
+)
+def test_a_bad_table_is_refused_with_its_place_and_cause(text, metrics, words):
+    with pytest.raises(InputError, match=words):
+        read(text, metrics)
+
+
+def test_a_table_that_would_unfold_into_too_many_scores_is_refused():
+    with pytest.raises(InputError, match="past the limit of 100,000,000"):
+        read("algorithm,case,target,value\n" + "".join(f"a{n},c{n},t{n},1\n" for n in range(500)))

@@ -1,0 +1,132 @@
+"""Intervals and stability. `benchmarks/coverage.py` runs the simulations at length."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy import stats
+
+import fairmark
+from benchmarks.coverage import coverage, false_alarms
+from benchmarks.scores import as_scores, challenge
+from fairmark.ranking.medians import exchanged_medians, weighted_median
+from fairmark.ranking.ranks import kendall_tau, mid_ranks, ranks
+from fairmark.ranking.signed_ranks import outcome, weighted_outcome
+from tests.support import column, long_table, pair, ranked, write
+
+
+def test_intervals_cover_the_truth_at_100_cases():
+    assert 0.93 <= coverage((8, 2), cases=100, trials=2000)["guarded"] <= 0.97
+
+
+def test_intervals_allow_for_failures_that_the_sample_lacks():
+    found = coverage((40, 4), cases=100, failures=0.02, trials=2000)
+    assert found["percentile"] < 0.89
+    assert 0.93 <= found["guarded"] <= 0.98
+
+
+def test_five_equal_algorithms_are_seldom_called_different():
+    assert false_alarms((8, 2), cases=20, trials=1000) <= 0.06
+
+
+def test_the_percentile_interval_is_scipys():
+    a, b = np.random.default_rng(0).beta(5, 2, (2, 60))
+    ranking = ranked({"a": a, "b": b}, interval="percentile", resamples=20_000, against="b")
+    for ours, sample in (
+        (ranking.table().filter(target="all", algorithm="a").row(0, named=True), a),
+        (pair(ranking), a - b),
+    ):
+        theirs = stats.bootstrap((sample,), np.mean, n_resamples=20_000, method="percentile", rng=0)
+        assert (ours["low"], ours["high"]) == pytest.approx(theirs.confidence_interval, abs=0.002)
+
+
+def test_a_distance_gets_students_interval_on_few_cases():
+    values = 10 + stats.norm.ppf(np.linspace(0.05, 0.95, 10))
+    ranking = ranked({"a": values}, "hd95", resamples=20_000)
+    expected = stats.t.interval(0.95, 9, 10, stats.sem(values))
+    assert (column(ranking, "low")["a"], column(ranking, "high")["a"]) == pytest.approx(expected, abs=0.03)
+
+
+def test_the_guard_turns_with_the_direction():
+    values = np.random.default_rng(0).beta(40, 4, 50)
+    ranking = ranked({"a": values})
+    low, high = column(ranking, "low")["a"], column(ranking, "high")["a"]
+    assert values.mean() - low > 1.5 * (high - values.mean()) > 0
+
+
+def test_wins_ranks_and_tau_by_hand():
+    # a wins unless neither draw is the first case, which happens a quarter of the time; c is always last.
+    ranking = ranked({"a": [0.9, 0.4], "b": [0.5, 0.5], "c": [0.1, 0.1]}, resamples=20_000)
+    assert column(ranking, "win_share") == pytest.approx({"a": 0.75, "b": 0.25, "c": 0}, abs=0.01)
+    assert (column(ranking, "rank_low"), column(ranking, "rank_high")) == (
+        {"a": 1, "b": 1, "c": 3},
+        {"a": 2, "b": 2, "c": 3},
+    )
+    assert column(ranking, "tau")["a"] == pytest.approx(0.75 + 0.25 / 3, abs=0.01)
+
+
+def test_the_resamples_are_paired():
+    base = np.random.default_rng(0).random(30) * 0.9
+    ranking = ranked({"a": base + 0.001, "b": base})
+    assert column(ranking, "win_share") == {"a": 1, "b": 0}
+    assert (pair(ranking)["low"], pair(ranking)["high"]) == pytest.approx((0.001, 0.001))
+
+
+def test_the_seed_decides_and_the_order_of_rows_does_not():
+    values = dict(zip("abc", np.random.default_rng(0).random((3, 25, 1)), strict=True))
+    head, *rows = long_table(**values).read_text().splitlines(keepends=True)
+    write("shuffled.csv", head + "".join(reversed(rows)))
+    first, again, other = (
+        fairmark.rank(path, metrics="dice", seed=seed)
+        for path, seed in (("scores.csv", 1), ("shuffled.csv", 1), ("scores.csv", 2))
+    )
+    assert first.text("csv") == again.text("csv") != other.text("csv")
+    assert first.comparisons()["p"].equals(again.comparisons()["p"])
+
+
+def test_the_summary_and_the_ranking_give_the_same_values_and_intervals():
+    ranking = fairmark.rank(challenge(3, 40, 4))
+    kept = ["target", "algorithm", "value", "low", "high"]
+    assert sorted(ranking.summary()[kept].rows()) == sorted(ranking.table().filter(metric="dice")[kept].rows())
+
+
+@pytest.mark.parametrize("scheme", ["mean", "median", "rank-then-mean", "test-then-rank"])
+@given(
+    arrays(
+        float,
+        st.tuples(st.integers(1, 4), st.integers(1, 6), st.integers(1, 3)),
+        elements=st.sampled_from([0, 0.1, 0.3, 1]),
+    )
+)
+def test_every_board_is_sound(scheme, values):
+    ranking = fairmark.rank(as_scores(values), scheme=scheme, resamples=100)
+    for _, board in ranking.table().group_by("target", "metric"):
+        assert board["winner"].to_list() == (board["rank"] == 1).to_list()
+        assert board["rank"][0] == 1
+        for row in board.drop_nulls("low").rows(named=True):
+            assert row["low"] <= row["value"] <= row["high"]
+            assert row["rank_low"] <= row["rank"] <= row["rank_high"]
+    assert all(0 < p <= adjusted <= 1 for p, adjusted in ranking.comparisons()["p", "p_holm"].rows())
+
+
+@given(st.integers(0, 10**6), st.integers(1, 90), st.sampled_from([3, 1000]))
+def test_the_fast_paths_are_the_plain_definitions(seed, cases, levels):
+    random = np.random.default_rng(seed)
+    a, b = random.integers(levels, size=(2, cases)) + np.array([[0.0], [random.choice([0, levels // 2])]])
+    counts = random.multinomial(cases, np.ones(cases) / cases, 20).T.astype(np.int16)
+    assert weighted_median(a, counts).tolist() == [np.median(a.repeat(own)) for own in counts.T]
+    swaps = random.integers(2, size=(cases, 20), dtype=np.int16)
+    sides = np.where(swaps, b[:, None], a[:, None]), np.where(swaps, a[:, None], b[:, None])
+    assert (exchanged_medians(a, b, swaps) == np.median(sides, axis=1)).all()
+    assert weighted_outcome(a - b, counts.astype(np.float32)).tolist() == [
+        outcome((a - b).repeat(own)) for own in counts.T
+    ]
+    if (a != b).any():
+        one_sided = stats.wilcoxon(a, b, alternative="less", method="approx", correction=True).pvalue
+        assert (outcome(a - b) == -1) == (one_sided < 0.05)
+    assert ranks(a).tolist() == stats.rankdata(-a, "min").tolist()
+    assert mid_ranks(a).tolist() == stats.rankdata(-a).tolist()
+    if cases > 1:
+        tau = kendall_tau(ranks(a), ranks(b)[:, None])[0]
+        assert tau == pytest.approx(stats.kendalltau(a, b).statistic, nan_ok=True)

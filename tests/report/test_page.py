@@ -1,0 +1,116 @@
+import html
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+import fairmark
+from benchmarks.scores import challenge
+from fairmark.core.task import Figure
+from fairmark.report.task_figures import shown_as
+from tests.support import CUBE, TWO, command, needs, save_all, score, write
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+NAMES = ("<b>A&B_1</b>", "</svg><script>alert(1)</script>", "_$x^$", '"><img src=x>', "{{ 7 * 7 }}")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = needs("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+def opened(browser, width):
+    """The page with every section unfolded, and each message and request that it caused."""
+    page, events, address = (
+        browser.new_page(viewport={"width": width, "height": 800}),
+        [],
+        Path("out/report.html").resolve().as_uri(),
+    )
+    for kind in ("console", "pageerror", "dialog"):
+        page.on(kind, lambda event: events.append(event))
+    page.on(
+        "request", lambda request: request.url == address or request.url.startswith("data:") or events.append(request)
+    )
+    page.goto(address)
+    page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
+    return page, events
+
+
+def words():
+    page = re.sub(r"<(style|svg).*?</\1>", "", Path("out/report.html").read_text(encoding="utf-8"), flags=re.DOTALL)
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", page)).split())
+
+
+@pytest.mark.parametrize("algorithms", [2, 30])
+def test_the_page_is_quiet_and_fits_a_desk_and_a_phone(browser, algorithms):
+    fairmark.rank(challenge(algorithms, 20, 2), out="out")
+    for width in (1280, 360):
+        page, events = opened(browser, width)
+        assert events == []
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert page.locator("h2").all_inner_texts() == ["Verdict", "Leaderboard", "Cases", "Methods"]
+        assert page.locator("svg").count() == 3 * 3 + 1
+
+
+def test_names_stay_text_everywhere(browser):
+    truth = dict.fromkeys(NAMES, TWO)
+    answers = {name: {NAMES[0]: CUBE, name: TWO} for name in NAMES}
+    score(truth, answers, labels={NAMES[1]: 1, NAMES[2]: 2}, out="out")
+    page, events = opened(browser, 360)
+    assert events == []
+    assert page.locator("b, script, img:not([src^='data:image/png'])").count() == 0
+    assert set(NAMES) <= set(page.locator("tbody th").all_inner_texts())
+    assert {NAMES[0], NAMES[2]} <= set(page.locator("svg text").all_text_contents())
+
+
+def test_every_fault_is_listed_and_the_methods_state_the_definitions():
+    save_all("truth", a=TWO, b=TWO, c=TWO)
+    save_all("team", a=CUBE)
+    write("team/b.nii.gz", "broken")
+    score(metrics=["hd95(directions=pooled)", "nsd@3"], labels={"liver": 1, "gland": 2}, absent="penalise", out="out")
+    text = words()
+    assert re.search(r"invalid b \(team/b.nii.gz is not a NIfTI.*\) missing c missed a \(gland\)", text)
+    for definition in (
+        "Percentile: 95.",
+        "one percentile of both together",
+        "Tolerance: 3.",
+        "the image's diagonal",
+        "worst value if submitted",
+        "2,000 bootstrap resamples",
+    ):
+        assert definition in text
+    assert "larger of the two directions" not in text
+
+
+@pytest.mark.parametrize(("kind", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF")])
+def test_figures_are_saved_as_files(kind, start):
+    fairmark.rank(replace(challenge(3, 10, 1), targets=("../up",)), out="out")
+    assert command("report", "out", "--figures", kind).stdout == "out/report.html\n"
+    saved = sorted(Path("out/report-figures").iterdir())
+    assert [path.name for path in saved[:2]] == [
+        f"001-cases-dice-all-targets.{kind}",
+        f"002-rank-stability-dice-all-targets.{kind}",
+    ]
+    assert [path.read_bytes()[: len(start)] for path in saved] == [start] * 4
+
+
+@pytest.mark.parametrize("kind", ["bars", "lines", "points"])
+def test_a_tasks_figure_is_drawn_from_its_data(kind):
+    columns = {"rate": [1, 2, 1, 2], "recall": [0.1, 0.2, 0.3, None], "run": ["_a", "_a", "b", "b"]}
+    svg = shown_as(Figure("FROC", kind, columns, "rate", "recall", "run", log_x=kind == "lines"), "FROC").inline()
+    assert {"_a", "b", "recall"} <= set(re.findall(r">([^<]*)</text>", svg))
+
+
+def test_a_tasks_table_is_a_table():
+    grid = shown_as(Figure("Counts", "table", {"site": ["lung"], "lesions": [24]}, "site", "lesions"), "Counts")
+    assert (grid.head, [entry.text for entry in grid.rows[0]], grid.words) == (["site", "lesions"], ["lung", "24"], {0})
