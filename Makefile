@@ -19,6 +19,8 @@ docs: .venv/base.done
 	$(BIN)/fairmark metrics --format markdown > docs/metrics.md
 
 benchmark: .venv/base.done .venv-peers/done
+	$(BIN)/python -m benchmarks.ranking
+	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.segmentation
 
 lock: .venv/base.done

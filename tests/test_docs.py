@@ -8,8 +8,9 @@ import typer
 
 from fairmark.cli.main import app
 from fairmark.core import limits
-from fairmark.core.scores import FIXED_COLUMNS
+from fairmark.core.columns import FIXED_COLUMNS
 from fairmark.formats.labels import labels_from
+from fairmark.formats.scores.layout import ROLES
 from fairmark.tasks.segmentation.conventions import TOOLS
 from tests.support import CUBE, command, save_all, score
 
@@ -35,6 +36,19 @@ def test_every_option_column_and_limit_is_documented():
     assert [name for name in FIXED_COLUMNS if f"`{name}`" not in page("docs/results.md")] == []
     for limit in (limits.MAX_VOXELS, limits.MAX_SIDE, limits.MAX_PIXELS, limits.MAX_LABELS, limits.MAX_LABEL):
         assert f"| {limit:,} |" in page("docs/inputs.md")
+
+
+@pytest.mark.parametrize(("name", "manual"), [("rank", "docs/ranking.md"), ("report", "docs/report.md")])
+def test_every_option_of_rank_and_report_is_documented(name, manual):
+    options = [name for parameter in typer.main.get_command(app).commands[name].params for name in parameter.opts]
+    assert [name for name in options if name.startswith("-") and f"`{name}" not in page(manual)] == []
+
+
+def test_the_limits_and_column_names_of_rank_are_documented():
+    for limit in (limits.MAX_SCORES, limits.MAX_ALGORITHMS, limits.MAX_PAIRS, limits.MAX_RESAMPLES):
+        assert f"| {limit:,} |" in page("docs/ranking.md")
+    text = page("docs/ranking.md").replace("_", "")
+    assert [name for names in ROLES.values() for name in names if f"`{name}`" not in text] == []
 
 
 @pytest.mark.parametrize("tool", TOOLS)
