@@ -3,6 +3,7 @@
 A trial is one target of a made-up challenge, so that one ranking runs many.
 """
 
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -51,6 +52,7 @@ def false_alarms(beta: Beta, *, cases: int, trials: int, failures: float = 0) ->
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", fairmark.InputWarning)
     print("| Scores | Cases | Failures | Percentile | Guarded | Its width | Of a difference | False alarms |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for beta in ((2, 2), (8, 2), (40, 4)):

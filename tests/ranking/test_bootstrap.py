@@ -13,7 +13,7 @@ from benchmarks.scores import as_scores, challenge
 from fairmark.ranking.medians import exchanged_medians, weighted_median
 from fairmark.ranking.ranks import kendall_tau, mid_ranks, ranks
 from fairmark.ranking.signed_ranks import outcome, weighted_outcome
-from tests.support import column, long_table, pair, ranked, write
+from tests.support import column, long_table, pair, ranked, said, write
 
 
 def test_intervals_cover_the_truth_at_100_cases():
@@ -130,3 +130,10 @@ def test_the_fast_paths_are_the_plain_definitions(seed, cases, levels):
     if cases > 1:
         tau = kendall_tau(ranks(a), ranks(b)[:, None])[0]
         assert tau == pytest.approx(stats.kendalltau(a, b).statistic, nan_ok=True)
+
+
+def test_all_stays_the_mean_of_the_same_targets_when_a_resample_lacks_a_rare_one():
+    values = np.c_[np.random.default_rng(0).normal(0.9, 0.01, 100), [0.1] + [np.nan] * 99]
+    ranking = ranked({"a": values}, interval="percentile")
+    assert (column(ranking, "low")["a"], column(ranking, "high")["a"]) == pytest.approx((0.5, 0.5), abs=0.002)
+    assert "t1: fewer than 5 cases" in said(ranking)

@@ -146,6 +146,24 @@ def test_the_cases_needed_give_four_chances_in_five():
     assert "these 20 cases cannot tell them apart" in ranking.verdict
 
 
+def test_the_cases_needed_are_those_of_the_test_in_use():
+    differences = np.r_[np.linspace(-0.05, 0.055, 37), 0.3, 0.3, 0.4]
+    needed = pair(ranked({"a": 0.5 + differences, "b": np.full(40, 0.5)}, test="wilcoxon"))["n_needed"]
+    studies = np.random.default_rng(0).choice(differences, (400, needed))
+    assert np.mean(stats.wilcoxon(studies, axis=1).pvalue < 0.05) == pytest.approx(0.8, abs=0.1)
+
+
+def test_no_number_of_cases_is_promised_for_medians_of_tied_scores():
+    grades = np.resize([2, 3, 3, 3, 4], 200)
+    ranking = ranked({"a": grades + 1, "b": grades}, "grade:higher", scheme="median")
+    assert (pair(ranking)["better"], pair(ranking)["n_needed"]) == (None, None)
+    assert "The interval leaves out 0, but the test decides" in ranking.verdict
+
+
+def test_a_t_test_without_spread_falls_back_on_the_signs():
+    assert pair(ranked({"a": [0.5, 0.7], "b": [0.4, 0.6]}, test="t"))["p"] == 0.5
+
+
 def pooled(found, lesions, **definition):
     """Recall over all lesions, where a case has several."""
 

@@ -151,3 +151,29 @@ def test_too_many_algorithms_are_refused_and_too_many_pairs_are_not_tested():
     ranking = ranked({f"a{n}": [n / 300, n / 400] for n in range(201)}, resamples=100)
     assert "no pair is tested" in said(ranking)
     assert "a200 leads a199" in ranking.verdict
+
+
+def test_a_partial_entry_takes_no_case_from_the_others_under_rank_then_mean():
+    values = {"a": [0.1] * 3 + [0.9] * 37, "b": [0.5] * 40, "c": [0.3] * 3 + [np.nan] * 37}
+    ranking = ranked(values, partial=True, scheme="rank-then-mean")
+    assert column(ranking, "value") == pytest.approx({"a": 43 / 40, "b": 77 / 40})
+    assert "leaves out values of c" in said(ranking)
+    assert "scheme" not in ranked(values, partial=True).verdict
+
+
+def test_tiny_values_are_not_all_tied_and_rounding_is_not_a_lead():
+    tiny = ranked({"a": [1e-14, 2e-14], "b": [4e-14, 5e-14]}, "mse:lower", cutoff=2e-14)
+    assert column(tiny, "winner") == column(tiny, "successful") == {"a": True, "b": False}
+    assert "a leads b by 0.00000000000003" in tiny.verdict
+    assert column(ranked({"a": [0.1, 0.2, -0.3], "b": [0.3, -0.1, -0.2]}, "gain:higher"), "rank") == {"a": 1, "b": 1}
+
+
+def test_the_metrics_are_said_to_agree_only_where_they_were_compared():
+    assert "agree" not in means(cutoff=0.99).text()
+    assert "agree on the 1 successful target where" in means(cutoff=0.9, tie=0.01).text()
+
+
+def test_level_leaders_are_all_named():
+    verdict = ranked(dict.fromkeys("abc", (0.5, 0.6))).verdict
+    assert "a, b and c share the first rank" in verdict
+    assert "a wins in 100% of the resamples, b in 100% and c in 100%" in verdict

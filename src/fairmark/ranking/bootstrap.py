@@ -38,7 +38,24 @@ def resample(sample: Sample, rules: Rules) -> Floats | None:
     if not (sample.scores.per_case and sample.metric.definition.resamples and sample.unit_count > 1):
         return None
     batches = [sample.evaluate(weights) for weights in case_weights(sample, rules)]
-    return np.concatenate(batches, axis=2) if len(batches) > 1 else batches[0]
+    return _over_the_same_targets(sample, np.concatenate(batches, axis=2) if len(batches) > 1 else batches[0])
+
+
+def _over_the_same_targets(sample: Sample, draws: Floats) -> Floats:
+    """Where a resample holds no case of a rare target, `all` keeps that target's value, and stays the same quantity."""
+    if sample.averages_targets:
+        parts = sample.observed[:-1]
+        shifts = sum(np.nan_to_num(drawn - value[:, None]) for drawn, value in zip(draws, parts, strict=False))
+        draws[-1] = sample.observed[-1, :, None] + divide(np.asarray(shifts), (~np.isnan(parts)).sum(axis=0)[:, None])
+    return draws
+
+
+def widened(sample: Sample, draws: Floats, rules: Rules) -> Floats:
+    """The resamples for intervals. Each target is spread by its own number of units, and `all` follows them."""
+    units = sample.count_units(sample.counted)
+    wide = _over_the_same_targets(sample, widen(sample.observed, draws, units, rules))
+    wide[units < 2] = np.nan
+    return wide
 
 
 def can_guard(sample: Sample, rules: Rules) -> bool:
@@ -57,8 +74,7 @@ def value_intervals(sample: Sample, draws: Floats, rules: Rules, *, guard: bool)
     metric, cases = sample.metric, sample.counted.sum(axis=2)
     failures = random_stream(rules, "guard").gamma(UNSEEN_FAILURES, size=draws.shape[2])
     ends = np.empty((2, *sample.observed.shape))
-    for t, units in enumerate(sample.count_units(sample.counted)):
-        drawn = widen(sample.observed[t], draws[t], units, rules)
+    for t, drawn in enumerate(widened(sample, draws, rules)):
         if guard and metric.floor is not None:
             merits = metric.sign * (drawn - metric.floor)
             counted = np.maximum(cases[t], FEWEST_CASES)[:, None]
@@ -77,7 +93,10 @@ def widen(observed: Floats, draws: Floats, units: Counts, rules: Rules) -> Float
     factor = np.sqrt(n / (n - 1)) * stdtrit(n - 1, 1 - ALPHA / 2) / ndtri(1 - ALPHA / 2)
     if rules.interval == "percentile":
         factor = n / n
-    return observed[:, None] + factor[:, None] * (draws - observed[:, None])
+    wide = draws - observed[..., None]
+    wide *= factor[..., None]
+    wide += observed[..., None]
+    return wide
 
 
 def around(observed: Floats, ends: Floats) -> Floats:

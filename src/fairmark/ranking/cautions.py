@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from fairmark.core.errors import Problem, count, some
 from fairmark.core.limits import MAX_PAIRS
 from fairmark.ranking.contest import Contest, too_many_pairs
 from fairmark.ranking.randomisation import smallest_p
 from fairmark.ranking.rules import ALPHA, SCHEMES, TESTS
 from fairmark.ranking.standings import Standings
+
+_FEW = 5  # units
 
 
 def cautions(standings: Standings) -> list[Problem]:
@@ -54,10 +58,32 @@ def _of(contest: Contest) -> Iterator[tuple[str, str]]:
             f"{len(sample.values)} algorithms make more than {MAX_PAIRS:,} pairs, so no pair is tested.",
             "Name a baseline with --against, or choose fewer with --algorithms.",
         )
+    yield from _of_targets(contest)
     pairs, units = len(contest.pairs), sample.unit_count
     if pairs and rules.test != "t" and pairs * smallest_p(units, pairs) > ALPHA:
         among = f" among {pairs:,} pairs" if pairs > 1 else ""
         yield (
             f"With {count(units, 'group' if rules.group else 'case')}, no difference{among} can be significant.",
-            "Score more cases" + (", or test fewer pairs with --against." if pairs > 1 and not rules.against else "."),
+            f"Score more {'groups' if rules.group else 'cases'}"
+            + (", or test fewer pairs with --against." if pairs > 1 and not rules.against else "."),
         )
+
+
+def _of_targets(contest: Contest) -> Iterator[tuple[str, str]]:
+    scored, sample = contest.scored, contest.sample
+    where = f" ({', '.join(contest.strata.values())})" if contest.strata else ""
+    if contest.scheme == "rank-then-mean" and (left_out := scored.counted & ~sample.counted).any():
+        names = [name for name, own in zip(scored.scores.algorithms, np.max(left_out, axis=(0, 2)), strict=True) if own]
+        yield (
+            f"Rank then mean needs the same rivals in every case, and leaves out values of {some(names)}{where}.",
+            "An entry is ranked on a target only if it has all its cases; if none has, on the cases that all have.",
+        )
+    if sample.averages_targets and sample.scores.per_case:
+        units = sample.count_units(sample.counted).max(axis=1)
+        rare = [name for name, n in zip(sample.targets, units, strict=True) if 0 < n < min(_FEW, units[-1] / 2)]
+        if rare:
+            yield (
+                f"{some(rare)}{where}: fewer than {_FEW} {'groups' if contest.rules.group else 'cases'} each, "
+                "yet a full share of `all`.",
+                "So few say little, and the intervals and wins at `all` may understate their luck.",
+            )

@@ -12,9 +12,9 @@ from scipy.special import ndtri
 
 from fairmark.core.combine import ALL, Floats, divide, mean_over_cases
 from fairmark.ranking import randomisation
-from fairmark.ranking.bootstrap import BATCH, around, quantiles, resample, widen
+from fairmark.ranking.bootstrap import BATCH, around, quantiles, resample, widened
 from fairmark.ranking.rules import ALPHA, Rules
-from fairmark.ranking.sample import Counts, Sample
+from fairmark.ranking.sample import ROUNDING, Counts, Sample
 from fairmark.ranking.schemes import RELATIVE, unit_means
 from fairmark.ranking.signed_ranks import signed_ranks
 
@@ -25,7 +25,7 @@ Pair = tuple[int, int]
 
 @dataclass(frozen=True)
 class Comparison:
-    """The fields are the columns of `comparisons.csv`."""
+    """But for the last, the fields are the columns of `comparisons.csv`."""
 
     algorithm: str
     rival: str
@@ -37,6 +37,7 @@ class Comparison:
     p_holm: float
     better: str | None  # the one that the test finds better
     n_needed: int | None  # roughly how many units would tell them apart, were the difference to stay
+    unresolved: bool  # no exchange that was drawn came near, so the real p is smaller still
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,6 @@ class _Difference:
 
     value: Floats
     ends: Floats  # [low or high, target]
-    error: Floats  # the standard error that the interval implies
     cases: Counts
     units: Counts
 
@@ -65,7 +65,8 @@ class Comparer:
     """Compares pairs on every target of a sample. Holm's correction runs over the pairs of one target."""
 
     def __init__(self, sample: Sample, draws: Floats | None, scheme: str, rules: Rules) -> None:
-        self._sample, self._draws, self._scheme, self._rules = sample, draws, scheme, rules
+        self._sample, self._scheme, self._rules = sample, scheme, rules
+        self._draws = None if draws is None else widened(sample, draws, rules)
 
     def compare(self, pairs: Sequence[Pair]) -> dict[str, list[Comparison]]:
         differences = [self._difference(pair) for pair in pairs]
@@ -84,16 +85,15 @@ class Comparer:
         if self._scheme not in RELATIVE and not np.array_equal(sample.skipped[a], sample.skipped[b]):
             sample, (a, b) = sample.pair(a, b), (0, 1)
             draws = resample(sample, self._rules)
-        value = sample.observed[:, a] - sample.observed[:, b]
-        counted = sample.counted[:, a] & sample.counted[:, b]
-        units = sample.count_units(counted)
-        ends, error = np.full((2, len(value)), np.nan), np.full(len(value), np.nan)
+            draws = None if draws is None else widened(sample, draws, self._rules)
+        first, second = sample.observed[:, a], sample.observed[:, b]
+        value = np.where(np.abs(first - second) <= ROUNDING * np.abs(first), 0, first - second)
+        counted, ends = sample.counted[:, a] & sample.counted[:, b], np.full((2, len(value)), np.nan)
         if draws is not None:
-            drawn = widen(value, draws[:, a] - draws[:, b], units, self._rules)
             low, high = sample.metric.bounds
-            ends = around(value, quantiles(drawn, ALPHA / 2, 1 - ALPHA / 2).clip(low - high, high - low))
-            error = (ends[1] - ends[0]) / (2 * ndtri(1 - ALPHA / 2))
-        return _Difference(value, ends, error, counted.sum(axis=1), units)
+            ends = quantiles(draws[:, a] - draws[:, b], ALPHA / 2, 1 - ALPHA / 2)
+            ends = around(value, ends.clip(low - high, high - low))
+        return _Difference(value, ends, counted.sum(axis=1), sample.count_units(counted))
 
     def _test(self, pairs: Sequence[Pair], differences: Sequence[_Difference], family: int) -> tuple[Floats, Floats]:
         """[pair, target]: p, and a number whose sign says which way the test leans."""
@@ -147,19 +147,21 @@ class Comparer:
     ) -> Iterator[Comparison]:
         kept = [row for row, found in enumerate(differences) if found.cases[t] and not math.isnan(found.value[t])]
         names, sign, ordered = self._sample.scores.algorithms, self._sample.metric.sign, np.sort(p[kept])
+        floor = 1 / (randomisation.permutations(self._sample.unit_count, len(pairs)) + 1)
         for row, adjusted in zip(kept, holm(p[kept]).tolist(), strict=True):
             found, (a, b) = differences[row], pairs[row]
             value, (low, high) = float(found.value[t]), found.ends[:, t].tolist()
             better = names[a if sign * leanings[row] > 0 else b] if adjusted <= ALPHA else None
             # With more cases the clearer pairs would be settled, and Holm's threshold for this one eased accordingly.
             level = ALPHA / (len(kept) - int(ordered.searchsorted(p[row])))
-            needed = None if better else _needed(value, float(found.error[t]), int(found.units[t]), level)
+            # Medians of tied scores can differ in every resample and still never pass, however many cases there are.
+            hopeless = not value or found.units[t] < 2 or (self._scheme == "median" and low == high)
+            needed = None if better or hopeless else _needed(float(p[row]), int(found.units[t]), level)
             if self._rules.against is None and sign * (value or leanings[row]) < 0:
                 a, b, value, low, high = b, a, 0 - value, 0 - high, 0 - low
             ends: tuple[float | None, float | None] = (None, None) if math.isnan(low) else (low, high)
-            yield Comparison(
-                names[a], names[b], value, *ends, int(found.cases[t]), float(p[row]), adjusted, better, needed
-            )
+            cases, own = int(found.cases[t]), float(p[row])
+            yield Comparison(names[a], names[b], value, *ends, cases, own, adjusted, better, needed, own == floor)
 
 
 def _classical(test: str, differences: Floats) -> tuple[float, float]:
@@ -169,17 +171,21 @@ def _classical(test: str, differences: Floats) -> tuple[float, float]:
     if len(differences) < 2 or not differences.any():
         return 1.0, 0.0
     with warnings.catch_warnings(action="ignore"):  # of few cases or equal differences, which the result shows
+        if test == "t" and np.ptp(differences) <= 1e3 * ROUNDING * np.abs(differences).max():
+            return 2.0 ** max(1 - len(differences), -1000), float(differences[0])  # no spread, so the signs alone
         if test == "t":
             return float(stats.ttest_1samp(differences, 0).pvalue), float(differences.mean())
         return float(stats.wilcoxon(differences).pvalue), float(signed_ranks(differences).sum())
 
 
-def _needed(difference: float, error: float, units: int, level: float) -> int | None:
-    """The units at which a test at this level would find this difference four times in five, to two digits."""
-    if not abs(difference) > 1e-9 * error or not difference:
+def _needed(p: float, units: int, level: float) -> int | None:
+    """The units at which the test would pass this level four times in five, to two digits.
+
+    Whatever the test, the normal deviate of its p grows as the root of the units.
+    """
+    if p > 0.999:
         return None
     z = ndtri(1 - level / 2)
-    by_spread = units * ((z + ndtri(POWER)) * error / difference) ** 2 + z**2 / 2
-    needed = math.ceil(max(by_spread, math.log2(2 / level), units + 1))
+    needed = math.ceil(max(units * ((z + ndtri(POWER)) / ndtri(1 - p / 2)) ** 2, math.log2(2 / level), units + 1))
     step = 10 ** max(0, len(str(needed)) - 2)
-    return -(-needed // step) * step if needed < 1e15 else None
+    return -(-needed // step) * step

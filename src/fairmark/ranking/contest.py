@@ -13,7 +13,7 @@ from fairmark.core.limits import MAX_PAIRS
 from fairmark.ranking.board import Board, Stability
 from fairmark.ranking.bootstrap import can_guard, resample, value_intervals
 from fairmark.ranking.comparisons import Comparer, Comparison, Pair
-from fairmark.ranking.ranks import SLACK, ranks, winners
+from fairmark.ranking.ranks import ranks, slack, winners
 from fairmark.ranking.rules import SCHEMES, Rules
 from fairmark.ranking.sample import Sample
 from fairmark.ranking.schemes import RELATIVE, scheme_for, under
@@ -58,7 +58,7 @@ class Contest:
                 sample.observed[t],
                 ranks(merits),
                 winners(merits, tie),
-                None if cutoff is None else self.metric.sign * (on_scale.observed[t] - cutoff) >= -SLACK,
+                None if cutoff is None else self.metric.sign * (on_scale.observed[t] - cutoff) >= -slack(cutoff),
                 cases[t] if sample.scores.per_case else None,
                 None if ends is None else ends[:, t],
                 stability,

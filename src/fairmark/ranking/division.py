@@ -30,14 +30,13 @@ class Division:
         if self.consensus:
             yield self.consensus
 
-    def disagreements(self) -> Iterator[tuple[Board, Board]]:
-        """The boards of each successful target where another metric's best is not among the first one's winners."""
+    def rival_boards(self) -> Iterator[tuple[Board, Board]]:
+        """For each successful target with several entries: the first metric's board, with each other metric's."""
         first, *others = self.contests
         for target, board in parts_of(first).items():
-            if not is_unsuccessful(board):
-                for other in filter(None, (contest.boards.get(target) for contest in others)):
-                    if board.winners.any() and other.ranks.any() and not board.winners[other.ranks == 1].any():
-                        yield board, other
+            for other in filter(None, (contest.boards.get(target) for contest in others)):
+                if not is_unsuccessful(board) and board.winners.any() and len(other.ranked) > 1:
+                    yield board, other
 
 
 def parts_of(contest: Contest) -> dict[str, Board]:

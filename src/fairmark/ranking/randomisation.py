@@ -14,9 +14,8 @@ from fairmark.core.combine import Flags, Floats, with_overall
 from fairmark.core.selection import end_to_end
 from fairmark.ranking.bootstrap import BATCH, random_stream
 from fairmark.ranking.medians import as_counts, exchanged_medians, median_over_cases
-from fairmark.ranking.ranks import ROUNDING
 from fairmark.ranking.rules import Rules
-from fairmark.ranking.sample import Counts, Sample
+from fairmark.ranking.sample import ROUNDING, Counts, Sample
 
 EXACT_UNITS = 16  # up to here, every way of exchanging is tried
 FEWEST = 10_000

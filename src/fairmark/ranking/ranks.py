@@ -5,10 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from fairmark.core.combine import Flags, Floats, divide
-from fairmark.ranking.sample import Counts
+from fairmark.ranking.sample import ROUNDING, Counts
 
-SLACK = 1e-9  # so that 0.973 - 0.963 is within 0.01
-ROUNDING = 1e-12  # of the values' size: two sums of the same numbers differ by less
+
+def slack(size: Floats | float) -> Floats:
+    """1e-9, so that 0.973 - 0.963 is within 0.01; less for values so small that it would tie them all."""
+    return np.minimum(1e-9, 1e-6 * np.abs(size)) + ROUNDING * np.abs(size)
 
 
 def _beaten_by(values: Floats) -> tuple[Counts, Counts]:
@@ -35,7 +37,7 @@ def mid_ranks(values: Floats) -> Floats:
 
 def winners(values: Floats, tie: float) -> Flags:
     best = np.fmax.reduce(values, axis=0)
-    return values >= best - tie - SLACK - ROUNDING * np.abs(best)
+    return values >= best - tie - slack(np.abs(best) + tie)
 
 
 def kendall_tau(observed: Counts, drawn: Counts) -> Floats:

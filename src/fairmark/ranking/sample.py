@@ -20,6 +20,8 @@ from fairmark.core.status import Status
 
 Counts = NDArray[np.integer[Any]]
 
+ROUNDING = 1e-12  # of the values' size: two sums of the same numbers differ by less
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -51,7 +53,14 @@ class Sample:
     @cached_property
     def observed(self) -> Floats:
         """[target, algorithm]"""
-        return self.evaluate(np.ones((1, len(self.units))))[..., 0]
+        values = self.evaluate(np.ones((1, len(self.units))))[..., 0]
+        noise = ROUNDING * np.nanmax(np.abs(self.values), axis=(1, 2), initial=0)
+        return np.where((np.abs(values) < noise) & (self.metric.bounds[0] < 0), 0, values)  # 0.1 + 0.2 - 0.3 is 0
+
+    @property
+    def averages_targets(self) -> bool:
+        """Whether the last of the targets is `all`, the mean of the others' values."""
+        return not self.metric.pooled and ALL not in self.scores.targets
 
     def evaluate(self, weights: Floats) -> Floats:
         """[target, algorithm, weighting], with NaN where there is no value."""

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from fairmark.core.combine import Floats, divide, mean_over_cases, with_overall
+from fairmark.core.combine import Flags, Floats, divide, mean_over_cases, with_overall
 from fairmark.core.status import Status
 from fairmark.ranking.medians import median_over_cases
 from fairmark.ranking.ranks import mid_ranks
@@ -32,11 +32,19 @@ def under(scheme: str, sample: Sample) -> Sample:
     if scheme == "test-then-rank":
         wins = WinCounts(sample.scores, sample.skipped, sample.units, sample.targets)
         return wins.with_values(merits, direction="higher", best=algorithms - 1, worst=0)
-    # Ranks among fewer rivals would be better ones, so a case counts only where every entrant has a value.
-    known = ~np.isnan(merits)
-    shared = (known | ~known.any(axis=1, keepdims=True)).all(axis=0)
-    ranks = mid_ranks(np.where(shared, merits, np.nan))
+    ranks = mid_ranks(np.where(_on_equal_terms(~np.isnan(merits)), merits, np.nan))
     return sample.with_values(ranks, combine=mean_over_cases, direction="lower", best=1, worst=algorithms)
+
+
+def _on_equal_terms(known: Flags) -> Flags:
+    """[algorithm, case, target]: the values to rank, such that each case of a target has the same rivals.
+
+    Ranks among fewer rivals would be better ones. So only those who have all of a target's cases take part in it;
+    or, if nobody has, everyone does on the cases that all have.
+    """
+    whole = (known | ~known.any(axis=0)).all(axis=1, keepdims=True)
+    shared = (known | ~known.any(axis=1, keepdims=True)).all(axis=0)
+    return known & np.where(whole.any(axis=0), whole, shared)
 
 
 def _merits(sample: Sample) -> Floats:

@@ -18,12 +18,13 @@ from fairmark.ranking.contest import Contest
 from fairmark.ranking.randomisation import EXACT_UNITS, FEWEST, permutations
 from fairmark.ranking.rules import TESTS, Rules
 from fairmark.ranking.standings import Standings
+from fairmark.report.wording import cases_in, quantity
 
 _SCHEMES = {
     "mean": "Algorithms were ranked by their mean over cases",
     "median": "Algorithms were ranked by their median over cases",
-    "rank-then-mean": "Algorithms were ranked in each case that all had, ties sharing the mean of their ranks, and "
-    "then by their mean rank",
+    "rank-then-mean": "Algorithms with all of a target's cases were ranked in each case, ties sharing the mean of "
+    "their ranks, and then by their mean rank",
     "test-then-rank": "Algorithms were ranked by how many others they beat in a one-sided Wilcoxon signed-rank test "
     "at 5% (normal approximation, not corrected for multiple testing)",
 }
@@ -32,7 +33,7 @@ _SCHEMES = {
 def methods(standings: Standings, conventions: Sequence[Mapping[str, str]]) -> list[str]:
     """Paragraphs: on each collection's scores, on each metric, and on the ranking. `conventions` go by collection."""
     contests = [contest for division in standings.divisions for contest in division.contests]
-    ranked = {str(contest.metric) for contest in contests}
+    ranked = set(standings.rules.metrics or (str(m) for scores in standings.collections for m in scores.metrics))
     paragraphs = [_on_scores(*pair, ranked) for pair in zip(standings.collections, conventions, strict=True)]
     ours = {str(m): m for scores in standings.collections for m in scores.metrics if scores.task and str(m) in ranked}
     paragraphs += map(_definition, ours.values())
@@ -45,7 +46,7 @@ def _on_scores(scores: Scores, conventions: Mapping[str, str], ranked: set[str])
     metrics = [metric for metric in scores.metrics if str(metric) in ranked]
     targets = [target for target in scores.targets if target != ALL]
     names = set(map(str, scores.strata[COLLECTION].flat)) if COLLECTION in scores.strata else set()
-    sizes = {"case": len(scores.cases) if scores.per_case else 0, "target": len(targets)}
+    sizes = {"case": cases_in(scores) if scores.per_case else 0, "target": len(targets)}
     scope = some(count(size, noun) for noun, size in sizes.items() if size)
     scope = (f" on {scope}" if scope else "") + (f" of {some(sorted(names))}" if names else "")
     who = count(len(scores.algorithms), "algorithm")
@@ -96,7 +97,7 @@ def _on_ranking(standings: Standings, contests: Sequence[Contest]) -> Iterator[s
     if any(ALL not in contest.scored.scores.targets for contest in contests):
         yield "The value over all targets is the mean of the targets' values."
     if rules.tie:
-        yield f"Every algorithm within {rules.tie:g} of the best by {first.metric} counted as a winner."
+        yield f"Every algorithm within {rules.tie:g} of the best {quantity(first)} counted as a winner."
     if rules.cutoff is not None:
         side = "below" if first.metric.sign > 0 else "above"
         yield f"A {first.metric} {side} {rules.cutoff:g} counted as not successful."
@@ -106,6 +107,8 @@ def _on_ranking(standings: Standings, contests: Sequence[Contest]) -> Iterator[s
         yield from _on_intervals(rules, contests)
     if tested := [contest for contest in contests if contest.pairs]:
         yield _on_tests(rules, tested)
+        if rules.group and (rules.test != "randomisation" or rules.scheme == "test-then-rank"):
+            yield f"Signed ranks and t tests took the mean difference of each {rules.group} as one observation."
     yield f"The ranking was made with fairmark {__version__}" + (f" and the seed {rules.seed}." if per_case else ".")
 
 

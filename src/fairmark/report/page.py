@@ -122,7 +122,7 @@ class Report:
         collections = self.standings.collections
         algorithms = {name for scores in collections for name in scores.algorithms}
         targets = {target for scores in collections for target in scores.targets} - {ALL}
-        cases = count(sum(len(scores.cases) for scores in collections), "case")
+        cases = count(sum(map(wording.cases_in, collections)), "case")
         facts = [count(len(algorithms), "algorithm"), cases if collections[0].per_case else "published means"]
         facts += [count(len(targets), "target")] if targets else []
         return some(facts + ([count(len(collections), "collection")] if collections[1:] else []))

@@ -23,6 +23,8 @@ _FAULTS = (Status.MISSED, Status.MISSING, Status.INVALID, Status.SPURIOUS)
 
 
 def ranking_document(standings: Standings) -> Iterator[Block]:
+    if not standings.divisions:
+        yield Paragraph(["No case can be ranked."])
     for division in standings.divisions:
         first = division.contests[0]
         if len(standings.divisions) > 1:

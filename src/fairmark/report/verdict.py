@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from fairmark.core.combine import ALL
-from fairmark.core.errors import some
+from fairmark.core.errors import count, some
 from fairmark.ranking.board import Board
 from fairmark.ranking.comparisons import Comparison, test_for
 from fairmark.ranking.contest import Contest
@@ -51,10 +51,19 @@ def sentences_on(contest: Contest, target: str) -> Iterator[str]:
         lead = f"{leader} leads {rival} by {_amount(contest, gap)}"
         why = "they are not tested" if contest.sample.scores.per_case else "means alone cannot show if that is chance"
         yield f"{leader} and {rival} are level." if board.ranks[ranked[1]] == 1 else f"{lead}; {why}."
+    level, winners = board.names(board.ranks == 1), board.names(board.winners)
+    if len(level) > 2:
+        yield f"{some(level)} share the first rank."
+    if contest.rules.tie and len(winners) > len(level):
+        yield f"Under the tie of {contest.rules.tie:g}, {some(winners)} are winners."
     if len(ranked) > 1 and board.stability:
         agreement = board.stability.tau
         tau = "" if agreement is None else f" (Kendall's tau with this ranking: {number(agreement, 2)})"
-        yield f"{leader} wins in {percent(board.stability.wins[ranked[0]])} of the resamples{tau}."
+        shares = [
+            f"{board.algorithms[a]} in {percent(board.stability.wins[a])}" for a in ranked[1:] if board.winners[a]
+        ]
+        others = f", {some(shares, 3)}" if shares else ""
+        yield f"{leader} wins in {percent(board.stability.wins[ranked[0]])} of the resamples{others}{tau}."
     if contest.depends_on_scheme(target):
         yield f"The winner depends on the scheme: {_by_scheme(contest, target)}."
     if unranked:
@@ -104,6 +113,8 @@ def _on_the_lead(contest: Contest, board: Board, found: Comparison) -> Iterator[
             units = f"values of {rules.group}" if rules.group else "cases"
             needed = "Over a million" if found.n_needed > 10**6 else f"About {found.n_needed:,}"
             yield f"{needed} {units} would tell them apart, if the difference stayed as it is."
+        if found.p > ALPHA and low is not None and low > 0:
+            yield "The interval leaves out 0, but the test decides: few cases or tied scores can make the two differ."
         if corrected and found.p <= ALPHA:
             pairs = len(contest.comparisons[board.target])
             yield f"Alone the pair would pass (p = {found.p:.2g}), but among {pairs:,} pairs some pass by chance."
@@ -151,7 +162,8 @@ def findings(division: Division) -> Iterator[str]:
     boards = parts_of(first)
     if failed := [target for target, board in boards.items() if is_unsuccessful(board)]:
         yield f"No algorithm is successful (at the cutoff of {rules.cutoff:g}) for {some(failed, len(failed))}."
-    disagreements = list(division.disagreements())
+    compared = list(division.rival_boards())
+    disagreements = [(board, other) for board, other in compared if not board.winners[other.ranks == 1].any()]
     for board, other in disagreements:
         winners, best = board.names(board.winners), other.names(other.ranks == 1)
         place = ", ".join(name for name in (board.target, *board.strata.values()) if name != ALL)
@@ -160,9 +172,12 @@ def findings(division: Division) -> Iterator[str]:
             f"{some(best)}, and the {'winner' if len(winners) == 1 else 'winners'} by {board.metric} "
             f"{_is(winners)} {some(winners)}."
         )
-    if len(division.contests) > 1 and not disagreements and any(len(board.ranked) > 1 for board in boards.values()):
-        scope = "every target" if rules.cutoff is None else "every successful target"
-        yield f"The metrics agree on {scope}: the best by each is among the winners by {first.metric}."
+    if compared and not disagreements:
+        targets = count(
+            len({board.target for board, _ in compared}), "target" if rules.cutoff is None else "successful target"
+        )
+        scope = "" if ALL in boards else f" on the {targets} where they can be compared"
+        yield f"The metrics agree{scope}: the best by each is among the winners by {first.metric}."
 
 
 def _is(names: list[str]) -> str:

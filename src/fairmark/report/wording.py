@@ -8,6 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from fairmark.core.combine import ALL, Floats
+from fairmark.core.scores import Scores
 from fairmark.ranking.board import Board
 from fairmark.ranking.comparisons import Comparison
 from fairmark.ranking.contest import Contest
@@ -20,7 +21,7 @@ def digits_for(contest: Contest) -> int:
     values = contest.sample.observed
     size = float(np.nanmax(np.abs(values), initial=0)) or 1.0
     usual = 2 if contest.scheme in _RELATIVE else 3 if contest.metric.unit else 4
-    most = usual if 0.1 <= size < 100 else min(12, max(0, 3 - math.floor(math.log10(size))))
+    most = usual if 0.1 <= size < 100 else min(30, max(0, 3 - math.floor(math.log10(size))))
     if contest.sample.scores.per_case:
         return most
     given: Floats = contest.sample.values[~np.isnan(contest.sample.values)]
@@ -41,8 +42,8 @@ def interval_of(board: Board, algorithm: int, digits: int) -> str:
 
 def difference_digits(difference: float, digits: int) -> int:
     """One fewer than for values, unless the difference would then read as 0."""
-    needed = math.ceil(-math.log10(abs(difference))) if abs(difference) > 1e-12 else 0
-    return max(digits - 1, needed, min(digits, 2))
+    needed = math.ceil(-math.log10(abs(difference))) if difference else 0
+    return max(digits - 1, min(needed, digits + 12), min(digits, 2))
 
 
 def p_value(comparison: Comparison) -> str:
@@ -51,7 +52,8 @@ def p_value(comparison: Comparison) -> str:
     if p < 0.001:
         return "<0.001"
     digits = 3 if p < 0.1 else 2
-    return number(math.ceil(round(p * 10**digits, 6)) / 10**digits, digits)
+    shown = number(math.ceil(round(p * 10**digits, 6)) / 10**digits, digits)
+    return f"<{shown}" if comparison.unresolved else shown
 
 
 def percent(share: float) -> str:
@@ -77,6 +79,12 @@ def column_name(contest: Contest) -> str:
         return f"{_RELATIVE[contest.scheme]} by {metric} {arrow}"
     unit = f", {metric.unit}" if metric.unit and metric.unit not in str(metric) else ""
     return f"{'median ' if contest.scheme == 'median' else ''}{metric}{unit} {arrow}"
+
+
+def cases_in(scores: Scores) -> int:
+    """Those that count: a case that is empty for everyone does not."""
+    pooled = any(metric.pooled for metric in scores.metrics)
+    return len(scores.cases) if pooled else int((~np.isnan(scores.values)).any(axis=(0, 2, 3)).sum())
 
 
 def strata_name(strata: Mapping[str, str]) -> str:

@@ -89,13 +89,9 @@ def _view(truth: Mask, submission: Mask, grid: Grid) -> tuple[Floats, str]:
     across, plane, signs = _axes(grid)
     both = union([truth, submission])
     differing = both.less_part(truth & submission) or both
-    first, last = _ends(differing)
-    if across == 0:  # the runs cross the slices
-        size = grid.shape[0] + 1
-        counts = (np.bincount(first[0], minlength=size) - np.bincount(last[0] + 1, minlength=size)).cumsum()
-    else:
-        counts = np.bincount(first[across], weights=last[0] - first[0] + 1)
-    number = int(counts.argmax())
+    wrong, true, submitted = (_by_slice(mask, across, grid.shape[across]) for mask in (differing, truth, submission))
+    shows_both = wrong * (true > 0) * (submitted > 0)
+    number = int((shows_both if shows_both.any() else wrong).argmax())
     first, last = _ends(both)
     shown = (first[across] <= number) & (number <= last[across])
     low, high = first[:, shown].min(axis=1), last[:, shown].max(axis=1)
@@ -105,6 +101,14 @@ def _view(truth: Mask, submission: Mask, grid: Grid) -> tuple[Floats, str]:
     view[:, 2] = (low + high) / 2 - view[:, :2].sum(axis=1) * (SIDE - 1) / 2
     view[across, 2] = number
     return view, f"; slice {number + 1} of {grid.shape[across]}" if grid.shape[across] > 1 else ""
+
+
+def _by_slice(mask: Mask, axis: int, slices: int) -> NDArray[Any]:
+    """How many of its voxels each slice holds."""
+    first, last = _ends(mask)
+    if axis == 0:  # the runs cross the slices
+        return (np.bincount(first[0], minlength=slices + 1) - np.bincount(last[0] + 1, minlength=slices + 1)).cumsum()
+    return np.bincount(first[axis], weights=last[0] - first[0] + 1, minlength=slices)
 
 
 def _ends(mask: Mask) -> tuple[NDArray[Any], NDArray[Any]]:
