@@ -10,7 +10,7 @@ from fairmark.cli.main import app
 from fairmark.core import limits
 from fairmark.core.columns import FIXED_COLUMNS
 from fairmark.formats.labels import labels_from
-from fairmark.formats.scores.layout import ROLES
+from fairmark.formats.scores.headings import ROLES
 from fairmark.tasks.segmentation.conventions import TOOLS
 from tests.support import CUBE, command, save_all, score
 

@@ -45,11 +45,18 @@ def test_an_earlier_result_is_replaced_and_the_users_files_stay():
     score(out="out")
     write("out/notes.txt", "mine")
     write("out/ranking.csv", "of the old scores")
-    write("out/evidence/old.csv", "")
+    for name in (
+        "evidence/mine.csv",
+        "evidence/pictures/0009.png",
+        "report-figures/001-old.svg",
+        "report-figures/mine.svg",
+    ):
+        write(f"out/{name}", "")
     score(metrics="iou", out="out")
     own = {"comparisons.csv", "evidence", "ranking.csv", "report.html", "run.json", "scores.csv", "summary.csv"}
-    assert set(contents("out")) == {"notes.txt", *own}
-    assert list(contents("out/evidence")) == ["pictures"]
+    assert set(contents("out")) == {"notes.txt", "report-figures", *own}
+    kept = sorted(path.name for path in Path("out").glob("*/**/*.*"))
+    assert kept == ["0001.png", "0002.png", "mine.csv", "mine.svg"]
     assert set(pl.read_csv("out/ranking.csv")["metric"]) == {"iou", "consensus"}
     assert set(pl.read_csv("out/scores.csv")["metric"]) == {"iou"}
 

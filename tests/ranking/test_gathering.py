@@ -87,6 +87,14 @@ def test_a_repeated_name_joins_folds():
     )
 
 
+def test_joined_folds_are_a_stratum():
+    for name, value in (("a", 0.2), ("b", 0.4)):
+        for fold in (0, 1):
+            write(f"{name}/fold_{fold}/dice.csv", f"case,liver\n{fold},{value + fold / 2}\n")
+    ranking = fairmark.rank(["a=a/fold_*", "b=b/fold_*"], by="fold")
+    assert column(ranking, "value", fold="fold_1") == {"b": 0.9, "a": 0.7}
+
+
 def test_means_and_cases_are_not_mixed():
     with pytest.raises(InputError, match="holds means without cases"):
         fairmark.rank([long_table(a=[0.5]), write("m.csv", "algorithm,target,value\nb,t0,0.5\n")], metrics="dice")

@@ -96,7 +96,8 @@ def test_every_fault_is_listed_and_the_methods_state_the_definitions():
 def test_figures_are_saved_as_files(kind, start):
     fairmark.rank(replace(challenge(3, 10, 1), targets=("../up",)), out="out")
     assert command("report", "out", "--figures", kind).stdout == "out/report.html\n"
-    saved = sorted(Path("out/report-figures").iterdir())
+    fairmark.write_report("out", figures="pdf" if kind == "svg" else "svg")
+    saved = sorted(Path("out/report-figures").glob(f"*.{kind}"))
     assert [path.name for path in saved[:2]] == [
         f"001-cases-dice-all-targets.{kind}",
         f"002-rank-stability-dice-all-targets.{kind}",

@@ -12,9 +12,9 @@ from fairmark.api.outcome import Ranking, conventions_of, report_on
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.metric_names import MetricNames
 from fairmark.formats import results
+from fairmark.formats.scores.foreign import Hints
 from fairmark.formats.scores.inputs import Inputs, read_inputs
 from fairmark.formats.scores.stored import read_record, read_result
-from fairmark.formats.scores.table import Hints
 from fairmark.ranking.cautions import cautions
 from fairmark.ranking.gathering import Gatherer
 from fairmark.ranking.rules import Rules
@@ -121,7 +121,7 @@ def write_report(folder: PathLike, *, images: PathLike | None = None, figures: s
                 pictures, met = task.over_images(scores.pictures, Path(images))
                 collections[place], problems = replace(scores, pictures=tuple(pictures)), problems + met
     report = report_on(Standings(collections, _stored_rules(home, record, collections[0].by)))
-    results.write_report(home, report.html(), report.files(figures) if figures else None)
+    results.write_report(home, report.html(), report.files(figures) if figures else ())
     warn(problems)
     return home / "report.html"
 

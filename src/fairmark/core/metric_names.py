@@ -38,7 +38,7 @@ class MetricNames:
         if name.casefold() in self._own:
             return self._own[name.casefold()]
         bare = _DECORATION.sub("", name)
-        for spelling in (name, bare, re.sub(r"[_-](?=\d)", "", bare), re.sub(r"[ -]", "_", bare)):
+        for spelling in (name, bare, re.sub(r"[ _-](?=9\d)", "", bare), re.sub(r"[ -]", "_", bare)):
             for catalogue in self._catalogues:
                 with suppress(InputError):
                     if not (metric := catalogue.read(spelling)).pooled:
@@ -59,6 +59,14 @@ class MetricNames:
 
     def is_asked(self, name: str) -> bool:
         return self.key(name) in map(self.key, self.asked)
+
+    def is_kin(self, name: str) -> bool:
+        """Whether it is asked for, or is another definition of one that is: `hd` of `hd95`."""
+        metric, asked = self.find(name), filter(None, map(self.find, self.asked))
+        return self.is_asked(name) or any(metric and metric.definition == other.definition for other in asked)
+
+    def names_a_metric(self, name: str) -> bool:
+        return bool(self.find(name)) or self.is_asked(name)
 
     def stored(self, task: str, description: Mapping[str, Any]) -> Metric:
         """The metric that a result folder describes. It need not be one that this release has."""

@@ -9,6 +9,12 @@ import polars as pl
 from fairmark.core.combine import Floats
 from fairmark.core.errors import InputError
 
+FRACTION = r"-?\d*[.,]\d+([eE][+-]?\d+)?"
+# 12, inf, 0.9*, 0.9 ± 0.1, [0.9] and tensor(0.9); but not 1.5T or 1.2.840.
+_NUMBER_LIKE = (
+    r"(?i)^[+\u2212-]?([\d,]+(\.\d{3})*(,\d+)?(e[+-]?\d+)?\s*%?|inf)$"
+    r"|^(\W*|[\w.\\]+[({]\W*)(\d[\d,]*)?[.,]\d+(e[+-]?\d+)?($|[^\w.])"
+)
 _EMPTY = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "-", "--", "\u2013", "\u2014"]
 _GROUPED = r"^[+-]?[1-9]\d{0,2}(,\d{3})+$"  # 2,424: a thousand times more in London than in Vienna
 _GROUPED_WITH_POINT = r"^[+-]?[1-9]\d{0,2}(,\d{3})+\.\d*$"
@@ -20,10 +26,8 @@ def is_empty(cells: pl.Series) -> pl.Series:
 
 
 def holds_numbers(cells: pl.Series) -> bool:
-    """Whether a column is meant as numbers: any one cell looks like one, or all are empty."""
-    return bool(
-        cells.str.contains(r"(?i)^[+\u2212-]?([.,]?\d[\d.,]*(e[+-]?\d+)?\s*(%|±.*|\+/-.*|\(.*)?|inf)$").any()
-    ) or (is_empty(cells).all())
+    """Whether a column is meant as numbers: any one cell looks like one, even in a wrapping; or all are empty."""
+    return bool(cells.str.contains(_NUMBER_LIKE).any()) or is_empty(cells).all()
 
 
 def read_numbers(cells: pl.Series, delimiter: str, place: Callable[[int], str]) -> Floats:

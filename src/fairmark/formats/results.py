@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import hashlib
 import json
 import os
@@ -20,8 +21,12 @@ from fairmark.formats.tables import write_csv
 FORMAT = "fairmark-result"
 FORMAT_VERSION = 1
 FIGURES = "report-figures"
-# All that a result may hold. A new result replaces these, and leaves alone whatever else the user keeps there.
-_OWN = ("scores.csv", "summary.csv", "ranking.csv", "comparisons.csv", "report.html", FIGURES, "evidence", "run.json")
+# A new result replaces or removes these and its evidence tables, and leaves alone whatever else the user keeps there.
+_OWN = (
+    *(f"{name}.csv" for name in ("scores", "summary", "ranking", "comparisons")),
+    "evidence/pictures/[0-9][0-9][0-9][0-9].png",
+    *(f"{FIGURES}/[0-9][0-9][0-9]-*.{kind}" for kind in ("svg", "pdf")),
+)
 _TYPES: dict[type, str] = {bool: "flag", int: "whole", float: "number"}
 _STAGING = ".fairmark-unfinished-"
 
@@ -75,20 +80,20 @@ def write_result(
             record = _record(collections, origin, evidence)
             stream.write(json.dumps(record, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 
-    _publish(folder, fill, _OWN)
+    _publish(folder, fill, [*_OWN, *_evidence_tables(folder)])
 
 
-def write_report(folder: Path, report: str, figures: Iterable[tuple[str, bytes]] | None) -> None:
-    """Replace a result's report, and its figures if any are given."""
+def write_report(folder: Path, report: str, figures: Iterable[tuple[str, bytes]]) -> None:
+    """Replace a result's report, and those of its figures that are given."""
 
     def fill(staging: Path) -> None:
         with _create(staging / "report.html") as stream:
             stream.write(report)
-        for name, content in figures or ():
+        for name, content in figures:
             (staging / FIGURES).mkdir(exist_ok=True)
             (staging / FIGURES / name).write_bytes(content)
 
-    _publish(folder, fill, ["report.html"] if figures is None else ["report.html", FIGURES])
+    _publish(folder, fill, ())
 
 
 def picture_path(folder: Path, number: int) -> Path:
@@ -96,7 +101,7 @@ def picture_path(folder: Path, number: int) -> Path:
     return folder / "evidence" / "pictures" / f"{number:04}.png"
 
 
-def _publish(folder: Path, fill: Callable[[Path], None], names: Sequence[str]) -> None:
+def _publish(folder: Path, fill: Callable[[Path], None], outdated: Sequence[str]) -> None:
     """Write every file aside, then move them into place, so that an interruption leaves the old result or the new."""
     is_new = not folder.exists()
     staging = (folder.parent if is_new else folder) / f"{_STAGING}{os.urandom(6).hex()}"
@@ -106,7 +111,7 @@ def _publish(folder: Path, fill: Callable[[Path], None], names: Sequence[str]) -
         if is_new:
             staging.rename(folder)
         else:
-            _replace(staging, folder, names)
+            _replace(staging, folder, outdated)
     except OSError as error:
         raise InputError(
             f"{folder} cannot be written ({error.strerror}).", "Make room, or use another folder."
@@ -175,24 +180,36 @@ def hashes(paths: Iterable[Path]) -> list[dict[str, str | None]]:
     return [{"name": path.as_posix(), "sha256": _hash(path)} for path in dict.fromkeys(paths)]
 
 
-def _replace(staging: Path, folder: Path, names: Sequence[str]) -> None:
-    """The folder itself stays, as it may be a mount point or someone's working directory."""
-    fresh = {path.name for path in staging.iterdir()}
+def _evidence_tables(folder: Path) -> list[str]:
+    """Those of the earlier result."""
+    try:
+        names = json.loads((folder / "run.json").read_bytes())["evidence"]
+        return [f"evidence/{glob.escape(Path(name).name)}.csv" for name in names]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+
+
+def _replace(staging: Path, folder: Path, outdated: Sequence[str]) -> None:
+    """Move the new files in, and remove what else matches the patterns.
+
+    The folder itself stays, as it may be a mount point or someone's working directory.
+    """
+    fresh = {folder / path.relative_to(staging): path for path in staging.rglob("*") if path.is_file()}
+    stale = {path for pattern in outdated for path in folder.glob(pattern) if path.is_file()} - fresh.keys()
+    for path in fresh:
+        path.parent.mkdir(parents=True, exist_ok=True)
 
     def move() -> None:
-        for name in names:
-            new, old = staging / name, folder / name
-            if name in fresh and not new.exists():
-                continue
-            if old.is_dir() or (name not in fresh and old.exists()):
-                old.rename(staging / f"old-{name}")
-            if name in fresh:
-                new.replace(old)
+        for path in stale:
+            path.unlink(missing_ok=True)
+        for path, new in fresh.items():
+            if new.exists():
+                new.replace(path)
 
     try:
         move()
     except KeyboardInterrupt:
-        move()  # finishing takes microseconds, and stopping would mix two results
+        move()  # finishing takes a moment, and stopping would mix two results
         raise
 
 

@@ -47,7 +47,10 @@ def read_sheet(path: Path, is_header: Callable[[list[str]], bool], *, exact: boo
     delimiter, rows = split_table(path, text[:_START], is_header, most=21)
     if not rows:
         raise InputError(f"{path} is empty.", "Give a table of scores.")
-    header = rows[0]
+    header, *body = rows
+    longer = [row.cells[0] for row in body if len(row.cells) == len(header.cells) + 1 and row.cells[-1]]
+    if delimiter != "," and len(set(longer)) == len(body) > 0:  # R's write.table leaves its row names without a heading
+        header = replace(header, cells=["", *header.cells])
     width = max(column for column, cell in enumerate(header.cells) if cell) + 1
     pieces = [
         piece if exact else _tidied(piece)
@@ -72,10 +75,14 @@ def read_sheet(path: Path, is_header: Callable[[list[str]], bool], *, exact: boo
 
 def sheet_of(name: str, table: Any) -> Sheet:
     """A Polars or pandas data frame. Numbers pass through text without loss."""
-    if isinstance(table, pl.DataFrame):
-        columns = [(column.name, column.cast(pl.String).fill_null("")) for column in table]
+    if isinstance(table, pl.DataFrame | pl.LazyFrame):
+        table = table.lazy().collect()
+        simple = [
+            column for column in table if not column.dtype.is_nested() and column.dtype not in (pl.Duration, pl.Object)
+        ]
+        columns = [(column.name, column.cast(pl.String).fill_null("")) for column in simple]
     else:
-        table = table.reset_index(drop=table.index.names == [None] and table.index.dtype.kind in "iu")
+        table = table.reset_index(names="" if table.index.names == [None] else None)
         texts = table.astype(object).where(table.notna(), "").astype(str)
         columns = [(str(heading), pl.Series(column.tolist(), dtype=pl.String)) for heading, column in texts.items()]
     return Sheet(name, _by_heading(name, columns), pl.int_range(len(table), eager=True), unit="row")

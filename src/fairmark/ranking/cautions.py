@@ -8,6 +8,7 @@ import numpy as np
 
 from fairmark.core.errors import Problem, count, some
 from fairmark.core.limits import MAX_PAIRS
+from fairmark.core.scores import Scores
 from fairmark.ranking.contest import Contest, too_many_pairs
 from fairmark.ranking.randomisation import smallest_p
 from fairmark.ranking.rules import ALPHA, SCHEMES, TESTS
@@ -37,6 +38,19 @@ def _of_the_whole(standings: Standings) -> Iterator[tuple[str, str]]:
                     f"--by {name}: it is blank for {count(cases, 'case')} of {count(algorithms, 'algorithm')}.",
                     "Those count in the overall rows alone.",
                 )
+            if name in scores.strata and scores.per_case and (mixed := _mixed(scores, name)):
+                yield (
+                    f"--by {name}: the algorithms disagree on the {name} of {some(mixed, 3)}.",
+                    f"So within a {name} they are ranked on different cases. Give each case one.",
+                )
+
+
+def _mixed(scores: Scores, stratum: str) -> list[str]:
+    """The cases that have several values of a stratum, unless it describes the algorithms."""
+    column = scores.strata[stratum]
+    if all(len(set(row) - {""}) < 2 for row in column.tolist()):
+        return []
+    return [case for case, own in zip(scores.cases, column.T.tolist(), strict=True) if len(set(own) - {""}) > 1]
 
 
 def _of(contest: Contest) -> Iterator[tuple[str, str]]:

@@ -66,6 +66,7 @@ def test_a_file_named_for_its_metric_takes_its_folders_name():
     ranking = fairmark.rank("*/*.csv")
     assert (column(ranking, "rank"), column(ranking, "rank", metric="hd95")) == ({"a": 1, "b": 2}, {"b": 1, "a": 2})
     assert column(fairmark.rank(["a", "b"], metrics="hd95"), "value") == {"b": 1, "a": 9}
+    assert fairmark.rank(["a", "b"]).table().equals(ranking.table())
 
 
 def test_columns_may_be_metrics():
@@ -123,11 +124,91 @@ def test_data_frames_rank_like_their_files():
         ("algorithm,case,value\n", "dice", "no row below its header"),
         ("algorithm,case,value\na,1,\n", "dice", "Every score is empty"),
         ("", "dice", "is empty"),
+        ("method,x,y\na,0.9*,0.7\nb,0.8*,0.7\n", "dice", r"column x: '0.9\*' is not a number"),
+        ("case,x,y\n1,tensor(0.9),0.7\n", "dice", r"'tensor\(0.9\)' is not a number"),
+        ("liver,spleen\n0.9,0.8\n", "dice", "no column that names the cases"),
+        ("c1,0.9,0.8\nc2,0.7,0.6\n", "dice", "starts with the number 0.9"),
+        ("method,case,dice\na,1,91\na,2,85\nb,1,0.95\nc,1,80\n", "dice", "line 4.*look like fractions"),
+        ("case,label,liver,spleen\n1,0,0.5,0.5\n", "dice", "If they are targets, rename label"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_place_and_cause(text, metrics, words):
     with pytest.raises(InputError, match=words):
         read(text, metrics)
+
+
+@pytest.mark.parametrize("name", ["pid", "SeriesUID", "study_id", "volume"])
+@pytest.mark.parametrize("index", ["", "Unnamed: 0", "id"])
+def test_row_numbers_do_not_pair_cases_that_have_names(index, name):
+    write("a.csv", f"{index},{name},liver\n0,x,0.9\n1,y,0.2\n")
+    write("b.csv", f"{index},{name},liver\n0,y,0.1\n1,x,0.8\n")
+    fairmark.rank(["a.csv", "b.csv"], metrics="hd", out="out")
+    assert pl.read_csv("out/scores.csv").filter(case="x")["target", "value"].rows() == [("liver", 0.9), ("liver", 0.8)]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("method,mean,std\na,0.8,0.1\nb,0.7,0.3\n", "std not ranked"),
+        ("method,dice_mean,dice_sd\na,0.8,0.1\nb,0.7,0.3\n", "dice_sd not ranked"),
+        ("method,organ,mean,std\na,x,0.8,0.1\nb,x,0.7,0.3\n", "std not ranked"),
+        ("method,organ,dice\na,x,0.8\na,Mean,0.8\na,std,0\nb,x,0.7\n", "rows called Mean and std"),
+        ("method,case,dice\na,1,0.8\nb,1,0.7\na,StdDev,0\na,min,0\na,25%,0\n", "rows called StdDev, min and 25%"),
+        ("Rank,Team,x,y,n_cases,time\n1,a,0.9,0.7,1,1\n2,b,0.6,0.8,1,1\n", "Rank, n_cases and time not ranked"),
+        ("team,x_dice,y_dice,mean_dice,x_iou\na,0.9,0.7,0,0\nb,0.6,0.8,1,1\n", "mean_dice not ranked"),
+        ("organ,a,b\nx,0.9,0.6\ny,0.7,0.8\n", ""),
+        ("method,organ,dice\na,Left Lung,0.8\nb,left_lung,0.7\n", ""),
+        (
+            "method,case,task,label,dice\na,1,x,1,0.9\na,2,x,1,0.9\na,3,y,1,0.7\nb,1,x,1,0.7\nb,2,x,1,0.7\nb,3,y,1,0.7\n",
+            "",
+        ),
+        ("method\tcase\tdice\n1\ta\tx\t0.8\n2\tb\tx\t0.7\n", ""),
+        (
+            "method,case,dice,status\na,1,0.8,ok\na,2,0.8,ok\nb,1,0.7,ok\nb,2,0.7,ok\nc,1,1,ok\nc,2,,absent\n",
+            "c lacks 1",
+        ),
+    ],
+)
+def test_only_scores_are_ranked_and_what_is_not_is_named(text, words):
+    ranking = read(text)
+    assert {"c": 0.5} | column(ranking, "value") == pytest.approx({"a": 0.8, "b": 0.7, "c": 0.5})
+    assert words in said(ranking)
+
+
+def test_a_heading_may_name_both_metric_and_target():
+    ranking = read("Label,Dice_ET,Dice_WT,Hausdorff95_ET,Hausdorff95_WT\nc1,0.5,0.7,3,5\nc2,0.7,0.9,1,7\n", None)
+    assert ranking.summary()["target", "metric", "value"].rows()[:4] == [
+        ("ET", "dice", 0.6),
+        ("ET", "hd95", 2),
+        ("WT", "dice", 0.8),
+        ("WT", "hd95", 6),
+    ]
+
+
+def test_a_file_named_for_one_metric_is_not_ranked_as_another():
+    with pytest.raises(InputError, match="named for dice, and -m asks for hd95"):
+        fairmark.rank(write("a/dsc.csv", "case,liver\n1,0.5\n"), metrics="hd95")
+
+
+def test_ids_take_in_their_stratum_in_every_table_or_in_none():
+    write("b.csv", "case,modality,liver\n1,CT,0.5\n")
+    write("a.csv", "case,modality,liver\n1,CT,0.6\n1,MR,0.7\n")
+    ranking = fairmark.rank(["b.csv", "a.csv"], metrics="dice", by="modality", partial=True)
+    assert column(ranking, "rank", modality="CT") == {"a": 1, "b": 2}
+    assert column(read("method,patient,image,dice\na,p,1,0.2\na,q,1,0.4\n", group="patient"), "n") == {"a": 2}
+
+
+def test_strata_that_would_compare_unlike_things_get_a_warning():
+    assert "several modalities" in said(read("method,modality,dice\na,CT,0.9\nb,MR,0.8\n"))
+    text = "method,case,site,dice\na,1,x,0.5\na,2,y,0.5\nb,1,x,0.5\nb,2,x,0.5\n"
+    assert "disagree on the site of 2" in said(read(text, by="site"))
+
+
+def test_a_frames_index_names_its_cases():
+    frames = {"a": pd.DataFrame({"x": [0.9, 0.5], "y": [0.1, 0.3]}, index=[11, 12])}
+    assert column(fairmark.rank(frames, metrics="dice"), "value") == pytest.approx({"a": 0.45})
+    lazy = pl.LazyFrame({"case": [1], "dice": [0.5], "shape": [[1, 2]]})
+    assert column(fairmark.rank({"a": lazy}), "value") == {"a": 0.5}
 
 
 def test_a_table_that_would_unfold_into_too_many_scores_is_refused():

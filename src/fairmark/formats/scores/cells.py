@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -88,17 +88,18 @@ def _duplicate(sheet: Sheet, axes: Sequence[Axis], places: NDArray[np.intp], str
     )
 
 
-def place_strata(sheet: Sheet, algorithms: Axis, cases: Axis, names: Sequence[str]) -> tuple[Strata, Mapping[str, int]]:
-    """Text by algorithm and case for each column that has but one there; and for the others, a row that shows two."""
-    strata, varying = {}, {}
-    at = tuple(np.broadcast_to(axis.codes, len(sheet)) for axis in (algorithms, cases))
+def place_strata(sheet: Sheet, algorithms: Axis, cases: Axis, names: Sequence[str]) -> tuple[Strata, list[str]]:
+    """Text by algorithm and case for each column that has but one there, and the names of those that have several."""
+    check_size(sheet.source, (len(algorithms.names), len(cases.names), 1, 1))
+    strata, varying = {}, []
     for name in names:
         levels = Axis.of(sheet.columns[name])
-        given = np.array([level != "" for level in levels.names])[levels.codes]
+        a, c, own = (axis.ravel() for axis in np.broadcast_arrays(algorithms.codes, cases.codes, levels.codes))
+        given = np.array([level != "" for level in levels.names])[own]
         codes = np.full((len(algorithms.names), len(cases.names)), len(levels.names))
-        codes[at[0][given], at[1][given]] = levels.codes[given]
-        if (other := given & (codes[at] != levels.codes)).any():
-            varying[name] = int(other.argmax())
+        codes[a[given], c[given]] = own[given]
+        if (given & (codes[a, c] != own)).any():
+            varying.append(name)
         elif given.any():
             strata[name] = np.array([*levels.names, ""], object)[codes]
     return strata, varying

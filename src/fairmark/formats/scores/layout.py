@@ -1,79 +1,51 @@
-"""What the columns of a table of scores stand for."""
+"""What the columns of a table of scores stand for. No column of numbers is passed over without a word."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import polars as pl
 
 from fairmark.core.columns import COLLECTION, FIXED_COLUMNS
 from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.metric_names import MetricNames
-from fairmark.formats.numbers import holds_numbers
+from fairmark.formats.numbers import FRACTION, holds_numbers
+from fairmark.formats.scores.headings import ROLES, Column, is_bookkeeping, is_id, is_index, stem
 from fairmark.formats.sheets import Sheet
-
-# What each column may be called, best first. "id" or "name" may follow any of these.
-ROLES = {
-    "algorithm": ("algorithm", "alg", "algo", "method", "model", "submission", "system", "participant", "team", "run"),
-    "case": ("case", "testcase", "image", "scan", "topic", "query", "file", "sample", "subject", "patient"),
-    "target": ("target", "structure", "organ", "label", "class", "roi", "task"),
-    "metric": ("metric", "measure"),
-    "value": ("value", "score", "metricvalue"),
-    "status": ("status",),
-    COLLECTION: (COLLECTION, "dataset"),
-}
-_BARE = ("id", "name", "qid")  # these name the case, where nothing better does
-_STRATA = ("fold", "split", "site", "centre", "center", "modality", "patient", "subject", "age", "sex", "seed", "year")
-_SUMMARIES = ("mean", "average", "avg", "median", "std", "sd", "stdev", "total", "overall")
-
-
-def _plain(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.casefold())
-
-
-def _stem(heading: str) -> str:
-    return (
-        re.sub(r"(?<=.)(id|name|s)$", "", _plain(heading))
-        if _plain(heading) not in ("status", "class")
-        else _plain(heading)
-    )
-
-
-def is_header(cells: list[str]) -> bool:
-    known = {*_BARE, *(name for names in ROLES.values() for name in names)}
-    return len(cells) > 1 and any(cells[1:]) and (not cells[0] or any(_stem(cell) in known for cell in cells))
-
-
-def is_summary(name: str) -> bool:
-    return _plain(name) in _SUMMARIES
 
 
 @dataclass
 class Layout:
-    """Headings by role. Each of the `values` holds the numbers of one metric, of one target, or of any."""
-
-    roles: dict[str, str]
-    values: list[str] = field(default_factory=list)
-    across: str | None = None  # "metric" or "target", where the headings of the values name those
+    roles: dict[str, str]  # headings by role
+    values: list[Column] = field(default_factory=list)
     strata: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+
+    def warn(self, cause: str, mend: str) -> None:
+        self.problems.append(Problem("warning", cause, mend))
 
 
 def find_layout(sheet: Sheet, names: MetricNames, wanted: Sequence[str]) -> Layout:
     """`wanted` holds the strata that options name."""
+    if numbers := [heading for heading in sheet.columns if re.fullmatch(FRACTION, heading)]:
+        raise InputError(
+            f"{sheet.source} starts with the number {numbers[0]}, where the names of its columns should stand.",
+            "Add a first row, such as case,liver,spleen, with no # before it.",
+        )
     strata = {name.casefold() for name in wanted}
-    roles = _roles(sheet, names)
-    others = [heading for heading in sheet.columns if heading and heading not in roles.values()]
-    layout = Layout(roles, [roles["value"]] if "value" in roles else [])
-    numeric = [
-        heading
-        for heading in others
-        if heading.casefold() not in strata and _stem(heading) not in _STRATA and holds_numbers(sheet.columns[heading])
-    ]
-    if not layout.values:
-        _choose_values(sheet, layout, names, [h for h in others if h in numeric or names.is_asked(h) or names.find(h)])
+    layout = Layout(_roles(sheet, names))
+    free = [heading for heading in sheet.columns if heading not in layout.roles.values()]
+    if "case" not in layout.roles:
+        _find_cases(sheet, layout, names, [heading for heading in free if heading.casefold() not in strata])
+    others = [heading for heading in sheet.columns if heading and heading not in layout.roles.values()]
+    if "value" in layout.roles:
+        layout.values = [Column(layout.roles["value"])]
+    else:
+        _find_values(sheet, layout, names, [heading for heading in others if heading.casefold() not in strata])
     # A column that names the cases or algorithms can serve as a stratum too: --group patient.
-    doubling = [heading for role, heading in roles.items() if role != "value" and heading.casefold() in strata]
+    doubling = [heading for role, heading in layout.roles.items() if role != "value" and heading.casefold() in strata]
     for heading in [*others, *doubling]:
         if heading.casefold() in FIXED_COLUMNS:
             if heading.casefold() in strata - {"case"}:
@@ -81,55 +53,104 @@ def find_layout(sheet: Sheet, names: MetricNames, wanted: Sequence[str]) -> Layo
                     f"{sheet.source}: '{heading}' cannot be a stratum, as the results have a column of that name.",
                     "Rename the column. Each target and metric is ranked on its own in any case.",
                 )
-        elif heading not in layout.values and heading.casefold() != COLLECTION:
+        elif heading.casefold() != COLLECTION and all(heading != column.heading for column in layout.values):
             layout.strata.append(heading)
     return layout
 
 
 def _roles(sheet: Sheet, names: MetricNames) -> dict[str, str]:
-    stems = {_stem(heading): heading for heading in reversed(sheet.columns)}
+    stems = {stem(heading): heading for heading in reversed(sheet.columns)}
     roles = {}
     for role, spellings in ROLES.items():
         if heading := next((stems[spelling] for spelling in spellings if spelling in stems), None):
             roles[role] = heading
-    if (
-        "value" in roles
-        and "metric" not in roles
-        and any(names.is_asked(h) for h in sheet.columns if h != roles["value"])
-    ):
-        del roles["value"]  # a metric called "score", beside others
-    if "case" not in roles:
-        free = [heading for heading in sheet.columns if heading not in roles.values()]
-        bare = next((heading for heading in free if _plain(heading) in _BARE), None)
-        # One algorithm's table has a row for each case, unless it has one for each target.
-        if bare is None and not roles.keys() & {"algorithm", "target", "metric"} and len(free) > ("value" not in roles):
-            bare = None if names.find(free[0]) or names.is_asked(free[0]) else free[0]
-        if bare is not None:
-            roles["case"] = bare
-    elif "status" in roles and (sheet.columns[roles["case"]] == "").all():
+    # Beside a column that is named for a metric, "score" is but another metric.
+    is_metric = names.is_asked if names.asked else names.find
+    if "value" in roles and "metric" not in roles and any(is_metric(h) for h in sheet.columns if h != roles["value"]):
+        del roles["value"]
+    if "case" in roles and "status" in roles and (sheet.columns[roles["case"]] == "").all():
         del roles["case"]  # the scores.csv of published means
     return roles
 
 
-def _choose_values(sheet: Sheet, layout: Layout, names: MetricNames, numeric: Collection[str]) -> None:
-    metrics = [h for h in numeric if names.is_asked(h) or names.find(h)] if "metric" not in layout.roles else []
-    passed_over = []
-    if metrics:
-        layout.values, layout.across = metrics, "metric"
-        passed_over = [] if names.asked else [h for h in numeric if h not in metrics]
-        mend = "To rank by one, say which way is better: -m 'NAME:higher' or -m 'NAME:lower'."
-    elif "target" in layout.roles:
-        layout.values = [heading for heading in numeric if heading.casefold() not in FIXED_COLUMNS] or list(numeric)
-        layout.across = None if len(layout.values) == 1 and (names.asked or "metric" in layout.roles) else "metric"
-    else:
-        layout.values, layout.across = [h for h in numeric if not is_summary(h)] or list(numeric), "target"
-        passed_over = [heading for heading in numeric if heading not in layout.values]
-        mend = "It looks like a summary of the other columns. Rename it if it is a target."
-    if not layout.values or (layout.across == "metric" and "metric" in layout.roles):
-        headings = some(filter(None, sheet.columns), 12)
+def _find_cases(sheet: Sheet, layout: Layout, names: MetricNames, free: Sequence[str]) -> None:
+    """Where no column is called case. Row numbers serve last, as they pair the wrong cases if the orders differ."""
+    roles = layout.roles
+    free = [heading for heading in free if not names.names_a_metric(heading)]
+    candidates = [heading for heading in free if is_id(heading)]
+    if not roles.keys() & {"algorithm", "target", "metric"}:  # one algorithm's table, with a row for each case
+        texts = [h for h in free if not holds_numbers(sheet.columns[h]) and sheet.columns[h].is_unique().all()]
+        first = next(iter(sheet.columns))
+        if _numbers_rows(sheet, first) or (is_id(first) and _counts_rows(sheet.columns[first])):
+            candidates += texts[:1]
+        candidates += [first] if first in free else []
+        if not candidates or sheet.columns[candidates[0]].str.contains(f"^{FRACTION}$").any():
+            raise InputError(
+                f"{sheet.source} has no column that names the cases.",
+                "Add one called case, so that they can be paired.",
+            )
+    elif "algorithm" not in roles and "target" in roles and not candidates:
+        columns = [Column.named(heading, names) for heading in free]
+        if any(column.metric and column.target for column in columns):  # as BraTS has Label, Dice_ET, Dice_WT
+            roles["case"] = roles.pop("target")
+    if candidates:
+        roles["case"] = min(candidates, key=lambda heading: _counts_rows(sheet.columns[heading]))
+
+
+def _numbers_rows(sheet: Sheet, heading: str) -> bool:
+    """Whether a column is an index, which may have gaps."""
+    return is_index(heading) and not sheet.columns[heading].cast(pl.Int64, strict=False).has_nulls()
+
+
+def _counts_rows(cells: pl.Series) -> bool:
+    numbers = cells.cast(pl.Int64, strict=False)
+    return not numbers.has_nulls() and bool((numbers.diff().drop_nulls() == 1).all()) and numbers[0] in (0, 1)
+
+
+def _find_values(sheet: Sheet, layout: Layout, names: MetricNames, free: Sequence[str]) -> None:
+    roles = layout.roles
+    named = [Column.named(heading, names) for heading in free if not _numbers_rows(sheet, heading)]
+    numeric = [c for c in named if (c.metric and not c.target) or holds_numbers(sheet.columns[c.heading])]
+    kept = [c for c in numeric if c.metric or not is_bookkeeping(c.heading)]
+    kept = [c for c in kept if c.statistic != "spread"] or kept[:1]
+    if "metric" in roles:
+        kept = [replace(c, metric=None, target=c.heading) if c.metric else c for c in kept]
+    kept = [c for c in kept if c.metric] or kept
+    # Beside a metric's targets, a column without one is their summary; so is a mean beside the values themselves.
+    in_parts, raw = ({names.key(c.metric or "") for c in kept if test(c)} for test in (_has_target, _is_raw))
+    kept = [c for c in kept if c.target or names.key(c.metric or "") not in (raw if c.statistic else set()) | in_parts]
+    if "target" in roles and any(c.target for c in kept):
+        kept = _beside_targets(sheet, layout, kept, names)
+    if not kept:
         raise InputError(
-            f"{sheet.source} has no column that holds the scores; its columns are {headings}.",
+            f"{sheet.source} has no column that holds the scores; it has {some(filter(None, sheet.columns), 12)}.",
             "Give a first row such as algorithm,case,value, with numbers under value.",
         )
-    if passed_over:
-        layout.problems.append(Problem("warning", f"{sheet.source}: {some(passed_over)} not ranked.", mend))
+    layout.values = kept
+    used = {column.heading for column in kept}
+    if passed_over := [c.heading for c in numeric if c.heading not in used]:
+        layout.warn(
+            f"{sheet.source}: {some(passed_over)} not ranked.",
+            "Rename any that is a target. To rank by one, give its direction: -m 'NAME:higher' or -m 'NAME:lower'.",
+        )
+
+
+def _has_target(column: Column) -> bool:
+    return column.target is not None
+
+
+def _is_raw(column: Column) -> bool:
+    return column.statistic is None
+
+
+def _beside_targets(sheet: Sheet, layout: Layout, columns: list[Column], names: MetricNames) -> list[Column]:
+    """Where the rows name the targets, what is left of a heading must be something else."""
+    if len(columns) == 1 and (names.asked or "metric" in layout.roles or columns[0].metric):
+        return [replace(columns[0], target=None)]
+    if not layout.roles.keys() & {"algorithm", "case"}:  # a paper's table, with a column for each algorithm
+        return [replace(column, target=None, algorithm=column.target) for column in columns]
+    raise InputError(
+        f"{sheet.source} names its targets in the column {layout.roles['target']}, so it is not clear what "
+        f"{some(column.heading for column in columns)} would be.",
+        f"If they are targets, rename {layout.roles['target']}. If one is a metric, name it: -m 'NAME:higher'.",
+    )

@@ -21,6 +21,7 @@ from fairmark.core.selection import select
 from fairmark.core.strata import find_stratum
 from fairmark.formats.results import FORMAT, FORMAT_VERSION, picture_path
 from fairmark.formats.scores.cells import Axis, place_cells, place_strata
+from fairmark.formats.scores.headings import Column
 from fairmark.formats.scores.layout import Layout
 from fairmark.formats.scores.part import Part
 from fairmark.formats.scores.table import Table, by_collection
@@ -61,7 +62,7 @@ def read_result(folder: Path, record: Mapping[str, Any], names: MetricNames) -> 
         raise InputError(f"{sheet.source} holds no scores.", _AGAIN)
     with _intact(folder / "run.json"):
         roles = {name: name for name in SCORE_COLUMNS if name != "case" or record.get("per_case", True)}
-        layout = Layout(roles, ["value"], strata=[name for name in sheet.columns if name not in SCORE_COLUMNS])
+        layout = Layout(roles, [Column("value")], strata=[name for name in sheet.columns if name not in SCORE_COLUMNS])
         if "collections" in record:
             roles[COLLECTION] = COLLECTION
         entries = {entry.get("name"): entry for entry in record.get("collections", [record])}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 
 import numpy as np
 
@@ -72,8 +73,8 @@ class Gatherer:
     def _check_worst(self, parts: Sequence[Part]) -> None:
         held = {self.names.key(str(metric)): metric for part in parts for metric in part.scores.metrics}
         for name, value in self.worst.items():
-            if not math.isfinite(value):
-                raise InputError(f"--worst cannot be {value}.", "Give a number, such as the image's diagonal.")
+            if not isinstance(value, Real) or not math.isfinite(value):
+                raise InputError(f"--worst cannot be {value!r}.", "Give a number, such as the image's diagonal.")
             if name is not None and self.names.key(name) not in held:
                 raise InputError(f"--worst names {name}, which is not ranked.", f"Choose among {some(held.values())}.")
 

@@ -44,7 +44,8 @@ def sort_into_collections(parts: Sequence[Part]) -> tuple[dict[str | None, list[
         return named, []
     one, other = collections[0][0], collections[1][0]
     cause = f"{one.source} and {other.source} are different collections: "
-    cause += f"{_difference(one, other) or 'they share no case'}."
+    cause += _difference(one, other) or f"they share no case ({one.scores.cases[0]} against {other.scores.cases[0]})"
+    cause += "."
     return named, [Problem("warning", cause, "They stand side by side, and are not ranked against each other.")]
 
 

@@ -25,6 +25,8 @@ def settle_missing(
         lacking = np.zeros_like(empty)
     else:
         due = (statuses >= Status.INVALID).any(axis=0)
+        if not scores.task:  # a target that another algorithm was scored on is not absent, whatever a row says
+            empty |= (statuses == Status.ABSENT) & np.isnan(values) & due
         lacking = empty & due
         statuses[lacking] = Status.SKIPPED if partial else Status.MISSING
         # A task may have no such row at all, as a lesion site has no `fp`.
@@ -54,6 +56,9 @@ def settle_missing(
     if partial and not lacking.any() and (statuses == Status.MISSING).any():
         cause = "--partial changes nothing here: these missing cases were given the worst value when they were scored."
         problems.append(Problem("warning", cause, "To leave cases out, list the others in --cases."))
+    if worst and not unscored.any() and (statuses == Status.MISSING).any():
+        cause = "--worst changes nothing here: the missing cases of a result already have a value."
+        problems.append(Problem("warning", cause, "Rank the tables that it was made from."))
     return replace(scores, values=values, statuses=statuses)
 
 
@@ -76,13 +81,13 @@ def _checked(scores: Scores, m: int, cells: Flags, value: float | None, problems
 
 def _lack(scores: Scores, a: int, lacking: Flags, *, partial: bool) -> Problem:
     name = scores.algorithms[a]
-    whole = [
-        scores.cases[c]
-        for c in np.flatnonzero(lacking.any(axis=(1, 2)) & (scores.statuses[a] == NO_ROW).all(axis=(1, 2)))
-    ]
+    given = scores.statuses[a] != NO_ROW
+    whole = [scores.cases[c] for c in np.flatnonzero(lacking.any(axis=(1, 2)) & ~given.any(axis=(1, 2)))]
     cause = f"{name} lacks {count(int(lacking.sum()), 'value')} that others have"
     cases = int(lacking.any(axis=(1, 2)).sum())
     cause += f", in {count(cases, 'case')}" + (f": {some(whole, 3)}." if len(whole) == cases else ".")
+    if targets := [scores.targets[t] for t in np.flatnonzero(lacking.any(axis=(0, 2)) & ~given.any(axis=(0, 2)))]:
+        cause += f" It has none for {some(targets)}."
     if partial:
         return Problem("warning", cause, "They are skipped, so it is unranked at `all`.", name)
     return Problem("warning", cause, "They are missing, and count as the worst. --partial would leave them out.", name)
