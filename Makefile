@@ -7,7 +7,7 @@ demo: .venv/base.done
 	$(BIN)/fairmark demo
 
 test: .venv/dev.done
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 4
 
 lint: .venv/dev.done
 	$(BIN)/ruff check .

@@ -133,7 +133,14 @@ def test_the_fast_paths_are_the_plain_definitions(seed, cases, levels):
 
 
 def test_all_stays_the_mean_of_the_same_targets_when_a_resample_lacks_a_rare_one():
-    values = np.c_[np.random.default_rng(0).normal(0.9, 0.01, 100), [0.1] + [np.nan] * 99]
+    values = np.c_[np.random.default_rng(0).normal(0.9, 0.01, 100), [0.1] * 2 + [np.nan] * 98]
     ranking = ranked({"a": values}, interval="percentile")
     assert (column(ranking, "low")["a"], column(ranking, "high")["a"]) == pytest.approx((0.5, 0.5), abs=0.002)
     assert "t1: fewer than 5 cases" in said(ranking)
+
+
+def test_a_lead_that_rests_on_a_targets_only_case_is_not_firm():
+    common, lone = np.full(100, 0.8), np.r_[1, [np.nan] * 99]
+    ranking = ranked({"a": np.c_[common, 0.9 * lone], "b": np.c_[common + 0.01, 0.1 * lone]})
+    assert pair(ranking)["low"] < 0 < pair(ranking)["difference"]
+    assert column(ranking, "win_share")["a"] == pytest.approx(1 - 0.99**100, abs=0.03)

@@ -42,19 +42,24 @@ def resample(sample: Sample, rules: Rules) -> Floats | None:
 
 
 def _over_the_same_targets(sample: Sample, draws: Floats) -> Floats:
-    """Where a resample holds no case of a rare target, `all` keeps that target's value, and stays the same quantity."""
+    """Where a resample holds no case of a rare target, `all` keeps that target's value, and stays the same quantity.
+
+    A target with one unit does drop out. It shows no luck of its own, and to keep it would pass it off as certain.
+    """
     if sample.averages_targets:
-        parts = sample.observed[:-1]
-        shifts = sum(np.nan_to_num(drawn - value[:, None]) for drawn, value in zip(draws, parts, strict=False))
-        draws[-1] = sample.observed[-1, :, None] + divide(np.asarray(shifts), (~np.isnan(parts)).sum(axis=0)[:, None])
+        sums, counts = np.zeros((2, *draws.shape[1:]))
+        for drawn, value, units in zip(draws[:-1], sample.observed, sample.units_counted, strict=False):
+            kept = np.where(np.isnan(drawn) & (units > 1)[:, None], value[:, None], drawn)
+            sums += np.nan_to_num(kept)
+            counts += ~np.isnan(kept)
+        draws[-1] = divide(sums, counts)
     return draws
 
 
 def widened(sample: Sample, draws: Floats, rules: Rules) -> Floats:
     """The resamples for intervals. Each target is spread by its own number of units, and `all` follows them."""
-    units = sample.count_units(sample.counted)
-    wide = _over_the_same_targets(sample, widen(sample.observed, draws, units, rules))
-    wide[units < 2] = np.nan
+    wide = _over_the_same_targets(sample, widen(sample.observed, draws, sample.units_counted, rules))
+    wide[sample.units_counted < 2] = np.nan
     return wide
 
 
@@ -88,11 +93,11 @@ def value_intervals(sample: Sample, draws: Floats, rules: Rules, *, guard: bool)
 
 
 def widen(observed: Floats, draws: Floats, units: Counts, rules: Rules) -> Floats:
-    """Resamples of few units scatter too little. Spread them as Student's t would; one unit tells nothing."""
-    n = np.where(units > 1, units, np.nan)
+    """Resamples of few units scatter too little. Spread them as Student's t would."""
+    n = np.maximum(units, 2)
     factor = np.sqrt(n / (n - 1)) * stdtrit(n - 1, 1 - ALPHA / 2) / ndtri(1 - ALPHA / 2)
     if rules.interval == "percentile":
-        factor = n / n
+        factor = np.ones(n.shape)
     wide = draws - observed[..., None]
     wide *= factor[..., None]
     wide += observed[..., None]

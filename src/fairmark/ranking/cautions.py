@@ -93,11 +93,11 @@ def _of_targets(contest: Contest) -> Iterator[tuple[str, str]]:
             "An entry is ranked on a target only if it has all its cases; if none has, on the cases that all have.",
         )
     if sample.averages_targets and sample.scores.per_case:
-        units = sample.count_units(sample.counted).max(axis=1)
+        units = sample.units_counted.max(axis=1)
         rare = [name for name, n in zip(sample.targets, units, strict=True) if 0 < n < min(_FEW, units[-1] / 2)]
         if rare:
             yield (
                 f"{some(rare)}{where}: fewer than {_FEW} {'groups' if contest.rules.group else 'cases'} each, "
                 "yet a full share of `all`.",
-                "So few say little, and the intervals and wins at `all` may understate their luck.",
+                "So few say little: take the intervals and wins at `all` as rough.",
             )

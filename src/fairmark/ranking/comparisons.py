@@ -146,6 +146,9 @@ class Comparer:
         self, t: int, pairs: Sequence[Pair], differences: Sequence[_Difference], p: Floats, leanings: Floats
     ) -> Iterator[Comparison]:
         kept = [row for row, found in enumerate(differences) if found.cases[t] and not math.isnan(found.value[t])]
+        if self._scheme in RELATIVE and self._sample.targets[t] == ALL and self._sample.averages_targets:
+            # Ranks and wins cannot be taken again on the targets that two entries share.
+            kept = [row for row in kept if self._sample.complete[list(pairs[row])].all()]
         names, sign, ordered = self._sample.scores.algorithms, self._sample.metric.sign, np.sort(p[kept])
         floor = 1 / (randomisation.permutations(self._sample.unit_count, len(pairs)) + 1)
         for row, adjusted in zip(kept, holm(p[kept]).tolist(), strict=True):

@@ -42,7 +42,7 @@ class Contest:
         sample, rules = self.sample, self.rules
         tie, cutoff = (rules.tie or 0, rules.cutoff) if first else (0, None)
         ends = None if draws is None else value_intervals(sample, draws, rules, guard=self.guarded)
-        units, cases = sample.count_units(sample.counted), sample.counted.sum(axis=2)
+        units, cases = sample.units_counted, sample.counted.sum(axis=2)
         on_scale = self.scored if self.scheme in RELATIVE else sample
         for t, (target, merits) in enumerate(zip(sample.targets, self._merits(sample), strict=True)):
             if np.isnan(sample.observed[t]).all():

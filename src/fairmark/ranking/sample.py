@@ -85,6 +85,11 @@ class Sample:
         known = ~np.isnan(self.values).transpose(2, 0, 1)
         return known if ALL in self.scores.targets else np.concatenate([known, known.max(axis=0, keepdims=True)])
 
+    @cached_property
+    def units_counted(self) -> Counts:
+        """[target, algorithm]"""
+        return self.count_units(self.counted)
+
     def by_unit(self, values: NDArray[Any]) -> NDArray[Any]:
         """Sums over each unit's cases, along the last axis."""
         order = self.units.argsort(kind="stable")

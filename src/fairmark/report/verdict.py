@@ -95,10 +95,9 @@ def _on_the_lead(contest: Contest, board: Board, found: Comparison) -> Iterator[
     first, second = (board.algorithms.index(name) for name in (ahead, behind))
     whole = board.n is not None and found.n == board.n[first] == board.n[second]
     level = not found.difference or (whole and board.ranks[first] == board.ranks[second])
+    measure = quantity(contest) if contest.scheme in RELATIVE else f"in {metric_name(contest)}"
     amount = _amount(contest, abs(found.difference), low, high)
-    lead = (
-        f"{ahead} and {behind} are level in {metric_name(contest)}" if level else f"{ahead} leads {behind} by {amount}"
-    )
+    lead = f"{ahead} and {behind} are level {measure}" if level else f"{ahead} leads {behind} by {amount}"
     if not whole:
         lead = f"On the cases that both have, {lead}"
     if not level and board.ranks[first] > board.ranks[second] > 0:
