@@ -22,6 +22,8 @@ class MetricNames:
 
     def __init__(self, catalogues: Sequence[Catalogue], asked: Iterable[str] = ()) -> None:
         self._catalogues = catalogues
+        known = (name for catalogue in catalogues for d in catalogue for name in (d.name, *d.aliases))
+        self._starts = tuple(name.replace("_", "").casefold() for name in known)
         self._own: dict[str, Metric] = {}
         self.asked: list[str] = []
         for text in one_each(asked):
@@ -37,6 +39,9 @@ class MetricNames:
     def find(self, name: str) -> Metric | None:
         if name.casefold() in self._own:
             return self._own[name.casefold()]
+        # Most names are targets', and to try each spelling of those would take seconds in a wide table.
+        if not re.sub(r"[\s_-]", "", name).casefold().startswith(self._starts):
+            return None
         bare = _DECORATION.sub("", name)
         for spelling in (name, bare, re.sub(r"[ _-](?=9\d)", "", bare), re.sub(r"[ -]", "_", bare)):
             for catalogue in self._catalogues:

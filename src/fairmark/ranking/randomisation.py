@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from scipy.special import ndtri
 
 from fairmark.core.combine import Flags, Floats, with_overall
 from fairmark.core.selection import end_to_end
@@ -19,9 +20,8 @@ from fairmark.ranking.sample import ROUNDING, Counts, Sample
 
 EXACT_UNITS = 16  # up to here, every way of exchanging is tried
 FEWEST = 10_000
-# Holm's first threshold is 0.05 / pairs, which this many draws for each pair resolve five times over.
-_A_PAIR = 100
-_ENOUGH_HITS = 100  # past FEWEST draws, this many know p to a tenth of itself
+_ENOUGH_HITS = 50  # past FEWEST draws, this many know p to a seventh of itself
+_TILE = 250  # draws and tests at a time: they stay in the processor's cache, and a byte counts their hits
 
 # (exchanges[draw, unit], the tests that are still open) -> how many draws are as extreme, for each of those tests
 _Counter = Callable[[Flags, Counts], Counts]
@@ -30,8 +30,8 @@ _Sides = Callable[[Flags], Floats]
 
 
 def permutations(units: int, pairs: int) -> int:
-    """The most that a test draws."""
-    return 2**units if units <= EXACT_UNITS else max(FEWEST, _A_PAIR * pairs)
+    """The most that a test draws. Holm's first threshold, 0.05 / pairs, takes 20 for each pair to resolve."""
+    return 2**units if units <= EXACT_UNITS else max(FEWEST, min(100 * pairs, 100_000), 40 * pairs)
 
 
 def smallest_p(units: int, pairs: int) -> float:
@@ -46,13 +46,19 @@ def of_sums(terms: Floats, pairs: int, rules: Rules) -> Floats:
     reach = np.abs(terms.sum(axis=1)) - 1e3 * ROUNDING * np.abs(terms).sum(axis=1)
 
     def count(exchanges: Flags, tests: Counts) -> Counts:
-        signs = 1.0 - 2.0 * exchanges.T
-        parts = np.array_split(tests, 1 + len(tests) * len(exchanges) // BATCH)
-        return np.concatenate([(np.abs(terms[part] @ signs) >= reach[part, None]).sum(axis=1) for part in parts])
+        signs, hits = 1.0 - 2.0 * exchanges, np.zeros(len(tests), int)
+        for first in range(0, len(tests), _TILE):
+            part = slice(first, first + _TILE)
+            own, bar = terms[tests[part]].T, reach[tests[part]]
+            for start in range(0, len(signs), _TILE):
+                sums = signs[start : start + _TILE] @ own
+                hits[part] += (np.abs(sums, out=sums) >= bar).view(np.uint8).sum(axis=0, dtype=np.uint8)
+        return hits
 
-    # Hoeffding's inequality: where even this bound on p is below what the draws can resolve, they need not be made.
-    squares = np.square(terms).sum(axis=1)
-    hopeless = np.square(reach) > 2 * squares * np.log(2 * permutations(terms.shape[1], pairs) + 2)
+    # A sum with random signs has a tail of at most 3.18 times the normal one (Bentkus and Dzindzalieta, 2015).
+    # Where even that bound on p is below what the draws can resolve, they need not be made.
+    deviate = -ndtri(1 / (2 * 3.18 * (permutations(terms.shape[1], pairs) + 1)))
+    hopeless = reach > deviate * np.linalg.norm(terms, axis=1)
     return _p_values(count, terms.shape[1], ~hopeless, pairs, rules)
 
 
