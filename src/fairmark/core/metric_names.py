@@ -22,8 +22,8 @@ class MetricNames:
 
     def __init__(self, catalogues: Sequence[Catalogue], asked: Iterable[str] = ()) -> None:
         self._catalogues = catalogues
-        known = (name for catalogue in catalogues for d in catalogue for name in (d.name, *d.aliases))
-        self._starts = tuple(name.replace("_", "").casefold() for name in known)
+        spellings = (name for catalogue in catalogues for d in catalogue for name in (d.name, *d.aliases))
+        self._starts = tuple(name.replace("_", "").casefold() for name in spellings)
         self._own: dict[str, Metric] = {}
         self.asked: list[str] = []
         for text in one_each(asked):
