@@ -164,6 +164,12 @@ def test_a_t_test_without_spread_falls_back_on_the_signs():
     assert pair(ranked({"a": [0.5, 0.7], "b": [0.4, 0.6]}, test="t"))["p"] == 0.5
 
 
+@pytest.mark.parametrize("scheme", ["mean", "median", "rank-then-mean", "test-then-rank"])
+def test_rounding_in_every_case_is_no_difference(scheme):
+    ranking = ranked({"a": [0.1 + 0.2] * 12, "b": [0.3] * 12}, scheme=scheme)
+    assert (column(ranking, "rank"), pair(ranking)["p"]) == ({"a": 1, "b": 1}, 1)
+
+
 def pooled(found, lesions, **definition):
     """Recall over all lesions, where a case has several."""
 

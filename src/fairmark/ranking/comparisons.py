@@ -14,7 +14,7 @@ from fairmark.core.combine import ALL, Floats, divide, mean_over_cases
 from fairmark.ranking import randomisation
 from fairmark.ranking.bootstrap import BATCH, around, quantiles, resample, widened
 from fairmark.ranking.rules import ALPHA, Rules
-from fairmark.ranking.sample import ROUNDING, Counts, Sample
+from fairmark.ranking.sample import ROUNDING, Counts, Sample, less
 from fairmark.ranking.schemes import RELATIVE, unit_means
 from fairmark.ranking.signed_ranks import signed_ranks
 
@@ -86,8 +86,7 @@ class Comparer:
             sample, (a, b) = sample.pair(a, b), (0, 1)
             draws = resample(sample, self._rules)
             draws = None if draws is None else widened(sample, draws, self._rules)
-        first, second = sample.observed[:, a], sample.observed[:, b]
-        value = np.where(np.abs(first - second) <= ROUNDING * np.abs(first), 0, first - second)
+        value = less(sample.observed[:, a], sample.observed[:, b])
         counted, ends = sample.counted[:, a] & sample.counted[:, b], np.full((2, len(value)), np.nan)
         if draws is not None:
             low, high = sample.metric.bounds
@@ -124,12 +123,12 @@ class Comparer:
         return sample.metric.definition.combine is mean_over_cases and (self._scheme in RELATIVE or not lopsided.any())
 
     def _by_target(self, pair: Pair) -> Floats:
-        return (self._sample.values[pair[0]] - self._sample.values[pair[1]]).T
+        return less(self._sample.values[pair[0]], self._sample.values[pair[1]]).T
 
     def _by_case(self, pair: Pair) -> Floats:
         """[target, case]. A case's difference at `all` is weighted so that their mean is the difference at `all`."""
         differences = self._by_target(pair)
-        if ALL in self._sample.scores.targets:
+        if not self._sample.averages_targets:
             return differences
         known = ~np.isnan(differences)
         counts, counted = known.sum(axis=1, keepdims=True), known.any(axis=0)
@@ -138,7 +137,7 @@ class Comparer:
 
     def _with_overall(self, ranks: Floats) -> Floats:
         """Signed ranks at `all`: their sum over the targets, each scaled to weigh the same."""
-        if ALL in self._sample.scores.targets:
+        if not self._sample.averages_targets:
             return ranks
         return np.vstack([ranks, np.nansum(divide(ranks, np.linalg.norm(ranks, axis=1, keepdims=True)), axis=0)])
 

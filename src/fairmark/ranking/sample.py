@@ -118,6 +118,12 @@ class Sample:
         return replace(self, scores=replace(self.scores, values=values[..., None], metrics=(metric,)))
 
 
+def less(first: Floats, second: Floats) -> Floats:
+    """The difference, and 0 where it is mere rounding: a test would find even that, were it there in every case."""
+    difference = first - second
+    return np.where(np.abs(difference) <= ROUNDING * np.abs(first), 0, difference)
+
+
 def samples_of(scores: Scores, group: Group, metrics: Sequence[int], unit: str | None) -> Iterator[Sample]:
     """A sample for each metric. All have the same algorithms and cases, so their resamples go together."""
     algorithms, cases = (np.flatnonzero(group.members.any(axis=axis)) for axis in (1, 0))

@@ -11,7 +11,7 @@ from fairmark.core.combine import Flags, Floats, divide, mean_over_cases, with_o
 from fairmark.core.status import Status
 from fairmark.ranking.medians import median_over_cases
 from fairmark.ranking.ranks import mid_ranks
-from fairmark.ranking.sample import Sample
+from fairmark.ranking.sample import Sample, less
 from fairmark.ranking.signed_ranks import outcome, weighted_outcome
 
 # Under these, an algorithm's value depends on its rivals and is not on the metric's scale.
@@ -65,13 +65,15 @@ class WinCounts(Sample):
         wins = np.zeros((*values.shape[:2], len(weights)))
         if (weights == 1).all():
             for a in range(1, len(values)):
-                outcomes = outcome(unit_means(self, values[a] - values[:a]))[..., None]
+                outcomes = outcome(unit_means(self, less(values[a], values[:a])))[..., None]
                 wins[a] += (outcomes > 0).sum(axis=0)
                 wins[:a] += outcomes < 0
         else:
             counts = weights.T[np.unique(self.units, return_index=True)[1]].astype(np.float32, order="C")
             for a, b in combinations(range(len(values)), 2):
-                outcomes = np.array([weighted_outcome(row, counts) for row in unit_means(self, values[a] - values[b])])
+                outcomes = np.array(
+                    [weighted_outcome(row, counts) for row in unit_means(self, less(values[a], values[b]))]
+                )
                 wins[a] += outcomes > 0
                 wins[b] += outcomes < 0
         wins[~np.isnan(values) @ weights.T == 0] = np.nan
