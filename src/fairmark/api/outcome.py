@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from fairmark.api.arguments import PathLike
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.scores import Scores
-from fairmark.formats.results import write_result
+from fairmark.formats.results import TABLES, write_result
 from fairmark.formats.tables import write_csv, write_json
 from fairmark.ranking.standings import Standings
 from fairmark.report import tables
@@ -81,7 +81,7 @@ class Ranking:
         """Write a result folder, and return the path of its report."""
         folder, standings = Path(out), self._standings
         for path in self._keep:
-            if path.resolve().parent == folder.resolve() and path.name in ("scores.csv", "summary.csv", "ranking.csv"):
+            if path.resolve().parent == folder.resolve() and path.name in TABLES:
                 raise InputError(f"--out {folder} would replace {path}, which is ranked.", "Name another folder.")
         by = standings.rules.by
         collections = [

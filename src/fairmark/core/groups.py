@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fairmark.core.columns import COLLECTION
 from fairmark.core.combine import Flags
 
 if TYPE_CHECKING:
@@ -34,6 +35,11 @@ def groups_of(scores: Scores, by: Sequence[str], within: str | None = None) -> l
     return [
         group for whole in wholes for group in (whole, *(part for name in by for part in _split(scores, whole, name)))
     ]
+
+
+def collection_name(scores: Scores) -> str:
+    """Of scores that are one collection; "" where it has no name."""
+    return str(scores.strata[COLLECTION].flat[0]) if COLLECTION in scores.strata else ""
 
 
 def _split(scores: Scores, whole: Group, name: str, *, blanks: bool = False) -> Iterator[Group]:

@@ -15,15 +15,17 @@ from typing import TextIO
 from fairmark import __version__
 from fairmark.core.columns import COLLECTION, Records
 from fairmark.core.errors import InputError
+from fairmark.core.groups import collection_name
 from fairmark.core.scores import Scores
 from fairmark.formats.tables import write_csv
 
 FORMAT = "fairmark-result"
 FORMAT_VERSION = 1
 FIGURES = "report-figures"
+TABLES = ("scores.csv", "summary.csv", "ranking.csv", "comparisons.csv")
 # A new result replaces or removes these and its evidence tables, and leaves alone whatever else the user keeps there.
 _OWN = (
-    *(f"{name}.csv" for name in ("scores", "summary", "ranking", "comparisons")),
+    *TABLES,
     "evidence/pictures/[0-9][0-9][0-9][0-9].png",
     *(f"{FIGURES}/[0-9][0-9][0-9]-*.{kind}" for kind in ("svg", "pdf")),
 )
@@ -141,7 +143,7 @@ def _write_evidence(folder: Path, collections: Sequence[Scores]) -> dict[str, di
     for name in dict.fromkeys(name for scores in collections for name in scores.evidence):
         import polars as pl
 
-        tables = {_name(scores): scores.evidence[name] for scores in collections if name in scores.evidence}
+        tables = {collection_name(scores): scores.evidence[name] for scores in collections if name in scores.evidence}
         if len(collections) > 1:
             tables = {title: table.with_columns(pl.lit(title).alias(COLLECTION)) for title, table in tables.items()}
         table = pl.concat(tables.values(), how="diagonal_relaxed")
@@ -150,10 +152,6 @@ def _write_evidence(folder: Path, collections: Sequence[Scores]) -> dict[str, di
         with _create(folder / "evidence" / f"{name}.csv") as stream:
             write_csv(stream, table.columns, table.iter_rows())
     return types
-
-
-def _name(scores: Scores) -> str:
-    return str(scores.strata[COLLECTION].flat[0]) if COLLECTION in scores.strata else ""
 
 
 def _record(collections: Sequence[Scores], origin: Mapping[str, object], evidence: object) -> dict[str, object]:
@@ -170,7 +168,7 @@ def _record(collections: Sequence[Scores], origin: Mapping[str, object], evidenc
         }
 
     head = {"format": FORMAT, "format_version": FORMAT_VERSION, "fairmark_version": __version__}
-    entries = [{"name": _name(scores), **entry(scores)} for scores in collections]
+    entries = [{"name": collection_name(scores), **entry(scores)} for scores in collections]
     body = {"collections": entries} if len(collections) > 1 else entry(collections[0])
     return {**head, **origin, "per_case": collections[0].per_case, "evidence": evidence, **body}
 

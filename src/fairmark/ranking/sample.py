@@ -83,7 +83,7 @@ class Sample:
         if self.metric.pooled:
             return np.broadcast_to(self.attempted, (len(self.targets), *self.attempted.shape))
         known = ~np.isnan(self.values).transpose(2, 0, 1)
-        return known if ALL in self.scores.targets else np.concatenate([known, known.max(axis=0, keepdims=True)])
+        return np.concatenate([known, known.max(axis=0, keepdims=True)]) if self.averages_targets else known
 
     @cached_property
     def units_counted(self) -> Counts:

@@ -17,6 +17,7 @@ from fairmark import __version__
 from fairmark.core.columns import COLLECTION
 from fairmark.core.combine import ALL
 from fairmark.core.errors import count, plain, some
+from fairmark.core.groups import collection_name
 from fairmark.core.scores import Picture, Scores
 from fairmark.core.task import TARGET_CONVENTION, Figure
 from fairmark.ranking.board import Board
@@ -106,7 +107,7 @@ class Report:
         return [shown_as(figure, figure.title + suffix) for figure in self.figures(scores)]
 
     def collection_name(self, scores: Scores) -> str:
-        return str(scores.strata[COLLECTION].flat[0]) if len(self.standings.collections) > 1 else ""
+        return collection_name(scores) if len(self.standings.collections) > 1 else ""
 
     def pictures(self, scores: Scores) -> dict[str, list[Picture]]:
         by_algorithm = {name: [p for p in scores.pictures if p.algorithm == name] for name in scores.algorithms}

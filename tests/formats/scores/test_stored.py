@@ -73,6 +73,12 @@ def test_an_input_is_never_replaced_by_a_part_of_itself(result, call):
     assert files("out") == before
 
 
+def test_a_table_that_is_ranked_is_not_replaced_whichever_of_a_results_names_it_has(result):
+    table = write("out/comparisons.csv", "algorithm,case,dice\na,1,0.5\n")
+    with pytest.raises(InputError, match="would replace"):
+        fairmark.rank(table, out="out")
+
+
 def test_names_read_back_unchanged():
     truth = dict.fromkeys(NAMES, CUBE)
     scores = score(truth, dict.fromkeys(NAMES, truth), labels={"=x": 1}, out="out")

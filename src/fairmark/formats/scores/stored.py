@@ -89,6 +89,7 @@ def read_result(folder: Path, record: Mapping[str, Any], names: MetricNames) -> 
                 fingerprints=entry.get("fingerprints", {}),
                 pictures=tuple(pictures[name]),
             )
+            # Selecting everything drops the evidence and pictures of rows that were deleted from scores.csv.
             parts.append(Part(str(folder), select(scores), name, own=True))
     return parts
 
