@@ -11,29 +11,30 @@ from typing import Any, TypeVar
 from fairmark.core.errors import InputError, nearest, some
 from fairmark.core.metric import Definition, Metric, Parameter, Setting, spell
 
-Formula = TypeVar("Formula", bound=Callable[..., float])
+Formula = TypeVar("Formula", bound=Callable[..., Any])
 
 _NUMBER = r"\d+(?:\.\d*)?(?:e[+-]?\d+)?"
-# What may follow a name: `95`, `(unit=voxel)`, and `@2` or trec_eval's `_10`, before or after the brackets.
+# What may follow a name: `95`, `(unit=voxel)`, and `@2` or trec_eval's `_10` or `.10`, before or after the brackets.
 _TAIL = re.compile(
-    rf"(?P<suffix>{_NUMBER})?(?:(?:@|_(?=\d))(?P<early>[^()@]+))?(?:\((?P<named>[^()]*)\))?(?:@(?P<at>[^()@]+))?"
+    rf"(?P<suffix>{_NUMBER})?(?:(?:@|[_.](?=\d))(?P<early>[^()@]+))?(?:\((?P<named>[^()]*)\))?(?:@(?P<at>[^()@]+))?"
 )
 
 
 class Catalogue:
-    def __init__(self, task: str, definitions: Iterable[Definition] = ()) -> None:
+    def __init__(self, task: str, definitions: Iterable[Definition] = (), *, case: str = "case") -> None:
         self.task = task
+        self.case = case  # what the task's field calls one
         self._definitions = list(definitions)
 
     def __iter__(self) -> Iterator[Definition]:
         return iter(self._definitions)
 
-    def declare(self, **fields: Any) -> Callable[[Formula], Formula]:
-        """Declare the metric that a function computes: its name is the metric's, its docstring the sentence."""
+    def declare(self, name: str = "", /, **fields: Any) -> Callable[[Formula], Formula]:
+        """Declare the metric that a function computes: its docstring is the sentence, and its name the default."""
 
         def add(formula: Formula) -> Formula:
             sentence = " ".join((inspect.getdoc(formula) or "").split())
-            self._definitions.append(Definition(formula.__name__, sentence, formula=formula, **fields))
+            self._definitions.append(Definition(name or formula.__name__, sentence, formula=formula, **fields))
             return formula
 
         return add
@@ -86,7 +87,7 @@ def _given(definition: Definition, tail: re.Match[str], text: str) -> dict[str, 
             raise InputError(f"'{text}': {definition.name} takes no {name}.", mend)
         if name in given:
             raise InputError(f"'{text}' sets {name} twice.", "Keep one.")
-        given[name] = value
+        given[name] = value.strip("'\"")  # as Python would write it
     return given
 
 
@@ -102,8 +103,10 @@ def _setting(parameter: Parameter, value: str | None, text: str) -> Setting:
     low, high = parameter.bounds
     number = float(value) if value and re.fullmatch(rf"{_NUMBER}|\.\d+", value) else math.nan
     if not low <= number <= high or (parameter.whole and not number.is_integer()):
+        example = re.search(r", as in `([^`]*)`", parameter.sentence)
         raise InputError(
             f"'{text}' has no usable {parameter.name}.",
-            f"Give a {'whole ' if parameter.whole else ''}number from {spell(low)} to {spell(high)}.",
+            f"Give a {'whole ' if parameter.whole else ''}number from {spell(low)} to {spell(high)}"
+            + (f", as in {example[1]}." if example else "."),
         )
     return int(number) if parameter.whole else number

@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     from fairmark.core.scores import Scores
 
 ALL = "all"
+GEOMETRIC_FLOOR = 0.00001  # trec_eval's, which keeps one 0 from making a geometric mean 0
 
 Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.integer[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
 # (scores, algorithm, metric, weights[weighting, case]) -> for each target and `all`, a value a weighting.
 Combine: TypeAlias = Callable[["Scores", str, "Metric", Floats], dict[str, Floats]]
@@ -27,7 +29,23 @@ Combine: TypeAlias = Callable[["Scores", str, "Metric", Floats], dict[str, Float
 
 def mean_over_cases(scores: Scores, algorithm: str, metric: Metric, weights: Floats) -> dict[str, Floats]:
     """Each target's mean over the cases that have a value. Unless it is a target, `all` is the mean of those means."""
-    values = scores.values[scores.algorithms.index(algorithm), :, :, scores.metrics.index(metric)]
+    return with_overall(scores.targets, _means(_values(scores, algorithm, metric), weights))
+
+
+def geometric_mean_over_cases(scores: Scores, algorithm: str, metric: Metric, weights: Floats) -> dict[str, Floats]:
+    return with_overall(scores.targets, np.exp(_means(floored_logs(_values(scores, algorithm, metric)), weights)))
+
+
+def floored_logs(values: Floats) -> Floats:
+    return np.log(np.maximum(values, GEOMETRIC_FLOOR))
+
+
+def _values(scores: Scores, algorithm: str, metric: Metric) -> Floats:
+    return scores.values[scores.algorithms.index(algorithm), :, :, scores.metrics.index(metric)]
+
+
+def _means(values: Floats, weights: Floats) -> Floats:
+    """[target, weighting], from values[case, target]"""
     known = ~np.isnan(values)
     terms = np.where(known, values, 0)
     if len(weights) == 1:  # a value that is reported: summed exactly, so that no digit depends on the cases' order
@@ -35,7 +53,7 @@ def mean_over_cases(scores: Scores, algorithm: str, metric: Metric, weights: Flo
     else:
         sums = terms.T @ weights.T
     counts = weights.sum(axis=1) if known.all() else known.T.astype(float) @ weights.T
-    return with_overall(scores.targets, divide(sums, counts))
+    return divide(sums, counts)
 
 
 def with_overall(targets: Sequence[str], values: Floats) -> dict[str, Floats]:

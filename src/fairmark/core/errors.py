@@ -48,6 +48,12 @@ class Problem:
         return f"{self.cause} {self.mend}"
 
 
+def raise_first_error(problems: Iterable[Problem]) -> None:
+    for problem in problems:
+        if problem.level == "error":
+            raise InputError(problem.cause, problem.mend)
+
+
 def plain(text: str) -> str:
     """Users' text, with nothing in it that a terminal or a typesetter would obey."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)

@@ -10,6 +10,11 @@ MAX_TEXT_BYTES = 256 * 2**20
 MAX_ZIP_BYTES = 100 * 10**9
 MAX_ZIP_FILES = 1_000_000
 
+MAX_RUN_BYTES = 4 * 2**30  # a run or judgements, unpacked: about 100 million lines
+MAX_LINE_BYTES = 512 * 2**20  # JSON is often one line
+MAX_GRADE = 1_000_000
+MAX_PREFERRED = 10_000  # documents in one topic's preferences, each pair of which is compared
+
 MAX_TABLE_BYTES = 2 * 2**30  # a table of scores
 MAX_SCORES = 100_000_000  # algorithms x cases x targets x metrics, given or not
 MAX_ALGORITHMS = 1_000

@@ -27,6 +27,7 @@ class Parameter:
     whole: bool = False
     required: bool = False
     place: Literal["named", "suffix", "at"] = "named"
+    quiet: bool = False  # its default goes without saying in a report's methods
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Bound:
 class Definition:
     """A family of metrics, such as `hd`.
 
-    `formula` gives one case's value from the task's own view of that case and the parameters.
+    `formula` gives one case's value, or those of all cases at once, from the task's own view and the parameters.
     A pooled metric has none: its `combine` reads the evidence.
     """
 
@@ -53,7 +54,7 @@ class Definition:
     worst: float | Bound
     unit: str = ""
     parameters: tuple[Parameter, ...] = ()
-    formula: Callable[..., float] | None = None
+    formula: Callable[..., Any] | None = None
     combine: Combine = mean_over_cases
     symmetric: bool = False  # truth and submission may change places
     resamples: bool = True  # False where a bootstrap would bias the value

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -32,18 +33,34 @@ class Workers:
         """The results in the items' order. Costly items start first, and the first exception ends the work."""
         order = sorted(range(len(items)), key=lambda index: -cost(items[index]) if cost else 0)
         results: dict[int, Result] = {}
-        self._report(0, len(items))
+        self.report(0, len(items))
         # Even one job gets a thread: OpenMP's pool then ends with it, and cannot hang a child that the caller forks.
         pool = ThreadPoolExecutor(self.jobs)
         try:
             futures = {pool.submit(function, items[index]): index for index in order}
             for future in as_completed(futures):
                 results[futures[future]] = future.result()
-                self._report(len(results), len(items))
+                self.report(len(results), len(items))
         finally:
             pool.shutdown(wait=len(results) == len(items), cancel_futures=True)
         return [results[index] for index in range(len(items))]
 
-    def _report(self, done: int, total: int) -> None:
+    def stream(
+        self, function: Callable[[Item], Result], items: Iterable[Item], take: Callable[[Result], object]
+    ) -> None:
+        """Hand each result to `take`, in order. Items are drawn only as workers come free, so few are held at once."""
+        waiting: deque[Future[Result]] = deque()
+        pool = ThreadPoolExecutor(self.jobs)
+        try:
+            for item in items:
+                waiting.append(pool.submit(function, item))
+                if len(waiting) > self.jobs:
+                    take(waiting.popleft().result())
+            while waiting:
+                take(waiting.popleft().result())
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def report(self, done: int, total: int) -> None:
         if self.progress:
             self.progress(done, total)

@@ -62,15 +62,20 @@ class Job:
 
 @dataclass(frozen=True)
 class Figure:
-    """The data of a figure: columns `x` and `y`, and a line or colour for each value of the column `series`."""
+    """The data of a figure: columns `x` and `y`, and a line or colour for each value of the column `series`.
+
+    `steps` are upright bars side by side, one for each of perhaps thousands of cases. A `table` shows every column.
+    """
 
     title: str
-    kind: Literal["bars", "lines", "points", "table"]
+    kind: Literal["bars", "lines", "points", "steps", "table"]
     columns: Mapping[str, Sequence[Cell]]
-    x: str
-    y: str
+    x: str = ""
+    y: str = ""
     series: str | None = None
     log_x: bool = False
+    caption: str = ""
+    decimals: int | None = None  # of the numbers; by default four figures
 
 
 class Task(Protocol):

@@ -12,11 +12,24 @@ from fairmark.formats.tables import read_rows
 
 # What the column of names may be called, best first.
 _KEYS = {
-    "case": ("case", "cases", "caseid", "casename", "id", "name", "filename", "file"),
+    "case": (
+        "case",
+        "cases",
+        "caseid",
+        "casename",
+        "topic",
+        "topicid",
+        "qid",
+        "queryid",
+        "id",
+        "name",
+        "filename",
+        "file",
+    ),
     "algorithm": ("algorithm", "algorithms", "submission", "run", "runid", "name", "id"),
 }
 # These count only in the first column, since a further one may well be a stratum.
-_FIRST = re.compile(r"(image|volume|scan|subject|patient|series|method|model)(s|u?id|name)?")
+_FIRST = re.compile(r"(image|volume|scan|subject|patient|series|topic|query|method|model)(s|u?id|name)?")
 
 
 def read_listing(path: Path, kind: str) -> Listing:

@@ -162,7 +162,7 @@ def _record(collections: Sequence[Scores], origin: Mapping[str, object], evidenc
             "metrics": [metric.describe() for metric in scores.metrics],
             "strata": list(scores.strata),
             "problems": [asdict(problem) for problem in scores.problems],
-            "fingerprints": scores.fingerprints,
+            "fingerprints": dict(scores.fingerprints),
             "tables": list(scores.evidence),
             "pictures": [{key: value for key, value in vars(p).items() if key != "png"} for p in scores.pictures],
         }

@@ -43,7 +43,11 @@ class Sheet:
 
 def read_sheet(path: Path, is_header: Callable[[list[str]], bool], *, exact: bool = False) -> Sheet:
     """The rows below the header, tidied as `read_rows` does. `exact` keeps spaces and comments, for our own files."""
-    text = without_hint(read_text(path, MAX_TABLE_BYTES))
+    return parse_sheet(path, read_text(path, MAX_TABLE_BYTES), is_header, exact=exact)
+
+
+def parse_sheet(path: Path, text: str, is_header: Callable[[list[str]], bool], *, exact: bool = False) -> Sheet:
+    text = without_hint(text)
     delimiter, rows = split_table(path, text[:_START], is_header, most=21)
     if not rows:
         raise InputError(f"{path} is empty.", "Give a table of scores.")

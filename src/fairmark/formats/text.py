@@ -27,7 +27,7 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         raise InputError(f"{path} is past the limit of {limit >> 20:,} MB.", "Check that it is the right file.")
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path} is a workbook or an archive, not text.", "Save it as CSV.")
-    for encoding in _encodings(data):
+    for encoding in encodings_of(data):
         try:
             text = data.decode(encoding)
         except UnicodeError:
@@ -37,7 +37,7 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     raise InputError(f"{path} is not text in any common encoding.", "Save it as UTF-8.")
 
 
-def _encodings(data: bytes) -> tuple[str, ...]:
+def encodings_of(data: bytes) -> tuple[str, ...]:
     if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         return ("utf-32",)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

@@ -1,0 +1,1 @@
+"""Runs and relevance judgements, from files and from memory."""

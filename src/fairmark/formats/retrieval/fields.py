@@ -1,0 +1,122 @@
+"""From a block of lines to columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+
+from fairmark.core.combine import Flags, Ints
+from fairmark.core.errors import count
+from fairmark.formats.retrieval.blocks import Block
+from fairmark.formats.retrieval.findings import SHOWN, Fault, quoted
+from fairmark.formats.retrieval.layouts import VALUES, Layout
+from fairmark.formats.retrieval.rows import Rows, checked
+
+_KEPT = ("topic", "group", "subgroup", "document", *VALUES)
+_SPACE, _NEWLINE = ord(" "), ord("\n")
+
+
+def split(block: Block, layout: Layout) -> Rows:
+    """Any white space parts two fields. Polars knows one separator, so all but the plainest blocks are rewritten."""
+    if block.first > layout.skipped and (separator := _separator(block, len(layout.columns))):
+        with suppress(pl.exceptions.PolarsError, OSError):
+            frame = _parse(block.data, layout, separator, plain=True)
+            commented = b"#" in block.data and frame["topic"].str.starts_with("#").any()
+            if len(frame) == block.lines and not commented and not any(column.null_count() for column in frame):
+                lines = np.arange(block.first, block.first + block.lines, dtype=np.uint32)
+                return _rows(frame.with_columns(line=lines), layout, [])
+    words = _Words(block, layout)
+    frame = _parse(words.rewritten(), layout, " ", plain=False).with_columns(line=words.line_numbers())
+    if layout.header:  # files that were joined repeat it
+        value = layout.value
+        frame = frame.filter(pl.col(value) != layout.header[layout.columns.index(value)])
+    return _rows(frame, layout, list(words.faults()))
+
+
+def _separator(block: Block, width: int) -> str | None:
+    """The one that stands singly between fields, if the lines have on average as many as they should.
+
+    Should each then prove to have its last field, each has exactly that many.
+    """
+    blank = np.frombuffer(block.data, np.uint8) <= _SPACE
+    if blank[0] or np.count_nonzero(blank) != width * block.lines or (blank[1:] & blank[:-1]).any():
+        return None
+    return " " if b" " in block.data else "\t"
+
+
+def _parse(data: bytes, layout: Layout, separator: str, *, plain: bool) -> pl.DataFrame:
+    schema = {name: pl.Float64 if plain and name in VALUES else pl.String for name in layout.columns}
+    if not plain:
+        data = b" ".join([b"_"] * len(schema)) + b"\n" + data  # or Polars might take the first bytes for zlib's
+    table = pl.scan_csv(data, has_header=False, separator=separator, quote_char=None, schema=schema)
+    frame = table.select(name for name in schema if name in _KEPT or name == layout.columns[-1]).collect()
+    return frame if plain else frame[1:]
+
+
+def _rows(frame: pl.DataFrame, layout: Layout, faults: list[Fault]) -> Rows:
+    tag = frame["tag"][-1] if "tag" in frame.columns and len(frame) else ""
+    return checked(frame.select(name for name in frame.columns if name in (*_KEPT, "line")), layout.value, faults, tag)
+
+
+class _Words:
+    """Where each field of a block lies, and which lines are records."""
+
+    def __init__(self, block: Block, layout: Layout) -> None:
+        self._block, self._layout, self._width = block, layout, len(layout.columns)
+        self._codes = codes = np.frombuffer(block.data, np.uint8)
+        self._filled = codes > _SPACE
+        self._starts = np.flatnonzero(self._filled & ~_shifted(self._filled))
+        self._ends = np.flatnonzero(codes == _NEWLINE)
+        after = self._starts.searchsorted(self._ends)
+        self._counts = np.diff(after, prepend=0)
+        self._firsts = after - self._counts
+        self._comments = self._counts > 0
+        self._comments[self._comments] = codes[self._starts[self._firsts[self._comments]]] == ord("#")
+        self._meant = (self._counts > 0) & ~self._comments & (block.first + np.arange(block.lines) > layout.skipped)
+        # trec_eval lets a run's lines go on past the tag.
+        fits = self._counts >= self._width if layout.columns[-1] == "tag" else self._counts == self._width
+        self._records = self._meant & fits
+
+    def line_numbers(self) -> Ints:
+        return (self._block.first + np.flatnonzero(self._records)).astype(np.uint32)
+
+    def rewritten(self) -> bytes:
+        """The records alone, with one space between fields."""
+        kept = self._filled | _shifted(self._filled)
+        if np.count_nonzero(self._records) * self._width < len(self._starts):
+            wanted = np.repeat(self._firsts + self._width * self._records, self._counts) > np.arange(len(self._starts))
+            kept &= np.repeat(np.append(False, wanted), np.diff(self._starts, prepend=0, append=len(kept)))
+        codes = np.maximum(self._codes[kept], _SPACE)
+        codes[np.flatnonzero(codes == _SPACE)[self._width - 1 :: self._width]] = _NEWLINE
+        return codes.tobytes()
+
+    def faults(self) -> Iterator[Fault]:
+        form = self._layout.form
+        for flags, mend in (
+            (self._meant & (self._counts < self._width), f"Write each line as: {form}."),
+            (self._meant & ~self._records & (self._counts > self._width), f"Write {form}, with no space in an id."),
+        ):
+            if (lines := np.flatnonzero(flags)).size:
+                yield Fault("error", mend, [self._miscount(line) for line in lines[:SHOWN].tolist()], len(lines))
+        if (lines := np.flatnonzero(self._records & (self._counts > self._width))).size:
+            mend = "The further ones are ignored, as in trec_eval. If an id holds a space, the line is misread."
+            yield Fault("warning", mend, [self._miscount(lines[0])], len(lines))
+        lines = np.flatnonzero(self._comments & (self._counts == self._width))
+        if (lines := lines[self._filled[self._starts[self._firsts[lines]] + 1]]).size:
+            example = self._block.first + int(lines[0]), f"{quoted(self._text(lines[0]))} is skipped as a comment"
+            yield Fault("warning", "If it is none, give the topic an id without #.", [example], len(lines))
+
+    def _text(self, line: int) -> str:
+        text = self._block.data[self._starts[self._firsts[line]] : self._ends[line]][:400]
+        return " ".join(text.decode(errors="ignore").split())
+
+    def _miscount(self, line: int) -> tuple[int, str]:
+        cause = f"{quoted(self._text(line))} has {count(int(self._counts[line]), 'field')} in place of {self._width}"
+        return self._block.first + int(line), cause
+
+
+def _shifted(flags: Flags) -> Flags:
+    return np.append(False, flags[:-1])

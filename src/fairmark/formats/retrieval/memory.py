@@ -1,0 +1,138 @@
+"""Runs and judgements that are dicts, data frames or records."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairmark.core.errors import InputError, some
+from fairmark.formats.retrieval.findings import quoted
+from fairmark.formats.retrieval.layouts import HEADINGS, Kind, named_columns
+from fairmark.formats.retrieval.rows import Rows, checked
+
+
+def is_frame(given: object) -> bool:
+    return isinstance(given, pl.DataFrame | pl.LazyFrame) or hasattr(given, "iloc")
+
+
+def holds_several(runs: Mapping[Any, Any]) -> bool:
+    """Whether a dict is {name: run}, and not {topic: documents}."""
+    for value in runs.values():
+        if is_frame(value) or not isinstance(value, Mapping | list | tuple | np.ndarray):
+            return True
+        for inner in value.values() if isinstance(value, Mapping) else value:
+            return isinstance(inner, Mapping | list | np.ndarray) or hasattr(inner, "_fields")
+    return False
+
+
+def rows_of(given: Any, kind: Kind, name: str) -> Rows:
+    if isinstance(given, pl.LazyFrame):
+        given = given.collect()
+    if isinstance(given, Mapping):
+        columns = _of_dict(given, kind, name)
+    elif is_frame(given):
+        places = _places(list(given.columns), kind, name)
+        polars = isinstance(given, pl.DataFrame)
+        columns = {role: given[:, c] if polars else given.iloc[:, c].tolist() for role, c in places.items()}
+    else:
+        columns = _of_records(given, kind, name)
+    value = list(columns)[-1]
+    frame = pl.DataFrame({role: _ids(columns[role], role, name) for role in ("topic", "document")})
+    lines = np.arange(1, len(frame) + 1, dtype=np.uint32) * (not isinstance(given, Mapping))  # a dict has no rows
+    return checked(frame.with_columns(_numbers(columns[value]).alias(value), line=lines), value)
+
+
+def _places(headings: Sequence[object], kind: Kind, name: str) -> dict[str, int]:
+    if places := named_columns(headings, kind):
+        return places
+    roles = ("topic", "document", "score" if kind == "run" else "grade")
+    raise InputError(
+        f"{name} has the columns {some(headings, 10) or 'none'}, and needs {some(f'a {role}' for role in roles)}.",
+        f"Call them {some(roles)}; {some(HEADINGS[role][2] for role in roles)} and the like are known too.",
+    )
+
+
+def _of_dict(given: Mapping[Any, Any], kind: Kind, name: str) -> dict[str, Any]:
+    """{topic: {document: value}}; or {topic: documents}, the best first in a run and all relevant in judgements."""
+    topics: list[Any] = []
+    documents: list[Any] = []
+    values: list[Any] = []
+    for topic, own in given.items():
+        if isinstance(own, Mapping):
+            documents += own
+            values += own.values()
+        elif isinstance(own, list | tuple | np.ndarray) or (kind != "run" and isinstance(own, set | frozenset)):
+            paired = len(own) > 0 and all(isinstance(item, tuple | list) and len(item) == 2 for item in own)
+            documents += (document for document, _ in own) if paired else list(own)
+            values += (v for _, v in own) if paired else range(0, -len(own), -1) if kind == "run" else [1] * len(own)
+        else:
+            value = "score" if kind == "run" else "grade"
+            raise InputError(
+                f"{name}: topic {topic} holds {quoted(own)}, and not its documents.",
+                f"Give {{topic: {{document: {value}}}}}.",
+            )
+        topics += [topic] * len(own)
+    return {"topic": topics, "document": documents, "score" if kind == "run" else "grade": values}
+
+
+def _of_records(given: Any, kind: Kind, name: str) -> dict[str, Any]:
+    """Named tuples, as ir_datasets and ir_measures give them, or dicts."""
+    records = list(given) if isinstance(given, Iterable) else [given]
+    named = [record._asdict() if hasattr(record, "_asdict") else record for record in records]
+    if not named or not all(isinstance(record, Mapping) for record in named):
+        raise InputError(
+            f"{name} is {'empty' if not named else f'of the type {type(given).__name__}, which cannot be read'}.",
+            "Give a path, a dict such as {topic: {document: value}}, a data frame, or named tuples.",
+        )
+    headings = list(named[0])
+    return {role: [record.get(headings[c]) for record in named] for role, c in _places(headings, kind, name).items()}
+
+
+def _ids(given: pl.Series | list[Any], role: str, name: str) -> pl.Series:
+    """The id 7 is the text "7", also where pandas has made it 7.0."""
+    if isinstance(given, pl.Series):
+        simple = given.dtype.is_integer() or given.dtype in (pl.String, pl.Categorical, pl.Enum)
+        if simple and not given.null_count():
+            return given.cast(pl.String)
+        given = given.to_list()
+    if set(map(type, given)) - {str}:
+        given = [_id(one, role, name) for one in given]
+    try:
+        return pl.Series(given, dtype=pl.String)
+    except (UnicodeError, TypeError):
+        raise InputError(f"{name}: the id of a {role} is not valid Unicode.", "Decode it properly.") from None
+
+
+def _id(given: Any, role: str, name: str) -> str:
+    if isinstance(given, str):
+        return str(given)
+    if isinstance(given, Integral) or (isinstance(given, float) and given.is_integer() and abs(given) < 2**53):
+        return str(int(given))
+    raise InputError(f"{name}: {quoted(given)} cannot be the id of a {role}.", "Give text, or a whole number.")
+
+
+def _numbers(given: pl.Series | list[Any]) -> pl.Series:
+    """Floats; or, if some are none, text for `checked` to name them by."""
+    if isinstance(given, pl.Series):
+        if given.dtype.is_numeric() or given.dtype == pl.String:
+            return given
+        given = given.to_list()
+    if all(issubclass(kind, Real | np.bool_) for kind in set(map(type, given))):
+        try:
+            return pl.Series(np.array(given, float))
+        except OverflowError:
+            pass
+    return pl.Series([_text(value) for value in given], dtype=pl.String)
+
+
+def _text(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    try:
+        return repr(float(value))  # a tensor, for one
+    except (TypeError, ValueError, OverflowError):
+        return str(value)

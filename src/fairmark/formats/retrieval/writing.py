@@ -1,0 +1,72 @@
+"""Writing runs and pools."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import os
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TextIO
+
+import polars as pl
+
+from fairmark.core.errors import InputError
+from fairmark.formats.retrieval.findings import quoted
+
+_ROWS = 200_000  # made into text at a time
+
+
+def in_order(topics: Iterable[str]) -> list[str]:
+    """2 before 10."""
+    return sorted(topics, key=lambda topic: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), topic), topic))
+
+
+def by_topic(table: pl.DataFrame, *then: str) -> pl.DataFrame:
+    """Sorted by topic and these columns, and otherwise as it was."""
+    topics = pl.Enum(in_order(table["topic"].unique().to_list()))
+    return table.sort(pl.col("topic").cast(topics).to_physical(), *then, maintain_order=True)
+
+
+def write_fields(stream: TextIO, table: pl.DataFrame) -> None:
+    """A line for each row, with spaces between the fields. Such a file has no quoting, so an id must be one word."""
+    for column in table.select(pl.col(pl.String)):
+        if len(wrong := column.filter(column.str.contains(r"[\x00- ]|^$"))):
+            raise InputError(
+                f"The {column.name} {quoted(wrong[0])} is not one word, and so cannot be written.",
+                "Take the spaces out of it.",
+            )
+    for part in table.iter_slices(_ROWS):
+        stream.write(part.write_csv(include_header=False, separator=" ", quote_style="never"))
+
+
+def write_run(stream: TextIO, run: pl.DataFrame, tag: str) -> None:
+    write_fields(stream, run.select("topic", pl.lit("Q0"), "document", "rank", "score", name=pl.lit(tag)))
+
+
+def check_file(path: Path, inputs: Iterable[object]) -> None:
+    """Refuse, before any work is done, a place that cannot be written, or that is read."""
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise InputError(f"--out {path} is a folder, or lies in none.", "Name a file in a folder that exists.")
+    for given in inputs:
+        if isinstance(given, Path) and path.exists() and given.resolve() in (path.resolve(), *path.resolve().parents):
+            raise InputError(f"--out {path} would replace an input.", "Name another file.")
+
+
+def write_file(path: Path, write: Callable[[TextIO], None]) -> None:
+    """Written aside and then moved in, so that a failure leaves the old file. A name in .gz is gzipped."""
+    special = path.exists() and not path.is_file()  # such as /dev/stdout
+    aside = path if special else path.resolve().with_name(f".fairmark-unfinished-{os.urandom(6).hex()}")
+    try:
+        with aside.open("wb") as file:
+            packed = gzip.GzipFile("", "wb", 6, file, mtime=0) if path.suffix == ".gz" else file
+            with io.TextIOWrapper(packed, "utf-8", newline="") as stream:
+                write(stream)
+        if not special:
+            aside.replace(path.resolve())
+    except OSError as error:
+        raise InputError(f"{path} cannot be written ({error.strerror}).", "Make room, or name another file.") from None
+    finally:
+        if not special:
+            aside.unlink(missing_ok=True)
