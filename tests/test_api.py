@@ -9,7 +9,7 @@ import pytest
 
 import fairmark
 from fairmark import InputError, InputWarning
-from fairmark.api import scoring
+from fairmark.api import merging, retrieval, segmentation
 from fairmark.tasks.segmentation.task import Segmentation
 from tests.support import CUBE, EMPTY, TWO, measure, save, save_all, score
 
@@ -24,8 +24,9 @@ class Tensor:
         return self.array
 
 
-def test_the_docstrings_example_runs():
-    assert doctest.testmod(scoring) == (0, 2)
+@pytest.mark.parametrize("module", [segmentation, retrieval, merging])
+def test_the_docstrings_examples_run(module):
+    assert doctest.testmod(module) == (0, 2)
 
 
 def test_every_public_name_is_there():

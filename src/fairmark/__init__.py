@@ -7,32 +7,45 @@ __version__ = "0.1.0"
 __all__ = [
     "InputError",
     "InputWarning",
+    "Pool",
     "Problem",
     "Ranking",
     "Scores",
+    "check_retrieval",
     "check_segmentation",
+    "fuse",
+    "pool",
     "rank",
+    "score_retrieval",
     "score_segmentation",
     "write_report",
 ]
 
 if TYPE_CHECKING:
+    from fairmark.api.merging import fuse, pool
     from fairmark.api.outcome import Ranking
     from fairmark.api.ranking import rank, write_report
-    from fairmark.api.scoring import check_segmentation, score_segmentation
+    from fairmark.api.retrieval import check_retrieval, score_retrieval
+    from fairmark.api.segmentation import check_segmentation, score_segmentation
     from fairmark.core.errors import InputError, InputWarning, Problem
     from fairmark.core.scores import Scores
+    from fairmark.pooling.pool import Pool
 
 # Loaded on first use, so that `fairmark --help` does not wait for NumPy.
 _HOMES = {
     "InputError": "core.errors",
     "InputWarning": "core.errors",
+    "Pool": "pooling.pool",
     "Problem": "core.errors",
     "Ranking": "api.outcome",
     "Scores": "core.scores",
-    "check_segmentation": "api.scoring",
+    "check_retrieval": "api.retrieval",
+    "check_segmentation": "api.segmentation",
+    "fuse": "api.merging",
+    "pool": "api.merging",
     "rank": "api.ranking",
-    "score_segmentation": "api.scoring",
+    "score_retrieval": "api.retrieval",
+    "score_segmentation": "api.segmentation",
     "write_report": "api.ranking",
 }
 

@@ -108,10 +108,10 @@ def test_figures_are_saved_as_files(kind, start):
 @pytest.mark.parametrize("kind", ["bars", "lines", "points"])
 def test_a_tasks_figure_is_drawn_from_its_data(kind):
     columns = {"rate": [1, 2, 1, 2], "recall": [0.1, 0.2, 0.3, None], "run": ["_a", "_a", "b", "b"]}
-    svg = shown_as(Figure("FROC", kind, columns, "rate", "recall", "run", log_x=kind == "lines"), "FROC").inline()
+    svg = shown_as(Figure("FROC", kind, columns, "rate", "recall", "run", log_x=kind == "lines")).inline()
     assert {"_a", "b", "recall"} <= set(re.findall(r">([^<]*)</text>", svg))
 
 
 def test_a_tasks_table_is_a_table():
-    grid = shown_as(Figure("Counts", "table", {"site": ["lung"], "lesions": [24]}, "site", "lesions"), "Counts")
+    grid = shown_as(Figure("Counts", "table", {"site": ["lung"], "lesions": [24]}, "site", "lesions"))
     assert (grid.head, [entry.text for entry in grid.rows[0]], grid.words) == (["site", "lesions"], ["lung", "24"], {0})

@@ -1,13 +1,15 @@
 """`fairmark check TASK`."""
 
 from collections import Counter
+from typing import Annotated
 
 import typer
+from typer import Option
 
 import fairmark
 from fairmark.cli import options
 from fairmark.cli.running import exit_status, numbers, one_thread_each, progress_bar, tell, user_errors
-from fairmark.core.errors import count, some
+from fairmark.core.errors import Problem, count, some
 
 app = typer.Typer(help="List every problem in the files, without scoring.", no_args_is_help=True)
 
@@ -54,6 +56,56 @@ def segmentation(
             jobs=jobs,
             progress=progress,
         )
+    _finish(problems)
+
+
+@app.command()
+def retrieval(
+    qrels: options.Qrels,
+    runs: options.Runs,
+    metrics: options.Metrics = None,
+    like: options.LikeTrec = None,
+    cases: options.Cases = None,
+    algorithms: options.Algorithms = None,
+    by: options.By = None,
+    partial: options.PartialTopics = False,
+    max_depth: Annotated[
+        int | None,
+        Option("--max-depth", "--depth", metavar="N", help="The most documents that a topic may have. VISCERAL: 300."),
+    ] = None,
+    max_runs: Annotated[
+        int | None, Option(metavar="N", help="The most runs that a team may have. VISCERAL: 10.")
+    ] = None,
+    documents: Annotated[str | None, Option(metavar="FILE", help="The ids that a run may use, one a line.")] = None,
+    all_topics: Annotated[bool, Option("--all-topics", help="A run must answer every topic.")] = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Read the judgements and every run, and list what is wrong or past a challenge's limits.
+
+    Exits with 2 after an error, and 0 after warnings alone.
+    """
+    one_thread_each()
+    with user_errors(), progress_bar("Checking", "runs") as progress:
+        problems = fairmark.check_retrieval(
+            qrels,
+            runs,
+            metrics=metrics,
+            like=like,
+            cases=cases,
+            algorithms=algorithms,
+            by=by,
+            partial=partial,
+            max_depth=max_depth,
+            max_runs=max_runs,
+            documents=documents,
+            all_topics=all_topics,
+            jobs=jobs,
+            progress=progress,
+        )
+    _finish(problems)
+
+
+def _finish(problems: list[Problem]) -> None:
     tell(problems, err=False)
     levels: Counter[str] = Counter(problem.level for problem in problems)
     found = some(count(levels[level], noun) for level, noun in _NOUNS.items() if levels[level])

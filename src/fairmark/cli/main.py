@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from fairmark import __version__
-from fairmark.cli import check, demo, metrics, rank, score
+from fairmark.cli import check, compat, demo, merge, metrics, rank, score
 
 app = typer.Typer(
     help="Tells whether one image-analysis algorithm is really better than another. Start with `fairmark demo`.",
@@ -25,6 +25,9 @@ app.command()(demo.demo)
 app.command()(metrics.metrics)
 app.command()(rank.rank)
 app.command()(rank.report)
+app.command(cls=compat.RawCommand)(compat.trec_eval)
+app.command()(merge.pool)
+app.command()(merge.fuse)
 app.add_typer(score.app, name="score")
 app.add_typer(check.app, name="check")
 

@@ -43,7 +43,7 @@ Images = Annotated[
     ),
 ]
 Output = Annotated[Format, Option("--format", help="The summary as a table, or every score as CSV or JSON.")]
-Jobs = Annotated[int | None, Option(metavar="N", help="Cases to work on at once. Default: one a core, up to 8.")]
+Jobs = Annotated[int | None, Option(metavar="N", help="Threads to work with. Default: one a core, up to 8.")]
 
 Labels = Annotated[
     str | None,
@@ -69,4 +69,21 @@ Resample = Annotated[bool, Option("--resample", help="Bring a submission on anot
 Threshold = Annotated[float | None, Option(metavar="X", help="Cut probability maps: X or more becomes label 1.")]
 Spacing = Annotated[
     str | None, Option(metavar="ROW,COLUMN", help="Millimetres between the rows and the columns of a PNG or TIFF.")
+]
+
+Qrels = Annotated[Path, Argument(metavar="QRELS", readable=False, help="The relevance judgements.")]
+Runs = Annotated[
+    list[str],
+    Argument(
+        metavar="RUN...",
+        help="A file for each run, or - for standard input. NAME=PATH names it. "
+        "A folder, a zip or a repeated name joins files with different topics.",
+    ),
+]
+LikeTrec = Annotated[
+    str | None,
+    Option("--like", metavar="TOOL", help="Follow the ties and rounding of trec_eval-9 (the default) or trec_eval-10."),
+]
+PartialTopics = Annotated[
+    bool, Option("--partial", help="Average a run over the topics that it answers. Otherwise the others score 0.")
 ]

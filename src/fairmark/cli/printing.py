@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import typer
@@ -16,8 +16,10 @@ from fairmark.core.errors import count, plain
 from fairmark.core.metric import Metric
 from fairmark.core.scores import Scores
 from fairmark.core.summary import summarise
+from fairmark.core.task import Figure
 from fairmark.formats.tables import write_csv, write_json
-from fairmark.report.terminal import padded
+from fairmark.report.blocks import grid_of
+from fairmark.report.terminal import as_text, padded
 
 _MEANINGS = {
     "missed": "the truth has it and the submission does not",
@@ -37,6 +39,23 @@ def print_scores(scores: Scores, output: Format) -> None:
             typer.echo("\n".join(_summary(scores)))
         else:
             (write_csv if output is Format.csv else write_json)(sys.stdout, scores.columns(), scores.rows())
+
+
+def print_runs(scores: Scores, output: Format) -> None:
+    from fairmark.tasks.retrieval.tables import Runs
+
+    if output is not Format.table:
+        return print_scores(scores, output)
+    runs = Runs(scores)
+    with output_errors():
+        return print_tables([runs.overall(), *runs.parts(scores.by)], runs.notes())
+
+
+def print_tables(tables: Iterable[Figure], notes: Iterable[str], *, err: bool = False) -> None:
+    text = as_text(map(grid_of, tables), width=sys.maxsize, bold=lambda text: typer.style(text, bold=True))
+    typer.echo(text if writes_unicode() else text.replace("─", "-"), err=err)
+    for note in notes:
+        typer.echo(typer.style(note, dim=True), err=err)
 
 
 def _summary(scores: Scores) -> Iterator[str]:

@@ -74,7 +74,7 @@ def writes_unicode() -> bool:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[int, int], None] | None]:
+def progress_bar(title: str, unit: str = "cases") -> Iterator[Callable[[int, int], None] | None]:
     """A bar on a terminal, once the work has proved long."""
     if not sys.stderr.isatty():
         yield None
@@ -87,7 +87,7 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None] | None]:
             from rich.console import Console
             from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-            columns = (title, BarColumn(), MofNCompleteColumn(), "cases", TimeRemainingColumn())
+            columns = (title, BarColumn(), MofNCompleteColumn(), unit, TimeRemainingColumn())
             bar = stack.enter_context(Progress(*columns, console=Console(stderr=True), transient=True))
             bar.add_task(title, total=total, completed=done)
         if bar:

@@ -1,5 +1,7 @@
 """`fairmark score TASK`."""
 
+from collections.abc import Callable
+
 import typer
 
 import fairmark
@@ -60,9 +62,54 @@ def segmentation(
             jobs=jobs,
             progress=progress,
         )
+    _finish(scores, lambda: print_scores(scores, output), out)
+
+
+@app.command()
+def retrieval(
+    qrels: options.Qrels,
+    runs: options.Runs,
+    metrics: options.Metrics = None,
+    like: options.LikeTrec = None,
+    cases: options.Cases = None,
+    algorithms: options.Algorithms = None,
+    by: options.By = None,
+    partial: options.PartialTopics = False,
+    out: options.Out = None,
+    output: options.Output = options.Format.table,
+    jobs: options.Jobs = None,
+) -> None:
+    """Score ranked lists against relevance judgements.
+
+    Reads the layouts of TREC, MS MARCO and BEIR, gzipped or not. A case is a topic here.
+    The default metrics are map, gm_map, bpref, Rprec, P@10 and P@30; others are written as nDCG@10 or map(rel=2).
+
+    Exits with 0 when all was scored, and 2 when a file could not be used.
+    """
+    one_thread_each()
+    from fairmark.cli.printing import print_runs
+
+    with user_errors(), progress_bar("Scoring", "runs") as progress:
+        scores = fairmark.score_retrieval(
+            qrels,
+            runs,
+            metrics=metrics,
+            like=like,
+            cases=cases,
+            algorithms=algorithms,
+            by=by,
+            partial=partial,
+            out=out,
+            jobs=jobs,
+            progress=progress,
+        )
+    _finish(scores, lambda: print_runs(scores, output), out)
+
+
+def _finish(scores: "fairmark.Scores", show: Callable[[], None], out: str | None) -> None:
     tell(scores.problems)
     with user_errors():
-        print_scores(scores, output)
+        show()
     if out:
         typer.echo(f"Wrote {plain(out)}, with a ranking and report.html.", err=True)
     raise typer.Exit(exit_status(scores.problems))

@@ -13,6 +13,7 @@ from fairmark.ranking.contest import Contest, too_many_pairs
 from fairmark.ranking.randomisation import smallest_p
 from fairmark.ranking.rules import ALPHA, SCHEMES, TESTS
 from fairmark.ranking.standings import Standings
+from fairmark.tasks import case_noun
 
 _FEW = 5  # units
 
@@ -76,9 +77,10 @@ def _of(contest: Contest) -> Iterator[tuple[str, str]]:
     pairs, units = len(contest.pairs), sample.unit_count
     if pairs and rules.test != "t" and pairs * smallest_p(units, pairs) > ALPHA:
         among = f" among {pairs:,} pairs" if pairs > 1 else ""
+        unit = "group" if rules.group else case_noun(sample.scores.task)
         yield (
-            f"With {count(units, 'group' if rules.group else 'case')}, no difference{among} can be significant.",
-            f"Score more {'groups' if rules.group else 'cases'}"
+            f"With {count(units, unit)}, no difference{among} can be significant.",
+            f"Score more {unit}s"
             + (", or test fewer pairs with --against." if pairs > 1 and not rules.against else "."),
         )
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from fairmark.core.combine import ALL, Floats, divide, mean_over_cases
+from fairmark.core.combine import ALL, Floats, divide, floored_logs, geometric_mean_over_cases, mean_over_cases
 from fairmark.ranking import randomisation
 from fairmark.ranking.bootstrap import BATCH, around, quantiles, resample, widened
 from fairmark.ranking.rules import ALPHA, Rules
@@ -120,10 +120,19 @@ class Comparer:
         """Two means differ by a sum over the cases only if they rest on the same ones."""
         sample, (a, b) = self._sample, pair
         lopsided = (np.isnan(sample.values[a]) != np.isnan(sample.values[b])) & ~sample.skipped[a] & ~sample.skipped[b]
-        return sample.metric.definition.combine is mean_over_cases and (self._scheme in RELATIVE or not lopsided.any())
+        is_mean = sample.metric.definition.combine is mean_over_cases or self._on_logs
+        return is_mean and (self._scheme in RELATIVE or not lopsided.any())
+
+    @property
+    def _on_logs(self) -> bool:
+        """Two geometric means differ as the means of the logarithms do, so those are what a test compares."""
+        sample = self._sample
+        geometric = sample.metric.definition.combine is geometric_mean_over_cases
+        return geometric and self._scheme == "mean" and not sample.averages_targets
 
     def _by_target(self, pair: Pair) -> Floats:
-        return less(self._sample.values[pair[0]], self._sample.values[pair[1]]).T
+        values = self._sample.values[list(pair)]
+        return less(*(floored_logs(values) if self._on_logs else values)).T
 
     def _by_case(self, pair: Pair) -> Floats:
         """[target, case]. A case's difference at `all` is weighted so that their mean is the difference at `all`."""

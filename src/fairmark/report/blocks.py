@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 
 from rich.cells import cell_len
 
+from fairmark.core.task import Figure
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -68,3 +70,13 @@ class Grid:
 
 
 Block = Heading | Paragraph | Grid
+
+
+def grid_of(table: Figure) -> Grid:
+    form = ".4g" if table.decimals is None else f".{table.decimals}f"
+    rows = [
+        [Entry("" if cell is None else format(cell, form) if isinstance(cell, float) else str(cell)) for cell in row]
+        for row in zip(*table.columns.values(), strict=True)
+    ]
+    words = (c for c, cells in enumerate(table.columns.values()) if any(isinstance(cell, str) for cell in cells))
+    return Grid(table.title, list(table.columns), rows, frozenset(words))

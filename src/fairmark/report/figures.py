@@ -28,8 +28,9 @@ def figures_of(contest: Contest, target: str) -> Iterator[Drawing]:
     values = _by_case(contest, target)
     if values is not None:
         each = "Each case's mean over its targets. " if target not in contest.scored.scores.targets else ""
-        caption = f"{each}The box holds the middle half of the cases, and the line runs from the worst to the best."
-        yield Drawing(f"Cases: {where}", caption + best, partial(_distribution, contest, board, values))
+        cases = f"{wording.case(contest.scored.scores)}s"
+        caption = f"{each}The box holds the middle half of the {cases}, and the line runs from the worst to the best."
+        yield Drawing(f"{cases.capitalize()}: {where}", caption + best, partial(_distribution, contest, board, values))
     if board.stability and len(board.ranked) > 1:
         caption = "The larger a dot, the more resamples gave that rank. The line holds 95% of them."
         yield Drawing(f"Rank stability: {where}", caption + best, partial(_stability, board))

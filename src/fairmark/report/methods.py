@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from fairmark import __version__
 from fairmark.core.columns import COLLECTION
-from fairmark.core.combine import ALL, mean_over_cases
+from fairmark.core.combine import ALL, geometric_mean_over_cases, mean_over_cases
 from fairmark.core.errors import count, some
 from fairmark.core.metric import Metric, Parameter, Setting, spell
 from fairmark.core.scores import Scores
@@ -18,7 +18,7 @@ from fairmark.ranking.contest import Contest
 from fairmark.ranking.randomisation import EXACT_UNITS, FEWEST, permutations
 from fairmark.ranking.rules import TESTS, Rules
 from fairmark.ranking.standings import Standings
-from fairmark.report.wording import cases_in, quantity
+from fairmark.report.wording import case, cases_in, overall, quantity
 
 _SCHEMES = {
     "mean": "Algorithms were ranked by their mean over cases",
@@ -46,12 +46,13 @@ def _on_scores(scores: Scores, conventions: Mapping[str, str], ranked: set[str])
     metrics = [metric for metric in scores.metrics if str(metric) in ranked]
     targets = [target for target in scores.targets if target != ALL]
     names = set(map(str, scores.strata[COLLECTION].flat)) if COLLECTION in scores.strata else set()
-    sizes = {"case": cases_in(scores) if scores.per_case else 0, "target": len(targets)}
+    sizes = {case(scores): cases_in(scores) if scores.per_case else 0, "target": len(targets)}
     scope = some(count(size, noun) for noun, size in sizes.items() if size)
     scope = (f" on {scope}" if scope else "") + (f" of {some(sorted(names))}" if names else "")
     who = count(len(scores.algorithms), "algorithm")
     if scores.task:
-        yield f"We scored {who}{scope} with fairmark {__version__}, by {some(metrics, len(metrics))}."
+        each = "" if case(scores) == "case" else f" Each {case(scores)} is one case."
+        yield f"We scored {who}{scope} with fairmark {__version__}, by {some(metrics, len(metrics))}.{each}"
         yield from (sentence for subject, sentence in conventions.items() if not subject.startswith(TARGET_CONVENTION))
     else:
         kind = "per-case scores" if scores.per_case else "published means"
@@ -64,7 +65,7 @@ def _on_scores(scores: Scores, conventions: Mapping[str, str], ranked: set[str])
                 times = count(worst.size, "time")
                 yield f"Where an algorithm lacked a {metric} that another had ({times}), it was given {value}."
     if (scores.statuses == Status.SKIPPED).any():
-        yield "Entries could be partial: one that left out anything was not ranked over all targets."
+        yield f"Entries could be partial: one that left out anything was not ranked {overall(scores)}."
 
 
 def _definition(metric: Metric) -> Iterator[str]:
@@ -78,6 +79,8 @@ def _definition(metric: Metric) -> Iterator[str]:
 def _setting(parameter: Parameter, setting: Setting) -> str:
     """A parameter's value, with what its declaration says of that value and not of the others."""
     name = parameter.name.capitalize()
+    if parameter.quiet and setting == parameter.default:
+        return ""
     if setting is None:
         return f"{name}: each target's own."
     if parameter.choices:
@@ -90,10 +93,14 @@ def _setting(parameter: Parameter, setting: Setting) -> str:
 def _on_ranking(standings: Standings, contests: Sequence[Contest]) -> Iterator[str]:
     rules, first = standings.rules, contests[0]
     per_case = first.sample.scores.per_case
-    within = f", for each target and within each {some(rules.by)}" if rules.by else ", for each target"
-    yield (_SCHEMES[rules.scheme] if per_case else "Algorithms were ranked by their values") + within + "."
+    parts = ["for each target"] * any(contest.scored.scores.targets != (ALL,) for contest in contests)
+    within = some(parts + [f"within each {some(rules.by)}"] * bool(rules.by))
+    how = _SCHEMES[rules.scheme] if per_case else "Algorithms were ranked by their values"
+    yield f"{how}, {within}." if within else f"{how}."
     if others := {str(c.metric) for c in contests if c.metric.definition.combine is not mean_over_cases}:
         yield f"For {some(sorted(others))}, the cases combine as that metric defines."
+    if any(c.metric.definition.combine is geometric_mean_over_cases for c in contests) and rules.scheme == "mean":
+        yield "Geometric means were tested on the logarithms of the values."
     if any(ALL not in contest.scored.scores.targets for contest in contests):
         yield "The value over all targets is the mean of the targets' values."
     if rules.tie:

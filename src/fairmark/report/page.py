@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -104,7 +104,7 @@ class Report:
 
     def task_figures(self, scores: Scores) -> list[Drawing | Grid]:
         suffix = f": {name}" if (name := self.collection_name(scores)) else ""
-        return [shown_as(figure, figure.title + suffix) for figure in self.figures(scores)]
+        return [shown_as(replace(figure, title=figure.title + suffix)) for figure in self.figures(scores)]
 
     def collection_name(self, scores: Scores) -> str:
         return collection_name(scores) if len(self.standings.collections) > 1 else ""
@@ -123,7 +123,7 @@ class Report:
         collections = self.standings.collections
         algorithms = {name for scores in collections for name in scores.algorithms}
         targets = {target for scores in collections for target in scores.targets} - {ALL}
-        cases = count(sum(map(wording.cases_in, collections)), "case")
+        cases = count(sum(map(wording.cases_in, collections)), wording.case(collections[0]))
         facts = [count(len(algorithms), "algorithm"), cases if collections[0].per_case else "published means"]
         facts += [count(len(targets), "target")] if targets else []
         return some(facts + ([count(len(collections), "collection")] if collections[1:] else []))

@@ -28,7 +28,7 @@ def ranking_document(standings: Standings) -> Iterator[Block]:
     for division in standings.divisions:
         first = division.contests[0]
         if len(standings.divisions) > 1:
-            yield Heading(wording.strata_name(division.strata) or "All cases")
+            yield Heading(wording.strata_name(division.strata) or f"All {wording.case(first.scored.scores)}s")
         yield Paragraph(verdict(division))
         has_targets = ALL not in parts_of(first)
         for contest in [first] if has_targets else division.contests:

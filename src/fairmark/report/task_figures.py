@@ -15,10 +15,12 @@ from fairmark.core.combine import ALL
 from fairmark.core.scores import Scores
 from fairmark.core.status import Status
 from fairmark.core.task import Figure
-from fairmark.report.blocks import Entry, Grid
-from fairmark.report.drawing import PALETTE, Drawing, canvas, figure_of, label, rows_of
+from fairmark.report.blocks import Grid, grid_of
+from fairmark.report.drawing import BLUE, GREY, ORANGE, PALE, PALETTE, Drawing, canvas, figure_of, label, rows_of
 
 _LEGEND_ROW = 0.2  # inches
+_MOST_NAMED = 30  # steps
+_MOST_STEPS = 500  # past these, evenly spaced ones stand for all, as no screen would show more
 
 
 def cases_by_target(scores: Scores) -> list[Figure]:
@@ -30,15 +32,11 @@ def cases_by_target(scores: Scores) -> list[Figure]:
     return [Figure("Cases that annotate each target", "bars", columns, x="target", y="cases")]
 
 
-def shown_as(figure: Figure, title: str) -> Drawing | Grid:
-    if figure.kind != "table":
-        return Drawing(title, "", partial(_bars if figure.kind == "bars" else _curves, figure))
-    rows = [
-        [Entry("" if cell is None else f"{cell:.4g}" if isinstance(cell, float) else str(cell)) for cell in row]
-        for row in zip(*figure.columns.values(), strict=True)
-    ]
-    words = (c for c, cells in enumerate(figure.columns.values()) if any(isinstance(cell, str) for cell in cells))
-    return Grid(title, list(figure.columns), rows, frozenset(words))
+def shown_as(figure: Figure) -> Drawing | Grid:
+    if figure.kind == "table":
+        return grid_of(figure)
+    draw = {"bars": _bars, "steps": _steps}.get(figure.kind, _curves)
+    return Drawing(figure.title, figure.caption, partial(draw, figure))
 
 
 def _series(figure: Figure) -> dict[object, list[tuple[Any, Any]]]:
@@ -70,11 +68,35 @@ def _bars(figure: Figure) -> Drawn:
     for (number, points), colour in zip(enumerate(series.values()), cycle(PALETTE), strict=False):
         heights = np.array([rows[name] for name, _ in points]) - 0.38 + thickness * (number + 0.5)
         handles.append(axes.barh(heights, [value for _, value in points], thickness, color=colour))
-        axes.bar_label(handles[-1], fmt="{:.4g}", padding=2, fontsize=7.5)
-    axes.margins(x=0.08)
+        axes.bar_label(
+            handles[-1],
+            fmt="{:.4g}" if figure.decimals is None else f"{{:.{figure.decimals}f}}",
+            padding=2,
+            fontsize=7.5,
+        )
+    if len(series) > 1:
+        axes.hlines(np.arange(1, len(names)) - 0.5, 0, 1, PALE, transform=axes.get_yaxis_transform(), linewidth=0.8)
+    axes.margins(x=0.08 if figure.decimals is None else 0.16)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=all(isinstance(y, int) for y in figure.columns[figure.y])))
     axes.set_xlabel(label(figure.y))
     _legend(axes, handles, list(series))
+    return figure_of(axes)
+
+
+def _steps(figure: Figure) -> Drawn:
+    names, values = figure.columns[figure.x], np.array(figure.columns[figure.y], float)
+    axes, named = canvas(0.65, 3.55, 2.2), len(names) <= _MOST_NAMED
+    if named:
+        axes.bar(range(len(names)), values, 0.8, color=[BLUE if value > 0 else ORANGE for value in values])
+        upright = sum(len(label(name, 5)) + 1 for name in names) > 55
+        axes.set_xticks(range(len(names)), [label(name, 5) for name in names], rotation=90 * upright, fontsize=7)
+    else:
+        shown = values[np.linspace(0, len(values) - 1, min(len(values), _MOST_STEPS)).round().astype(int)]
+        for part, colour in ((shown.clip(min=0), BLUE), (shown.clip(max=0), ORANGE)):
+            axes.stairs(part, np.linspace(0, len(values), len(shown) + 1), fill=True, color=colour)
+    axes.axhline(0, color=GREY, linewidth=0.8)
+    axes.set(xlabel=label(figure.x if named else f"{figure.x}s, in order"), ylabel=label(figure.y, 36))
+    axes.grid(axis="y")
     return figure_of(axes)
 
 

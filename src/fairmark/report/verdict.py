@@ -27,15 +27,17 @@ def verdict(division: Division) -> list[str]:
         leaders = board.names(board.winners)
         firm = f", in {percent(board.stability.wins[board.order[0]])} of resamples" if board.stability else ""
         place = f"{leaders[0]} first{firm}" if len(leaders) == 1 else f"{some(leaders)} level"
-        sentences.append(f"The consensus over targets and metrics puts {place}.")
+        over = "metrics" if division.contests[0].scored.scores.targets == (ALL,) else "targets and metrics"
+        sentences.append(f"The consensus over {over} puts {place}.")
     return sentences
 
 
 def sentences_on(contest: Contest, target: str) -> Iterator[str]:
     board = contest.boards[target]
     ranked, unranked = board.ranked, board.names(board.ranks == 0)
+    overall = wording.overall(contest.scored.scores)
     if not ranked:
-        yield "Every algorithm left out something that another has, so none is ranked over all targets."
+        yield f"Every algorithm left out something that another has, so none is ranked {overall}."
         return
     leader, comparison = board.algorithms[ranked[0]], deciding(contest, target)
     if comparison:
@@ -67,7 +69,7 @@ def sentences_on(contest: Contest, target: str) -> Iterator[str]:
     if contest.depends_on_scheme(target):
         yield f"The winner depends on the scheme: {_by_scheme(contest, target)}."
     if unranked:
-        yield f"{some(unranked)} left out something that another has, and {_is(unranked)} not ranked over all targets."
+        yield f"{some(unranked)} left out something that another has, and {_is(unranked)} not ranked {overall}."
 
 
 def deciding(contest: Contest, target: str) -> Comparison | None:
@@ -86,6 +88,7 @@ def _amount(contest: Contest, difference: float, low: float | None = None, high:
 
 
 def _on_the_lead(contest: Contest, board: Board, found: Comparison) -> Iterator[str]:
+    case = wording.case(contest.scored.scores)
     rules, ahead, behind = contest.rules, found.algorithm, found.rival
     low, high = found.low, found.high
     if contest.sample.metric.sign * found.difference < 0:
@@ -99,21 +102,21 @@ def _on_the_lead(contest: Contest, board: Board, found: Comparison) -> Iterator[
     amount = _amount(contest, abs(found.difference), low, high)
     lead = f"{ahead} and {behind} are level {measure}" if level else f"{ahead} leads {behind} by {amount}"
     if not whole:
-        lead = f"On the cases that both have, {lead}"
+        lead = f"On the {case}s that both have, {lead}"
     if not level and board.ranks[first] > board.ranks[second] > 0:
-        lead = f"{behind} ranks higher, but on other cases. {lead}"
-    cases = "this one case" if found.n == 1 else f"these {found.n:,} cases"
+        lead = f"{behind} ranks higher, but on other {case}s. {lead}"
+    cases = f"this one {case}" if found.n == 1 else f"these {found.n:,} {case}s"
     corrected = len(contest.comparisons[board.target]) > 1
     p = wording.p_value(found)
     p = f"p {p.replace('<', '< ') if p[0] == '<' else f'= {p}'}" + (", Holm-corrected" if corrected else "")
     if found.better is None:
         yield f"{lead}; {cases} cannot tell them apart ({p})."
         if found.n_needed and not level:
-            units = f"values of {rules.group}" if rules.group else "cases"
+            units = f"values of {rules.group}" if rules.group else f"{case}s"
             needed = "Over a million" if found.n_needed > 10**6 else f"About {found.n_needed:,}"
             yield f"{needed} {units} would tell them apart, if the difference stayed as it is."
         if found.p > ALPHA and low is not None and low > 0:
-            yield "The interval leaves out 0, but the test decides: few cases or tied scores can make the two differ."
+            yield f"The interval leaves out 0, but the test decides: few {case}s or ties can make the two differ."
         if corrected and found.p <= ALPHA:
             pairs = len(contest.comparisons[board.target])
             yield f"Alone the pair would pass (p = {found.p:.2g}), but among {pairs:,} pairs some pass by chance."
@@ -121,7 +124,7 @@ def _on_the_lead(contest: Contest, board: Board, found: Comparison) -> Iterator[
         yield f"{lead}; on {cases} that is more than chance ({p})."
     else:
         test = "signed ranks" if contest.scheme == "test-then-rank" else TESTS[test_for(contest.sample, rules)]
-        yield f"{lead}; yet by the {test}, which weighs the cases otherwise, {found.better} is better ({p})."
+        yield f"{lead}; yet by the {test}, which weighs the {case}s otherwise, {found.better} is better ({p})."
 
 
 def _on_the_others(contest: Contest, target: str, deciding: Comparison) -> Iterator[str]:

@@ -12,6 +12,7 @@ from fairmark.core.scores import Scores
 from fairmark.ranking.board import Board
 from fairmark.ranking.comparisons import Comparison
 from fairmark.ranking.contest import Contest
+from fairmark.tasks import case_noun
 
 _RELATIVE = {"rank-then-mean": "mean rank", "test-then-rank": "significant wins"}
 
@@ -79,6 +80,15 @@ def column_name(contest: Contest) -> str:
         return f"{_RELATIVE[contest.scheme]} by {metric} {arrow}"
     unit = f", {metric.unit}" if metric.unit and metric.unit not in str(metric) else ""
     return f"{'median ' if contest.scheme == 'median' else ''}{metric}{unit} {arrow}"
+
+
+def case(scores: Scores) -> str:
+    """What a case is called in these scores: in retrieval, a topic."""
+    return case_noun(scores.task)
+
+
+def overall(scores: Scores) -> str:
+    return "overall" if scores.targets == (ALL,) else "over all targets"
 
 
 def cases_in(scores: Scores) -> int:

@@ -9,12 +9,16 @@ if TYPE_CHECKING:
     from fairmark.core.catalogue import Catalogue
     from fairmark.core.task import Task
 
-TASKS = ("segmentation",)
+TASKS = ("segmentation", "retrieval")
 
 
 def catalogue_of(task: str) -> Catalogue:
     catalogue: Catalogue = import_module(f"fairmark.tasks.{task}.metrics").CATALOGUE
     return catalogue
+
+
+def case_noun(task: str) -> str:
+    return catalogue_of(task).case if task in TASKS else "case"
 
 
 def task_named(name: str) -> Task | None:

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from fairmark.core.catalogue import Catalogue
-from fairmark.core.errors import InputError, Problem, some
+from fairmark.core.errors import InputError, Problem, raise_first_error, some
 from fairmark.core.metric import Metric
 from fairmark.core.parallel import Workers
 from fairmark.core.scores import Picture, Scores
@@ -74,9 +74,7 @@ class Segmentation:
 
     def score(self, job: Job) -> Scores:
         metrics, plan = self._metrics(job), make_plan(job, self.labels)
-        for problem in plan.problems:
-            if problem.level == "error":
-                raise InputError(problem.cause, problem.mend)
+        raise_first_error(plan.problems)
         outcomes = self._run(job, plan, metrics, checking=False)
         targets = _targets(job, plan, outcomes)
         if not targets:

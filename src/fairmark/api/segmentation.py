@@ -1,18 +1,18 @@
-"""Scoring and checking submissions."""
+"""Scoring and checking segmentations."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fairmark.api.arguments import PathLike, listing, texts, warn
-from fairmark.core.errors import InputError, Problem, some, with_nearest
-from fairmark.core.parallel import Progress, Workers, default_jobs
+from fairmark.api.arguments import PathLike
+from fairmark.api.jobs import listed_algorithms, make_job, score_job
+from fairmark.core.errors import InputError, Problem
+from fairmark.core.parallel import Progress
 from fairmark.core.scores import Scores
-from fairmark.core.task import Job, Submission, Task
+from fairmark.core.task import Submission
 from fairmark.formats.submissions import find_parts, name_submissions
 from fairmark.formats.volumes.arrays import name_arrays
 from fairmark.tasks.segmentation.structures import LabelsArgument
@@ -71,8 +71,8 @@ def score_segmentation(
             InputWarning and kept in the result's `problems`.
     """
     task = Segmentation.from_options(labels, like, absent, resample, threshold, spacing)
-    job = _job(*_volumes(truth, submissions), metrics, cases, algorithms, by, partial, jobs, progress)
-    return _score(task, job, out, images)
+    job = make_job(*_volumes(truth, submissions), metrics, cases, algorithms, by, partial, jobs, progress)
+    return score_job(task, job, out, images)
 
 
 def check_segmentation(
@@ -95,8 +95,8 @@ def check_segmentation(
 ) -> list[Problem]:
     """Every problem that `score_segmentation` would meet in the truth and the submissions, without scoring them."""
     task = Segmentation.from_options(labels, like, absent, resample, threshold, spacing)
-    job = _job(*_volumes(truth, submissions), metrics, cases, algorithms, by, partial, jobs, progress)
-    job, problems = _listed_algorithms(job)
+    job = make_job(*_volumes(truth, submissions), metrics, cases, algorithms, by, partial, jobs, progress)
+    job, problems = listed_algorithms(job)
     return problems + task.check(job)
 
 
@@ -121,65 +121,3 @@ def _named_paths(submissions: Any) -> list[Submission]:
     if isinstance(submissions, Mapping) and submissions:
         return [find_parts(str(name), paths(given)) for name, given in submissions.items()]
     return name_submissions(paths(submissions))
-
-
-def _job(
-    truth: Any,
-    submissions: list[Submission],
-    metrics: str | Iterable[str] | None,
-    cases: PathLike | None,
-    algorithms: PathLike | None,
-    by: str | Iterable[str] | None,
-    partial: bool,
-    jobs: int | None,
-    progress: Progress | None,
-) -> Job:
-    if jobs is not None and jobs < 1:
-        raise InputError(f"--jobs cannot be {jobs}.", "Give 1 or more, or leave it out to use the cores there are.")
-    return Job(
-        truth,
-        submissions,
-        metrics=texts(metrics),
-        cases=listing(cases, "case"),
-        algorithms=listing(algorithms, "algorithm"),
-        by=texts(by),
-        partial=partial,
-        workers=Workers(jobs or default_jobs(), progress),
-    )
-
-
-def _score(task: Task, job: Job, out: PathLike | None, images: PathLike | None) -> Scores:
-    job, problems = _listed_algorithms(job)
-    if out is not None:
-        from fairmark.api import saving  # a run that only prints loads nothing that ranks or draws
-
-        saving.check(job, Path(out), images)
-    elif images is not None:
-        raise InputError("--images is for the report, which only --out writes.", "Add --out DIR.")
-    scores = task.score(job)
-    lists = {"cases": job.cases and job.cases.source, "algorithms": job.algorithms and job.algorithms.source}
-    options = {**scores.options, **lists, "partial": job.partial}
-    scores = replace(scores, problems=(*problems, *scores.problems), options=options)
-    if out is not None:
-        scores = saving.save(task, job, scores, Path(out), images)
-    warn(scores.problems, depth=2)
-    return scores
-
-
-def _listed_algorithms(job: Job) -> tuple[Job, list[Problem]]:
-    """The job with the submissions that `--algorithms` lists, and warnings where the two differ."""
-    if job.algorithms is None:
-        return job, []
-    source, listed = job.algorithms.source, job.algorithms.rows
-    given = {submission.name: submission for submission in job.submissions}
-    job.algorithms.check_header(given.__contains__)
-    unlisted = f"{source} does not list {with_nearest([name for name in given if name not in listed], listed)}."
-    kept = [given[name] for name in listed if name in given]
-    if not kept:
-        raise InputError(unlisted, "Add a row, or name the submission: NAME=PATH.")
-    problems = []
-    if len(kept) < len(given):
-        problems.append(Problem("warning", unlisted, "Only listed algorithms are scored."))
-    if lacking := [name for name in listed if name not in given]:
-        problems.append(Problem("warning", f"{source} lists {some(lacking)}, with no submission.", "They get no rows."))
-    return replace(job, submissions=kept), problems

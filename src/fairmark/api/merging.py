@@ -1,0 +1,129 @@
+"""What is made of several runs: a judging pool, and a fused run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fairmark.api.arguments import PathLike, warn
+from fairmark.api.jobs import listed_algorithms, make_job
+from fairmark.api.runs import as_path, named_runs
+from fairmark.core.errors import InputError, count, some
+from fairmark.core.parallel import Progress
+from fairmark.core.task import Job
+from fairmark.formats.retrieval.runs import read_run
+from fairmark.formats.retrieval.writing import by_topic, check_file, write_file, write_run
+from fairmark.fusion.methods import fused, votes
+from fairmark.fusion.rules import Rules
+from fairmark.pooling.pool import Pool, make_pool
+from fairmark.tasks.retrieval.matching import uneven_topics
+from fairmark.tasks.retrieval.versions import version_like
+
+
+def pool(
+    runs: Any,
+    *,
+    depth: int = 300,
+    qrels: Any = None,
+    metrics: str | Iterable[str] | None = None,
+    algorithms: PathLike | None = None,
+    seed: int = 0,
+    like: str | None = None,
+    out: PathLike | None = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Pool:
+    """The documents to judge: the top ranks of every run, shuffled within each topic.
+
+    >>> sorted(pool([{"q1": ["a", "b", "c"]}, {"q1": ["d", "a", "e"]}], depth=2).documents["document"])
+    ['a', 'b', 'd']
+
+    Args:
+        runs: As for `score_retrieval`.
+        depth: How many ranks of each run to take.
+        qrels: What is judged already. It is left out of the pool, and used to test the ranking.
+        metrics: What to rank by in that test. By default map.
+        algorithms: A table of the runs, with a column for their team. Without it, each run is a team.
+        seed: Of the order.
+        like: Whose ties to follow: trec_eval-9, the default, or trec_eval-10.
+        out: A file to write the pool to: CSV or JSON if it is named so, and else lines of a topic and a document.
+    """
+    truth = as_path(qrels)
+    job = make_job(truth, named_runs(runs, truth), metrics, None, algorithms, None, False, jobs, progress)
+    _check_out(out, job)
+    job, problems = listed_algorithms(job)
+    made = make_pool(job, depth, seed, version_like(like))
+    made = replace(made, problems=(*problems, *made.problems))
+    if out is not None:
+        suffixes = {suffix.casefold().lstrip(".") for suffix in Path(out).suffixes[-2:]}
+        write_file(Path(out), lambda stream: made.write(stream, min(suffixes & {"csv", "json"} or {"text"})))
+    warn(made.problems)
+    return made
+
+
+def fuse(
+    runs: Any,
+    *,
+    method: str = "rrf",
+    weights: Sequence[float] | Mapping[str, float] | None = None,
+    norm: str | None = None,
+    k: float | None = None,
+    depth: int | None = None,
+    like: str | None = None,
+    out: PathLike | None = None,
+    name: str = "fused",
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> pl.DataFrame:
+    """One run from several, with the columns topic, document, rank and score. `score_retrieval` takes it as it is.
+
+    >>> fuse([{"q1": ["a", "b"]}, {"q1": ["b", "c"]}], method="borda")["document", "score"].rows()
+    [('b', 5.0), ('a', 4.0), ('c', 3.0)]
+
+    Args:
+        runs: As for `score_retrieval`.
+        method: rrf or borda, which use ranks; combsum or combmnz, which use scores.
+        weights: One for each run, in order or by name.
+        norm: How scores are normalised within a topic: min-max (the default), max, sum, zscore, rank or none.
+        k: What rrf adds to a rank; 60 by default.
+        depth: How many documents of each topic to keep; all by default.
+        like: Whose ties to follow: trec_eval-9, the default, or trec_eval-10.
+        out: A file to write the run to, with `name` as its tag.
+    """
+    job = make_job(None, named_runs(runs), None, None, None, None, False, jobs, progress)
+    _check_out(out, job)
+    rules = Rules.of(
+        method, norm, k, _weights(weights, [run.name for run in job.submissions]), depth, version_like(like)
+    )
+    readings = []
+    for done, run in enumerate(job.submissions):
+        job.workers.report(done, len(job.submissions))
+        readings.append(read_run(run, votes(rules, run.name), job.workers))
+    table = by_topic(fused([pl.concat(reading.results) for reading in readings], rules), "rank")
+    if out is not None:
+        write_file(Path(out), lambda stream: write_run(stream, table, name))
+    warn([*(problem for reading in readings for problem in reading.problems), *uneven_topics(readings)])
+    return table
+
+
+def _check_out(out: PathLike | None, job: Job) -> None:
+    if out is not None:
+        lists = [Path(job.algorithms.source)] if job.algorithms else []
+        check_file(Path(out), [job.truth, *lists, *(part for run in job.submissions for part in run.parts.values())])
+
+
+def _weights(given: Sequence[float] | Mapping[str, float] | None, runs: Sequence[str]) -> dict[str, float]:
+    if isinstance(given, Mapping):
+        if set(given) != set(runs):
+            raise InputError(f"The weights are for {some(given)}.", f"Give one for each of {some(runs, 20)}.")
+        return {name: float(given[name]) for name in runs}
+    if given is not None and len(given) != len(runs):
+        raise InputError(
+            f"--weights gives {count(len(given), 'weight')} for {count(len(runs), 'run')}.",
+            f"Give one each, in the order {some(runs, 20)}.",
+        )
+    return dict(zip(runs, map(float, [1] * len(runs) if given is None else given), strict=True))

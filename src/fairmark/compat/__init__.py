@@ -1,0 +1,1 @@
+"""Drop-in replacements for other programs: their flags, and their bytes on standard output."""

@@ -1,0 +1,1 @@
+"""`fairmark trec-eval`."""

@@ -1,0 +1,1 @@
+"""Merging several runs into one."""

@@ -1,0 +1,1 @@
+"""Scoring ranked lists of documents, or of cases, against relevance judgements."""

@@ -1,0 +1,88 @@
+"""What a report says of retrieval scores, beyond what it says of all scores."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fairmark.core.columns import Cell
+from fairmark.core.metric import Metric
+from fairmark.core.scores import Scores
+from fairmark.core.task import Figure
+from fairmark.tasks.retrieval.evidence import JUDGED, RECALLS, TOPICS
+from fairmark.tasks.retrieval.tables import Runs
+
+_CURVES = 14  # in one figure
+_RIVALS = 4  # of the best run, each with a figure of differences
+_TIES = "Documents were ranked by score, in {} precision, and equal scores by id, the last first, as in trec_eval {}."
+
+
+def conventions(scores: Scores) -> dict[str, str]:
+    newest = scores.options.get("like") == "trec_eval-10"
+    return {
+        "ties": _TIES.format(*(("double", 10) if newest else ("single", 9))),
+        "relevance": "A grade of 1 or more was relevant unless a metric sets its own level, and a document without a "
+        "grade, or with a negative one, was not judged and not relevant.",
+    }
+
+
+def figures(scores: Scores) -> Iterator[Figure]:
+    runs = Runs(scores)
+    order = runs.best_first(scores.metrics[0])
+    if TOPICS in scores.evidence:
+        yield _curves(runs, order)
+    yield from (_differences(runs, order[0], rival) for rival in order[1 : 1 + _RIVALS])
+    if runs.team_and_type[0]:
+        yield from (_bars(runs, m) for m in scores.metrics if m is scores.metrics[0] or str(m) == "P@30")
+    yield from runs.parts(())
+    if TOPICS in scores.evidence:
+        yield _coverage(runs, order)
+
+
+def _curves(runs: Runs, order: Sequence[int]) -> Figure:
+    precisions, names = runs.evidence(list(RECALLS)), runs.scores.algorithms
+    rows = [
+        (names[a], recall, float(precisions[r, a]))
+        for a in order[:_CURVES]
+        for r, recall in enumerate(RECALLS.values())
+    ]
+    columns = dict(zip(("run", "recall", "precision"), zip(*rows, strict=True), strict=True))
+    caption = "Interpolated precision at 11 recalls, averaged over the topics."
+    caption += f" The best {_CURVES} runs are shown." if order[_CURVES:] else ""
+    return Figure("Precision and recall", "lines", columns, x="recall", y="precision", series="run", caption=caption)
+
+
+def _differences(runs: Runs, first: int, second: int) -> Figure:
+    scores, metric = runs.scores, runs.scores.metrics[0]
+    differences = scores.values[first, :, 0, 0] - scores.values[second, :, 0, 0]
+    order = np.argsort(-differences, kind="stable")[: np.count_nonzero(~np.isnan(differences))]
+    ahead, behind = (int((sign * differences > 1e-12).sum()) for sign in (1, -1))
+    one, other, y = scores.algorithms[first], scores.algorithms[second], f"difference in {metric}"
+    return Figure(
+        f"Each topic: {one} less {other}",
+        "steps",
+        {"topic": [scores.cases[c] for c in order], y: differences[order].tolist()},
+        x="topic",
+        y=y,
+        caption=f"{one} is ahead on {ahead:,}, behind on {behind:,} and level on {len(order) - ahead - behind:,}.",
+    )
+
+
+def _bars(runs: Runs, metric: Metric) -> Figure:
+    """Figure 4 of the VISCERAL paper."""
+    table, (team, kind) = runs.best_of_teams(metric), runs.team_and_type
+    assert team
+    columns = dict(table.columns)
+    most = runs.counted.sum(axis=1).max()
+    columns[team] = [
+        name if n == most else f"{name} ({n} topics)" for name, n in zip(columns[team], columns["n"], strict=True)
+    ]
+    return replace(table, kind="bars", columns=columns, x=team, y=str(metric), series=kind)
+
+
+def _coverage(runs: Runs, order: Sequence[int]) -> Figure:
+    columns: dict[str, Sequence[Cell]] = {"run": [runs.scores.algorithms[a] for a in order]}
+    columns |= zip(JUDGED, runs.evidence(list(JUDGED))[:, order].tolist(), strict=True)
+    return Figure("How much of each run was judged", "table", columns, decimals=4)

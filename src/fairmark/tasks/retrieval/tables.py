@@ -1,0 +1,114 @@
+"""The tables of runs, for the terminal and the report: as Tables 4 to 7 of the VISCERAL paper."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fairmark.core.columns import Cell
+from fairmark.core.combine import ALL, Flags, Floats, divide
+from fairmark.core.errors import count
+from fairmark.core.groups import groups_of
+from fairmark.core.metric import Metric
+from fairmark.core.scores import Scores
+from fairmark.core.status import Status
+from fairmark.core.task import Figure
+from fairmark.tasks.retrieval.evidence import by_topic
+from fairmark.tasks.retrieval.teams import team_and_type
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    scores: Scores
+
+    @cached_property
+    def statuses(self) -> Floats:
+        """[run, topic]"""
+        return self.scores.statuses.max(axis=(2, 3))
+
+    @cached_property
+    def counted(self) -> Flags:
+        """[run, topic]"""
+        return np.asarray(self.statuses > Status.SKIPPED)
+
+    @cached_property
+    def team_and_type(self) -> tuple[str | None, str | None]:
+        """Among the strata that describe runs."""
+        strata = self.scores.strata
+        return team_and_type({name: own[:, 0].tolist() for name, own in strata.items() if (own == own[:, :1]).all()})
+
+    def means(self, metric: Metric, members: Flags | None = None) -> Floats:
+        """[run]"""
+        weights = (self.counted if members is None else members).astype(float)
+        runs = zip(self.scores.algorithms, weights, strict=True)
+        return np.array([metric.definition.combine(self.scores, name, metric, own[None])[ALL][0] for name, own in runs])
+
+    def evidence(self, columns: Sequence[str], members: Flags | None = None) -> Floats:
+        """[column, run]: the mean over the topics that count."""
+        counted = self.counted if members is None else self.counted & members
+        values = np.where(counted, by_topic(self.scores, columns), np.nan)
+        return divide(np.nansum(values, axis=2), np.sum(~np.isnan(values), axis=2))
+
+    def best_first(self, metric: Metric, members: Flags | None = None) -> list[int]:
+        """A run that skipped what another answered comes after all that did not, whatever its mean."""
+        members = np.ones_like(self.counted) if members is None else members
+        counted, means = self.counted & members, np.nan_to_num(self.means(metric, members))
+        short = np.asarray((counted.any(axis=0) & members & ~counted).any(axis=1))
+        return sorted(np.flatnonzero(members.any(axis=1)).tolist(), key=lambda a: (short[a], -means[a]))
+
+    def overall(self) -> Figure:
+        scores = self.scores
+        who = scores.algorithms[0] if len(scores.algorithms) == 1 else count(len(scores.algorithms), "run")
+        return self._table(f"{who} on {count(len(scores.cases), 'topic')}", np.ones_like(self.counted), "")
+
+    def parts(self, by: Sequence[str]) -> Iterator[Figure]:
+        """On equal terms, where some runs are partial; by type and by these strata; and each team's best."""
+        scores, (team, kind), shared = self.scores, self.team_and_type, self.counted.all(axis=0)
+        if shared.any() and (self.counted != shared).any():
+            title = f"On the {count(int(shared.sum()), 'topic')} that every run answered"
+            yield self._table(title, np.broadcast_to(shared, self.counted.shape), "")
+        for group in groups_of(scores, list(dict.fromkeys(filter(None, [kind, *by]))))[1:]:
+            ((name, value),) = group.strata.items()
+            yield self._table(f"{name}: {value}", group.members, name)
+        if team:
+            yield self.best_of_teams(scores.metrics[0])
+
+    def _table(self, title: str, members: Flags, within: str) -> Figure:
+        scores, order = self.scores, self.best_first(self.scores.metrics[0], members)
+        columns: dict[str, Sequence[Cell]] = {"run": scores.algorithms}
+        columns |= {name: scores.strata[name][:, 0].tolist() for name in self.team_and_type if name and name != within}
+        columns |= {str(metric): _cells(self.means(metric, members)) for metric in scores.metrics}
+        columns.setdefault("judged@10", _cells(self.evidence(["judged@10"], members)[0]))
+        columns["n"] = (self.counted & members).sum(axis=1).tolist()
+        for status in (Status.MISSING, Status.SKIPPED):
+            if (flags := (self.statuses == status) & members).any():
+                columns[str(status)] = flags.sum(axis=1).tolist()
+        return Figure(title, "table", {name: [cells[a] for a in order] for name, cells in columns.items()}, decimals=4)
+
+    def best_of_teams(self, metric: Metric) -> Figure:
+        """Of each type, where there are types."""
+        scores, names = self.scores, [name for name in self.team_and_type if name]
+        best: dict[tuple[str, ...], int] = {}
+        for a in self.best_first(metric):
+            team, *kind = (scores.strata[name][a, 0] for name in names)
+            best.setdefault((team or scores.algorithms[a], *kind), a)
+        rows, means = list(best.values()), _cells(self.means(metric))
+        columns: dict[str, Sequence[Cell]] = dict(zip(names, zip(*best, strict=True), strict=True))
+        columns |= {"run": [scores.algorithms[a] for a in rows], str(metric): [means[a] for a in rows]}
+        columns["n"] = self.counted[rows].sum(axis=1).tolist()
+        return Figure(f"Each team's best run by {metric}", "table", columns, decimals=4)
+
+    def notes(self) -> Iterator[str]:
+        yield "Means over n topics. judged@10: how much of the top 10 is judged. The rest counts as not relevant."
+        if (self.statuses == Status.MISSING).any():
+            yield "missing: the run lacks the topic, which scores 0."
+        if (self.statuses == Status.SKIPPED).any():
+            yield "skipped: with --partial, a run's means are over the topics that it answered. Whole runs come first."
+
+
+def _cells(values: Floats) -> list[Cell]:
+    return [None if math.isnan(value) else value for value in values.tolist()]

@@ -1,0 +1,129 @@
+"""The retrieval task: from judgements and runs to scores."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from fairmark.core.catalogue import Catalogue
+from fairmark.core.combine import ALL, Floats
+from fairmark.core.errors import InputError, Problem
+from fairmark.core.metric import Metric
+from fairmark.core.scores import Picture, Scores
+from fairmark.core.status import Status
+from fairmark.core.strata import Strata, choose_strata, gather_strata, near_duplicates
+from fairmark.core.task import Figure, Job
+from fairmark.formats.retrieval.judgements import read_judgements
+from fairmark.tasks.retrieval import statements
+from fairmark.tasks.retrieval.evidence import TOPICS, topic_rows
+from fairmark.tasks.retrieval.limits import Limits
+from fairmark.tasks.retrieval.matching import Match, match
+from fairmark.tasks.retrieval.metrics import CATALOGUE, DEFAULTS, values_of
+from fairmark.tasks.retrieval.topics import Topics
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """All that is kept of a run, so that many take no more memory than their scores."""
+
+    values: Floats  # [topic, metric]
+    folds: list[str | None]  # [topic]; None where the run lacks it
+    evidence: pl.DataFrame
+    problems: list[Problem]
+    paths: list[Path]
+
+
+@dataclass(frozen=True)
+class Retrieval:
+    version: int = 9  # of trec_eval
+    limits: Limits = field(default_factory=Limits)  # only `check` looks at them
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return CATALOGUE
+
+    def score(self, job: Job) -> Scores:
+        metrics = CATALOGUE.read_all(job.metrics or DEFAULTS)
+        topics = Topics.of(read_judgements(job.truth, job.workers), job.cases, metrics)
+        algorithms, runs = tuple(run.name for run in job.submissions), list[_Scored]()
+        if not any(len(run.parts) > 1 for run in job.submissions):
+            choose_strata(job.by, self._strata(job, topics, []))  # a wrong name is refused before the work
+        for run in job.submissions:
+            job.workers.report(len(runs), len(algorithms))
+            runs.append(
+                _scored(run.name, match(run, topics.judgements, self.version, job.workers), topics, metrics, job)
+            )
+        answered = np.array([[fold is not None for fold in run.folds] for run in runs])[..., None, None]
+        values = np.array([run.values for run in runs])[:, :, None]
+        statuses = np.where(answered, Status.OK, Status.SKIPPED if job.partial else Status.MISSING).astype(np.uint8)
+        strata = self._strata(job, topics, [[fold or "" for fold in run.folds] for run in runs])
+        return Scores(
+            CATALOGUE.task,
+            algorithms,
+            tuple(topics.names),
+            (ALL,),
+            metrics,
+            np.where(statuses == Status.SKIPPED, np.nan, values),
+            statuses.repeat(len(metrics), axis=3),
+            strata=strata,
+            by=choose_strata(job.by, strata),
+            evidence={TOPICS: pl.concat(run.evidence for run in runs)},
+            problems=(*topics.problems(metrics), *near_duplicates(strata), *(p for run in runs for p in run.problems)),
+            inputs=tuple(filter(None, [topics.judgements.path, *(path for run in runs for path in run.paths)])),
+            options={"like": f"trec_eval-{self.version}"},
+            fingerprints=topics.fingerprints,
+        )
+
+    def check(self, job: Job) -> list[Problem]:
+        return list(self._problems(job))
+
+    def _problems(self, job: Job) -> Iterator[Problem]:
+        metrics, topics = CATALOGUE.read_all(job.metrics or DEFAULTS), None
+        try:
+            topics = Topics.of(read_judgements(job.truth, job.workers, thorough=True), job.cases, metrics)
+            yield from topics.problems(metrics)
+            strata = self._strata(job, topics, [list(run.parts)[:1] * len(topics.names) for run in job.submissions])
+            yield from near_duplicates(strata)
+            choose_strata(job.by, strata)
+        except InputError as error:
+            yield Problem.of(error)
+        yield from self.limits.of_teams(job)
+        for done, run in enumerate(job.submissions):
+            job.workers.report(done, len(job.submissions))
+            try:
+                yield from self.limits.check(run, topics, self.version, job)
+            except InputError as error:
+                yield Problem.of(error, run.name)
+
+    def _strata(self, job: Job, topics: Topics, folds: Sequence[Sequence[str]]) -> Strata:
+        names = [run.name for run in job.submissions]
+        return gather_strata(
+            names, topics.names, case_list=job.cases, algorithm_list=job.algorithms, found={"fold": folds}
+        )
+
+    def figures(self, scores: Scores) -> list[Figure]:
+        return list(statements.figures(scores))
+
+    def conventions(self, scores: Scores) -> dict[str, str]:
+        return statements.conventions(scores)
+
+    def pictures(self, job: Job, scores: Scores) -> list[Picture]:
+        return []
+
+    def over_images(self, pictures: Sequence[Picture], images: Path) -> tuple[list[Picture], list[Problem]]:
+        return list(pictures), []
+
+
+def _scored(name: str, run: Match, topics: Topics, metrics: Sequence[Metric], job: Job) -> _Scored:
+    values = np.array([values_of(metric, run.ranking)[topics.places] for metric in metrics]).T
+    return _Scored(
+        values,
+        [run.folds.get(topic) for topic in topics.names],
+        topic_rows(name, run.ranking, topics.names, topics.places),
+        topics.problems_of(name, run, partial=job.partial),
+        run.paths,
+    )

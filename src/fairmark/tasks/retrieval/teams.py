@@ -1,0 +1,31 @@
+"""Which columns of `--algorithms` tell a run's team, and its type: text, image or mixed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+
+from fairmark.core.task import Job
+
+_TEAM = ("team", "teamname", "participant", "group")  # the paper's Table 4 says Group
+_TYPE = ("type", "runtype", "input", "inputused", "inputs", "modality", "kind", "technique", "group")
+_TYPES = {"text", "textual", "image", "visual", "mixed", ""}
+
+
+def team_and_type(columns: Mapping[str, Iterable[str]]) -> tuple[str | None, str | None]:
+    """From each column's values, by its name."""
+    plain = {re.sub(r"[\W_]", "", name.casefold()): name for name in columns}
+    typed = (name for name, values in columns.items() if {""} != {value.casefold() for value in values} <= _TYPES)
+    kind = next(typed, None)
+    team = next((plain[name] for name in _TEAM if plain.get(name, kind) != kind), None)
+    return team, kind or next((plain[name] for name in _TYPE if plain.get(name, team) != team), None)
+
+
+def teams_of(job: Job) -> list[str] | None:
+    """For each submission. One with a blank team is a team by itself."""
+    if job.algorithms is None:
+        return None
+    rows = [job.algorithms.rows[run.name] for run in job.submissions]
+    columns = {name: [row[c] for row in rows] for c, name in enumerate(job.algorithms.strata)}
+    team, _ = team_and_type(columns)
+    return None if team is None else [own or run.name for own, run in zip(columns[team], job.submissions, strict=True)]
