@@ -7,9 +7,12 @@ import pytest
 import typer
 
 from fairmark.cli.main import app
+from fairmark.compat.trec_eval.call import FLAGS
+from fairmark.compat.trec_eval.measures import MEASURES
 from fairmark.core import limits
 from fairmark.core.columns import FIXED_COLUMNS
 from fairmark.formats.labels import labels_from
+from fairmark.formats.retrieval.layouts import HEADINGS
 from fairmark.formats.scores.headings import ROLES
 from fairmark.tasks.segmentation.conventions import TOOLS
 from tests.support import CUBE, command, save_all, score
@@ -70,3 +73,24 @@ def test_the_labels_example_reads():
     (example,) = blocks("docs/segmentation.md", "toml")
     assert score(CUBE * 3, CUBE * 3, labels=tomllib.loads(example)).value("dice", "masses") == 1
     assert labels_from(tomllib.loads(example), "example").ignore == 255
+
+
+@pytest.mark.parametrize(
+    ("names", "manual"),
+    [("score retrieval", "retrieval"), ("check retrieval", "retrieval"), ("pool", "pooling"), ("fuse", "pooling")],
+)
+def test_every_option_for_runs_is_documented(names, manual):
+    found = typer.main.get_command(app)
+    for name in names.split():
+        found = found.commands[name]
+    options = [name for parameter in found.params for name in parameter.opts if name.startswith("-")]
+    assert [name for name in options if f"`{name}" not in page(f"docs/{manual}.md")] == []
+
+
+def test_trec_evals_flags_and_measures_and_the_limits_and_headings_of_runs_are_documented():
+    names = [*(f"-{letter}`, `--{flag[0]}" for letter, flag in FLAGS.items()), *(f"{name}`" for name in MEASURES)]
+    assert [name for name in names if f"`{name}" not in page("docs/trec-eval.md")] == []
+    for limit in (limits.MAX_RUN_BYTES, limits.MAX_LINE_BYTES, limits.MAX_GRADE, limits.MAX_PREFERRED):
+        assert f"| {limit:,} |" in page("docs/runs.md")
+    text = re.sub("[_-]", "", page("docs/runs.md"))
+    assert [name for names in HEADINGS.values() for name in names if f"`{name}`" not in text] == []

@@ -23,8 +23,8 @@ class Batch:
     frame: pl.DataFrame  # document, value and line
 
     @classmethod
-    def of(cls, frame: pl.DataFrame) -> Self:
-        topics, codes = coded(frame["topic"])
+    def of(cls, frame: pl.DataFrame, starts: Ints | None = None) -> Self:
+        topics, codes = coded(frame["topic"], starts)
         return cls(topics, codes, frame.drop("topic").rechunk())
 
     @property
@@ -133,9 +133,9 @@ class Batch:
         return members[_inverse(by_id.to_series().to_numpy())[members.searchsorted(places)]]
 
 
-def coded(names: pl.Series) -> tuple[list[str], Ints]:
-    """The distinct names in their first order, and each row's place among them."""
-    starts = run_starts(names)
+def coded(names: pl.Series, starts: Ints | None = None) -> tuple[list[str], Ints]:
+    """The distinct names in their first order, and each row's place among them. `starts` saves finding those."""
+    starts = run_starts(names) if starts is None else starts
     if len(starts) > len(names) // 4:
         distinct = names.unique(maintain_order=True)
         return distinct.to_list(), names.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)

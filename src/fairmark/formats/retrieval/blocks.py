@@ -129,13 +129,13 @@ class Text:
 
     def _decoder(self, stream: IO[bytes]) -> Iterator[bytes]:
         """The bytes, with UTF-16 and UTF-32 turned into UTF-8."""
-        data = stream.read(BLOCK)
+        data = _next_chunk(stream)
         encoding = encodings_of(data)[0]
         decoder = None if encoding == "utf-8" else codecs.getincrementaldecoder(encoding)()
         try:
             while data:
                 yield decoder.decode(data).encode() if decoder else data
-                data = stream.read(BLOCK)
+                data = _next_chunk(stream)
             if decoder:
                 decoder.decode(b"", final=True)
         except UnicodeError:
@@ -158,6 +158,17 @@ def _unpacker(magic: bytes) -> Callable[[IO[bytes]], io.BufferedIOBase] | None:
     return None
 
 
+def _next_chunk(stream: IO[bytes]) -> bytes:
+    """From a plain file, up to the end of a line, which saves copying the block to cut it there."""
+    if not isinstance(stream, io.BufferedReader):
+        return stream.read(BLOCK)
+    start = stream.tell()
+    stream.seek(start + BLOCK)
+    size = BLOCK + len(stream.readline(1000))
+    stream.seek(start)
+    return stream.read(size)
+
+
 def _whole_lines(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
     rest, after_return = bytearray(), False
     for chunk in chunks:
@@ -165,7 +176,7 @@ def _whole_lines(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
         if b"\r" in chunk:
             chunk = _with_line_feeds(chunk)
         if end := chunk.rfind(b"\n") + 1:
-            yield b"".join([rest, memoryview(chunk)[:end]])
+            yield b"".join([rest, memoryview(chunk)[:end]]) if rest else chunk[:end]
             rest.clear()
         rest += chunk[end:]
         if len(rest) > MAX_LINE_BYTES:

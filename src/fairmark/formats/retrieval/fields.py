@@ -17,6 +17,7 @@ from fairmark.formats.retrieval.rows import Rows, checked
 
 _KEPT = ("topic", "group", "subgroup", "document", *VALUES)
 _SPACE, _NEWLINE = ord(" "), ord("\n")
+_CACHED = 2**19  # bytes looked at together, which stay in the processor's cache
 
 
 def split(block: Block, layout: Layout) -> Rows:
@@ -41,8 +42,13 @@ def _separator(block: Block, width: int) -> str | None:
 
     Should each then prove to have its last field, each has exactly that many.
     """
-    blank = np.frombuffer(block.data, np.uint8) <= _SPACE
-    if blank[0] or np.count_nonzero(blank) != width * block.lines or (blank[1:] & blank[:-1]).any():
+    codes, blanks = np.frombuffer(block.data, np.uint8), 0
+    for start in range(0, len(codes), _CACHED):
+        blank = codes[start : start + _CACHED + 1] <= _SPACE
+        blanks += np.count_nonzero(blank[:_CACHED])
+        if (blank[1:] & blank[:-1]).any():
+            return None
+    if codes[0] <= _SPACE or blanks != width * block.lines:
         return None
     return " " if b" " in block.data else "\t"
 
@@ -53,7 +59,7 @@ def _parse(data: bytes, layout: Layout, separator: str, *, plain: bool) -> pl.Da
         data = b" ".join([b"_"] * len(schema)) + b"\n" + data  # or Polars might take the first bytes for zlib's
     table = pl.scan_csv(data, has_header=False, separator=separator, quote_char=None, schema=schema)
     frame = table.select(name for name in schema if name in _KEPT or name == layout.columns[-1]).collect()
-    return frame if plain else frame[1:]
+    return frame.rechunk() if plain else frame[1:]
 
 
 def _rows(frame: pl.DataFrame, layout: Layout, faults: list[Fault]) -> Rows:

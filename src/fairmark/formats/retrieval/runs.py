@@ -10,7 +10,8 @@ from typing import Generic, TypeVar
 
 import polars as pl
 
-from fairmark.core.errors import InputError, Problem, some
+from fairmark.core.combine import Ints
+from fairmark.core.errors import InputError, Problem
 from fairmark.core.parallel import Workers
 from fairmark.core.task import Submission
 from fairmark.formats.retrieval.batch import Batch, run_starts
@@ -59,10 +60,10 @@ def read_run(
                 except _ScatteredError:
                     own = None
                 own = own or _Reader(source, work, workers).read(hold=True, thorough=thorough)
-                if shared := [topic for topic in own.folds if topic in homes]:
+                if shared := min((topic for topic in own.folds if topic in homes), default=None):
                     raise InputError(
-                        f"{homes[shared[0]]} and {source.name} are parts of the run {run.name}, and both have the "
-                        f"topic {some(sorted(shared), 3)}.",
+                        f"{homes[shared]} and {source.name} are parts of the run {run.name}, and both have the "
+                        f"topic {shared}.",
                         "Give each topic in one part. If they are different runs, give each file by itself: runs/*.",
                     )
                 homes |= dict.fromkeys(own.folds, source.name)
@@ -113,11 +114,11 @@ class _Reader(Generic[Result]):
         first, last = int(starts[1]), int(starts[-1])
         # Adding nothing copies the ids, which would otherwise keep the whole block in memory.
         edges = pl.concat([frame[:first], frame[last:]]).with_columns(pl.col("topic", "document") + "")
-        done = self._batch(frame[first:last])
+        done = self._batch(frame[first:last], starts[1:-1] - first)
         return _Done([*rows.faults, *done.faults], done.topics, done.results, _shelved(edges), rows.tag)
 
-    def _batch(self, frame: pl.DataFrame) -> _Done[Result]:
-        batch = Batch.of(frame)
+    def _batch(self, frame: pl.DataFrame, starts: Ints | None = None) -> _Done[Result]:
+        batch = Batch.of(frame, starts)
         return _Done(batch.repeats(self.source.unit), batch.topics, [self.work(batch)])
 
 

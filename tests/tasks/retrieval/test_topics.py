@@ -1,0 +1,167 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+import fairmark
+from fairmark import InputError
+from tests.runs import AP, QRELS, RUN, by_topic, random_case, scored
+from tests.support import column, command, pair, said, write
+
+FIRST = RUN[: RUN.index("2 Q0")]
+
+
+def statuses(scores):
+    return scores.table()["case", "target", "value", "status"].rows()
+
+
+def test_a_topic_that_the_run_lacks_is_missing_and_scores_0():
+    scores = scored(FIRST)
+    assert statuses(scores) == [("1", "all", 0.5, "ok"), ("2", "all", 0, "missing")]
+    assert scores.value("map") == 0.25
+    assert "run lacks 1 of the 2 topics: 2." in said(scores)
+
+
+def test_partial_averages_over_the_answered_topics_and_says_so():
+    scores = scored(FIRST, partial=True)
+    assert statuses(scores) == [("1", "all", 0.5, "ok"), ("2", "all", None, "skipped")]
+    assert scores.value("map") == 0.5
+    assert "With --partial its means are over the other 1" in said(scores)
+
+
+def test_a_topic_without_judgements_is_ignored():
+    scores = scored(RUN + "9 Q0 a 1 1 t\n")
+    assert by_topic(scores) == AP
+    assert "1 topic without judgements: 9" in said(scores)
+
+
+@pytest.mark.parametrize("grade", [0, -2])
+def test_a_topic_without_a_relevant_document_counts_as_0(grade):
+    scores = scored(RUN + "3 Q0 a 1 1 t\n", QRELS + f"3 0 a {grade}\n")
+    assert by_topic(scores) == AP | {"3": 0}
+    assert "no relevant document (grade 1 or more) in 1 topic: 3" in said(scores)
+
+
+@pytest.mark.parametrize("twin", ["02", "2.0", "q2", "topic_02", "\u200b2", "\uff12", '"2"'])
+def test_ids_that_look_alike_are_pointed_out(twin):
+    scores = scored(RUN.replace("2 Q0", f"{twin} Q0"))
+    assert by_topic(scores)["2"] == 0
+    assert f"spells 1 topic otherwise than the qrels: {twin!a} for '2'" in said(scores)
+
+
+@pytest.mark.parametrize(("topic", "words"), [("001", "'001' for '1'"), ("x", "it has x; they have 1 and 2")])
+def test_no_topic_in_common_is_refused(topic, words):
+    with pytest.raises(InputError, match=f"run has no topic of the qrels .*{words}"):
+        scored(f"{topic} Q0 a 1 1 t\n")
+
+
+def test_documents_that_are_named_otherwise_are_pointed_out():
+    assert "its ids are like a.nii, the qrels' like a" in said(scored("1 Q0 a.nii 1 1 t\n2 Q0 a.nii 1 1 t\n"))
+
+
+def test_cases_choose_the_topics_and_give_strata():
+    scores = scored(FIRST, cases=write("topics.csv", "organ,topic\nlung,1\n"), by="organ")
+    assert scores.summary()["organ", "value"].rows() == [(None, 0.5), ("lung", 0.5)]
+    assert not scores.problems
+    with pytest.raises(InputError, match=r"line 2: qrels has no topic 01; it has 1\."):
+        scored(cases=write("topics.csv", "topic\n01\n"))
+
+
+def test_parts_of_a_run_join_with_their_folds():
+    write("qrels", QRELS)
+    write("a.run", FIRST)
+    write("b.run", RUN.removeprefix(FIRST))
+    scores = fairmark.score_retrieval("qrels", ["cv=a.run", "cv=b.run"], metrics="map", by="fold")
+    assert scores.table()["algorithm", "case", "fold"].rows() == [("cv", "1", "a"), ("cv", "2", "b")]
+
+
+@pytest.fixture
+def visceral():
+    """As in the paper: the run with the best mean answers 8 of the 10 topics."""
+    write("qrels", "".join(f"{topic} 0 hit 1\n" for topic in range(10)))
+    for name, ranks in {"eight": [2] * 8, "whole": [2] * 7 + [3] * 3, "text": [4] * 10, "worse": [5] * 10}.items():
+        rows = [(topic, "hit" if r == rank else r, r) for topic, rank in enumerate(ranks) for r in range(1, rank + 1)]
+        write(f"runs/{name}", "".join(f"{topic} Q0 {d} {r} {-r} {name}\n" for topic, d, r in rows))
+    write(
+        "runs.csv",
+        "RunID,Group,Type,Input\neight,A,Mixed,Auto\nwhole,B,Mixed,Auto\ntext,B,Text,Auto\nworse,B,Text,Auto\n",
+    )
+    return ["score", "retrieval", "qrels", *sorted(Path("runs").iterdir()), "-m", "map"]
+
+
+def table(output, title):
+    lines = output.split(f"{title}\n", 1)[1].split("\n\n")[0].splitlines()
+    return [" ".join(line.split()) for line in (lines[0], *lines[2:])]
+
+
+def test_a_run_that_leaves_topics_out_is_second_on_equal_terms(visceral):
+    assert table(command(*visceral).stdout, "4 runs on 10 topics")[:3] == [
+        "run map judged@10 n missing",
+        "whole 0.4500 0.4500 10 0",
+        "eight 0.4000 0.4000 10 2",
+    ]
+    output = command(*visceral, "--partial", "--out", "out").stdout
+    assert table(output, "4 runs on 10 topics")[-1] == "eight 0.5000 0.5000 8 2"
+    assert table(output, "On the 8 topics that every run answered")[1:3] == [
+        "eight 0.5000 0.5000 8",
+        "whole 0.4792 0.4792 8",
+    ]
+    assert column(fairmark.rank("out"), "rank") == {"whole": 1, "text": 2, "worse": 3, "eight": None}
+
+
+def test_runs_are_grouped_by_type_and_each_teams_best_is_shown(visceral):
+    output = command(*visceral, "--algorithms", "runs.csv", "--out", "out").stdout
+    assert table(output, "Type: Text") == [
+        "run Group map judged@10 n",
+        "text B 0.2500 0.2500 10",
+        "worse B 0.2000 0.2000 10",
+    ]
+    assert table(output, "Each team's best run by map")[1:] == [
+        "B Mixed whole 0.4500 10",
+        "A Mixed eight 0.4000 10",
+        "B Text text 0.2500 10",
+    ]
+    page = Path("out/report.html").read_text()
+    for words in ("Precision and recall", "Each topic: whole less eight", "Type: Text", "eight: missing in 2 topics"):
+        assert words in page
+    assert "whole is ahead on 2, behind on 1 and level on 7" in page
+
+
+def test_a_result_needs_nothing_but_its_folder(visceral):
+    command(*visceral, "--out", "out")
+    page = Path("out/report.html").read_text()
+    for path in (Path("qrels"), *Path("runs").iterdir()):
+        path.unlink()
+    assert fairmark.write_report("out").read_text() == page
+    topics = pl.read_csv("out/evidence/topics.csv").filter(algorithm="text", case=0)
+    assert topics["retrieved", "relevant_retrieved", "judged@10", "IPrec@1"].rows() == [(4, 1, 0.25, 0.25)]
+    assert json.loads(Path("out/run.json").read_text())["options"]["like"] == "trec_eval-9"
+
+
+def test_results_are_ranked_together_only_on_the_same_judgements_and_rules():
+    scored({"a": {1: ["a"]}}, out="a")
+    scored({"b": {1: ["b"]}}, "".join(reversed(QRELS.splitlines(keepends=True))), out="b")
+    assert column(fairmark.rank(["a", "b"]), "rank") == {"a": 1, "b": 2}
+    assert "collection" not in fairmark.rank(["a", "b"]).table().columns
+    scored({"b": {1: ["b"]}}, like="trec_eval-10", out="b")
+    with pytest.raises(InputError, match="different definitions"):
+        fairmark.rank(["a", "b"])
+    scored({"b": {1: ["b"]}}, QRELS.replace("a 1", "a 0"), out="b")
+    assert set(fairmark.rank(["a", "b"]).table()["collection"]) == {"a", "b"}
+
+
+def test_gm_map_is_tested_as_a_geometric_mean():
+    qrels, run = random_case(1, topics=12)
+    scores = scored({"a": run, "b": {topic: list(own) for topic, own in qrels.items()}}, qrels, "gm_map")
+    logs = np.log(np.maximum(scores.values[..., 0, 0], 0.00001))
+
+    def difference(a, b, axis):
+        return np.exp(a.mean(axis)) - np.exp(b.mean(axis))
+
+    exact = stats.permutation_test(logs, difference, permutation_type="samples", n_resamples=np.inf)
+    found = pair(fairmark.rank(scores))
+    assert (found["difference"], found["p"]) == pytest.approx((abs(exact.statistic), exact.pvalue))
+    assert pair(fairmark.rank(scores, test="t"))["p"] == pytest.approx(stats.ttest_rel(*logs).pvalue)
