@@ -125,6 +125,7 @@ def test_preferences_chain_across_subgroups():
         ("-m P_10", RUN, "Write -m P.10."),
         ("-m ndcg.10", RUN, "use ndcg_cut"),
         ("-m P.5,5", RUN, "given twice"),
+        ("-m ndcg.1=3,1=5", RUN, "the grade 1 is given twice"),
         ("-m utility.1,2", RUN, "Give 4."),
         ("-m rbp", RUN, "Add --like trec_eval-10"),
         ("-m prefs", RUN, "Give -R prefs or -R qrels_prefs"),

@@ -81,3 +81,17 @@ def test_what_cannot_be_fused_is_refused(options, words):
     with pytest.raises(InputError, match=words):
         fairmark.fuse([{1: {"a": -1}}, {1: {"b c": np.inf}}], **options)
     assert not list(Path().iterdir())
+
+
+def test_scores_that_cancel_tie_at_0():
+    runs = [{1: {"a": 3, "b": 2, "c": 1, "d": 0}}, {1: {"a": 0.1, "b": 0.2, "c": 0.3, "d": 0.4}}]
+    assert list(scores_of(runs, method="combsum", norm="zscore").items()) == [(document, 0) for document in "dcba"]
+
+
+def test_a_run_of_weight_0_does_not_count_in_combmnz():
+    assert scores_of(method="combmnz", weights=[1, 0])["b"] == pytest.approx(1 / 3)
+
+
+def test_raw_negative_scores_get_a_warning():
+    with pytest.warns(InputWarning, match="less than not being retrieved"):
+        fairmark.fuse([{1: {"a": -1}}, {1: {"b": 1}}], method="combsum", norm="none")

@@ -7,7 +7,7 @@ from scipy import stats
 
 import fairmark
 from tests.runs import QRELS, RUN, ordered, random_case, scored
-from tests.support import command, write
+from tests.support import command, said, write
 
 RUNS = {"a": {1: list("pqrs")}, "b": {1: list("qptu")}, "c": {1: list("vpwx")}}
 
@@ -74,3 +74,10 @@ def test_a_wrong_call_is_refused(options, words):
     result = command("pool", write("run", RUN), *options)
     assert (result.exit_code, result.stdout, Path("run").read_text()) == (2, "", RUN)
     assert words in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("column", "words"), [("team", "differ only in letter case"), ("lab", "no column called team")]
+)
+def test_teams_that_are_lost_get_a_warning(column, words):
+    assert words in said(fairmark.pool(RUNS, algorithms=write("teams.csv", f"run,{column}\na,X\nb,x\nc,Y\n")))

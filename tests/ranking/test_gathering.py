@@ -121,7 +121,7 @@ def test_results_on_another_truth_with_the_same_names_are_not(folders):
         ("first", "good", 1),
         ("second", "poor", 1),
     }
-    assert "their truth differs in a" in said(ranking)
+    assert "their truth differs for the case a" in said(ranking)
     assert fairmark.rank("both").table().equals(ranking.table())
 
 

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
-from fairmark.core.errors import InputWarning, Problem
+from fairmark.core.errors import InputError, InputWarning, Problem
 from fairmark.core.task import Listing
 from fairmark.formats.listings import read_listing
 
@@ -15,10 +15,14 @@ PathLike = str | os.PathLike[str]
 
 
 def texts(given: str | Iterable[str] | None) -> list[str]:
-    return [] if given is None else [given] if isinstance(given, str) else list(given)
+    """Objects stand for their text, as ir_measures' nDCG@10 does."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return [] if given is None else list(map(str, given)) if several else [str(given)]
 
 
 def listing(path: PathLike | None, kind: str) -> Listing | None:
+    if not isinstance(path, str | os.PathLike | None):
+        raise InputError(f"{kind}s is a {type(path).__name__}, and not a path.", f"Give a file with one {kind} a row.")
     return None if path is None else read_listing(Path(path), kind)
 
 

@@ -12,7 +12,7 @@ import polars as pl
 from fairmark.api.arguments import PathLike, warn
 from fairmark.api.jobs import listed_algorithms, make_job
 from fairmark.api.runs import as_path, named_runs
-from fairmark.core.errors import InputError, count, some
+from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Progress
 from fairmark.core.task import Job
 from fairmark.formats.retrieval.runs import read_run
@@ -106,7 +106,11 @@ def fuse(
     table = by_topic(fused([pl.concat(reading.results) for reading in readings], rules), "rank")
     if out is not None:
         write_file(Path(out), lambda stream: write_run(stream, table, name))
-    warn([*(problem for reading in readings for problem in reading.problems), *uneven_topics(readings)])
+    problems = [*(problem for reading in readings for problem in reading.problems), *uneven_topics(readings)]
+    if rules.norm == "none" and any((part["value"] < 0).any() for reading in readings for part in reading.results):
+        cause = "With --norm none, a negative score counts for less than not being retrieved, which is 0."
+        problems.append(Problem("warning", cause, "Use --norm min-max, or a method that goes by ranks."))
+    warn(problems)
     return table
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from fairmark.api.arguments import PathLike
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.scores import Scores
+from fairmark.core.selection import select
 from fairmark.formats.results import TABLES, write_result
 from fairmark.formats.tables import write_csv, write_json
 from fairmark.ranking.standings import Standings
@@ -112,6 +113,7 @@ def report_on(standings: Standings) -> Report:
 
     def figures(scores: Scores) -> list[Figure]:
         task = task_named(scores.task)
-        return task.figures(scores) if task else cases_by_target(scores)
+        ranked = select(scores, metrics=standings.metrics_of(scores) or None)
+        return task.figures(ranked, standings.rules.against) if task else cases_by_target(scores)
 
     return Report(standings, figures, conventions_of)

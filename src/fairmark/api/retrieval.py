@@ -8,7 +8,7 @@ from typing import Any
 from fairmark.api.arguments import PathLike
 from fairmark.api.jobs import listed_algorithms, make_job, score_job
 from fairmark.api.runs import as_path, named_runs
-from fairmark.core.errors import Problem
+from fairmark.core.errors import Problem, some
 from fairmark.core.parallel import Progress
 from fairmark.core.scores import Scores
 from fairmark.formats.retrieval.collection import read_documents
@@ -87,5 +87,10 @@ def check_retrieval(
     limits = Limits(max_depth, max_runs, None if documents is None else read_documents(as_path(documents)), all_topics)
     task, truth = Retrieval(version_like(like), limits), as_path(qrels)
     job = make_job(truth, named_runs(runs, truth), metrics, cases, algorithms, by, partial, jobs, progress)
-    job, problems = listed_algorithms(job)
-    return problems + task.check(job)
+    listed, problems = listed_algorithms(job)
+    unlisted = [run.name for run in job.submissions if job.algorithms and run.name not in job.algorithms.rows]
+    if unlisted and (max_depth or max_runs or documents is not None or all_topics):
+        problems.append(
+            Problem("error", f"The limits were not checked for {some(unlisted)}.", "List every run in --algorithms.")
+        )
+    return problems + task.check(listed)

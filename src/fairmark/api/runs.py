@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fairmark.core.errors import InputError
+from fairmark.core.errors import InputError, some
 from fairmark.core.task import Submission
 from fairmark.formats.retrieval.memory import holds_several, is_frame
 from fairmark.formats.retrieval.source import check_one_pipe
@@ -22,8 +22,13 @@ def as_path(given: Any) -> Any:
 
 def named_runs(runs: Any, qrels: Any = None) -> list[Submission]:
     named = _named(list(runs) if isinstance(runs, Iterator) else runs)
+    if len({run.name for run in named}) < len(named):
+        raise InputError(f"Two runs have one name, among {some(run.name for run in named)}.", "Name each otherwise.")
     check_one_pipe([qrels, *(part for run in named for part in run.parts.values())])
-    return [replace(run, name="stdin") if run.name == "-" else run for run in named]
+    return [
+        replace(run, name="stdin" if run.name == "-" else run.name.encode(errors="backslashreplace").decode())
+        for run in named
+    ]
 
 
 def _is_path(given: object) -> bool:

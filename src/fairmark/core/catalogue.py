@@ -60,7 +60,7 @@ class Catalogue:
                 return names[name], tail
         guess = nearest(re.split(r"[(@\d]", folded)[0], (definition.name for definition in self))
         raise InputError(
-            f"'{text}' is not a {self.task} metric; the nearest is {guess}.",
+            f"'{text}' is not a {self.task} metric" + (f"; the nearest is {guess}." if folded[:1].isalpha() else "."),
             f"`fairmark metrics {self.task}` lists them and shows how they are written.",
         )
 

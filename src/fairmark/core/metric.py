@@ -58,6 +58,7 @@ class Definition:
     combine: Combine = mean_over_cases
     symmetric: bool = False  # truth and submission may change places
     resamples: bool = True  # False where a bootstrap would bias the value
+    merit: bool = True  # False where it does not tell how good an algorithm is, and so ranks only when asked for
     aliases: tuple[str, ...] = ()
 
 

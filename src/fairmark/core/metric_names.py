@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from typing import Any, NoReturn
 
 from fairmark.core.catalogue import Catalogue, one_each
@@ -21,7 +22,7 @@ class MetricNames:
     """The tasks' metrics, those that `-m NAME:higher` or `-m NAME:lower` declares, and those of stored results."""
 
     def __init__(self, catalogues: Sequence[Catalogue], asked: Iterable[str] = ()) -> None:
-        self._catalogues = catalogues
+        self.catalogues = catalogues
         spellings = (name for catalogue in catalogues for d in catalogue for name in (d.name, *d.aliases))
         self._starts = tuple(name.replace("_", "").casefold() for name in spellings)
         self._own: dict[str, Metric] = {}
@@ -36,6 +37,12 @@ class MetricNames:
             if self.key(name) not in map(self.key, self.asked):
                 self.asked.append(name)
 
+    def among(self, catalogues: Sequence[Catalogue]) -> MetricNames:
+        """The same, knowing only these tasks' metrics."""
+        narrowed = copy(self)
+        narrowed.catalogues = catalogues
+        return narrowed
+
     def find(self, name: str) -> Metric | None:
         if name.casefold() in self._own:
             return self._own[name.casefold()]
@@ -44,7 +51,7 @@ class MetricNames:
             return None
         bare = _DECORATION.sub("", name)
         for spelling in (name, bare, re.sub(r"[ _-](?=9\d)", "", bare), re.sub(r"[ -]", "_", bare)):
-            for catalogue in self._catalogues:
+            for catalogue in self.catalogues:
                 with suppress(InputError):
                     if not (metric := catalogue.read(spelling)).pooled:
                         return metric
@@ -76,7 +83,7 @@ class MetricNames:
     def stored(self, task: str, description: Mapping[str, Any]) -> Metric:
         """The metric that a result folder describes. It need not be one that this release has."""
         name = description["name"]
-        own = next((catalogue for catalogue in self._catalogues if catalogue.task == task), None)
+        own = next((catalogue for catalogue in self.catalogues if catalogue.task == task), None)
         with suppress(InputError):
             metric = own.read(name) if own else self.find(name)
             if metric and metric.definition.direction == description["direction"]:

@@ -93,8 +93,11 @@ class Task(Protocol):
     def check(self, job: Job) -> list[Problem]:
         """Every problem in the input, without scoring it."""
 
-    def figures(self, scores: Scores) -> list[Figure]:
-        """What a report should show of this task, beyond what it shows of all."""
+    def figures(self, scores: Scores, against: str | None = None) -> list[Figure]:
+        """What a report should show of this task, beyond what it shows of all.
+
+        The scores hold the ranked metrics, the deciding one first, and `against` is the baseline.
+        """
 
     def conventions(self, scores: Scores) -> dict[str, str]:
         """A sentence, by subject, for each setting that changes what a score means.

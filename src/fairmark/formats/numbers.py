@@ -35,7 +35,7 @@ def read_numbers(cells: pl.Series, delimiter: str, place: Callable[[int], str]) 
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.is_null().sum() > (cells == "").sum():
         tidy = cells.str.replace_all(r"[\u00a0\u202f]", "").str.replace("\u2212", "-").str.replace(r"\s*%$", "e-2")
-        numbers = _with_points(tidy.str.replace("∞", "inf"), delimiter, place).cast(pl.Float64, strict=False)
+        numbers = with_points(tidy.str.replace("∞", "inf"), delimiter, place).cast(pl.Float64, strict=False)
         wrong = (numbers.is_null() & ~is_empty(cells)).arg_true()
         if len(wrong):
             others = f", nor are {len(wrong) - 1:,} more cells" if len(wrong) > 1 else ""
@@ -46,7 +46,7 @@ def read_numbers(cells: pl.Series, delimiter: str, place: Callable[[int], str]) 
     return numbers.to_numpy(writable=True)
 
 
-def _with_points(cells: pl.Series, delimiter: str, place: Callable[[int], str]) -> pl.Series:
+def with_points(cells: pl.Series, delimiter: str, place: Callable[[int], str]) -> pl.Series:
     """Decimal commas become points. Where a comma may as well mark thousands, nothing is guessed."""
     numeric = cells.str.contains(r"(?i)^[+-]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?$")
     commas, points = (numeric & cells.str.contains(mark, literal=True) for mark in ",.")

@@ -86,7 +86,7 @@ class File:
 
 
 def is_single(path: Path) -> bool:
-    return not path.is_dir() and path.suffix.casefold() != ".zip"
+    return not os.path.isdir(path) and path.suffix.casefold() != ".zip"  # noqa: PTH112 (Path raises on a long name)
 
 
 def list_files(path: Path) -> list[File]:

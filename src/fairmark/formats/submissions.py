@@ -72,9 +72,12 @@ def distinct_names(paths: Sequence[Path], taken: set[str]) -> list[str]:
     for path, times in Counter(whole).items():
         if times > 1:
             raise InputError(f"{paths[whole.index(path)]} is given twice.", "Give it once, or name each: NAME=PATH.")
+    stems = [path.name if os.path.isdir(path) else _EXTENSION.sub("", path.name) for path in whole]  # noqa: PTH112
+    # The extension stays where it alone tells neighbours apart, as in TREC's input.bm25 and input.dense.
+    neighbours = Counter((path.parent, stem) for path, stem in zip(whole, stems, strict=True))
     choices = [
-        [path.name if path.is_dir() else _EXTENSION.sub("", path.name), *reversed(path.parts[1:-1]), str(given)]
-        for path, given in zip(whole, paths, strict=True)
+        [stem if neighbours[path.parent, stem] == 1 else path.name, *reversed(path.parts[1:-1]), str(given)]
+        for path, stem, given in zip(whole, stems, paths, strict=True)
     ]
     while True:
         uses = Counter([*(names[0] for names in choices), *taken])

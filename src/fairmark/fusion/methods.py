@@ -46,7 +46,9 @@ def fused(runs: Sequence[pl.DataFrame], rules: Rules) -> pl.DataFrame:
         own, left = _points(topic, run, np.bincount(topic[is_first]), values)
         scores = summed(own - left[run, topic]) + (weights @ left)[topic[is_first]]
     else:
-        scores = summed(values) * (np.bincount(candidate) if rules.method == "combmnz" else 1)
+        scores = summed(values)
+        scores[np.abs(scores) < 10.0**-_DIGITS * summed(np.abs(values))] = 0  # what is left where terms cancel
+        scores *= np.bincount(candidate, weights[run] > 0) if rules.method == "combmnz" else 1
     frame = pl.DataFrame({"document": every["document"].filter(is_first), "value": scores})
     batch = Batch(topics, topic[is_first], frame.with_columns(pl.col("value").round_sig_figs(_DIGITS)))
     ranks = batch.ranks(np.arange(len(frame)), single=rules.single)

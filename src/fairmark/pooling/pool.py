@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TextIO
 
@@ -11,6 +11,7 @@ import polars as pl
 
 from fairmark.core.columns import frame
 from fairmark.core.errors import InputError, Problem
+from fairmark.core.strata import near_duplicates
 from fairmark.core.task import Job
 from fairmark.formats.retrieval.judgements import read_judgements
 from fairmark.formats.retrieval.writing import by_topic, write_fields
@@ -80,8 +81,16 @@ def make_pool(job: Job, depth: int, seed: int, version: int) -> Pool:
     problems = [
         Problem("warning", p.cause, p.mend) for p in (*(judgements.problems if judgements else ()), *finds.problems)
     ]
+    problems += _of_teams(job)
     documents = by_topic(shuffled(open_, seed))
     return Pool(documents, pl.DataFrame(runs), frame(reuse.COLUMNS, rows), len(table) - len(open_), tuple(problems))
+
+
+def _of_teams(job: Job) -> Iterator[Problem]:
+    if teams := teams_of(job):
+        yield from near_duplicates({"team": np.array(teams, object)})
+    elif job.algorithms:
+        yield Problem("warning", f"{job.algorithms.source} has no column called team.", "So each run is a team.")
 
 
 def _by_run(finds: pl.DataFrame, runs: Sequence[str]) -> list[int]:

@@ -34,7 +34,7 @@ class Standings:
         self.rules = rules = _settled(rules, collections)
         self._groups = [(scores, group) for scores in collections for group in self._groups_of(scores)]
         divisions = (
-            make_division(samples_of(scores, group, self._metrics_of(scores), rules.group), group.strata, rules)
+            make_division(samples_of(scores, group, self.metrics_of(scores), rules.group), group.strata, rules)
             for scores, group in self._groups
         )
         self.divisions: list[Division] = list(filter(None, divisions))
@@ -43,9 +43,11 @@ class Standings:
         within = find_stratum(COLLECTION, scores.strata)
         return groups_of(scores, [name for name in self.rules.by if name in scores.strata and name != within], within)
 
-    def _metrics_of(self, scores: Scores) -> list[int]:
+    def metrics_of(self, scores: Scores) -> list[int]:
+        """The places of those that are ranked, in order."""
         names = list(map(str, scores.metrics))
-        return [names.index(name) for name in self.rules.metrics or names if name in names]
+        merits = [str(metric) for metric in scores.metrics if metric.definition.merit]
+        return [names.index(name) for name in self.rules.metrics or merits or names if name in names]
 
     @property
     def strata(self) -> Columns:

@@ -69,7 +69,8 @@ def sentences_on(contest: Contest, target: str) -> Iterator[str]:
     if contest.depends_on_scheme(target):
         yield f"The winner depends on the scheme: {_by_scheme(contest, target)}."
     if unranked:
-        yield f"{some(unranked)} left out something that another has, and {_is(unranked)} not ranked {overall}."
+        what = "something" if contest.scored.scores.targets != (ALL,) else f"a {wording.case(contest.scored.scores)}"
+        yield f"{some(unranked)} left out {what} that another has, and {_is(unranked)} not ranked {overall}."
 
 
 def deciding(contest: Contest, target: str) -> Comparison | None:

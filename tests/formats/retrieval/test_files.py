@@ -36,6 +36,7 @@ SAVED = {
     "gzip": lambda text: gzip.compress(text.encode()),
     "two gzips": lambda text: gzip.compress(text[:20].encode()) + gzip.compress(text[20:].encode()),
     "bzip2": lambda text: bz2.compress(text.encode()),
+    "two padded xz": lambda text: lzma.compress(text[:20].encode()) + bytes(4) + lzma.compress(text[20:].encode()),
     "xz": lambda text: lzma.compress(text.encode()),
 }
 
@@ -67,8 +68,23 @@ def rewritten(text, form, head=""):
         rewritten(RUN, "{0};{2};{4}", "topic;case;score\n").replace(".", ","),
         rewritten(RUN, '{{"qid": {0}, "docno": "{2}", "score": {4}}}'),
         json.dumps({1: {"a": 3, "b": 2, "x": 1, "c": 0}, 2: {"a": 0.1, "b": 0.2}}, indent=1),
+        '{"1": [["a", 3], ["b", 2], ["x", 1], ["c", 0]]}\n{"2": ["b", "a"]}',
+        rewritten(RUN, "{3}\t{0}\t{3}\t{2}\t{4}\tsome words", "\tQuery ID\tdocid\tdocno\tscore\tquery\n"),
+        RUN.replace("\n", "\nqid Q0 docid rank score tag\n", 1),
     ],
-    ids=["ms marco", "colbert", "beir", "header", "csv", "semicolons", "json lines", "json"],
+    ids=[
+        "ms marco",
+        "colbert",
+        "beir",
+        "header",
+        "csv",
+        "semicolons",
+        "json lines",
+        "json",
+        "json topics",
+        "tsv",
+        "late header",
+    ],
 )
 @pytest.mark.parametrize(
     "qrels", [rewritten(QRELS, "{0}\t{2}\t{3}", "query-id\tcorpus-id\tscore\n"), rewritten(QRELS, "{0} {2} {3}.0")]
@@ -135,6 +151,15 @@ def test_a_bad_line_of_qrels_is_refused_with_its_number(line, words):
         (QRELS, "the four columns of judgements"),
         (gzip.compress(RUN.encode())[:-9], "run is truncated"),
         (gzip.compress(RUN.encode())[:-8] + b"12345678", "run is corrupt"),
+        (bz2.compress(RUN.encode()) + b"3 Q0 a 1 1 t\n", "run is corrupt"),
+        (lzma.compress(RUN.encode()) + lzma.compress(b"3 Q0 a 1 1 t\n")[:-20], "run is truncated"),
+        (gzip.compress(gzip.compress(RUN.encode())), "packed twice"),
+        ("1,a,0.5\n1,b,0.4\n", "no known header"),
+        ("1,a,0.5\nqid,docno,score\n1,b,0.4\n", "line 1: a record stands above the header"),
+        ("qid\tdocno\tscore\trank\tquery\n1\ta\t\t1\tx y\n", "line 2: the score of a in topic 1 is empty"),
+        ("qid,docno,score\n1,a,abc\n", "line 2: the score of a in topic 1 is 'abc'"),
+        ('\n{"qid": 1, "docno": "a", "score": "\\ud800"}', "record 1: the score of a"),
+        (Path("x" * 300), "cannot be read"),
         (b"PK\3\4 and so on", "a workbook or an archive"),
         ('{"1": {"a": 1, "a": 2}}', "a is a key twice"),
         ('{"1": {"a": 1,\n', "run, line 2: it is not JSON"),
@@ -149,6 +174,12 @@ def test_a_file_that_is_no_run_is_refused(run, words):
 def test_a_run_in_place_of_the_qrels_is_refused():
     with pytest.raises(InputError, match="qrels has the six columns of a run"):
         scored(QRELS, RUN)
+    assert "its grades count 1, 2, 3" in said(scored("query-id\tcorpus-id\tscore\n1\ta\t1\n", "1 a 1\n1 b 2\n1 c 3\n"))
+
+
+def test_runs_that_differ_only_in_their_extension_keep_it():
+    runs = [write(name, RUN) for name in ("input.bm25", "input.dense", "r\udce9.txt")]
+    assert scored(runs).algorithms == ("input.bm25", "input.dense", "r\\udce9")
 
 
 @pytest.mark.parametrize(
@@ -159,6 +190,8 @@ def test_a_run_in_place_of_the_qrels_is_refused():
             "line 1: '1 Q0 a 1 4.5 t more' has 7 fields in place of 6. The same goes for 5",
         ),
         (RUN + "#2 Q0 z 1 1 t\n", "line 7: '#2 Q0 z 1 1 t' is skipped as a comment"),
+        (RUN.replace("0.8 t", "0.8 u"), "several tags or names of runs, such as t and u"),
+        (rewritten(RUN, "{0},{2},{4},run{0}", "qid,docno,score,system\n"), "such as run1 and run2"),
         (rewritten(RUN, "{0} {2} {4}"), "so it is read as scores"),
     ],
 )
@@ -172,8 +205,14 @@ def test_what_is_read_with_some_doubt_gets_a_warning(run, words):
     ("run", "words"),
     [
         (rewritten(RUN, "{0} Q0 {2} {3} {3} t"), "the scores rise with the ranks"),
-        (rewritten(RUN, "{0} Q0 {2} {3} 1 t"), "the scores are all equal"),
-        ("1 a 30\n1 b 20\n1 c 10\n", "though it does not rise down the file"),
+        (rewritten(RUN, "{0} Q0 {2} {3} 1 t"), "scores are all equal"),
+        ("1 a 30\n1 b 20\n1 c 10\n", "though it does not count 1, 2, 3"),
+        ("1 a 95\n1 b 10\n1 c 80\n", "though it does not count 1, 2, 3"),
+        ("1 a 3\n1 b 2\n1 c 1\n", "though it does not count 1, 2, 3"),
+        ("1 Q0 a 9.5 1 t\n1 Q0 b 8.5 2 t\n1 Q0 c 7.5 3 t\n", "its scores count 1, 2, 3 and its ranks do not"),
+        (rewritten(RUN, "{0} {2} {3} {3}", "qid docno rank score\n"), "the scores rise with the ranks"),
+        (rewritten(RUN, "{0},{2},{3},{3}", "qid,docno,rank,score\n"), "the scores rise with the ranks"),
+        (pl.DataFrame({"qid": 1, "docno": list("abc"), "rank": [1, 2, 3], "score": [0.1, 0.2, 0.7]}), "scores rise"),
     ],
 )
 def test_a_run_that_would_be_read_upside_down_gets_a_warning(run, words):

@@ -18,10 +18,13 @@ RUNS = {
     "lists": LISTS,
     "arrays": {topic: np.array(ids) for topic, ids in LISTS.items()},
     "pairs": {topic: [row[1:] for row in ROWS if row[0] == topic] for topic in (1, 2)},
+    "pairs as lists": {topic: [list(row[1:]) for row in ROWS if row[0] == topic] for topic in (1, 2)},
+    "series": {topic: pd.Series({row[1]: row[2] for row in ROWS if row[0] == topic}) for topic in (1, 2)},
+    "columns": dict(zip(("qid", "docno", "score"), zip(*ROWS, strict=True), strict=True)),
     "named tuples": [Scored(*row) for row in ROWS],
     "polars": pl.DataFrame(ROWS, ["q_id", "doc_id", "score"], orient="row"),
     "lazy": pl.LazyFrame(ROWS, ["topic", "document", "score"], orient="row"),
-    "pandas": pd.DataFrame(ROWS, columns=["qid", "docno", "score"]).assign(query="text", rank=0),
+    "pandas": pd.DataFrame(ROWS, columns=["qid", "docno", "score"]).assign(query="text", rank=0, docid=7),
     "pandas with float ids": pd.DataFrame(ROWS, columns=["qid", "docno", "score"]).astype({"qid": float}),
 }
 
@@ -60,6 +63,8 @@ def test_several_runs_are_a_list_or_a_dict_of_any_forms():
         (pl.DataFrame({"qid": [1, 1], "docno": ["a", "a"], "score": 1}), "row 2: topic 1 has a already, on row 1"),
         (pl.DataFrame({"qid": [1, None], "docno": ["a", "b"], "score": 1}), "cannot be the id of a topic"),
         (pl.DataFrame({"a": [1]}), "has the columns a, and needs a topic, a document and a score"),
+        (pd.Series([1.0]), "of the type Series"),
+        ({1: LISTS, "1": LISTS}, "Two runs have one name"),
         ({}, "is empty"),
         (7, "of the type int"),
     ],

@@ -56,3 +56,6 @@ def test_runs_are_counted_by_team():
     teams, runs = write("teams.csv", "run,team\na,X\nb,X\nc,Y\n"), dict.fromkeys("abc", write("run", RUN))
     problems = fairmark.check_retrieval(write("qrels", QRELS), runs, algorithms=teams, max_runs=1)
     assert [problem.cause for problem in problems] == ["The team X has 2 runs, and the limit is 1."]
+    runs["unlisted"] = runs["a"]
+    problems = fairmark.check_retrieval("qrels", runs, algorithms=teams, max_runs=2)
+    assert [p.cause for p in problems if p.level == "error"] == ["The limits were not checked for unlisted."]

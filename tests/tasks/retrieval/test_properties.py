@@ -65,7 +65,7 @@ def test_scores_match_ir_measures_where_nothing_ties(seed):
     del run["3"]
     texts = ["nDCG@10", "RR@3", "R@1000", "Judged@10", "AP(rel=2)", "P(judged_only=True)@5", "SetF(beta=2.0)"]
     expected = ir_measures.calc_aggregate(map(ir_measures.parse_measure, texts), qrels, run)
-    scores = scored(run, qrels, texts)
+    scores = scored(run, qrels, expected)  # its measures may be given as they are
     assert {measure: scores.value(str(measure)) for measure in expected} == pytest.approx(expected, abs=1e-12)
 
 

@@ -29,7 +29,7 @@ def test_partial_averages_over_the_answered_topics_and_says_so():
     scores = scored(FIRST, partial=True)
     assert statuses(scores) == [("1", "all", 0.5, "ok"), ("2", "all", None, "skipped")]
     assert scores.value("map") == 0.5
-    assert "With --partial its means are over the other 1" in said(scores)
+    assert "With --partial its means are over the others alone" in said(scores)
 
 
 def test_a_topic_without_judgements_is_ignored():
@@ -54,7 +54,7 @@ def test_ids_that_look_alike_are_pointed_out(twin):
 
 @pytest.mark.parametrize(("topic", "words"), [("001", "'001' for '1'"), ("x", "it has x; they have 1 and 2")])
 def test_no_topic_in_common_is_refused(topic, words):
-    with pytest.raises(InputError, match=f"run has no topic of the qrels .*{words}"):
+    with pytest.raises(InputError, match=f"run has no topic of the qrels: .*{words}"):
         scored(f"{topic} Q0 a 1 1 t\n")
 
 
@@ -101,7 +101,7 @@ def test_a_run_that_leaves_topics_out_is_second_on_equal_terms(visceral):
     assert table(command(*visceral).stdout, "4 runs on 10 topics")[:3] == [
         "run map judged@10 n missing",
         "whole 0.4500 0.4500 10 0",
-        "eight 0.4000 0.4000 10 2",
+        "eight 0.4000 0.5000 10 2",
     ]
     output = command(*visceral, "--partial", "--out", "out").stdout
     assert table(output, "4 runs on 10 topics")[-1] == "eight 0.5000 0.5000 8 2"
@@ -125,7 +125,12 @@ def test_runs_are_grouped_by_type_and_each_teams_best_is_shown(visceral):
         "B Text text 0.2500 10",
     ]
     page = Path("out/report.html").read_text()
-    for words in ("Precision and recall", "Each topic: whole less eight", "Type: Text", "eight: missing in 2 topics"):
+    for words in (
+        "Precision and recall",
+        "Each topic by map: whole less eight",
+        "Type: Text",
+        "eight: missing in 2 topics",
+    ):
         assert words in page
     assert "whole is ahead on 2, behind on 1 and level on 7" in page
 
@@ -165,3 +170,43 @@ def test_gm_map_is_tested_as_a_geometric_mean():
     found = pair(fairmark.rank(scores))
     assert (found["difference"], found["p"]) == pytest.approx((abs(exact.statistic), exact.pvalue))
     assert pair(fairmark.rank(scores, test="t"))["p"] == pytest.approx(stats.ttest_rel(*logs).pvalue)
+
+
+def test_the_reports_figures_follow_the_ranking_and_mark_a_partial_run(visceral):
+    command(*visceral, "-m", "P@2", "--partial", "--out", "out")
+    page = fairmark.rank("out", metrics="P@2", against="text").save("again").read_text()
+    assert "Each topic by P@2: whole less text" in page
+    assert "eight (8 topics)" in page
+
+
+def test_how_much_is_judged_ranks_only_when_asked_for():
+    scores = scored({"a": {1: ["a", "x"]}, "b": {1: ["b"]}}, metrics=["judged@10", "map"])
+    assert set(fairmark.rank(scores).table()["metric"]) == {"map"}
+    assert column(fairmark.rank(scores, metrics="judged@10"), "rank") == {"b": 1, "a": 2}
+
+
+def test_a_column_of_the_topics_is_not_taken_for_the_team():
+    write("topics.csv", "topic,group\n1,easy\n2,easy\n")
+    assert (
+        "team" not in command("score", "retrieval", write("q", QRELS), write("r", RUN), "--cases", "topics.csv").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "metric", "expected"),
+    [
+        ("case,recall_1,recall_2", None, {("1", "recall"), ("2", "recall"), ("all", "recall")}),
+        ("topic,recall_1,recall_2", None, {("all", "R@1"), ("all", "R@2")}),
+        ("id,recall_5,P_5", None, {("all", "R@5"), ("all", "P@5")}),
+        ("case,AP,ML", "dice", {("AP", "dice"), ("ML", "dice"), ("all", "dice")}),
+    ],
+)
+def test_a_heading_of_another_tools_table_is_read_for_its_task(header, metric, expected):
+    table = fairmark.rank(write("t.csv", f"{header}\na,0.1,0.2\nb,0.3,0.4\n"), metrics=metric).table()
+    assert set(table["target", "metric"].rows()) == {*expected, ("all", "consensus")}
+
+
+def test_trec_evals_summary_row_is_no_topic():
+    ranking = fairmark.rank(write("t.csv", "name,qid,measure,value\nr,1,AP,0.25\nr,2,AP,0.75\nr,all,AP,0.1\n"))
+    assert ranking.table()["algorithm", "metric", "value", "n"].rows() == [("r", "map", 0.5, 2)]
+    assert "the rows called all are not ranked" in said(ranking)

@@ -24,7 +24,7 @@ FLAGS = {
     "T": ("Results_format", "FORMAT", "trec_results, the only one."),
     "Z": ("Zscore", "FILE", "Print z-scores, by a file with the lines: topic measure mean deviation."),
     "D": ("Debug_level", "N[.TOPIC]", "Score that topic alone. No debugging output is printed."),
-    "o": ("Output_old_results_format", "", "Has no effect, as in trec_eval."),
+    "o": ("Output_old_results_format", "", "Has no effect. As in trec_eval, its long form takes an argument."),
     "v": ("version", "", "Show the version."),
     "h": ("help", "", "Show this help; with -m, also what those measures are."),
 }
@@ -51,7 +51,7 @@ def read_call(arguments: Sequence[str]) -> Call:
     """As GNU getopt reads it: flags in any place, joined or apart, and long names cut short."""
     short = "".join(letter + ":" * bool(takes) for letter, (_, takes, _) in FLAGS.items())
     letters = {f"--{name}": f"-{letter}" for letter, (name, _, _) in FLAGS.items()}
-    long = [name + "=" * bool(takes) for name, takes, _ in FLAGS.values()]
+    long = [name + "=" * bool(takes or letter == "o") for letter, (name, takes, _) in FLAGS.items()]
     # trec_eval has no --like, so --l is its --level_for_rel.
     arguments = [re.sub(r"^--l(?==|$)", "--le", argument) for argument in arguments]
     try:

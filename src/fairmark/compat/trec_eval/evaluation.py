@@ -105,6 +105,9 @@ class Evaluation:
         measure = request.measure
         if measure.formula is None:
             values = self._preferences[measure.name]
+            if "Rnonrel" in measure.name and self.judgements.values.min() < 0:
+                cause = f"{self.judgements.name} has negative levels, for which {measure.name} is not defined."
+                self._warn(cause, "Its values may differ from trec_eval's. Give the non-relevant documents 0.")
         elif measure.needs == "qrels_jg":
             ranking, mean = self._by_group
             values = mean(measure.formula(ranking, *request.arguments))

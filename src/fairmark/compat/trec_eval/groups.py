@@ -37,6 +37,7 @@ def preference_values(judgements: Judgements, ranking: JudgedRanking, topics: In
     group, subgroup, document = (_codes(judgements, column) for column in ("group", "subgroup", "document"))
     last = ranking.rank.max() + 1
     place = np.where(ranking.rank > 0, ranking.rank, last + document)
+    levels = judgements.frame["value"].cast(pl.Float32 if ranking.version == 9 else pl.Float64).to_numpy()
     values: dict[str, Floats] = {}
     for t in topics.tolist():
         rows, name = np.arange(*judgements.edges[t : t + 2]), judgements.topics[t]
@@ -49,7 +50,7 @@ def preference_values(judgements: Judgements, ranking: JudgedRanking, topics: In
         order, groups = group[rows].argsort(kind="stable"), []
         for part in np.split(order, np.flatnonzero(np.diff(group[rows][order])) + 1):
             try:
-                groups.append(group_of(own[part], subgroup[rows[part]], judgements.values[rows[part]]))
+                groups.append(group_of(own[part], subgroup[rows[part]], levels[rows[part]]))
             except ContradictionError as error:
                 row = judgements.frame.row(int(rows[part[own[part] == error.args[0]][-1]]), named=True)
                 raise InputError(

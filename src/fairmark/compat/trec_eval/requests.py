@@ -83,7 +83,11 @@ def _of(measure: Measure, given: str, call: Call) -> Iterator[Request]:
                 raise InputError(f"{what} a number is given twice.", "Give each once.")
             yield from (Request(f"{name}_{fraction:.2f}", measure, (fraction,)) for fraction in fractions)
         case "points":
-            yield Request(label, measure, (tuple(sorted(_number(part, what) for part in parts)),))
+            points = [_number(part, what) for part in parts]
+            if points != sorted(points):
+                cause = f"{what} trec_eval gives a wrong value for points that do not rise."
+                call.problems.append(Problem("warning", cause, "Here each point has its own precision."))
+            yield Request(label, measure, (tuple(sorted(points)),))
         case "worths":
             yield Request(label, measure, (_numbers(parts, 4, what, low=-math.inf), call.collection))
         case "beta":
@@ -91,7 +95,12 @@ def _of(measure: Measure, given: str, call: Call) -> Iterator[Request]:
         case "length":
             yield Request(label, measure, (whole(",".join(parts), f"{what} the length", call.problems),))
         case _:
-            yield Request(label, measure, _pairs(measure, parts if given else [], what, call.problems))
+            persistence, gains = _pairs(measure, parts if given else [], what)
+            if measure.takes == "gains":
+                call.problems += _close_gains(gains, what)
+            gain = Gain(tuple(gains.items()))
+            arguments = {"gains": (gain,), "persistence": (persistence,), "bias": (persistence, gain)}
+            yield Request(label, measure, arguments[measure.takes])
 
 
 def _number(text: str, what: str, low: float = 0, high: float = math.inf) -> float:
@@ -108,22 +117,26 @@ def _numbers(parts: list[str], wanted: int, what: str, low: float = 0) -> tuple[
     return tuple(_number(part, what, low) for part in parts)
 
 
-def _pairs(measure: Measure, parts: list[str], what: str, problems: list[Problem]) -> tuple[object, ...]:
+def _pairs(measure: Measure, parts: list[str], what: str) -> tuple[float, dict[int, float]]:
     """GRADE=GAIN, and p=PERSISTENCE."""
     persistence, gains = 0.9, {}
     for key, equals, text in (part.partition("=") for part in parts):
         if equals and key == "p" and measure.takes != "gains":
             persistence = _number(text, what, high=1)
         elif equals and re.fullmatch(r"\d{1,9}", key, re.ASCII):
+            if int(key) in gains:
+                raise InputError(f"{what} the grade {key} is given twice.", "Give it one gain.")
             gains[int(key)] = _number(text, what, low=-math.inf)
         else:
             form = "GRADE=GAIN, such as 1=1,2=3" if measure.takes == "gains" else "p=PERSISTENCE, such as p=0.8"
             cut = " For a cutoff, use ndcg_cut." if measure.name == "ndcg" else ""
             raise InputError(f"{what} '{key}{equals}{text}' cannot be read.", f"Write {form}.{cut}")
-    grades = {0, *(whole for gain in gains.values() for whole in (math.floor(gain), math.ceil(gain)))}
-    scale = sorted({*gains.values(), *(grade for grade in grades if grade >= 0 and grade not in gains)})
-    if measure.takes == "gains" and any(higher - lower < 1 for lower, higher in pairwise(scale)):
+    return persistence, gains
+
+
+def _close_gains(gains: dict[int, float], what: str) -> Iterator[Problem]:
+    nearby = {0, *(grade for gain in gains.values() for grade in (math.floor(gain), math.ceil(gain)))}
+    scale = sorted({*gains.values(), *(grade for grade in nearby if grade >= 0 and grade not in gains)})
+    if any(higher - lower < 1 for lower, higher in pairwise(scale)):
         cause = f"{what} trec_eval can put gains that differ by less than 1 in the wrong order."
-        problems.append(Problem("warning", cause, "Here the ideal ranking is the best one, so the values may differ."))
-    both = persistence, Gain(tuple(gains.items()))
-    return both[1:] if measure.takes == "gains" else both if measure.takes == "bias" else both[:1]
+        yield Problem("warning", cause, "Here the ideal ranking is the best one, so the values may differ.")

@@ -3,33 +3,27 @@
 from __future__ import annotations
 
 import codecs
-import io
+import os
 import re
 import sys
 import tempfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
 from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_LINE_BYTES, MAX_RUN_BYTES
+from fairmark.formats.retrieval.packing import chunks_of
 from fairmark.formats.sources import File
 from fairmark.formats.text import encodings_of
 
 STDIN = Path("-")
 BLOCK = 8 * 2**20
-
-_OTHER_KINDS = {
-    b"PK\3\4": "a workbook or an archive",
-    b"\xd0\xcf\x11\xe0": "a workbook",
-    b"PAR1": "a Parquet file",
-    b"\x28\xb5\x2f\xfd": "packed with zstd",
-}
 
 
 @dataclass(frozen=True)
@@ -44,6 +38,8 @@ class Text:
 
     def __init__(self, file: File) -> None:
         self.name = "standard input" if file.path == STDIN else str(file)
+        on_disk = file.path != STDIN and os.path.isfile(file.path)  # noqa: PTH113 (Path raises on too long a name)
+        self.path = file.path if on_disk else None
         self._file = file
         self._copy: IO[bytes] | None = None
 
@@ -54,7 +50,7 @@ class Text:
     def blocks(self) -> Iterator[Block]:
         first, size = 1, 0
         with self._open() as stream:
-            for data in _whole_lines(self._decoder(stream), self.name):
+            for data in _whole_lines(self._decoded(chunks_of(stream, BLOCK, self.name)), self.name):
                 self._check_size(size := size + len(data))
                 if b"\0" in data:
                     line = first + data.count(b"\n", 0, data.index(b"\0"))
@@ -75,17 +71,14 @@ class Text:
 
     @contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
-        path = self._file.path
-        if path != STDIN and (self._file.archive or path.is_file()):
+        if self.path:
             self._check_size(self._file.size)
-            with self._file.open() as stream, self._unpacked(stream) as text:
-                yield text
-            return
-        if self._copy is None:
-            self._copy = self._spool(path)
-        self._copy.seek(0)
-        with self._unpacked(self._copy) as text:
-            yield text
+            with self._file.open() as stream:
+                yield stream
+        else:
+            self._copy = self._copy or self._spool(self._file.path)
+            self._copy.seek(0)
+            yield self._copy
 
     def _spool(self, path: Path) -> IO[bytes]:
         copy = tempfile.SpooledTemporaryFile(2 * BLOCK)  # noqa: SIM115 (`close` ends it)
@@ -103,70 +96,16 @@ class Text:
             raise InputError(f"{self.name} cannot be read ({error.strerror}).", "Give a text file.") from None
         return copy
 
-    @contextmanager
-    def _unpacked(self, stream: IO[bytes]) -> Iterator[Any]:
-        magic = stream.read(10)
-        stream.seek(0)
-        for start, kind in _OTHER_KINDS.items():
-            if magic.startswith(start) and not (start == b"PAR1" and magic[4:5] != b"\x15"):
-                raise InputError(f"{self.name} is {kind}, not text.", "Save it as text; it may be gzipped.")
-        unpack = _unpacker(magic)
-        if unpack is None:
-            yield stream
-            return
-        import lzma
-
-        from zlib_ng import zlib_ng
-
-        damage: tuple[Any, ...] = (OSError, lzma.LZMAError, zlib.error, zlib_ng.error)
+    def _decoded(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """With UTF-16 and UTF-32 turned into UTF-8."""
+        first = next(chunks, b"")
+        encoding, chunks = encodings_of(first)[0], chain([first], chunks)
         try:
-            with unpack(stream) as unpacked:
-                yield unpacked
-        except EOFError:
-            raise InputError(f"{self.name} is truncated: it ends too early.", "Save or copy it again.") from None
-        except damage as error:
-            raise InputError(f"{self.name} is corrupt ({error}).", "Save or copy it again.") from None
-
-    def _decoder(self, stream: IO[bytes]) -> Iterator[bytes]:
-        """The bytes, with UTF-16 and UTF-32 turned into UTF-8."""
-        data = _next_chunk(stream)
-        encoding = encodings_of(data)[0]
-        decoder = None if encoding == "utf-8" else codecs.getincrementaldecoder(encoding)()
-        try:
-            while data:
-                yield decoder.decode(data).encode() if decoder else data
-                data = _next_chunk(stream)
-            if decoder:
-                decoder.decode(b"", final=True)
+            yield from (
+                chunks if encoding == "utf-8" else (text.encode() for text in codecs.iterdecode(chunks, encoding))
+            )
         except UnicodeError:
             raise InputError(f"{self.name} is not text in any common encoding.", "Save it as UTF-8.") from None
-
-
-def _unpacker(magic: bytes) -> Callable[[IO[bytes]], io.BufferedIOBase] | None:
-    if magic.startswith(b"\x1f\x8b"):
-        from zlib_ng import gzip_ng
-
-        return lambda stream: gzip_ng.open(stream)  # type: ignore[no-untyped-call]
-    if re.match(rb"BZh\d1AY&SY", magic):
-        import bz2
-
-        return bz2.BZ2File
-    if magic.startswith(b"\xfd7zXZ\0"):
-        import lzma
-
-        return lzma.LZMAFile
-    return None
-
-
-def _next_chunk(stream: IO[bytes]) -> bytes:
-    """From a plain file, up to the end of a line, which saves copying the block to cut it there."""
-    if not isinstance(stream, io.BufferedReader):
-        return stream.read(BLOCK)
-    start = stream.tell()
-    stream.seek(start + BLOCK)
-    size = BLOCK + len(stream.readline(1000))
-    stream.seek(start)
-    return stream.read(size)
 
 
 def _whole_lines(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
@@ -201,14 +140,16 @@ def _as_utf8(data: bytes) -> bytes:
     try:
         data.decode()
     except UnicodeError:
-        return b"\n".join(map(_line_as_utf8, data.split(b"\n")))
+        return b"\n".join(
+            line if line.isascii() else re.sub(rb"[^\0- ]+", _field_as_utf8, line) for line in data.split(b"\n")
+        )
     return data
 
 
-def _line_as_utf8(line: bytes) -> bytes:
+def _field_as_utf8(field: re.Match[bytes]) -> bytes:
     for encoding in ("utf-8", "cp1252"):
         try:
-            return line.decode(encoding).encode()
+            return field[0].decode(encoding).encode()
         except UnicodeError:
             continue
-    return line.decode("latin-1").encode()
+    return field[0].decode("latin-1").encode()

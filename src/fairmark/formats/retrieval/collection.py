@@ -9,6 +9,7 @@ import polars as pl
 
 from fairmark.core.errors import InputError
 from fairmark.formats.retrieval.blocks import Text
+from fairmark.formats.retrieval.memory import as_ids, is_frame
 from fairmark.formats.sources import File
 
 
@@ -22,7 +23,9 @@ def read_documents(given: Path | Iterable[object]) -> pl.Series:
         finally:
             text.close()
     else:
-        parts = [pl.Series(list(map(str, given)), dtype=pl.String)]
+        if is_frame(given):
+            raise InputError("documents is a data frame.", "Give its column of ids.")
+        parts = [as_ids(list(given), "document", "documents")]
     if not sum(map(len, parts)):
         raise InputError(f"--documents {given} is empty.", "List the collection's ids, one a line.")
     return pl.concat(parts).sort()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -15,12 +15,12 @@ from fairmark.formats.retrieval.findings import SHOWN, Fault, quoted
 from fairmark.formats.retrieval.layouts import VALUES, Layout
 from fairmark.formats.retrieval.rows import Rows, checked
 
-_KEPT = ("topic", "group", "subgroup", "document", *VALUES)
+_KEPT = ("topic", "group", "subgroup", "document", "tag", *VALUES)
 _SPACE, _NEWLINE = ord(" "), ord("\n")
 _CACHED = 2**19  # bytes looked at together, which stay in the processor's cache
 
 
-def split(block: Block, layout: Layout) -> Rows:
+def split(block: Block, layout: Layout, doubts: Sequence[Fault] = ()) -> Rows:
     """Any white space parts two fields. Polars knows one separator, so all but the plainest blocks are rewritten."""
     if block.first > layout.skipped and (separator := _separator(block, len(layout.columns))):
         with suppress(pl.exceptions.PolarsError, OSError):
@@ -28,13 +28,13 @@ def split(block: Block, layout: Layout) -> Rows:
             commented = b"#" in block.data and frame["topic"].str.starts_with("#").any()
             if len(frame) == block.lines and not commented and not any(column.null_count() for column in frame):
                 lines = np.arange(block.first, block.first + block.lines, dtype=np.uint32)
-                return _rows(frame.with_columns(line=lines), layout, [])
+                return _rows(frame.with_columns(line=lines), layout, doubts)
     words = _Words(block, layout)
     frame = _parse(words.rewritten(), layout, " ", plain=False).with_columns(line=words.line_numbers())
     if layout.header:  # files that were joined repeat it
         value = layout.value
         frame = frame.filter(pl.col(value) != layout.header[layout.columns.index(value)])
-    return _rows(frame, layout, list(words.faults()))
+    return _rows(frame, layout, [*doubts, *words.faults()])
 
 
 def _separator(block: Block, width: int) -> str | None:
@@ -45,7 +45,7 @@ def _separator(block: Block, width: int) -> str | None:
     codes, blanks = np.frombuffer(block.data, np.uint8), 0
     for start in range(0, len(codes), _CACHED):
         blank = codes[start : start + _CACHED + 1] <= _SPACE
-        blanks += np.count_nonzero(blank[:_CACHED])
+        blanks += int(np.count_nonzero(blank[:_CACHED]))
         if (blank[1:] & blank[:-1]).any():
             return None
     if codes[0] <= _SPACE or blanks != width * block.lines:
@@ -62,9 +62,8 @@ def _parse(data: bytes, layout: Layout, separator: str, *, plain: bool) -> pl.Da
     return frame.rechunk() if plain else frame[1:]
 
 
-def _rows(frame: pl.DataFrame, layout: Layout, faults: list[Fault]) -> Rows:
-    tag = frame["tag"][-1] if "tag" in frame.columns and len(frame) else ""
-    return checked(frame.select(name for name in frame.columns if name in (*_KEPT, "line")), layout.value, faults, tag)
+def _rows(frame: pl.DataFrame, layout: Layout, faults: Sequence[Fault]) -> Rows:
+    return checked(frame.select(name for name in frame.columns if name in (*_KEPT, "line")), layout.value, faults)
 
 
 class _Words:

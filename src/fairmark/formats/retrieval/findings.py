@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Protocol
 
 from fairmark.core.errors import InputError, Problem, count
 
@@ -21,11 +21,16 @@ class Fault:
     lines: int = 1  # how many have it
 
 
+class Named(Protocol):
+    name: str
+    unit: str  # line, row or record
+
+
 class Findings:
     """Raises the first error, unless it is `thorough`: a reader then drops the line and goes on."""
 
-    def __init__(self, source: str, unit: str, *, thorough: bool) -> None:
-        self._source, self._unit, self._thorough = source, unit, thorough
+    def __init__(self, source: Named, *, thorough: bool) -> None:
+        self._source, self._thorough = source, thorough
         self._faults: dict[str, Fault] = {}
 
     def add(self, faults: Iterable[Fault]) -> None:
@@ -42,12 +47,14 @@ class Findings:
         for fault in sorted(self._faults.values(), key=lambda fault: fault.examples[0]):
             causes = [self._cause(*example) for example in fault.examples[: SHOWN if fault.level == "error" else 1]]
             if others := fault.lines - len(causes):
-                causes[-1] += f" The same goes for {count(others, f'more {self._unit}')}."
+                causes[-1] += f" The same goes for {count(others, f'more {self._source.unit}')}."
             problems += [Problem(fault.level, cause, fault.mend) for cause in causes]
         return problems
 
     def _cause(self, line: int, cause: str) -> str:
-        return f"{self._source}, {self._unit} {line}: {cause}." if line else f"{self._source}: {cause}."
+        return (
+            f"{self._source.name}, {self._source.unit} {line}: {cause}." if line else f"{self._source.name}: {cause}."
+        )
 
 
 def quoted(text: object) -> str:

@@ -14,6 +14,7 @@ from fairmark.core.combine import Floats, Ints
 from fairmark.core.errors import InputError, Problem, raise_first_error, some
 from fairmark.core.parallel import Workers
 from fairmark.formats.retrieval.batch import Batch, Hashes, ranges
+from fairmark.formats.retrieval.findings import Findings
 from fairmark.formats.retrieval.layouts import TREC, Kind
 from fairmark.formats.retrieval.rows import Rows
 from fairmark.formats.retrieval.source import Source, sources_of
@@ -67,7 +68,7 @@ def read_judgements(given: Any, workers: Workers, kind: Kind = "qrels", *, thoro
 
 
 def _read(source: Source, kind: Kind, workers: Workers, thorough: bool) -> Judgements:
-    findings, frames = source.findings(thorough=thorough), list[pl.DataFrame]()
+    findings, frames = Findings(source, thorough=thorough), list[pl.DataFrame]()
 
     def take(rows: Rows) -> None:
         findings.add(rows.faults)
@@ -76,7 +77,7 @@ def _read(source: Source, kind: Kind, workers: Workers, thorough: bool) -> Judge
     workers.stream(lambda piece: piece(), source.pieces(), take)
     if not sum(map(len, frames)):
         raise_first_error(findings.problems())
-        raise InputError(f"{source.name} is empty.", f"Write a line for each judgement: {' '.join(TREC[kind])}.")
+        raise InputError(f"{source.name} is empty.", f"Give a row for each judgement: {' '.join(TREC[kind])}.")
     batch = Batch.of(pl.concat(frames))
     findings.add(batch.repeats(source.unit, *(name for name in ("group", "subgroup") if name in TREC[kind])))
     topic, frame, hashes = batch.topic, batch.frame, batch.hashes

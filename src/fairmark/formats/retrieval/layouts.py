@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Literal
 
 from fairmark.core.errors import InputError
+from fairmark.formats.retrieval.doubts import SAMPLE, doubts, is_number, read_as_scores
 from fairmark.formats.retrieval.findings import Fault
 
 # Judgements by several groups of assessors, and preferences, are trec_eval's qrels_jg, qrels_prefs and prefs.
@@ -26,12 +25,14 @@ TREC: dict[Kind, tuple[str, ...]] = {
 }
 VALUES = ("score", "rank", "grade", "level")  # a layout has one of these; a `position` is a rank that is ignored
 
-# As ir_measures, PyTerrier, ranx, BEIR and MS MARCO name them, without case and punctuation. The best comes first.
+# As ir_measures, PyTerrier, ranx, BEIR and MS MARCO name them, without case and punctuation. The best comes first:
+# beside a `qid`, a `query` is text, and beside a `docno`, a `docid` is PyTerrier's own count.
 HEADINGS = {
-    "topic": ("topic", "topicid", "queryid", "qid", "query"),
-    "document": ("document", "documentid", "docid", "docno", "doc", "corpusid", "pid", "passageid", "case", "caseid"),
+    "topic": ("topicid", "queryid", "qid", "topic", "query"),
+    "document": ("docno", "documentid", "docid", "corpusid", "pid", "passageid", "caseid", "document", "doc", "case"),
     "score": ("score", "sim", "similarity"),
     "rank": ("rank",),
+    "tag": ("tag", "run", "runid", "runname", "system", "name"),
     "grade": ("grade", "relevance", "rel", "label", "judgement", "judgment", "score"),
 }
 
@@ -44,23 +45,33 @@ class Layout:
 
     @property
     def value(self) -> str:
-        return next(name for name in self.columns if name in VALUES)
+        return value_among(self.columns)
 
     @property
     def form(self) -> str:
         return " ".join(self.header or self.columns).replace("position", "rank")
 
 
-def named_columns(headings: Sequence[object], kind: Kind) -> dict[str, int] | None:
-    """The places of the topic, the document and the value; None where the headings lack one."""
+_SCORES = Layout(("topic", "document", "score"))
+
+
+def value_among(roles: Iterable[str]) -> str:
+    return next(role for role in roles if role in VALUES)
+
+
+def named_columns(headings: Iterable[object], kind: Kind) -> dict[str, int]:
+    """The places of the topic, the document and the value, and of any position and tag; none without those three."""
     plain = [re.sub(r"[\W_]", "", str(heading).casefold()) for heading in headings]
     places = {role: next((plain.index(n) for n in names if n in plain), -1) for role, names in HEADINGS.items()}
     value = "grade" if kind != "run" else "score" if places["score"] >= 0 else "rank"
     chosen = {role: places[role] for role in ("topic", "document", value)}
-    return chosen if min(chosen.values()) >= 0 and kind in ("run", "qrels") else None
+    if min(chosen.values()) < 0 or kind not in ("run", "qrels"):
+        return {}
+    further = {"position": places["rank"] if value == "score" else -1, "tag": places["tag"] if kind == "run" else -1}
+    return chosen | {role: place for role, place in further.items() if place >= 0}
 
 
-def first_lines(data: bytes, first: int, most: int = 300) -> list[Line]:
+def first_lines(data: bytes, first: int, most: int = SAMPLE) -> list[Line]:
     """Those that hold anything but a comment."""
     lines = []
     position = 0
@@ -74,68 +85,48 @@ def first_lines(data: bytes, first: int, most: int = 300) -> list[Line]:
 
 
 def layout_of(lines: Sequence[Line], kind: Kind, source: str) -> tuple[Layout, list[Fault]]:
-    for number, fields in lines[:5]:  # a title may stand above a header
-        if (places := named_columns(fields, kind)) and not any(map(_is_number, fields)):
+    layout = _by_header(lines, kind) or _by_look(lines, kind, source)
+    rows = [fields for _, fields in lines if len(fields) >= len(layout.columns) and tuple(fields) != layout.header]
+    columns = {role: [fields[c] for fields in rows] for c, role in enumerate(layout.columns)}
+    guessed = [read_as_scores()] if layout == _SCORES else []
+    return layout, [*guessed, *doubts(columns, named=bool(layout.header))]
+
+
+def _by_header(lines: Sequence[Line], kind: Kind) -> Layout | None:
+    for above, (line, fields) in enumerate(lines[:5]):
+        if (places := named_columns(fields, kind)) and not any(map(is_number, fields)):
             roles = {place: role for role, place in places.items()}
-            return Layout(tuple(roles.get(c, f"unused {c}") for c in range(len(fields))), tuple(fields), number), []
+            columns = tuple(roles.get(c, f"unused {c}") for c in range(len(fields)))
+            if len(columns) == 6 and columns[:5:2] == TREC["run"][:5:2]:
+                columns = (*columns[:5], roles.get(5, "tag"))
+            # What stands above is a title, unless it could be a record.
+            titled = not any(len(own) == len(fields) and any(map(is_number, own)) for _, own in lines[:above])
+            return Layout(columns, tuple(fields), line if titled else 0)
+    return None
+
+
+def _by_look(lines: Sequence[Line], kind: Kind, source: str) -> Layout:
     # Most lines decide, so that one damaged line is refused and does not pass for another layout.
     width = Counter(len(fields) for _, fields in lines).most_common(1)[0][0]
-    usual = [line for line in lines if len(line[1]) == width]
-    marked = width > 1 and all(fields[1].upper() in ("0", "Q0") for _, fields in usual)
-    if kind == "run":
-        return _of_run(usual, marked, source)
+    usual = [fields for _, fields in lines if len(fields) == width]
+    marked = width > 1 and all(fields[1].upper() in ("0", "Q0") for fields in usual)
+    if width == 1 and re.search("[,;]", usual[0][0]):
+        raise InputError(
+            f"{source}, line {lines[0][0]}: it has commas or semicolons between its fields, and no known header.",
+            f"Name the columns in a first line, such as topic,document,{'score' if kind == 'run' else 'grade'}.",
+        )
     if kind == "qrels" and width == 6 and marked:
         raise InputError(f"{source} has the six columns of a run.", "Give the judgements first, and then the run.")
-    if kind == "qrels" and width == 3 and not marked:
-        return Layout(("topic", "document", "grade")), []
-    return Layout(TREC[kind]), []
-
-
-def _of_run(lines: Sequence[Line], marked: bool, source: str) -> tuple[Layout, list[Fault]]:
-    width = len(lines[0][1])
-    if width == 4 and marked and len(lines) > 1:
+    if kind == "run" and width == 4 and marked and usual[1:]:
         raise InputError(
-            f"{source}, line {lines[0][0]}: it has the four columns of judgements, and no score.",
+            f"{source}, line {lines[0][0]}: it has the four columns of judgements, and not the six of a run.",
             "Give the judgements first, and then the run: topic Q0 document rank score tag.",
         )
-    if width == 3 and not marked:
-        if all(_is_number(fields[2]) and re.fullmatch(r"\d+(\.0*)?", fields[2]) for _, fields in lines):
-            return Layout(("topic", "document", "rank")), list(_doubtful_ranks(lines))
-        cause = "of its three columns, the last holds no ranks, so it is read as scores, the highest first"
-        fault = Fault("warning", "To say so, start the file with the line: topic document score.", [(0, cause)])
-        return Layout(("topic", "document", "score")), [fault]
-    columns = ("topic", "document", "position", "score") if width == 4 and not marked else TREC["run"]
-    places = columns.index("position"), columns.index("score")
-    return Layout(columns), list(_disorder(lines, *places)) if width >= len(columns) else []
-
-
-def _is_number(text: str) -> bool:
-    try:
-        return not math.isnan(float(text))
-    except ValueError:
-        return False
-
-
-def _doubtful_ranks(lines: Sequence[Line]) -> Iterator[Fault]:
-    """Whole scores would pass for ranks, and be read upside down."""
-    steps = [float(below[2]) - float(above[2]) for (_, above), (_, below) in pairwise(lines) if above[0] == below[0]]
-    if steps and max(steps) <= 0:
-        cause = "its third column is read as MS MARCO's rank, the lowest first, though it does not rise down the file"
-        yield Fault("warning", "If it holds scores, start the file with the line: topic document score.", [(0, cause)])
-
-
-def _disorder(lines: Sequence[Line], rank: int, score: int) -> Iterator[Fault]:
-    """Only the scores order a run, which people who write distances or one score for all do not expect."""
-    numeric = [fields for _, fields in lines if _is_number(fields[rank]) and _is_number(fields[score])]
-    gains = [
-        (float(below[score]) - float(above[score])) * (float(below[rank]) - float(above[rank]))
-        for above, below in pairwise(numeric)
-        if above[0] == below[0] and float(above[rank]) != float(below[rank])
-    ]
-    if len(gains) > 1 and min(gains) >= 0:
-        how = "rise with the ranks, so the last rank comes first" if max(gains) else "are all equal, so ids decide"
-        yield Fault(
-            "warning",
-            "The rank column is ignored, as in trec_eval. Give the best document the highest score.",
-            [(0, f"in its first lines the scores {how}")],
-        )
+    if marked or (kind, width) not in (("qrels", 3), ("run", 3), ("run", 4)):
+        return Layout(TREC[kind])
+    if kind == "qrels":
+        return Layout(("topic", "document", "grade"))
+    if width == 4:
+        return Layout(("topic", "document", "position", "score"))
+    whole = all(re.fullmatch(r"\d+(\.0*)?", fields[2]) for fields in usual if is_number(fields[2]))
+    return Layout(("topic", "document", "rank")) if whole else _SCORES

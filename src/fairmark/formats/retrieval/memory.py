@@ -2,48 +2,69 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from fairmark.core.errors import InputError, some
+from fairmark.core.errors import InputError, plain, some
+from fairmark.formats.retrieval.doubts import SAMPLE, doubts
 from fairmark.formats.retrieval.findings import quoted
-from fairmark.formats.retrieval.layouts import HEADINGS, Kind, named_columns
+from fairmark.formats.retrieval.layouts import Kind, named_columns, value_among
 from fairmark.formats.retrieval.rows import Rows, checked
 
 
 def is_frame(given: object) -> bool:
-    return isinstance(given, pl.DataFrame | pl.LazyFrame) or hasattr(given, "iloc")
+    return isinstance(given, pl.DataFrame | pl.LazyFrame) or (hasattr(given, "iloc") and hasattr(given, "columns"))
 
 
 def holds_several(runs: Mapping[Any, Any]) -> bool:
-    """Whether a dict is {name: run}, and not {topic: documents}."""
+    """Whether a dict is {name: run}, and not {topic: documents} or a table's columns."""
     for value in runs.values():
-        if is_frame(value) or not isinstance(value, Mapping | list | tuple | np.ndarray):
+        if is_frame(value) or isinstance(value, str | os.PathLike | Iterator):
             return True
-        for inner in value.values() if isinstance(value, Mapping) else value:
-            return isinstance(inner, Mapping | list | np.ndarray) or hasattr(inner, "_fields")
+        for inner in value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else ():
+            if isinstance(value, Mapping):
+                return (
+                    hasattr(inner, "items")
+                    or isinstance(inner, list | tuple)
+                    or (isinstance(inner, np.ndarray) and inner.size > 1)
+                )
+            return bool(named_columns(inner if isinstance(inner, Mapping) else getattr(inner, "_fields", ()), "run"))
     return False
 
 
 def rows_of(given: Any, kind: Kind, name: str) -> Rows:
     if isinstance(given, pl.LazyFrame):
         given = given.collect()
-    if isinstance(given, Mapping):
-        columns = _of_dict(given, kind, name)
-    elif is_frame(given):
-        places = _places(list(given.columns), kind, name)
-        polars = isinstance(given, pl.DataFrame)
-        columns = {role: given[:, c] if polars else given.iloc[:, c].tolist() for role, c in places.items()}
-    else:
-        columns = _of_records(given, kind, name)
-    value = list(columns)[-1]
-    frame = pl.DataFrame({role: _ids(columns[role], role, name) for role in ("topic", "document")})
-    lines = np.arange(1, len(frame) + 1, dtype=np.uint32) * (not isinstance(given, Mapping))  # a dict has no rows
-    return checked(frame.with_columns(_numbers(columns[value]).alias(value), line=lines), value)
+    nested = isinstance(given, Mapping) and not named_columns(given, kind)
+    columns = _of_dict(given, kind, name) if nested else _of_table(given, kind, name)
+    value = value_among(columns)
+    ids = {role: as_ids(columns[role], role, name) for role in ("topic", "document")}
+    lines = np.arange(1, len(ids["topic"]) + 1, dtype=np.uint32) * (not nested)  # such a dict has no rows
+    faults = [] if nested else list(doubts({role: own[:SAMPLE] for role, own in columns.items()}, named=True))
+    tags = columns.get("tag", [])[:: len(lines) // 1000 + 1]
+    rows = checked(pl.DataFrame({**ids, value: _numbers(columns[value]), "line": lines}), value, faults)
+    return replace(rows, tags=list(dict.fromkeys(map(str, tags))))
+
+
+def _of_table(given: Any, kind: Kind, name: str) -> dict[str, Any]:
+    if is_frame(given):
+        places, polars = _places(list(given.columns), kind, name), isinstance(given, pl.DataFrame)
+        return {role: given[:, c] if polars else given.iloc[:, c].tolist() for role, c in places.items()}
+    if isinstance(given, Mapping) and all(map(_is_listing, given.values())):
+        if len(set(map(len, given.values()))) > 1:
+            raise InputError(f"{name} has columns of different lengths.", "Give each a value for every row.")
+        return {role: list(list(given.values())[c]) for role, c in _places(list(given), kind, name).items()}
+    return _of_records([given] if isinstance(given, Mapping) else given, kind, name)
+
+
+def _is_listing(given: object) -> bool:
+    return isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim > 0)
 
 
 def _places(headings: Sequence[object], kind: Kind, name: str) -> dict[str, int]:
@@ -52,7 +73,7 @@ def _places(headings: Sequence[object], kind: Kind, name: str) -> dict[str, int]
     roles = ("topic", "document", "score" if kind == "run" else "grade")
     raise InputError(
         f"{name} has the columns {some(headings, 10) or 'none'}, and needs {some(f'a {role}' for role in roles)}.",
-        f"Call them {some(roles)}; {some(HEADINGS[role][2] for role in roles)} and the like are known too.",
+        f"Call them {some(roles)}; names such as query_id and doc_id are known too.",
     )
 
 
@@ -62,13 +83,15 @@ def _of_dict(given: Mapping[Any, Any], kind: Kind, name: str) -> dict[str, Any]:
     documents: list[Any] = []
     values: list[Any] = []
     for topic, own in given.items():
-        if isinstance(own, Mapping):
-            documents += own
-            values += own.values()
-        elif isinstance(own, list | tuple | np.ndarray) or (kind != "run" and isinstance(own, set | frozenset)):
+        if hasattr(own, "items"):  # a dict, or a pandas series
+            documents += own.keys() if isinstance(own, Mapping) else own.index.tolist()
+            values += own.values() if isinstance(own, Mapping) else own.tolist()
+        elif _is_listing(own) or (kind != "run" and isinstance(own, set | frozenset)):
             paired = len(own) > 0 and all(isinstance(item, tuple | list) and len(item) == 2 for item in own)
             documents += (document for document, _ in own) if paired else list(own)
-            values += (v for _, v in own) if paired else range(0, -len(own), -1) if kind == "run" else [1] * len(own)
+            values += (
+                (v for _, v in own) if paired else range(-1, -1 - len(own), -1) if kind == "run" else [1] * len(own)
+            )
         else:
             value = "score" if kind == "run" else "grade"
             raise InputError(
@@ -92,7 +115,7 @@ def _of_records(given: Any, kind: Kind, name: str) -> dict[str, Any]:
     return {role: [record.get(headings[c]) for record in named] for role, c in _places(headings, kind, name).items()}
 
 
-def _ids(given: pl.Series | list[Any], role: str, name: str) -> pl.Series:
+def as_ids(given: pl.Series | list[Any], role: str, name: str) -> pl.Series:
     """The id 7 is the text "7", also where pandas has made it 7.0."""
     if isinstance(given, pl.Series):
         simple = given.dtype.is_integer() or given.dtype in (pl.String, pl.Categorical, pl.Enum)
@@ -131,8 +154,8 @@ def _numbers(given: pl.Series | list[Any]) -> pl.Series:
 
 def _text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
-        return value
+        return value and plain(value)
     try:
-        return repr(float(value))  # a tensor, for one
-    except (TypeError, ValueError, OverflowError):
-        return str(value)
+        return repr(float(value.item() if hasattr(value, "item") else value))  # a tensor, for one
+    except (TypeError, ValueError, OverflowError, RuntimeError):
+        return plain(str(value))

@@ -11,11 +11,11 @@ from typing import Generic, TypeVar
 import polars as pl
 
 from fairmark.core.combine import Ints
-from fairmark.core.errors import InputError, Problem
+from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.parallel import Workers
 from fairmark.core.task import Submission
 from fairmark.formats.retrieval.batch import Batch, run_starts
-from fairmark.formats.retrieval.findings import Fault
+from fairmark.formats.retrieval.findings import Fault, Findings
 from fairmark.formats.retrieval.source import Piece, Source, sources_of
 
 Result = TypeVar("Result")
@@ -40,7 +40,7 @@ class _Done(Generic[Result]):
     topics: Sequence[str] = ()
     results: Sequence[Result] = ()
     held: Mapping[int, pl.DataFrame] = field(default_factory=dict)  # by shelf: topics that may go on elsewhere
-    tag: str = ""
+    tags: Sequence[str] = ()
 
 
 class _ScatteredError(Exception):
@@ -52,8 +52,9 @@ def read_run(
 ) -> Reading[Result]:
     """`work` done on batches that hold each topic once and whole. A thorough reading lists faulty lines as problems."""
     reading, homes = Reading[Result](), dict[str, str]()
+    name = "The run" if run.name == "run" else f"The run {run.name}"
     for fold, part in run.parts.items():
-        with sources_of(part, "run", f"The run {run.name}") as sources:
+        with sources_of(part, "run", name) as sources:
             for source in sources:
                 try:
                     own = _Reader(source, work, workers).read(hold=False, thorough=thorough)
@@ -71,11 +72,9 @@ def read_run(
                 reading.results += own.results
                 reading.problems += own.problems
                 reading.paths += filter(None, [source.path])
-                reading.tag, reading.name = own.tag, f"The run {run.name}" if reading.name else source.name
+                reading.tag, reading.name = own.tag, name if reading.name else source.name
     if not reading.folds and not any(problem.level == "error" for problem in reading.problems):
-        raise InputError(
-            f"{reading.name} is empty.", "Write a line for each document: topic Q0 document rank score tag."
-        )
+        raise InputError(f"{reading.name} is empty.", "Give a row for each document: topic Q0 document rank score tag.")
     return reading
 
 
@@ -86,8 +85,9 @@ class _Reader(Generic[Result]):
     workers: Workers
 
     def read(self, *, hold: bool, thorough: bool) -> Reading[Result]:
-        reading, findings = Reading[Result](), self.source.findings(thorough=thorough)
+        reading, findings = Reading[Result](), Findings(self.source, thorough=thorough)
         shelves: dict[int, list[pl.DataFrame]] = {}
+        tags: list[str] = []
 
         def take(done: _Done[Result]) -> None:
             if not reading.folds.keys().isdisjoint(done.topics):
@@ -95,13 +95,18 @@ class _Reader(Generic[Result]):
             findings.add(done.faults)
             reading.folds |= dict.fromkeys(done.topics, "")
             reading.results += done.results
-            reading.tag = done.tag or reading.tag
+            tags.extend(done.tags)
             for shelf, frame in done.held.items():
                 shelves.setdefault(shelf, []).append(frame)
 
         self.workers.stream(partial(self._piece, hold=hold), self.source.pieces(), take)
         self.workers.stream(self._batch, _emptied(shelves), take)
-        reading.problems = findings.problems()
+        if len(set(tags)) > 1:
+            cause = f"it has several tags or names of runs, such as {some(list(dict.fromkeys(tags))[:3])}"
+            findings.add(
+                [Fault("warning", "It is read as one run. If it is several, give each by itself.", [(0, cause)])]
+            )
+        reading.problems, reading.tag = findings.problems(), tags[-1] if tags else ""
         return reading
 
     def _piece(self, piece: Piece, *, hold: bool) -> _Done[Result]:
@@ -110,12 +115,12 @@ class _Reader(Generic[Result]):
         frame = rows.frame.rechunk()
         starts = run_starts(frame["topic"])
         if hold or len(starts) < 3 or frame["topic"].gather(starts[:1000]).is_duplicated().any():
-            return _Done(rows.faults, held=_shelved(frame), tag=rows.tag)
+            return _Done(rows.faults, held=_shelved(frame), tags=rows.tags)
         first, last = int(starts[1]), int(starts[-1])
         # Adding nothing copies the ids, which would otherwise keep the whole block in memory.
         edges = pl.concat([frame[:first], frame[last:]]).with_columns(pl.col("topic", "document") + "")
         done = self._batch(frame[first:last], starts[1:-1] - first)
-        return _Done([*rows.faults, *done.faults], done.topics, done.results, _shelved(edges), rows.tag)
+        return _Done([*rows.faults, *done.faults], done.topics, done.results, _shelved(edges), rows.tags)
 
     def _batch(self, frame: pl.DataFrame, starts: Ints | None = None) -> _Done[Result]:
         batch = Batch.of(frame, starts)

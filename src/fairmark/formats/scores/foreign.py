@@ -55,7 +55,11 @@ def _without_summaries(sheet: Sheet, layout: Layout) -> Sheet:
     """A last row called "mean" is no case or target."""
     for role in layout.roles.keys() & {"case", "target"}:
         column = sheet.columns[layout.roles[role]]
-        summaries = [name for name in column.unique(maintain_order=True) if is_summary(name)]
+        summaries = [
+            name
+            for name in column.unique(maintain_order=True)
+            if is_summary(name) or (role, name.casefold()) == ("case", ALL)
+        ]
         if summaries and not column.is_in(summaries).all():
             cause = f"{sheet.source}: the rows called {some(summaries, 10)} are not ranked."
             layout.warn(cause, f"They look like summaries. Rename any that is a {role}.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairmark.core.columns import COLLECTION
@@ -11,7 +12,7 @@ from fairmark.core.metric_names import MetricNames
 # What each column may be called, best first. "id" or "name" may follow any of these.
 ROLES = {
     "algorithm": ("algorithm", "alg", "algo", "method", "model", "submission", "system", "participant", "team", "run"),
-    "case": ("case", "testcase", "image", "scan", "topic", "query", "file", "sample", "subject", "patient"),
+    "case": ("case", "testcase", "image", "scan", "topic", "query", "qid", "file", "sample", "subject", "patient"),
     "target": ("target", "structure", "organ", "label", "class", "roi", "task"),
     "metric": ("metric", "measure"),
     "value": ("value", "score", "metricvalue"),
@@ -38,7 +39,7 @@ def _plain(heading: str) -> str:
 
 def stem(heading: str) -> str:
     plain = _plain(heading)
-    return plain if plain in ("status", "class") else re.sub(r"(?<=.)(id|name|s)$", "", plain)
+    return plain if plain in ("status", "class", "qid") else re.sub(r"(?<=.)(id|name|s)$", "", plain)
 
 
 def is_header(cells: list[str]) -> bool:
@@ -88,6 +89,22 @@ class Column:
             if word and names.names_a_metric(word):
                 return cls(heading, word, others or None, statistic=statistic)
         return cls(heading, target=rest or None, statistic=statistic)
+
+
+def names_for(headings: Sequence[str], names: MetricNames) -> MetricNames:
+    """The metrics of the task that a table is about: recall_1 is the recall of label 1, unless it stands by P_10.
+
+    -m decides, or else the headings that one task alone knows, or else what the cases are called.
+    """
+    each = {catalogue: names.among([catalogue]) for catalogue in names.catalogues}
+    found = (names.find(name) for name in names.asked)
+    asked = {metric.definition for metric in found if metric}
+    if chosen := [catalogue for catalogue in each if not asked.isdisjoint(catalogue)]:
+        return names.among(chosen)
+    knowers = [[c for c, own in each.items() if Column.named(heading, own).metric] for heading in headings]
+    chosen = [catalogue for catalogue in each if [catalogue] in knowers]
+    by_topic = not {"topic", "query", "qid"}.isdisjoint(map(stem, headings))
+    return names.among(chosen or [c for c in each if (c.case == "topic") == by_topic])
 
 
 def _without_statistic(heading: str) -> tuple[str, str | None]:

@@ -12,7 +12,7 @@ from fairmark.core.columns import COLLECTION, FIXED_COLUMNS
 from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.metric_names import MetricNames
 from fairmark.formats.numbers import FRACTION, holds_numbers
-from fairmark.formats.scores.headings import ROLES, Column, is_bookkeeping, is_id, is_index, stem
+from fairmark.formats.scores.headings import ROLES, Column, is_bookkeeping, is_id, is_index, names_for, stem
 from fairmark.formats.sheets import Sheet
 
 
@@ -34,7 +34,7 @@ def find_layout(sheet: Sheet, names: MetricNames, wanted: Sequence[str]) -> Layo
             f"{sheet.source} starts with the number {numbers[0]}, where the names of its columns should stand.",
             "Add a first row, such as case,liver,spleen, with no # before it.",
         )
-    strata = {name.casefold() for name in wanted}
+    names, strata = names_for(list(sheet.columns), names), {name.casefold() for name in wanted}
     layout = Layout(_roles(sheet, names))
     free = [heading for heading in sheet.columns if heading not in layout.roles.values()]
     if "case" not in layout.roles:
@@ -64,6 +64,8 @@ def _roles(sheet: Sheet, names: MetricNames) -> dict[str, str]:
     for role, spellings in ROLES.items():
         if heading := next((stems[spelling] for spelling in spellings if spelling in stems), None):
             roles[role] = heading
+    if roles.keys() >= {"case", "metric"} and "name" in stems:  # as PyTerrier calls a run
+        roles.setdefault("algorithm", stems["name"])
     # Beside a column that is named for a metric, "score" is but another metric.
     is_metric = names.is_asked if names.asked else names.find
     if "value" in roles and "metric" not in roles and any(is_metric(h) for h in sheet.columns if h != roles["value"]):

@@ -7,6 +7,7 @@ from itertools import combinations, product
 
 from fairmark.core.errors import InputError, Problem, some
 from fairmark.formats.scores.part import Part
+from fairmark.tasks import case_noun
 
 
 def sort_into_collections(parts: Sequence[Part]) -> tuple[dict[str | None, list[Part]], list[Problem]]:
@@ -74,4 +75,4 @@ def _difference(part: Part, other: Part) -> str | None:
         return f"one is of {tasks[0]} and the other of {tasks[1]}"
     ours, theirs = part.scores.fingerprints, other.scores.fingerprints
     changed = [case for case in ours if theirs.get(case, ours[case]) != ours[case]]
-    return f"their truth differs in {some(changed, 2)}" if changed else None
+    return f"their truth differs for the {case_noun(tasks[0])} {some(changed, 2)}" if changed else None

@@ -30,8 +30,8 @@ def topic_rows(algorithm: str, ranking: JudgedRanking, names: Sequence[str], pla
 
 
 def by_topic(scores: Scores, columns: Sequence[str]) -> Floats:
-    """[column, algorithm, topic], with NaN where no row is kept."""
-    values = np.full((len(columns), len(scores.algorithms), len(scores.cases)), np.nan)
+    """[column, algorithm, topic], with 0 where no row is kept."""
+    values = np.zeros((len(columns), len(scores.algorithms), len(scores.cases)))
     if (table := scores.evidence.get(TOPICS)) is not None:
         a, c = (
             table[key].cast(pl.Enum(names)).to_physical().to_numpy()

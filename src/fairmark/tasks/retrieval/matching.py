@@ -86,7 +86,7 @@ def _of_topics(name: str, topics: dict[str, str], judgements: Judgements) -> Ite
     pairs = _pairs(twins)
     if len(strays) == len(topics):
         how = f"it has {pairs}" if twins else f"it has {some(strays, 3)}; they have {some(judgements.topics, 3)}"
-        cause = f"{name} has no topic of the qrels ({judgements.name}): {how}."
+        cause = f"{name} has no topic of the qrels: {how}."
         yield Problem("error", cause, "Ids are text, so spell them alike; or check that the two files belong together.")
     elif twins:
         cause = f"{name} spells {count(len(twins), 'topic')} otherwise than the qrels: {pairs}."

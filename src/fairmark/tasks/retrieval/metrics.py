@@ -133,10 +133,10 @@ def _ndcg(ranking: JudgedRanking, cutoff: int | None, dcg: str) -> Floats:
     return graded.ndcg(ranking, cutoff, graded.LINEAR if dcg == "log2" else graded.EXPONENTIAL)
 
 
-@_metric("judged", "ir_measures", _DEPTH)
+@_metric("judged", "ir_measures", _DEPTH, merit=False)
 def _judged(ranking: JudgedRanking, cutoff: int | None) -> Floats:
     """The share of the documents in the first ranks that are judged. It tells how far the other metrics can be trusted
-    for a run, and not how good the run is."""
+    for a run, and not how good the run is; so it is ranked only when `rank -m` names it."""
     return binary.judged_share(ranking, cutoff)
 
 

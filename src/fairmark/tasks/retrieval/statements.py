@@ -12,10 +12,10 @@ from fairmark.core.metric import Metric
 from fairmark.core.scores import Scores
 from fairmark.core.task import Figure
 from fairmark.tasks.retrieval.evidence import JUDGED, RECALLS, TOPICS
-from fairmark.tasks.retrieval.tables import Runs
+from fairmark.tasks.retrieval.tables import Runs, cells
 
 _CURVES = 14  # in one figure
-_RIVALS = 4  # of the best run, each with a figure of differences
+_PAIRS = 4  # with a figure of differences
 _TIES = "Documents were ranked by score, in {} precision, and equal scores by id, the last first, as in trec_eval {}."
 
 
@@ -28,12 +28,15 @@ def conventions(scores: Scores) -> dict[str, str]:
     }
 
 
-def figures(scores: Scores) -> Iterator[Figure]:
+def figures(scores: Scores, against: str | None) -> Iterator[Figure]:
     runs = Runs(scores)
     order = runs.best_first(scores.metrics[0])
     if TOPICS in scores.evidence:
         yield _curves(runs, order)
-    yield from (_differences(runs, order[0], rival) for rival in order[1 : 1 + _RIVALS])
+    pairs = [(order[0], rival) for rival in order[1:]]
+    if against in scores.algorithms:
+        pairs = [(a, scores.algorithms.index(against)) for a in order if scores.algorithms[a] != against]
+    yield from (_differences(runs, *pair) for pair in pairs[:_PAIRS])
     if runs.team_and_type[0]:
         yield from (_bars(runs, m) for m in scores.metrics if m is scores.metrics[0] or str(m) == "P@30")
     yield from runs.parts(())
@@ -42,14 +45,17 @@ def figures(scores: Scores) -> Iterator[Figure]:
 
 
 def _curves(runs: Runs, order: Sequence[int]) -> Figure:
-    precisions, names = runs.evidence(list(RECALLS)), runs.scores.algorithms
+    precisions, names = (
+        runs.evidence(list(RECALLS), runs.counted),
+        runs.marked(runs.scores.algorithms, runs.counted.sum(axis=1)),
+    )
     rows = [
         (names[a], recall, float(precisions[r, a]))
         for a in order[:_CURVES]
         for r, recall in enumerate(RECALLS.values())
     ]
     columns = dict(zip(("run", "recall", "precision"), zip(*rows, strict=True), strict=True))
-    caption = "Interpolated precision at 11 recalls, averaged over the topics."
+    caption = "Interpolated precision at 11 recalls, averaged over the topics, with grades from 1 up as relevant."
     caption += f" The best {_CURVES} runs are shown." if order[_CURVES:] else ""
     return Figure("Precision and recall", "lines", columns, x="recall", y="precision", series="run", caption=caption)
 
@@ -61,7 +67,7 @@ def _differences(runs: Runs, first: int, second: int) -> Figure:
     ahead, behind = (int((sign * differences > 1e-12).sum()) for sign in (1, -1))
     one, other, y = scores.algorithms[first], scores.algorithms[second], f"difference in {metric}"
     return Figure(
-        f"Each topic: {one} less {other}",
+        f"Each topic by {metric}: {one} less {other}",
         "steps",
         {"topic": [scores.cases[c] for c in order], y: differences[order].tolist()},
         x="topic",
@@ -74,15 +80,11 @@ def _bars(runs: Runs, metric: Metric) -> Figure:
     """Figure 4 of the VISCERAL paper."""
     table, (team, kind) = runs.best_of_teams(metric), runs.team_and_type
     assert team
-    columns = dict(table.columns)
-    most = runs.counted.sum(axis=1).max()
-    columns[team] = [
-        name if n == most else f"{name} ({n} topics)" for name, n in zip(columns[team], columns["n"], strict=True)
-    ]
+    columns = {**table.columns, team: runs.marked(table.columns[team], table.columns["n"])}
     return replace(table, kind="bars", columns=columns, x=team, y=str(metric), series=kind)
 
 
 def _coverage(runs: Runs, order: Sequence[int]) -> Figure:
     columns: dict[str, Sequence[Cell]] = {"run": [runs.scores.algorithms[a] for a in order]}
-    columns |= zip(JUDGED, runs.evidence(list(JUDGED))[:, order].tolist(), strict=True)
-    return Figure("How much of each run was judged", "table", columns, decimals=4)
+    columns |= zip(JUDGED, map(cells, runs.evidence(list(JUDGED), runs.answered)[:, order]), strict=True)
+    return Figure("How much of each run was judged, in the topics that it answered", "table", columns, decimals=4)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,9 +36,15 @@ class Runs:
         return np.asarray(self.statuses > Status.SKIPPED)
 
     @cached_property
+    def answered(self) -> Flags:
+        """[run, topic]"""
+        return np.asarray(self.statuses == Status.OK)
+
+    @cached_property
     def team_and_type(self) -> tuple[str | None, str | None]:
         """Among the strata that describe runs."""
-        strata = self.scores.strata
+        of_topics = self.scores.options.get("topic_strata", ())
+        strata = {name: own for name, own in self.scores.strata.items() if name not in of_topics}
         return team_and_type({name: own[:, 0].tolist() for name, own in strata.items() if (own == own[:, :1]).all()})
 
     def means(self, metric: Metric, members: Flags | None = None) -> Floats:
@@ -47,11 +53,14 @@ class Runs:
         runs = zip(self.scores.algorithms, weights, strict=True)
         return np.array([metric.definition.combine(self.scores, name, metric, own[None])[ALL][0] for name, own in runs])
 
-    def evidence(self, columns: Sequence[str], members: Flags | None = None) -> Floats:
-        """[column, run]: the mean over the topics that count."""
-        counted = self.counted if members is None else self.counted & members
-        values = np.where(counted, by_topic(self.scores, columns), np.nan)
-        return divide(np.nansum(values, axis=2), np.sum(~np.isnan(values), axis=2))
+    def evidence(self, columns: Sequence[str], members: Flags) -> Floats:
+        """[column, run]: the mean over these topics. One that a run lacks may have no row, and is 0."""
+        return divide(np.sum(by_topic(self.scores, columns) * members, axis=2), members.sum(axis=1))
+
+    def marked(self, names: Iterable[object], topics: Iterable[object]) -> list[str]:
+        """Names for a figure, in which a mean over fewer topics must not pass for a better one."""
+        most = self.counted.sum(axis=1).max()
+        return [f"{name} ({n} topics)" if n != most else str(name) for name, n in zip(names, topics, strict=True)]
 
     def best_first(self, metric: Metric, members: Flags | None = None) -> list[int]:
         """A run that skipped what another answered comes after all that did not, whatever its mean."""
@@ -81,13 +90,13 @@ class Runs:
         scores, order = self.scores, self.best_first(self.scores.metrics[0], members)
         columns: dict[str, Sequence[Cell]] = {"run": scores.algorithms}
         columns |= {name: scores.strata[name][:, 0].tolist() for name in self.team_and_type if name and name != within}
-        columns |= {str(metric): _cells(self.means(metric, members)) for metric in scores.metrics}
-        columns.setdefault("judged@10", _cells(self.evidence(["judged@10"], members)[0]))
+        columns |= {str(metric): cells(self.means(metric, members)) for metric in scores.metrics}
+        columns.setdefault("judged@10", cells(self.evidence(["judged@10"], members & self.answered)[0]))
         columns["n"] = (self.counted & members).sum(axis=1).tolist()
         for status in (Status.MISSING, Status.SKIPPED):
             if (flags := (self.statuses == status) & members).any():
                 columns[str(status)] = flags.sum(axis=1).tolist()
-        return Figure(title, "table", {name: [cells[a] for a in order] for name, cells in columns.items()}, decimals=4)
+        return Figure(title, "table", {name: [own[a] for a in order] for name, own in columns.items()}, decimals=4)
 
     def best_of_teams(self, metric: Metric) -> Figure:
         """Of each type, where there are types."""
@@ -96,7 +105,7 @@ class Runs:
         for a in self.best_first(metric):
             team, *kind = (scores.strata[name][a, 0] for name in names)
             best.setdefault((team or scores.algorithms[a], *kind), a)
-        rows, means = list(best.values()), _cells(self.means(metric))
+        rows, means = list(best.values()), cells(self.means(metric))
         columns: dict[str, Sequence[Cell]] = dict(zip(names, zip(*best, strict=True), strict=True))
         columns |= {"run": [scores.algorithms[a] for a in rows], str(metric): [means[a] for a in rows]}
         columns["n"] = self.counted[rows].sum(axis=1).tolist()
@@ -110,5 +119,5 @@ class Runs:
             yield "skipped: with --partial, a run's means are over the topics that it answered. Whole runs come first."
 
 
-def _cells(values: Floats) -> list[Cell]:
+def cells(values: Floats) -> list[Cell]:
     return [None if math.isnan(value) else value for value in values.tolist()]

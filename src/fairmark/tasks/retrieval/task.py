@@ -74,7 +74,7 @@ class Retrieval:
             evidence={TOPICS: pl.concat(run.evidence for run in runs)},
             problems=(*topics.problems(metrics), *near_duplicates(strata), *(p for run in runs for p in run.problems)),
             inputs=tuple(filter(None, [topics.judgements.path, *(path for run in runs for path in run.paths)])),
-            options={"like": f"trec_eval-{self.version}"},
+            options={"like": f"trec_eval-{self.version}", "topic_strata": job.cases.strata if job.cases else ()},
             fingerprints=topics.fingerprints,
         )
 
@@ -105,8 +105,8 @@ class Retrieval:
             names, topics.names, case_list=job.cases, algorithm_list=job.algorithms, found={"fold": folds}
         )
 
-    def figures(self, scores: Scores) -> list[Figure]:
-        return list(statements.figures(scores))
+    def figures(self, scores: Scores, against: str | None = None) -> list[Figure]:
+        return list(statements.figures(scores, against))
 
     def conventions(self, scores: Scores) -> dict[str, str]:
         return statements.conventions(scores)

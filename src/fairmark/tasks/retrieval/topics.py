@@ -67,14 +67,11 @@ class Topics:
 
     def _unmatched(self, run: Match, partial: bool) -> Iterator[Problem]:
         if lacking := [topic for topic in self.names if topic not in run.folds]:
-            answered = len(self.names) - len(lacking)
-            yield Problem(
-                "warning",
-                f"{run.name} lacks {len(lacking):,} of the {count(len(self.names), 'topic')}: {some(lacking)}.",
-                f"With --partial its means are over the other {answered:,}, and do not compare with a whole run's."
-                if partial
-                else "They are missing, and score 0. --partial would average over the others.",
-            )
+            mend = "They are missing, and score 0. --partial would average over the others."
+            if partial:
+                mend = "With --partial its means are over the others alone, and do not compare with a whole run's."
+            cause = f"{run.name} lacks {len(lacking):,} of the {count(len(self.names), 'topic')}: {some(lacking)}."
+            yield Problem("warning", cause, mend)
         if strays := in_order([topic for topic in run.folds if topic not in self.judgements.places]):
             cause = f"{run.name} has {count(len(strays), 'topic')} without judgements: {some(strays)}."
             yield Problem("warning", cause, "They are not scored.")

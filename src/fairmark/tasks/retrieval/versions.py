@@ -12,6 +12,6 @@ RELEASES = {9: "9.0.8", 10: "10.0"}
 def version_like(like: str | None) -> int:
     if like is None:
         return 9
-    if found := re.fullmatch(r"(?:trec[_-]?eval[_ -]?)?v?(9|10)(?:\.0(?:\.8)?)?", like, re.IGNORECASE):
+    if found := re.fullmatch(r"(?:trec[_-]?eval[_ -]?)?v?(9|10)(?:\.0(?:\.8)?)?", str(like), re.IGNORECASE):
         return int(found[1])
     raise InputError(f"--like cannot be '{like}'.", "Choose trec_eval-9 or trec_eval-10.")

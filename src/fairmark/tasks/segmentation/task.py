@@ -105,7 +105,7 @@ class Segmentation:
             problems.append(Problem.of(_no_targets(job)))
         return problems
 
-    def figures(self, scores: Scores) -> list[Figure]:
+    def figures(self, scores: Scores, against: str | None = None) -> list[Figure]:
         return [statements.annotation_counts(scores)]
 
     def conventions(self, scores: Scores) -> dict[str, str]:

@@ -1,0 +1,95 @@
+"""A file's bytes in chunks, unpacked where its first bytes say that it is packed."""
+
+from __future__ import annotations
+
+import bz2
+import io
+import lzma
+import re
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+from zlib_ng import gzip_ng, zlib_ng
+
+from fairmark.core.errors import InputError
+
+_NOT_TEXT = {
+    rb"PK\x03\x04": "a workbook or an archive",
+    rb"\xd0\xcf\x11\xe0": "a workbook",
+    rb"PAR1\x15": "a Parquet file",
+    rb"\x28\xb5\x2f\xfd": "packed with zstd",
+    rb"\x1f\x8b": "packed twice",
+    rb"(?s).{257}ustar": "a tar archive",
+}
+_UNPACKERS: dict[bytes, Callable[[], Any]] = {
+    rb"BZh\d1AY&SY": bz2.BZ2Decompressor,
+    rb"\xfd7zXZ\0": lzma.LZMADecompressor,
+}
+
+
+def chunks_of(stream: IO[bytes], size: int, name: str) -> Iterator[bytes]:
+    start = stream.read(10)
+    stream.seek(0)
+    make = next((make for magic, make in _UNPACKERS.items() if re.match(magic, start)), None)
+    if start.startswith(b"\x1f\x8b"):
+        chunks = _told(_plain(gzip_ng.open(stream), size), name)  # type: ignore[no-untyped-call]
+    else:
+        chunks = _told(_gathered(_streams(stream, make, size), size), name) if make else _plain(stream, size)
+    first = next(chunks, b"")
+    for magic, kind in _NOT_TEXT.items():
+        if re.match(magic, first):
+            raise InputError(f"{name} is {kind}, not text.", "Give the text itself; it may be gzipped.")
+    yield first
+    del first
+    yield from chunks
+
+
+def _plain(stream: IO[bytes], size: int) -> Iterator[bytes]:
+    """From a file on disk, each chunk runs on to the end of a line, which saves copying it to cut it there."""
+    while True:
+        more = 0
+        if isinstance(stream, io.BufferedReader):
+            start = stream.tell()
+            stream.seek(start + size)
+            more = len(stream.readline(1000))
+            stream.seek(start)
+        if not (chunk := stream.read(size + more)):
+            return
+        yield chunk
+
+
+def _told(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
+    damage: tuple[Any, ...] = (OSError, lzma.LZMAError, zlib_ng.error)
+    try:
+        yield from chunks
+    except EOFError:
+        raise InputError(f"{name} is truncated: it ends too early.", "Save or copy it again.") from None
+    except damage as error:
+        raise InputError(f"{name} is corrupt ({error}).", "Save or copy it again.") from None
+
+
+def _streams(stream: IO[bytes], make: Callable[[], Any], size: int) -> Iterator[bytes]:
+    """Every stream of a bzip2 or xz file. Python's own readers drop a damaged second one in silence."""
+    unpacker = make()
+    while True:
+        data = b""
+        if unpacker.eof:
+            data = unpacker.unused_data.lstrip(b"\0")  # padding
+            while not data and (more := stream.read(size)):
+                data = more.lstrip(b"\0")
+            if not data:
+                return
+            unpacker = make()
+        elif unpacker.needs_input and not (data := stream.read(size)):
+            raise EOFError
+        yield unpacker.decompress(data, size)
+
+
+def _gathered(pieces: Iterator[bytes], size: int) -> Iterator[bytes]:
+    held, length = [], 0
+    for piece in pieces:
+        held.append(piece)
+        if (length := length + len(piece)) >= size:
+            yield b"".join(held)
+            held, length = [], 0
+    yield b"".join(held)

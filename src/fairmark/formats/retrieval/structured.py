@@ -1,0 +1,83 @@
+"""Runs and judgements as JSON, and as tables with a header and a delimiter."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fairmark.core.errors import InputError
+from fairmark.formats.retrieval.doubts import SAMPLE, doubts, is_number
+from fairmark.formats.retrieval.layouts import TREC, Kind, named_columns, value_among
+from fairmark.formats.retrieval.rows import Rows, checked
+
+
+def is_json(start: bytes) -> bool:
+    return bool(re.match(rb'\s*(\{\s*["}]|\[\s*[{\]])', start))
+
+
+def parse_json(text: str, kind: Kind, name: str) -> Any:
+    """JSON Lines gives a list of records, or one dict if each line holds topics."""
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            twice = Counter(key for key, _ in pairs).most_common(1)[0][0]
+            raise InputError(f"{name}: {twice} is a key twice in one object.", "Keep one.")
+        return found
+
+    decoder, values, place = json.JSONDecoder(object_pairs_hook=without_repeats, parse_int=_whole), [], 0
+    try:
+        while start := re.compile(r"\S").search(text, place):
+            value, place = decoder.raw_decode(text, start.start())
+            values.append(value)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{name}, line {error.lineno}: it is not JSON ({error.msg}).", "Write it again.") from None
+    except RecursionError:
+        raise InputError(f"{name} is nested too deeply.", "Give {topic: {document: value}}.") from None
+    nested = all(isinstance(value, dict) and not named_columns(value, kind) for value in values)
+    if values[1:] and nested and all(isinstance(own, dict | list) for own in values[0].values()):
+        return without_repeats([pair for value in values for pair in value.items()])
+    return values if values[1:] else values[0]
+
+
+def _whole(digits: str) -> int | str:
+    return int(digits) if len(digits) < 19 else digits  # as an id it is text anyway
+
+
+def is_delimited(start: bytes, kind: Kind) -> bool:
+    """Whether it has a header, and needs more than cutting at white space, which is faster."""
+    for line in re.findall(r"(?m)^.*\S.*", start[:10_000].decode(errors="ignore"))[:5]:
+        cells = re.split(r'[,;|\t]|" "', line)
+        if places := named_columns(cells, kind):
+            usual = len(cells) == 3 or (len(cells) == len(TREC[kind]) and places["document"] == 2)
+            return not (usual and cells == line.split() and '"' not in line)
+    return False
+
+
+def parse_delimited(text: str, kind: Kind, name: str) -> Rows:
+    from fairmark.formats.numbers import with_points
+    from fairmark.formats.sheets import parse_sheet
+
+    sheet = parse_sheet(Path(name), text, lambda cells: bool(named_columns(cells, kind)))
+    cells = list(sheet.columns.values())
+    columns = {role: cells[c] for role, c in named_columns(sheet.columns, kind).items()}
+    if not columns:
+        raise InputError(f"{name}: its header cannot be split into columns.", "Check its quotation marks.")
+    for line, title in enumerate(text[:10_000].split("\n"), 1):
+        fields = title.split(sheet.delimiter)
+        if named_columns(fields, kind):
+            break
+        if len(fields) == len(cells) and sum(map(bool, fields)) > 2 and any(map(is_number, fields)):
+            raise InputError(f"{name}, line {line}: a record stands above the header.", "Put the header first.")
+    for role in ("topic", "document"):
+        if len(blank := (columns[role] == "").arg_true()):
+            raise InputError(f"{sheet.place(blank[0])}: the {role} has no id.", "Fill it in, or delete the row.")
+    value = value_among(columns)
+    columns[value] = with_points(columns[value], sheet.delimiter, sheet.place)
+    faults = list(doubts({role: own[:SAMPLE].to_list() for role, own in columns.items()}, named=True))
+    kept = {role: columns[role] for role in columns if role != "position"}
+    return checked(pl.DataFrame({**kept, "line": sheet.lines.cast(pl.UInt32)}), value, faults)
