@@ -25,7 +25,7 @@ def mean_average_precision(output: str) -> float:
     return float(re.search(r"\b0\.\d+", output)[0])
 
 
-def compare(files: list[Path], python: Path, rounds: int) -> list[str]:
+def compare(files: list[Path], python: Path, rounds: int) -> dict[str, Run]:
     peers = {peer: [python, Path(__file__).with_name("retrieval_peers.py"), peer, *files] for peer in PEERS}
     slow = peers.pop("ranx")  # it takes minutes, and so gets one round
     runs = race({"fairmark": [*FAIRMARK, "score", "retrieval", *files], **peers}, rounds) | {"ranx": run(slow)}
@@ -35,7 +35,7 @@ def compare(files: list[Path], python: Path, rounds: int) -> list[str]:
             1e-3 if peer == "ranx" else 1e-4
         ):  # its ties differ
             sys.exit(f"{peer} gives the MAP {runs[peer].output}, and fairmark {ours}.")
-    return [*map(cell, runs.values()), f"**{runs['pytrec_eval'].seconds / runs['fairmark'].seconds:.1f}**"]
+    return runs
 
 
 def further(qrels: Path, lines: Path, rounds: int) -> dict[str, Run]:
@@ -59,10 +59,15 @@ def main() -> None:
         print(f"| Run | fairmark | {' | '.join(PEERS)} | Times faster than pytrec_eval |")
         for title, workload in WORKLOADS.items():
             run([sys.executable, "-m", "benchmarks.runs", scratch, *workload])
-            print(f"| {' | '.join([title, *compare(files, options.peers, options.rounds)])} |", flush=True)
-            others = others or further(*files, options.rounds)
+            runs = compare(files, options.peers, options.rounds)
+            ratio = runs["pytrec_eval"].seconds / runs["fairmark"].seconds
+            print(f"| {title} | {' | '.join(map(cell, runs.values()))} | **{ratio:.1f}** |", flush=True)
+            if not others:
+                met, others = ratio >= 5 and runs["fairmark"].megabytes <= 600, further(*files, options.rounds)
         for title, measured in others.items():
             print(f"| {title} | {cell(measured)} |")
+    print(f"\n{'met   ' if met else 'MISSED'} the first run is scored 5 times faster than by pytrec_eval, in 600 MB")
+    sys.exit(0 if met else 1)
 
 
 if __name__ == "__main__":

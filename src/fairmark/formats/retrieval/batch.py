@@ -68,7 +68,8 @@ class Batch:
     def find(self, topic: Ints, documents: pl.Series, hashes: Hashes) -> Ints:
         """The row of each of these documents in its topic, or -1."""
         keys, found = self._key(topic, hashes), np.full(len(topic), -1)
-        sought, places = np.arange(len(keys)), self._index.searchsorted(keys)
+        sought = keys.argsort()  # searching in order is faster
+        places = self._index.searchsorted(keys[sought])
         while True:
             alike = (places < len(self._index)) & (
                 (self._index.take(places, mode="clip") ^ keys[sought]) < 2**self._row_bits

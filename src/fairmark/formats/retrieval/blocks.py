@@ -24,6 +24,8 @@ from fairmark.formats.text import encodings_of
 
 STDIN = Path("-")
 BLOCK = 8 * 2**20
+SPACE, NEWLINE = b" \n"  # every byte up to the space is a blank
+_CACHED = 2**18  # bytes looked at together, which stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Block:
     data: bytes  # UTF-8, each line ending in \n
     first: int  # the number of its first line
     lines: int
+    fields: int | None  # how many there are, if one blank or line end follows each and there is no other
 
 
 class Text:
@@ -58,9 +61,9 @@ class Text:
                         f"{self.name}, line {line}: there is a zero byte, which no text holds.",
                         "Check that it is the right file, and that it was written to its end.",
                     )
-                lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-                yield Block(data if data.isascii() else _as_utf8(data), first, lines)
-                first += lines
+                block = _surveyed(data if data.isascii() else _as_utf8(data), first)
+                first += block.lines
+                yield block
 
     def _check_size(self, size: int) -> None:
         if size > MAX_RUN_BYTES:
@@ -106,6 +109,19 @@ class Text:
             )
         except UnicodeError:
             raise InputError(f"{self.name} is not text in any common encoding.", "Save it as UTF-8.") from None
+
+
+def _surveyed(data: bytes, first: int) -> Block:
+    codes = np.frombuffer(data, np.uint8)
+    lines, blanks, single = 0, 0, codes[0] > SPACE
+    for start in range(0, len(codes), _CACHED):
+        part = codes[start : start + _CACHED + 1]
+        lines += int(np.count_nonzero(part[:_CACHED] == NEWLINE))
+        if single:
+            blank = part <= SPACE
+            blanks += int(np.count_nonzero(blank[:_CACHED]))
+            single = not (blank[1:] & blank[:-1]).any()
+    return Block(data, first, lines, blanks if single else None)
 
 
 def _whole_lines(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:

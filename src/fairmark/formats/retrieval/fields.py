@@ -10,21 +10,20 @@ import polars as pl
 
 from fairmark.core.combine import Flags, Ints
 from fairmark.core.errors import count
-from fairmark.formats.retrieval.blocks import Block
+from fairmark.formats.retrieval.blocks import NEWLINE, SPACE, Block
 from fairmark.formats.retrieval.findings import SHOWN, Fault, quoted
 from fairmark.formats.retrieval.layouts import VALUES, Layout
 from fairmark.formats.retrieval.rows import Rows, checked
 
 _KEPT = ("topic", "group", "subgroup", "document", "tag", *VALUES)
-_SPACE, _NEWLINE = ord(" "), ord("\n")
-_CACHED = 2**19  # bytes looked at together, which stay in the processor's cache
 
 
 def split(block: Block, layout: Layout, doubts: Sequence[Fault] = ()) -> Rows:
     """Any white space parts two fields. Polars knows one separator, so all but the plainest blocks are rewritten."""
-    if block.first > layout.skipped and (separator := _separator(block, len(layout.columns))):
+    # If lines have the right number of fields on average, and none lacks its last, then each has that number.
+    if block.first > layout.skipped and block.fields == block.lines * len(layout.columns):
         with suppress(pl.exceptions.PolarsError, OSError):
-            frame = _parse(block.data, layout, separator, plain=True)
+            frame = _parse(block.data, layout, " " if b" " in block.data else "\t", plain=True)
             commented = b"#" in block.data and frame["topic"].str.starts_with("#").any()
             if len(frame) == block.lines and not commented and not any(column.null_count() for column in frame):
                 lines = np.arange(block.first, block.first + block.lines, dtype=np.uint32)
@@ -35,22 +34,6 @@ def split(block: Block, layout: Layout, doubts: Sequence[Fault] = ()) -> Rows:
         value = layout.value
         frame = frame.filter(pl.col(value) != layout.header[layout.columns.index(value)])
     return _rows(frame, layout, [*doubts, *words.faults()])
-
-
-def _separator(block: Block, width: int) -> str | None:
-    """The one that stands singly between fields, if the lines have on average as many as they should.
-
-    Should each then prove to have its last field, each has exactly that many.
-    """
-    codes, blanks = np.frombuffer(block.data, np.uint8), 0
-    for start in range(0, len(codes), _CACHED):
-        blank = codes[start : start + _CACHED + 1] <= _SPACE
-        blanks += int(np.count_nonzero(blank[:_CACHED]))
-        if (blank[1:] & blank[:-1]).any():
-            return None
-    if codes[0] <= _SPACE or blanks != width * block.lines:
-        return None
-    return " " if b" " in block.data else "\t"
 
 
 def _parse(data: bytes, layout: Layout, separator: str, *, plain: bool) -> pl.DataFrame:
@@ -72,9 +55,9 @@ class _Words:
     def __init__(self, block: Block, layout: Layout) -> None:
         self._block, self._layout, self._width = block, layout, len(layout.columns)
         self._codes = codes = np.frombuffer(block.data, np.uint8)
-        self._filled = codes > _SPACE
+        self._filled = codes > SPACE
         self._starts = np.flatnonzero(self._filled & ~_shifted(self._filled))
-        self._ends = np.flatnonzero(codes == _NEWLINE)
+        self._ends = np.flatnonzero(codes == NEWLINE)
         after = self._starts.searchsorted(self._ends)
         self._counts = np.diff(after, prepend=0)
         self._firsts = after - self._counts
@@ -94,8 +77,8 @@ class _Words:
         if np.count_nonzero(self._records) * self._width < len(self._starts):
             wanted = np.repeat(self._firsts + self._width * self._records, self._counts) > np.arange(len(self._starts))
             kept &= np.repeat(np.append(False, wanted), np.diff(self._starts, prepend=0, append=len(kept)))
-        codes = np.maximum(self._codes[kept], _SPACE)
-        codes[np.flatnonzero(codes == _SPACE)[self._width - 1 :: self._width]] = _NEWLINE
+        codes = np.maximum(self._codes[kept], SPACE)
+        codes[np.flatnonzero(codes == SPACE)[self._width - 1 :: self._width]] = NEWLINE
         return codes.tobytes()
 
     def faults(self) -> Iterator[Fault]:
