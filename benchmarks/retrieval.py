@@ -40,7 +40,7 @@ def compare(files: list[Path], python: Path, rounds: int) -> dict[str, Run]:
 
 def further(qrels: Path, lines: Path, rounds: int) -> dict[str, Run]:
     score = [*FAIRMARK, "score", "retrieval", qrels]
-    commands = {f"{n} runs": [*score, *(f"run{i}={lines}" for i in range(n))] for n in (1, 3, 10)}
+    commands = {f"runs at once: {n}": [*score, *(f"run{i}={lines}" for i in range(n))] for n in (1, 3, 10)}
     return race(commands | {"trec-eval": [*FAIRMARK, "trec-eval", qrels, lines]}, rounds)
 
 

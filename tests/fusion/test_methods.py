@@ -7,6 +7,7 @@ import pytest
 
 import fairmark
 from fairmark import InputError, InputWarning
+from fairmark.formats.retrieval import blocks
 from tests.runs import random_case, run_lines, scored
 from tests.support import command, write
 
@@ -95,3 +96,9 @@ def test_a_run_of_weight_0_does_not_count_in_combmnz():
 def test_raw_negative_scores_get_a_warning():
     with pytest.warns(InputWarning, match="less than not being retrieved"):
         fairmark.fuse([{1: {"a": -1}}, {1: {"b": 1}}], method="combsum", norm="none")
+
+
+def test_a_topic_is_normalised_whole_where_its_lines_stand_apart(monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK", 100)
+    lines = [f"{topic} Q0 {document} 0 {score} t\n" for document, score in (("a", -1), ("b", 2)) for topic in range(30)]
+    assert scores_of(write("run", "".join(lines)), method="combsum", norm="max") == {"a": -0.5, "b": 1}

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+from fairmark.core.errors import some
 from fairmark.formats.retrieval.findings import Fault
 
 SAMPLE = 300  # rows
@@ -49,6 +50,12 @@ def doubts(columns: Mapping[str, Sequence[Any]], *, named: bool) -> Iterator[Fau
 def read_as_scores() -> Fault:
     cause = "of its three columns, the last holds no ranks, so it is read as scores, the highest first"
     return _warning(cause, f"To say so, {_SAY_SO}")
+
+
+def several_tags(tags: Sequence[str]) -> Iterator[Fault]:
+    if len(distinct := list(dict.fromkeys(tags))) > 1:
+        cause = f"it has several tags or names of runs, such as {some(distinct[:3])}"
+        yield _warning(cause, "It is read as one run. If it is several, give each by itself.")
 
 
 def _of_scores(scores: _Topics, ranks: _Topics) -> Iterator[Fault]:

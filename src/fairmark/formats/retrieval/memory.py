@@ -27,14 +27,12 @@ def holds_several(runs: Mapping[Any, Any]) -> bool:
     for value in runs.values():
         if is_frame(value) or isinstance(value, str | os.PathLike | Iterator):
             return True
-        for inner in value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else ():
-            if isinstance(value, Mapping):
-                return (
-                    hasattr(inner, "items")
-                    or isinstance(inner, list | tuple)
-                    or (isinstance(inner, np.ndarray) and inner.size > 1)
-                )
-            return bool(named_columns(inner if isinstance(inner, Mapping) else getattr(inner, "_fields", ()), "run"))
+        if isinstance(value, Mapping) and value:  # a run holds documents for each topic, and a topic a number for each
+            inner = next(iter(value.values()))
+            return hasattr(inner, "items") or isinstance(inner, list | tuple) or (_is_listing(inner) and len(inner) > 1)
+        if isinstance(value, list | tuple) and value:  # a run's records name their topic
+            fields = value[0] if isinstance(value[0], Mapping) else getattr(value[0], "_fields", ())
+            return bool(named_columns(fields, "run"))
     return False
 
 
@@ -79,6 +77,7 @@ def _places(headings: Sequence[object], kind: Kind, name: str) -> dict[str, int]
 
 def _of_dict(given: Mapping[Any, Any], kind: Kind, name: str) -> dict[str, Any]:
     """{topic: {document: value}}; or {topic: documents}, the best first in a run and all relevant in judgements."""
+    role = "score" if kind == "run" else "grade"
     topics: list[Any] = []
     documents: list[Any] = []
     values: list[Any] = []
@@ -87,19 +86,19 @@ def _of_dict(given: Mapping[Any, Any], kind: Kind, name: str) -> dict[str, Any]:
             documents += own.keys() if isinstance(own, Mapping) else own.index.tolist()
             values += own.values() if isinstance(own, Mapping) else own.tolist()
         elif _is_listing(own) or (kind != "run" and isinstance(own, set | frozenset)):
-            paired = len(own) > 0 and all(isinstance(item, tuple | list) and len(item) == 2 for item in own)
-            documents += (document for document, _ in own) if paired else list(own)
-            values += (
-                (v for _, v in own) if paired else range(-1, -1 - len(own), -1) if kind == "run" else [1] * len(own)
-            )
+            if len(own) and all(isinstance(item, tuple | list) and len(item) == 2 for item in own):
+                documents += (document for document, _ in own)
+                values += (value for _, value in own)
+            else:
+                documents += list(own)
+                values += range(-1, -1 - len(own), -1) if kind == "run" else [1] * len(own)
         else:
-            value = "score" if kind == "run" else "grade"
             raise InputError(
                 f"{name}: topic {topic} holds {quoted(own)}, and not its documents.",
-                f"Give {{topic: {{document: {value}}}}}.",
+                f"Give {{topic: {{document: {role}}}}}.",
             )
         topics += [topic] * len(own)
-    return {"topic": topics, "document": documents, "score" if kind == "run" else "grade": values}
+    return {"topic": topics, "document": documents, role: values}
 
 
 def _of_records(given: Any, kind: Kind, name: str) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -11,10 +12,11 @@ from typing import Generic, TypeVar
 import polars as pl
 
 from fairmark.core.combine import Ints
-from fairmark.core.errors import InputError, Problem, some
+from fairmark.core.errors import InputError, Problem
 from fairmark.core.parallel import Workers
 from fairmark.core.task import Submission
 from fairmark.formats.retrieval.batch import Batch, run_starts
+from fairmark.formats.retrieval.doubts import several_tags
 from fairmark.formats.retrieval.findings import Fault, Findings
 from fairmark.formats.retrieval.source import Piece, Source, sources_of
 
@@ -39,6 +41,7 @@ class _Done(Generic[Result]):
     faults: Sequence[Fault]
     topics: Sequence[str] = ()
     results: Sequence[Result] = ()
+    refusals: Sequence[InputError] = ()  # by the work; they hold only once its topics have proved whole
     held: Mapping[int, pl.DataFrame] = field(default_factory=dict)  # by shelf: topics that may go on elsewhere
     tags: Sequence[str] = ()
 
@@ -56,11 +59,7 @@ def read_run(
     for fold, part in run.parts.items():
         with sources_of(part, "run", name) as sources:
             for source in sources:
-                try:
-                    own = _Reader(source, work, workers).read(hold=False, thorough=thorough)
-                except _ScatteredError:
-                    own = None
-                own = own or _Reader(source, work, workers).read(hold=True, thorough=thorough)
+                own = _Reader(source, work, workers, thorough).read()
                 if shared := min((topic for topic in own.folds if topic in homes), default=None):
                     raise InputError(
                         f"{homes[shared]} and {source.name} are parts of the run {run.name}, and both have the "
@@ -83,11 +82,17 @@ class _Reader(Generic[Result]):
     source: Source
     work: Callable[[Batch], Result]
     workers: Workers
+    thorough: bool
 
-    def read(self, *, hold: bool, thorough: bool) -> Reading[Result]:
-        reading, findings = Reading[Result](), Findings(self.source, thorough=thorough)
+    def read(self) -> Reading[Result]:
+        with suppress(_ScatteredError):
+            return self._read(hold=False)
+        return self._read(hold=True)
+
+    def _read(self, *, hold: bool) -> Reading[Result]:
+        reading, findings = Reading[Result](), Findings(self.source, thorough=self.thorough)
         shelves: dict[int, list[pl.DataFrame]] = {}
-        tags: list[str] = []
+        tags, refusals = list[str](), list[InputError]()
 
         def take(done: _Done[Result]) -> None:
             if not reading.folds.keys().isdisjoint(done.topics):
@@ -96,16 +101,15 @@ class _Reader(Generic[Result]):
             reading.folds |= dict.fromkeys(done.topics, "")
             reading.results += done.results
             tags.extend(done.tags)
+            refusals.extend(done.refusals)
             for shelf, frame in done.held.items():
                 shelves.setdefault(shelf, []).append(frame)
 
         self.workers.stream(partial(self._piece, hold=hold), self.source.pieces(), take)
         self.workers.stream(self._batch, _emptied(shelves), take)
-        if len(set(tags)) > 1:
-            cause = f"it has several tags or names of runs, such as {some(list(dict.fromkeys(tags))[:3])}"
-            findings.add(
-                [Fault("warning", "It is read as one run. If it is several, give each by itself.", [(0, cause)])]
-            )
+        if refusals:
+            raise refusals[0]
+        findings.add(several_tags(tags))
         reading.problems, reading.tag = findings.problems(), tags[-1] if tags else ""
         return reading
 
@@ -120,11 +124,15 @@ class _Reader(Generic[Result]):
         # Adding nothing copies the ids, which would otherwise keep the whole block in memory.
         edges = pl.concat([frame[:first], frame[last:]]).with_columns(pl.col("topic", "document") + "")
         done = self._batch(frame[first:last], starts[1:-1] - first)
-        return _Done([*rows.faults, *done.faults], done.topics, done.results, _shelved(edges), rows.tags)
+        return replace(done, faults=[*rows.faults, *done.faults], held=_shelved(edges), tags=rows.tags)
 
     def _batch(self, frame: pl.DataFrame, starts: Ints | None = None) -> _Done[Result]:
         batch = Batch.of(frame, starts)
-        return _Done(batch.repeats(self.source.unit), batch.topics, [self.work(batch)])
+        done = _Done[Result](batch.repeats(self.source.unit), batch.topics)
+        try:
+            return replace(done, results=[self.work(batch)])
+        except InputError as error:
+            return replace(done, refusals=[InputError(error.cause, error.mend)])  # without the frames that it holds
 
 
 def _shelved(frame: pl.DataFrame) -> dict[int, pl.DataFrame]:
