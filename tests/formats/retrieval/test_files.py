@@ -165,6 +165,7 @@ def test_a_bad_line_of_qrels_is_refused_with_its_number(line, words):
         ('{"1": {"a": 1,\n', "run, line 2: it is not JSON"),
         (Path("nowhere"), "nowhere does not exist"),
     ],
+    ids=lambda given: "bytes" if isinstance(given, bytes) else None,  # gzip stamps the time, which ids must not hold
 )
 def test_a_file_that_is_no_run_is_refused(run, words):
     with pytest.raises(InputError, match=words):
