@@ -100,6 +100,11 @@ def test_ids_are_text_without_quoting():
     assert by_topic(scored(run.encode("cp1252"), qrels)) == {"007": 1, "7": 1, "x^": 1, "Zürich": 0.5}
 
 
+def test_ids_in_beirs_qrels_may_hold_spaces_and_quotation_marks():
+    qrels = 'query-id\tcorpus-id\tscore\nq 1\tNew York\t1\nq 1\t"a""b"\t1\n'
+    assert by_topic(scored({"q 1": ["New York", 'a"b']}, qrels)) == {"q 1": 1}
+
+
 def test_infinite_and_huge_scores_keep_their_order():
     run = "1 Q0 a 1 inf t\n1 Q0 b 2 +1e300 t\n1 Q0 c 3 -.5 t\n1 Q0 d 4 -Infinity t\n"
     assert scored(run, "1 0 a 1\n1 0 c 1\n", like="10").value("map") == (1 + 2 / 3) / 2

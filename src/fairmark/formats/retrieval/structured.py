@@ -49,11 +49,11 @@ def _whole(digits: str) -> int | str:
 
 
 def is_delimited(start: bytes, kind: Kind) -> bool:
-    """Whether it has a header, and needs more than cutting at white space, which is faster."""
+    """Whether it has a header, and a delimiter. A run in a usual layout is cut at white space, which is faster."""
     for line in re.findall(r"(?m)^.*\S.*", start[:10_000].decode(errors="ignore"))[:5]:
         cells = re.split(r'[,;|\t]|" "', line)
         if places := named_columns(cells, kind):
-            usual = len(cells) == 3 or (len(cells) == len(TREC[kind]) and places["document"] == 2)
+            usual = kind == "run" and (len(cells) == 3 or (len(cells) == len(TREC[kind]) and places["document"] == 2))
             return not (usual and cells == line.split() and '"' not in line)
     return False
 
