@@ -1,3 +1,4 @@
+import csv
 import html
 import re
 from dataclasses import replace
@@ -115,3 +116,16 @@ def test_a_tasks_figure_is_drawn_from_its_data(kind):
 def test_a_tasks_table_is_a_table():
     grid = shown_as(Figure("Counts", "table", {"site": ["lung"], "lesions": [24]}, "site", "lesions"))
     assert (grid.head, [entry.text for entry in grid.rows[0]], grid.words) == (["site", "lesions"], ["lung", "24"], {0})
+
+
+def test_a_page_on_runs_keeps_their_names_as_text_and_fits_a_phone(browser):
+    qrels = {name: ["a"] for name in NAMES}
+    runs = {name: {topic: [*"xyzw"[:n], "a"] for topic in NAMES[: 5 - n % 2]} for n, name in enumerate(NAMES)}
+    with Path("runs.csv").open("w", newline="") as stream:
+        csv.writer(stream).writerows([("run", "team", "type"), *((name, name, name) for name in NAMES)])
+    fairmark.score_retrieval(qrels, runs, algorithms="runs.csv", partial=True, out="out")
+    for width in (1280, 360):
+        page, events = opened(browser, width)
+        assert (events, page.locator("script, img").count()) == ([], 0)
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+    assert all(f"type: {name}" in words() for name in NAMES)
