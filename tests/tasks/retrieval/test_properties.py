@@ -90,3 +90,16 @@ def test_no_metric_depends_on_the_order_of_lines_or_leaves_its_bounds(seed):
 def test_a_missing_topic_scores_the_worst_value_of_every_metric():
     qrels, run = random_case(0)
     assert not scored({"0": run["0"]}, qrels, EVERY).values[:, 1:].any()
+
+
+@pytest.mark.parametrize("judged", [2, 40], ids=["counted", "sorted"])
+@pytest.mark.parametrize("kind", ["qrels", "qrels_prefs"])
+def test_a_long_tie_is_ordered_by_id_and_the_other_way_for_preferences(kind, judged):
+    ids = random.Random(0).sample([f"d{n}" for n in range(50)], 50)
+    write("qrels", "".join(f"1 0 {d} {int(d == ids[0])}\n" for d in ids[:judged]))
+    write("run", "".join(f"1 Q0 {d} 1 1 t\n" for d in ids))
+    measure = "recip_rank" if kind == "qrels" else "prefs_num_prefs_ful"
+    (line,), _ = trec_eval(["-R", kind, "-m", measure, "qrels", "run"])
+    later = [d for d in ids if d > ids[0]]
+    expected = 1 / (1 + len(later)) if kind == "qrels" else len(set(later) & set(ids[:judged]))
+    assert float(line.split()[2]) == round(expected, 4)

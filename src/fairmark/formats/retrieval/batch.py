@@ -102,7 +102,7 @@ class Batch:
     def ranks(self, rows: Ints, *, single: bool, last_first: bool = True) -> Ints:
         """From 1, by trec_eval's order: the highest score first, and among equals the id that is last bytewise.
 
-        `single` compares the scores in single precision. Ids are sorted only inside the ties that hold one of `rows`.
+        `single` compares the scores in single precision. Ids are compared only in the ties that hold one of `rows`.
         """
         scores = self.frame["value"].to_numpy()
         if single:
@@ -122,16 +122,20 @@ class Batch:
 
     def _untied(self, places: Ints, edges: Ints, order: Ints | None, last_first: bool) -> Ints:
         """Where the rows at these places belong. A tie runs from one of the `edges` to the next."""
-        wanted = np.zeros(len(edges), bool)
-        wanted[edges.searchsorted(places, "right") - 1] = True
-        ties = np.flatnonzero(wanted)
-        sizes = edges[ties + 1] - edges[ties]
-        members = ranges(edges[ties], sizes)
-        ids = self.documents.gather(members if order is None else order[members])
-        by_id = pl.DataFrame({"tie": np.repeat(ties, sizes), "id": ids}).select(
-            pl.arg_sort_by("tie", "id", descending=[False, last_first])
-        )
-        return members[_inverse(by_id.to_series().to_numpy())[members.searchsorted(places)]]
+
+        def ids(at: Ints) -> pl.Series:
+            return self.documents.gather(at if order is None else order[at])
+
+        own, sizes = edges.searchsorted(places, "right") - 1, np.diff(edges)
+        ties = np.flatnonzero(np.bincount(own))
+        if sizes[own].sum() <= 3 * sizes[ties].sum():  # few are sought in a tie, so counting beats sorting
+            rivals, mine = ids(ranges(edges[own], sizes[own])), ids(places.repeat(sizes[own]))
+            ahead = (rivals > mine if last_first else rivals < mine).to_numpy()
+            return edges[own] + np.add.reduceat(ahead, sizes[own].cumsum() - sizes[own], dtype=np.int64)
+        members = ranges(edges[ties], sizes[ties])
+        table = pl.DataFrame({"tie": ties.repeat(sizes[ties]), "id": ids(members)})
+        by_id = table.select(pl.arg_sort_by("tie", "id", descending=[False, last_first])).to_series().to_numpy()
+        return members[_inverse(by_id)[members.searchsorted(places)]]
 
 
 def coded(names: pl.Series, starts: Ints | None = None) -> tuple[list[str], Ints]:
