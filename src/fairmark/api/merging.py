@@ -20,7 +20,7 @@ from fairmark.formats.retrieval.writing import by_topic, check_file, write_file,
 from fairmark.fusion.methods import fused, votes
 from fairmark.fusion.rules import Rules
 from fairmark.pooling.pool import Pool, make_pool
-from fairmark.tasks.retrieval.matching import uneven_topics
+from fairmark.tasks.retrieval.spelling import uneven_topics
 from fairmark.tasks.retrieval.versions import version_like
 
 

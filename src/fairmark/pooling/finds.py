@@ -14,8 +14,9 @@ from fairmark.core.task import Submission
 from fairmark.formats.retrieval.batch import Batch
 from fairmark.formats.retrieval.judgements import Judgements
 from fairmark.formats.retrieval.runs import read_run
-from fairmark.tasks.retrieval.matching import Found, finder, match_of, uneven_topics
+from fairmark.tasks.retrieval.matching import Found, finder, match_of
 from fairmark.tasks.retrieval.ranking import JudgedRanking
+from fairmark.tasks.retrieval.spelling import uneven_topics
 
 SEVERAL = -1  # in place of the one run or team that found a document
 _KEY = ("topic", "document")

@@ -146,7 +146,7 @@ def _with_line_feeds(data: bytes) -> bytes:
     codes = np.frombuffer(data, np.uint8)
     returns = codes == ord("\r")
     if np.count_nonzero(returns[:-1] & (codes[1:] == ord("\n"))) == np.count_nonzero(returns):
-        return codes[~returns].tobytes()  # as the line below would, in a third of the time
+        return codes[~returns].tobytes()  # as the line below would, without holding the interpreter
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 

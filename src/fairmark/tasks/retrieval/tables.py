@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from fairmark.core.columns import Cell
-from fairmark.core.combine import ALL, Flags, Floats, divide
+from fairmark.core.combine import ALL, Flags, Floats, Ints, divide
 from fairmark.core.errors import count
 from fairmark.core.groups import groups_of
 from fairmark.core.metric import Metric
@@ -26,7 +26,7 @@ class Runs:
     scores: Scores
 
     @cached_property
-    def statuses(self) -> Floats:
+    def statuses(self) -> Ints:
         """[run, topic]"""
         return self.scores.statuses.max(axis=(2, 3))
 

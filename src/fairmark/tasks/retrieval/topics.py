@@ -17,8 +17,9 @@ from fairmark.core.metric import Metric
 from fairmark.core.task import Listing
 from fairmark.formats.retrieval.judgements import Judgements
 from fairmark.formats.retrieval.writing import in_order
-from fairmark.tasks.retrieval.matching import Match, look_alikes
+from fairmark.tasks.retrieval.matching import Match
 from fairmark.tasks.retrieval.metrics import check_grades, level_of
+from fairmark.tasks.retrieval.spelling import look_alikes
 
 
 @dataclass(frozen=True, eq=False)
