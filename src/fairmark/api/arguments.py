@@ -14,6 +14,10 @@ from fairmark.formats.listings import read_listing
 PathLike = str | os.PathLike[str]
 
 
+def is_path(given: object) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
 def texts(given: str | Iterable[str] | None) -> list[str]:
     """Objects stand for their text, as ir_measures' nDCG@10 does."""
     several = isinstance(given, Iterable) and not isinstance(given, str)
@@ -21,7 +25,7 @@ def texts(given: str | Iterable[str] | None) -> list[str]:
 
 
 def listing(path: PathLike | None, kind: str) -> Listing | None:
-    if not isinstance(path, str | os.PathLike | None):
+    if not (path is None or is_path(path)):
         raise InputError(f"{kind}s is a {type(path).__name__}, and not a path.", f"Give a file with one {kind} a row.")
     return None if path is None else read_listing(Path(path), kind)
 

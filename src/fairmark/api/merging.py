@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -102,7 +103,7 @@ def fuse(
     readings = []
     for done, run in enumerate(job.submissions):
         job.workers.report(done, len(job.submissions))
-        readings.append(read_run(run, votes(rules, run.name), job.workers))
+        readings.append(read_run(run, partial(votes, rules, run.name), job.workers))
     table = by_topic(fused([pl.concat(reading.results) for reading in readings], rules), "rank")
     if out is not None:
         write_file(Path(out), lambda stream: write_run(stream, table, name))

@@ -8,16 +8,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from fairmark.api.arguments import is_path
 from fairmark.core.errors import InputError, some
 from fairmark.core.task import Submission
-from fairmark.formats.retrieval.memory import holds_several, is_frame
+from fairmark.formats.retrieval.memory import holds_several
 from fairmark.formats.retrieval.source import check_one_pipe
 from fairmark.formats.submissions import find_parts, name_submissions
 
 
 def as_path(given: Any) -> Any:
     """Data in memory stays as it is."""
-    return Path(given) if _is_path(given) else given
+    return Path(given) if is_path(given) else given
 
 
 def named_runs(runs: Any, qrels: Any = None) -> list[Submission]:
@@ -31,27 +32,23 @@ def named_runs(runs: Any, qrels: Any = None) -> list[Submission]:
     ]
 
 
-def _is_path(given: object) -> bool:
-    return isinstance(given, str | os.PathLike)
-
-
 def _named(runs: Any) -> list[Submission]:
-    if _is_path(runs):
+    if is_path(runs):
         return name_submissions([runs])
     if isinstance(runs, Mapping) and (holds_several(runs) or any(map(_are_files, runs.values()))):
         return [_one(str(name), run) for name, run in runs.items()]
     if isinstance(runs, list | tuple | set) and not any(map(_is_record, list(runs)[:1])):
         if not runs:
             raise InputError("No run is given.", "Check the path or the pattern.")
-        if all(map(_is_path, runs)):
+        if all(map(is_path, runs)):
             return name_submissions(sorted(runs) if isinstance(runs, set) else runs)
         return [_one(f"run{number}", run) for number, run in enumerate(runs, 1)]
     return [_one("run", runs)]
 
 
 def _one(name: str, run: Any) -> Submission:
-    if _is_path(run) or _are_files(run):
-        return find_parts(name, [run] if _is_path(run) else run)
+    if is_path(run) or _are_files(run):
+        return find_parts(name, [run] if is_path(run) else run)
     return Submission(name, {"": run})
 
 
@@ -65,4 +62,4 @@ def _are_files(given: Any) -> bool:
 def _is_record(given: Any) -> bool:
     if isinstance(given, Mapping):
         return any(isinstance(value, str | int | float) for value in given.values())
-    return isinstance(given, tuple) and not is_frame(given)
+    return isinstance(given, tuple)

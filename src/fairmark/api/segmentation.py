@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from fairmark.api.arguments import PathLike
+from fairmark.api.arguments import PathLike, is_path
 from fairmark.api.jobs import listed_algorithms, make_job, score_job
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.parallel import Progress
@@ -100,18 +99,14 @@ def check_segmentation(
     return problems + task.check(job)
 
 
-def _is_path(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
 def _volumes(truth: Any, submissions: Any) -> tuple[Any, list[Submission]]:
-    return (Path(truth), _named_paths(submissions)) if _is_path(truth) else name_arrays(truth, submissions)
+    return (Path(truth), _named_paths(submissions)) if is_path(truth) else name_arrays(truth, submissions)
 
 
 def _named_paths(submissions: Any) -> list[Submission]:
     def paths(given: Any) -> list[PathLike]:
-        listed = list(given) if isinstance(given, Iterable) and not _is_path(given) else [given]
-        if not listed or not all(map(_is_path, listed)):
+        listed = list(given) if isinstance(given, Iterable) and not is_path(given) else [given]
+        if not listed or not all(map(is_path, listed)):
             raise InputError(
                 "The truth is a path, and the submissions are not.",
                 "Give paths on both sides or arrays on both, so that no axis order has to be guessed.",

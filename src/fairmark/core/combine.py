@@ -29,18 +29,19 @@ Combine: TypeAlias = Callable[["Scores", str, "Metric", Floats], dict[str, Float
 
 def mean_over_cases(scores: Scores, algorithm: str, metric: Metric, weights: Floats) -> dict[str, Floats]:
     """Each target's mean over the cases that have a value. Unless it is a target, `all` is the mean of those means."""
-    return with_overall(scores.targets, _means(_values(scores, algorithm, metric), weights))
+    return with_overall(scores.targets, _means(case_values(scores, algorithm, metric), weights))
 
 
 def geometric_mean_over_cases(scores: Scores, algorithm: str, metric: Metric, weights: Floats) -> dict[str, Floats]:
-    return with_overall(scores.targets, np.exp(_means(floored_logs(_values(scores, algorithm, metric)), weights)))
+    return with_overall(scores.targets, np.exp(_means(floored_logs(case_values(scores, algorithm, metric)), weights)))
 
 
 def floored_logs(values: Floats) -> Floats:
     return np.log(np.maximum(values, GEOMETRIC_FLOOR))
 
 
-def _values(scores: Scores, algorithm: str, metric: Metric) -> Floats:
+def case_values(scores: Scores, algorithm: str, metric: Metric) -> Floats:
+    """[case, target]"""
     return scores.values[scores.algorithms.index(algorithm), :, :, scores.metrics.index(metric)]
 
 

@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from fairmark.core.errors import InputError
+from fairmark.core.names import bare
 from fairmark.core.task import Listing
 from fairmark.formats.tables import read_rows
 
@@ -36,7 +37,7 @@ def read_listing(path: Path, kind: str) -> Listing:
     """The names stand in the column called `kind` or the like, or else in the first."""
 
     def key_column(cells: list[str]) -> int | None:
-        plain = [re.sub(r"[\W_]", "", cell.casefold()) for cell in cells]
+        plain = [bare(cell) for cell in cells]
         first = 0 if _FIRST.fullmatch(plain[0]) else None
         return next((plain.index(key) for key in _KEYS[kind] if key in plain), first)
 

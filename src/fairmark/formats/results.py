@@ -17,6 +17,7 @@ from fairmark.core.columns import COLLECTION, Records
 from fairmark.core.errors import InputError
 from fairmark.core.groups import collection_name
 from fairmark.core.scores import Scores
+from fairmark.formats.sources import unfinished_name
 from fairmark.formats.tables import write_csv
 
 FORMAT = "fairmark-result"
@@ -30,7 +31,6 @@ _OWN = (
     *(f"{FIGURES}/[0-9][0-9][0-9]-*.{kind}" for kind in ("svg", "pdf")),
 )
 _TYPES: dict[type, str] = {bool: "flag", int: "whole", float: "number"}
-_STAGING = ".fairmark-unfinished-"
 
 
 def check_destination(folder: Path) -> None:
@@ -106,7 +106,7 @@ def picture_path(folder: Path, number: int) -> Path:
 def _publish(folder: Path, fill: Callable[[Path], None], outdated: Sequence[str]) -> None:
     """Write every file aside, then move them into place, so that an interruption leaves the old result or the new."""
     is_new = not folder.exists()
-    staging = (folder.parent if is_new else folder) / f"{_STAGING}{os.urandom(6).hex()}"
+    staging = (folder.parent if is_new else folder) / unfinished_name()
     try:
         staging.mkdir(parents=True)
         fill(staging)

@@ -56,15 +56,8 @@ class File:
         """The file's bytes. Damage met while they are read or unpacked becomes an InputError that names the file."""
         if not self.archive and not self.path.is_file():
             raise InputError(f"{self} is not there, or is a link to nothing.", "Restore the file.")
-        try:
-            with self.archive.open(self.member) if self.archive else self.path.open("rb") as stream:
-                yield stream
-        except PermissionError:
-            raise InputError(f"{self} may not be read.", "Give yourself permission to read it.") from None
-        except EOFError:
-            raise InputError(f"{self} is truncated: it ends too early.", "Save or copy it again.") from None
-        except _DAMAGE as error:
-            raise InputError(f"{self} is corrupt ({error}).", "Save or copy it again.") from None
+        with damage_told(self), self.archive.open(self.member) if self.archive else self.path.open("rb") as stream:
+            yield stream
 
     def beside(self, name: str) -> File:
         """The file that this one, a header, names for its data. It may lie nowhere but in the same folder."""
@@ -83,6 +76,23 @@ class File:
         if not found:
             raise InputError(f"{self} keeps its voxels in '{name}', which is not there.", "Put it beside the header.")
         return replace(other, parts=(*self.parts[:-1], name))
+
+
+@contextmanager
+def damage_told(name: object) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError:
+        raise InputError(f"{name} may not be read.", "Give yourself permission to read it.") from None
+    except EOFError:
+        raise InputError(f"{name} is truncated: it ends too early.", "Save or copy it again.") from None
+    except _DAMAGE as error:
+        raise InputError(f"{name} is corrupt ({error}).", "Save or copy it again.") from None
+
+
+def unfinished_name() -> str:
+    """For what is written aside, and then moved into place. It is hidden, so that no reader takes it for input."""
+    return f".fairmark-unfinished-{os.urandom(6).hex()}"
 
 
 def is_single(path: Path) -> bool:

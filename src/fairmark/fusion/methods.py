@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -16,12 +15,8 @@ from fairmark.fusion.rules import BY_SCORE, Rules
 _DIGITS = 12  # sums that differ only by rounding are then ties
 
 
-def votes(rules: Rules, run: str) -> partial[pl.DataFrame]:
+def votes(rules: Rules, run: str, batch: Batch) -> pl.DataFrame:
     """What to keep of each batch of a run: a document's rank, or its normalised score."""
-    return partial(_votes, rules, run)
-
-
-def _votes(rules: Rules, run: str, batch: Batch) -> pl.DataFrame:
     ranks = batch.ranks(np.arange(len(batch.topic)), single=rules.single)
     value = normalised(batch, ranks, rules.norm, run) if rules.method in BY_SCORE else ranks.astype(float)
     return pl.DataFrame({"topic": batch.topic_column(), "document": batch.documents, "value": value})

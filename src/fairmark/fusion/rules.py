@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
 from fairmark.core.errors import InputError, some
+from fairmark.core.names import bare
 
 BY_RANK, BY_SCORE = ("rrf", "borda"), ("combsum", "combmnz")
 NORMS = ("min-max", "max", "sum", "zscore", "rank", "none")
@@ -55,6 +55,6 @@ class Rules:
 
 def _choice(option: str, given: str, known: tuple[str, ...], synonyms: Mapping[str, str]) -> str:
     names = {name.replace("-", ""): name for name in known} | dict(synonyms)
-    if (plain := re.sub(r"[\W_]", "", given.casefold())) not in names:
+    if (plain := bare(given)) not in names:
         raise InputError(f"{option} cannot be '{given}'.", f"Choose among {some(known)}.")
     return names[plain]

@@ -76,7 +76,7 @@ def make_pool(job: Job, depth: int, seed: int, version: int) -> Pool:
     if judgements:
         runs |= {"unique_unjudged": _by_run(open_, names)}
         runs |= {"unique_relevant": _by_run(table.filter(pl.col("grade") >= 1), names)}
-        rows = [list(row.values()) for m in metrics for row in reuse.left_out(table, finds.rankings, names, teams, m)]
+        rows = [row for m in metrics for row in reuse.left_out(table, finds.rankings, names, teams, m)]
     # A run may well bring only topics that nobody has judged yet.
     problems = [
         Problem("warning", p.cause, p.mend) for p in (*(judgements.problems if judgements else ()), *finds.problems)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
+from fairmark.core.columns import Cell
 from fairmark.core.combine import Flags, Floats, floored_logs, geometric_mean_over_cases
 from fairmark.core.metric import Metric
 from fairmark.ranking.ranks import kendall_tau, ranks
@@ -31,7 +31,7 @@ COLUMNS: dict[str, type] = {
 
 def left_out(
     finds: pl.DataFrame, rankings: Sequence[JudgedRanking], runs: Sequence[str], teams: Sequence[str], metric: Metric
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[tuple[Cell, ...]]:
     """A row for each run: its value and rank, with all judgements and without those that only its team led to."""
     everything = np.ones(len(rankings[0].grade), bool)
     before, level = _means(rankings, metric, everything), level_of(metric)
@@ -43,7 +43,7 @@ def left_out(
         tau, lost = float(kendall_tau(old, new[:, None])[0]), int((own["grade"] >= level).sum())
         for a in sorted((a for a in range(len(runs)) if teams[a] == team), key=lambda a: -before[a]):
             figures = before[a], after[a], int(old[a]), int(new[a]), None if math.isnan(tau) else tau
-            yield dict(zip(COLUMNS, (team, runs[a], str(metric), lost, *figures), strict=True))
+            yield team, runs[a], str(metric), lost, *figures
 
 
 def _means(rankings: Sequence[JudgedRanking], metric: Metric, kept: Flags) -> Floats:

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fairmark.core.combine import Flags, Floats
+from fairmark.core.combine import Flags, Floats, Ints
 from fairmark.ranking.ranks import kendall_tau, ranks
 from fairmark.ranking.ranks import winners as within_tie
 from fairmark.ranking.rules import ALPHA
-from fairmark.ranking.sample import Counts
 
 CONSENSUS = "consensus"
 
@@ -22,7 +21,7 @@ class Stability:
     """What the resamples say of the ranks, by algorithm."""
 
     shares: Floats  # [algorithm, rank - 1]: how often it takes each rank
-    ends: Counts  # [low or high, algorithm]
+    ends: Ints  # [low or high, algorithm]
     wins: Floats
     tau: float | None  # the mean over the resamples
 
@@ -58,10 +57,10 @@ class Board:
     metric: str
     algorithms: tuple[str, ...]
     values: Floats
-    ranks: Counts
+    ranks: Ints
     winners: Flags
     successful: Flags | None = None
-    n: Counts | None = None
+    n: Ints | None = None
     interval: Floats | None = None  # [low or high, algorithm]
     stability: Stability | None = None
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from fairmark.core.combine import Floats, divide, mean_over_cases
+from fairmark.core.combine import Floats, Ints, divide, mean_over_cases
 from fairmark.ranking.rules import ALPHA, Rules
-from fairmark.ranking.sample import Counts, Sample
+from fairmark.ranking.sample import Sample
 
 BATCH = 2**21  # weights held at a time
 
@@ -92,7 +92,7 @@ def value_intervals(sample: Sample, draws: Floats, rules: Rules, *, guard: bool)
     return around(sample.observed, ends.clip(*metric.bounds))
 
 
-def widen(observed: Floats, draws: Floats, units: Counts, rules: Rules) -> Floats:
+def widen(observed: Floats, draws: Floats, units: Ints, rules: Rules) -> Floats:
     """Resamples of few units scatter too little. Spread them as Student's t would."""
     n = np.maximum(units, 2)
     factor = np.sqrt(n / (n - 1)) * stdtrit(n - 1, 1 - ALPHA / 2) / ndtri(1 - ALPHA / 2)

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from fairmark.core.combine import ALL, Floats, divide, floored_logs, geometric_mean_over_cases, mean_over_cases
+from fairmark.core.combine import ALL, Floats, Ints, divide, floored_logs, geometric_mean_over_cases, mean_over_cases
 from fairmark.ranking import randomisation
 from fairmark.ranking.bootstrap import BATCH, around, quantiles, resample, widened
 from fairmark.ranking.rules import ALPHA, Rules
-from fairmark.ranking.sample import ROUNDING, Counts, Sample, less
+from fairmark.ranking.sample import ROUNDING, Sample, less
 from fairmark.ranking.schemes import RELATIVE, unit_means
 from fairmark.ranking.signed_ranks import signed_ranks
 
@@ -46,8 +46,8 @@ class _Difference:
 
     value: Floats
     ends: Floats  # [low or high, target]
-    cases: Counts
-    units: Counts
+    cases: Ints
+    units: Ints
 
 
 def holm(p: Floats) -> Floats:

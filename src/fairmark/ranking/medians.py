@@ -7,22 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Floats, with_overall
+from fairmark.core.combine import Floats, Ints, case_values, with_overall
 from fairmark.core.metric import Metric
 from fairmark.core.scores import Scores
-from fairmark.ranking.sample import Counts
 
 _BLOCK = 16
 
 
 def median_over_cases(scores: Scores, algorithm: str, metric: Metric, weights: Floats) -> dict[str, Floats]:
     """Each target's median. Unless it is a target, `all` is the mean of those medians."""
-    values = scores.values[scores.algorithms.index(algorithm), :, :, scores.metrics.index(metric)]
+    values = case_values(scores, algorithm, metric)
     counts = as_counts(weights, weights.sum(axis=1).max())
     return with_overall(scores.targets, np.array([weighted_median(column, counts) for column in values.T]))
 
 
-def weighted_median(values: Floats, counts: Counts) -> Floats:
+def weighted_median(values: Floats, counts: Ints) -> Floats:
     """The median of `values`, each repeated as often as a column of counts[case, weighting] says."""
     order = values.argsort()[: np.count_nonzero(~np.isnan(values))]
     if not len(order):
@@ -44,7 +43,7 @@ def weighted_median(values: Floats, counts: Counts) -> Floats:
     return np.where(total > 0, values[order].take(places, mode="clip").mean(axis=0), np.nan)
 
 
-def exchanged_medians(first: Floats, second: Floats, exchanges: Counts) -> Floats:
+def exchanged_medians(first: Floats, second: Floats, exchanges: Ints) -> Floats:
     """[side, draw]: the two medians, once the values are swapped wherever exchanges[case, draw] is 1.
 
     This is `weighted_median` over both sides' values, but faster. Each case gives one value to each side, so the two
@@ -57,7 +56,7 @@ def exchanged_medians(first: Floats, second: Floats, exchanges: Counts) -> Float
     order = pooled.argsort(kind="stable")
     places, middle = order.argsort().reshape(2, n), sorted({(n - 1) // 2, n // 2})
 
-    def taken_below(place: int) -> Counts:
+    def taken_below(place: int) -> Ints:
         """How many of the values below a place go to the first side."""
         own, other = places < place
         gained, lost = (exchanges[cases[only]].sum(axis=0, dtype=kind) for only in (other & ~own, own & ~other))
@@ -81,7 +80,7 @@ def exchanged_medians(first: Floats, second: Floats, exchanges: Counts) -> Float
     return pooled[order].take(found).mean(axis=1)
 
 
-def as_counts(weights: NDArray[Any], most: float) -> Counts:
+def as_counts(weights: NDArray[Any], most: float) -> Ints:
     """[case, weighting], in the narrowest type that holds twice the largest sum."""
     counts: Any = weights.T.astype(np.int16 if most < 2**14 else np.int32, order="C")
     return counts

@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.special import ndtri
 
-from fairmark.core.combine import Flags, Floats, with_overall
+from fairmark.core.combine import Flags, Floats, Ints, with_overall
 from fairmark.core.selection import end_to_end
 from fairmark.ranking.bootstrap import BATCH, random_stream
 from fairmark.ranking.medians import as_counts, exchanged_medians, median_over_cases
 from fairmark.ranking.rules import Rules
-from fairmark.ranking.sample import ROUNDING, Counts, Sample
+from fairmark.ranking.sample import ROUNDING, Sample
 
 EXACT_UNITS = 16  # up to here, every way of exchanging is tried
 FEWEST = 10_000
@@ -24,7 +24,7 @@ _ENOUGH_HITS = 50  # past FEWEST draws, this many know p to a seventh of itself
 _TILE = 250  # draws and tests at a time: they stay in the processor's cache, and a byte counts their hits
 
 # (exchanges[draw, unit], the tests that are still open) -> how many draws are as extreme, for each of those tests
-_Counter = Callable[[Flags, Counts], Counts]
+_Counter = Callable[[Flags, Ints], Ints]
 # exchanges[draw, unit] -> values[target, side, draw]
 _Sides = Callable[[Flags], Floats]
 
@@ -45,7 +45,7 @@ def of_sums(terms: Floats, pairs: int, rules: Rules) -> Floats:
     """
     reach = np.abs(terms.sum(axis=1)) - 1e3 * ROUNDING * np.abs(terms).sum(axis=1)
 
-    def count(exchanges: Flags, tests: Counts) -> Counts:
+    def count(exchanges: Flags, tests: Ints) -> Ints:
         signs, hits = 1.0 - 2.0 * exchanges, np.zeros(len(tests), int)
         for first in range(0, len(tests), _TILE):
             part = slice(first, first + _TILE)
@@ -69,7 +69,7 @@ def of_statistic(pair: Sample, pairs: int, rules: Rules) -> Floats:
     first, second = sides(np.zeros((1, pair.unit_count), bool))[..., 0].T
     reach = np.abs(first - second) - 1e2 * ROUNDING * (np.abs(first) + np.abs(second))
 
-    def count(exchanges: Flags, tests: Counts) -> Counts:
+    def count(exchanges: Flags, tests: Ints) -> Ints:
         drawn = sides(exchanges)[tests]
         return (~(np.abs(drawn[:, 0] - drawn[:, 1]) < reach[tests, None])).sum(axis=1)  # no value counts against
 

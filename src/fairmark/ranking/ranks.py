@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairmark.core.combine import Flags, Floats, divide
-from fairmark.ranking.sample import ROUNDING, Counts
+from fairmark.core.combine import Flags, Floats, Ints, divide
+from fairmark.ranking.sample import ROUNDING
 
 
 def slack(size: Floats | float) -> Floats:
@@ -13,7 +13,7 @@ def slack(size: Floats | float) -> Floats:
     return np.minimum(1e-9, 1e-6 * np.abs(size)) + ROUNDING * np.abs(size)
 
 
-def _beaten_by(values: Floats) -> tuple[Counts, Counts]:
+def _beaten_by(values: Floats) -> tuple[Ints, Ints]:
     """How many others are better than each, and how many are worse."""
     raised = values + ROUNDING * np.abs(values)
     better, worse = np.zeros((2, *values.shape), np.int16)
@@ -23,7 +23,7 @@ def _beaten_by(values: Floats) -> tuple[Counts, Counts]:
     return better, worse
 
 
-def ranks(values: Floats) -> Counts:
+def ranks(values: Floats) -> Ints:
     """1 for the best, and 0 for no value. Equal values share the better rank: 1, 1, 3."""
     return np.where(np.isnan(values), 0, _beaten_by(values)[0] + 1)
 
@@ -40,7 +40,7 @@ def winners(values: Floats, tie: float) -> Flags:
     return values >= best - tie - slack(np.abs(best) + tie)
 
 
-def kendall_tau(observed: Counts, drawn: Counts) -> Floats:
+def kendall_tau(observed: Ints, drawn: Ints) -> Floats:
     """Kendall's tau-b between one ranking and each column of `drawn`; NaN where either is all ties."""
     agreement, untied = np.zeros((2, drawn.shape[1]), np.int64)
     order = np.sign(observed[:, None] - observed).astype(drawn.dtype)

@@ -10,15 +10,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import ALL, Flags, Floats
+from fairmark.core.combine import ALL, Flags, Floats, Ints
 from fairmark.core.errors import InputError, some
 from fairmark.core.groups import Group
 from fairmark.core.metric import Metric
 from fairmark.core.scores import Scores
 from fairmark.core.selection import select
 from fairmark.core.status import Status
-
-Counts = NDArray[np.integer[Any]]
 
 ROUNDING = 1e-12  # of the values' size: two sums of the same numbers differ by less
 
@@ -29,7 +27,7 @@ class Sample:
 
     scores: Scores  # of one metric
     skipped: Flags  # [algorithm, case, target]
-    units: Counts  # [case], numbered in order of name, so that the order of rows changes nothing
+    units: Ints  # [case], numbered in order of name, so that the order of rows changes nothing
     targets: tuple[str, ...]  # those that get a value: `all` among them, and whatever a pooled metric's evidence names
 
     @property
@@ -86,7 +84,7 @@ class Sample:
         return np.concatenate([known, known.max(axis=0, keepdims=True)]) if self.averages_targets else known
 
     @cached_property
-    def units_counted(self) -> Counts:
+    def units_counted(self) -> Ints:
         """[target, algorithm]"""
         return self.count_units(self.counted)
 
@@ -97,7 +95,7 @@ class Sample:
             return values[..., order]
         return np.add.reduceat(values[..., order], self.units[order].searchsorted(range(self.unit_count)), axis=-1)
 
-    def count_units(self, cases: Flags) -> Counts:
+    def count_units(self, cases: Flags) -> Ints:
         return np.count_nonzero(cases if self.unit_count == len(self.units) else self.by_unit(cases), axis=-1)
 
     @cached_property

@@ -16,9 +16,9 @@ from fairmark.compat.trec_eval.groups import by_group, preference_values
 from fairmark.compat.trec_eval.requests import Request
 from fairmark.core.combine import GEOMETRIC_FLOOR, Floats, Ints, floored_logs
 from fairmark.core.errors import InputError, Problem, count, some
+from fairmark.core.names import in_order
 from fairmark.formats.retrieval.baselines import read_baselines
 from fairmark.formats.retrieval.judgements import Judgements
-from fairmark.formats.retrieval.writing import in_order
 from fairmark.tasks.retrieval.matching import Match
 from fairmark.tasks.retrieval.ranking import JudgedRanking
 

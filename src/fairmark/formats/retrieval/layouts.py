@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fairmark.core.errors import InputError
+from fairmark.core.names import bare
 from fairmark.formats.retrieval.doubts import SAMPLE, doubts, is_number, read_as_scores
 from fairmark.formats.retrieval.findings import Fault
 
@@ -61,7 +62,7 @@ def value_among(roles: Iterable[str]) -> str:
 
 def named_columns(headings: Iterable[object], kind: Kind) -> dict[str, int]:
     """The places of the topic, the document and the value, and of any position and tag; none without those three."""
-    plain = [re.sub(r"[\W_]", "", str(heading).casefold()) for heading in headings]
+    plain = [bare(str(heading)) for heading in headings]
     places = {role: next((plain.index(n) for n in names if n in plain), -1) for role, names in HEADINGS.items()}
     value = "grade" if kind != "run" else "score" if places["score"] >= 0 else "rank"
     chosen = {role: places[role] for role in ("topic", "document", value)}
@@ -71,7 +72,7 @@ def named_columns(headings: Iterable[object], kind: Kind) -> dict[str, int]:
     return chosen | {role: place for role, place in further.items() if place >= 0}
 
 
-def first_lines(data: bytes, first: int, most: int = SAMPLE) -> list[Line]:
+def first_lines(data: bytes, first: int) -> list[Line]:
     """Those that hold anything but a comment."""
     lines = []
     position = 0
@@ -79,7 +80,7 @@ def first_lines(data: bytes, first: int, most: int = SAMPLE) -> list[Line]:
         first += data.count(b"\n", position, found.start())
         position = found.start()
         lines.append((first, [field.decode() for field in re.findall(rb"[^\0- ]+", found[1][:10_000])]))
-        if len(lines) == most:
+        if len(lines) == SAMPLE:
             break
     return lines
 

@@ -9,9 +9,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-from zlib_ng import gzip_ng, zlib_ng
+from zlib_ng import gzip_ng
 
 from fairmark.core.errors import InputError
+from fairmark.formats.sources import damage_told
 
 _NOT_TEXT = {
     rb"PK\x03\x04": "a workbook or an archive",
@@ -59,13 +60,8 @@ def _plain(stream: IO[bytes], size: int) -> Iterator[bytes]:
 
 
 def _told(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
-    damage: tuple[Any, ...] = (OSError, lzma.LZMAError, zlib_ng.error)
-    try:
+    with damage_told(name):
         yield from chunks
-    except EOFError:
-        raise InputError(f"{name} is truncated: it ends too early.", "Save or copy it again.") from None
-    except damage as error:
-        raise InputError(f"{name} is corrupt ({error}).", "Save or copy it again.") from None
 
 
 def _streams(stream: IO[bytes], make: Callable[[], Any], size: int) -> Iterator[bytes]:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import gzip
 import io
-import os
-import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TextIO
@@ -13,14 +11,11 @@ from typing import TextIO
 import polars as pl
 
 from fairmark.core.errors import InputError
+from fairmark.core.names import in_order
 from fairmark.formats.retrieval.findings import quoted
+from fairmark.formats.sources import unfinished_name
 
 _ROWS = 200_000  # made into text at a time
-
-
-def in_order(topics: Iterable[str]) -> list[str]:
-    """2 before 10."""
-    return sorted(topics, key=lambda topic: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), topic), topic))
 
 
 def by_topic(table: pl.DataFrame, *then: str) -> pl.DataFrame:
@@ -57,7 +52,7 @@ def check_file(path: Path, inputs: Iterable[object]) -> None:
 def write_file(path: Path, write: Callable[[TextIO], None]) -> None:
     """Written aside and then moved in, so that a failure leaves the old file. A name in .gz is gzipped."""
     special = path.exists() and not path.is_file()  # such as /dev/stdout
-    aside = path if special else path.resolve().with_name(f".fairmark-unfinished-{os.urandom(6).hex()}")
+    aside = path if special else path.resolve().with_name(unfinished_name())
     try:
         with aside.open("wb") as file:
             packed = gzip.GzipFile("", "wb", 6, file, mtime=0) if path.suffix == ".gz" else file

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from fairmark.core.columns import COLLECTION
 from fairmark.core.metric_names import MetricNames
+from fairmark.core.names import bare
 
 # What each column may be called, best first. "id" or "name" may follow any of these.
 ROLES = {
@@ -33,12 +34,8 @@ _AFFIXES = {  # fewer than those above, as total_lung and max_sinus are targets
 _SEPARATOR = re.compile(r"[\s_./:-]+")
 
 
-def _plain(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.casefold())
-
-
 def stem(heading: str) -> str:
-    plain = _plain(heading)
+    plain = bare(heading)
     return plain if plain in ("status", "class", "qid") else re.sub(r"(?<=.)(id|name|s)$", "", plain)
 
 
@@ -53,18 +50,18 @@ def is_id(heading: str) -> bool:
 
 def is_index(heading: str) -> bool:
     """As pandas, R and spreadsheets number their rows."""
-    return bool(_INDEX.fullmatch(_plain(heading)))
+    return bool(_INDEX.fullmatch(bare(heading)))
 
 
 def is_bookkeeping(heading: str) -> bool:
     """A column of numbers that is neither a score nor a target."""
     counts = re.match(r"(?i)(n|num)[_ ]", heading)
-    return bool(counts or _BOOKKEEPING.fullmatch(_plain(heading)) or is_id(heading))
+    return bool(counts or _BOOKKEEPING.fullmatch(bare(heading)) or is_id(heading))
 
 
 def is_summary(name: str) -> bool:
     """The name of a row that sums up the others, as at the foot of a spreadsheet."""
-    words = _plain(name)
+    words = bare(name)
     return bool(
         _CENTRE.fullmatch(words) or (len(words) > 1 and _SPREAD.fullmatch(words)) or re.fullmatch(r"\d\d%", name)
     )
@@ -109,7 +106,7 @@ def names_for(headings: Sequence[str], names: MetricNames) -> MetricNames:
 
 def _without_statistic(heading: str) -> tuple[str, str | None]:
     for kind, whole in (("centre", _CENTRE), ("spread", _SPREAD)):
-        if whole.fullmatch(_plain(heading)):
+        if whole.fullmatch(bare(heading)):
             return "", kind
     for word, rest in _ends(heading, most=1):
         if word.casefold() in _AFFIXES:

@@ -93,7 +93,7 @@ def binary_gain(ranking: JudgedRanking) -> Floats:
 
 
 def judged_share(ranking: JudgedRanking, cutoff: int | None = None) -> Floats:
-    return share(ranking.judged.top(cutoff).count, ranking.cut(cutoff).retrieved)
+    return share(ranking.judged.top(cutoff).count, ranking.retrieved.clip(0, cutoff))
 
 
 def unjudged(ranking: JudgedRanking, cutoff: int) -> Floats:

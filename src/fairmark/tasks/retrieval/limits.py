@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from fairmark.core.errors import InputError, Problem, count, some
+from fairmark.core.names import in_order
 from fairmark.core.task import Job, Submission
 from fairmark.formats.retrieval.batch import Batch
 from fairmark.formats.retrieval.runs import read_run
-from fairmark.formats.retrieval.writing import in_order
 from fairmark.tasks.retrieval.matching import Found, finder, match_of
 from fairmark.tasks.retrieval.teams import teams_of
 from fairmark.tasks.retrieval.topics import Topics

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fairmark.core.errors import Problem, count, some
+from fairmark.core.names import in_order
 from fairmark.formats.retrieval.judgements import Judgements
 from fairmark.formats.retrieval.runs import Reading
-from fairmark.formats.retrieval.writing import in_order
 
 
 def unmatched_topics(name: str, topics: dict[str, str], judgements: Judgements) -> Iterator[Problem]:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 
+from fairmark.core.names import bare
 from fairmark.core.task import Job
 
 _TEAM = ("team", "teamname", "participant", "group")  # the paper's Table 4 says Group
@@ -14,7 +14,7 @@ _TYPES = {"text", "textual", "image", "visual", "mixed", ""}
 
 def team_and_type(columns: Mapping[str, Iterable[str]]) -> tuple[str | None, str | None]:
     """From each column's values, by its name."""
-    plain = {re.sub(r"[\W_]", "", name.casefold()): name for name in columns}
+    plain = {bare(name): name for name in columns}
     typed = (name for name, values in columns.items() if {""} != {value.casefold() for value in values} <= _TYPES)
     kind = next(typed, None)
     team = next((plain[name] for name in _TEAM if plain.get(name, kind) != kind), None)
