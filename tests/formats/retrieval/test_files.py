@@ -105,6 +105,12 @@ def test_ids_in_beirs_qrels_may_hold_spaces_and_quotation_marks():
     assert by_topic(scored({"q 1": ["New York", 'a"b']}, qrels)) == {"q 1": 1}
 
 
+@pytest.mark.parametrize("shift", ["", "x"])
+def test_a_long_line_reads_wherever_its_accents_fall(shift):
+    text = json.dumps({1: {shift + "é" * 6000: 1}}, ensure_ascii=False)
+    assert by_topic(scored(text, text)) == {"1": 1}
+
+
 def test_infinite_and_huge_scores_keep_their_order():
     run = "1 Q0 a 1 inf t\n1 Q0 b 2 +1e300 t\n1 Q0 c 3 -.5 t\n1 Q0 d 4 -Infinity t\n"
     assert scored(run, "1 0 a 1\n1 0 c 1\n", like="10").value("map") == (1 + 2 / 3) / 2

@@ -79,7 +79,8 @@ def first_lines(data: bytes, first: int) -> list[Line]:
     for found in re.finditer(rb"^[\0-\t\v- ]*([^\0- #].*)", data, re.MULTILINE):
         first += data.count(b"\n", position, found.start())
         position = found.start()
-        lines.append((first, [field.decode() for field in re.findall(rb"[^\0- ]+", found[1][:10_000])]))
+        start = found[1][:10_000].decode(errors="ignore")  # the cut may fall inside a character
+        lines.append((first, re.findall(r"[^\0- ]+", start)))
         if len(lines) == SAMPLE:
             break
     return lines
