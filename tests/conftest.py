@@ -22,6 +22,7 @@ def data():
 @pytest.fixture(autouse=True)
 def _work_in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("FAIRMARK_CACHE", str(tmp_path / ".cache"))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -5,18 +5,24 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 __all__ = [
+    "Features",
     "InputError",
     "InputWarning",
     "Pool",
     "Problem",
     "Ranking",
+    "Sample",
     "Scores",
+    "check_annotation",
     "check_detection",
     "check_retrieval",
     "check_segmentation",
+    "describe",
     "fuse",
     "pool",
     "rank",
+    "sample",
+    "score_annotation",
     "score_detection",
     "score_retrieval",
     "score_segmentation",
@@ -24,30 +30,40 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from fairmark.api.annotation import check_annotation, score_annotation
+    from fairmark.api.describing import describe
     from fairmark.api.detection import check_detection, score_detection
     from fairmark.api.merging import fuse, pool
     from fairmark.api.outcome import Ranking
     from fairmark.api.ranking import rank, write_report
     from fairmark.api.retrieval import check_retrieval, score_retrieval
+    from fairmark.api.sampling import Sample, sample
     from fairmark.api.segmentation import check_segmentation, score_segmentation
     from fairmark.core.errors import InputError, InputWarning, Problem
     from fairmark.core.scores import Scores
+    from fairmark.descriptors.features import Features
     from fairmark.pooling.pool import Pool
 
 # Loaded on first use, so that `fairmark --help` does not wait for NumPy.
 _HOMES = {
+    "Features": "descriptors.features",
     "InputError": "core.errors",
     "InputWarning": "core.errors",
     "Pool": "pooling.pool",
     "Problem": "core.errors",
     "Ranking": "api.outcome",
+    "Sample": "api.sampling",
     "Scores": "core.scores",
+    "check_annotation": "api.annotation",
     "check_detection": "api.detection",
     "check_retrieval": "api.retrieval",
     "check_segmentation": "api.segmentation",
+    "describe": "api.describing",
     "fuse": "api.merging",
     "pool": "api.merging",
     "rank": "api.ranking",
+    "sample": "api.sampling",
+    "score_annotation": "api.annotation",
     "score_detection": "api.detection",
     "score_retrieval": "api.retrieval",
     "score_segmentation": "api.segmentation",

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fairmark.core.errors import InputError, InputWarning, Problem
+from fairmark.core.parallel import Progress, Workers, default_jobs
 from fairmark.core.task import Listing
 from fairmark.formats.listings import read_listing
 
@@ -34,6 +35,12 @@ def listing(path: PathLike | None, kind: str) -> Listing | None:
     if not (path is None or is_path(path)):
         raise InputError(f"{kind}s is a {type(path).__name__}, and not a path.", f"Give a file with one {kind} a row.")
     return None if path is None else read_listing(Path(path), kind)
+
+
+def workers(jobs: int | None, progress: Progress | None) -> Workers:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs cannot be {jobs}.", "Give 1 or more, or leave it out to use the cores there are.")
+    return Workers(jobs or default_jobs(), progress)
 
 
 def warn(problems: Iterable[Problem], *, depth: int = 1) -> None:

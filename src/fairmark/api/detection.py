@@ -12,7 +12,7 @@ from fairmark.core.errors import InputError, Problem
 from fairmark.core.parallel import Progress
 from fairmark.core.scores import Scores
 from fairmark.core.task import Submission
-from fairmark.formats.points.table import is_frame
+from fairmark.formats.sheets import is_frame
 from fairmark.formats.submissions import find_parts, name_submissions
 from fairmark.tasks.detection.task import Detection
 

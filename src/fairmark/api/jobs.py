@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fairmark.api.arguments import PathLike, listing, texts, warn
+from fairmark.api.arguments import PathLike, listing, texts, warn, workers
 from fairmark.core.errors import InputError, Problem, some, with_nearest
-from fairmark.core.parallel import Progress, Workers, default_jobs
+from fairmark.core.parallel import Progress
 from fairmark.core.scores import Scores
 from fairmark.core.task import Job, Submission, Task
 
@@ -25,8 +25,6 @@ def make_job(
     jobs: int | None,
     progress: Progress | None,
 ) -> Job:
-    if jobs is not None and jobs < 1:
-        raise InputError(f"--jobs cannot be {jobs}.", "Give 1 or more, or leave it out to use the cores there are.")
     return Job(
         truth,
         submissions,
@@ -35,7 +33,7 @@ def make_job(
         algorithms=listing(algorithms, "algorithm"),
         by=texts(by),
         partial=partial,
-        workers=Workers(jobs or default_jobs(), progress),
+        workers=workers(jobs, progress),
     )
 
 

@@ -148,6 +148,45 @@ def retrieval(
     _finish(problems)
 
 
+@app.command()
+def annotation(
+    truth: options.Truth,
+    submissions: options.Submissions,
+    metrics: options.Metrics = None,
+    top: options.Top = None,
+    threshold: options.LeastScore = None,
+    vocabulary: options.Vocabulary = None,
+    split: options.Split = None,
+    cases: options.Cases = None,
+    algorithms: options.Algorithms = None,
+    by: options.By = None,
+    partial: options.Partial = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Read the collection and every submission of words, and list what is wrong.
+
+    Exits as scoring would: with 2 after an error, 3 after an invalid image, and 0 after warnings alone.
+    """
+    one_thread_each()
+    with user_errors(), progress_bar("Checking", "files") as progress:
+        problems = fairmark.check_annotation(
+            truth,
+            submissions,
+            metrics=metrics,
+            top=top,
+            threshold=threshold,
+            vocabulary=vocabulary,
+            split=split,
+            cases=cases,
+            algorithms=algorithms,
+            by=by,
+            partial=partial,
+            jobs=jobs,
+            progress=progress,
+        )
+    _finish(problems)
+
+
 def _finish(problems: list[Problem]) -> None:
     tell(problems, err=False)
     levels: Counter[str] = Counter(problem.level for problem in problems)

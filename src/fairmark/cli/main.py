@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from fairmark import __version__
-from fairmark.cli import check, compat, demo, merge, metrics, rank, score
+from fairmark.cli import check, compat, demo, describe, merge, metrics, rank, sample, score
 
 app = typer.Typer(
     help="Tells whether one image-analysis algorithm is really better than another. Start with `fairmark demo`.",
@@ -29,6 +29,8 @@ app.command(cls=compat.RawCommand)(compat.trec_eval)
 app.command(cls=compat.RawCommand)(compat.evaluate_segmentation)
 app.command()(merge.pool)
 app.command()(merge.fuse)
+app.command()(sample.sample)
+app.command()(describe.describe)
 app.add_typer(score.app, name="score")
 app.add_typer(check.app, name="check")
 

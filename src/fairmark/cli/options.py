@@ -109,3 +109,19 @@ LikeTrec = Annotated[
 PartialTopics = Annotated[
     bool, Option("--partial", help="Average a run over the topics that it answers. Otherwise the others score 0.")
 ]
+
+Split = Annotated[
+    str | None, Option(metavar="NAME", help="Use only the images with this value in the column split, such as test.")
+]
+Top = Annotated[
+    str | None,
+    Option(
+        metavar="K|true",
+        help="Give each image its K highest-scored words, or as many as it truly has. "
+        "Default: 5, or 1 where no image has several.",
+    ),
+]
+LeastScore = Annotated[
+    float | None, Option("--threshold", metavar="X", help="Give each image the words that score X or more.")
+]
+Vocabulary = Annotated[str | None, Option(metavar="FILE", help="The words to score, one a line. Default: the truth's.")]

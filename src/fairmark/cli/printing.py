@@ -50,6 +50,15 @@ def print_detections(scores: Scores, output: Format) -> None:
         return print_tables(summary_tables(scores), notes(scores))
 
 
+def print_annotations(scores: Scores, output: Format) -> None:
+    from fairmark.tasks.annotation.tables import notes, summary_tables
+
+    if output is not Format.table:
+        return print_scores(scores, output)
+    with output_errors():
+        return print_tables(summary_tables(scores), notes(scores))
+
+
 def print_runs(scores: Scores, output: Format) -> None:
     from fairmark.tasks.retrieval.tables import Runs
 
@@ -64,7 +73,7 @@ def print_tables(tables: Iterable[Figure], notes: Iterable[str], *, err: bool = 
     text = as_text(map(grid_of, tables), width=sys.maxsize, bold=lambda text: typer.style(text, bold=True))
     typer.echo(text if writes_unicode() else text.replace("─", "-"), err=err)
     for note in notes:
-        typer.echo(typer.style(note, dim=True), err=err)
+        typer.echo(typer.style(plain(note), dim=True), err=err)
 
 
 def _summary(scores: Scores) -> Iterator[str]:

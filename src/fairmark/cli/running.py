@@ -31,7 +31,7 @@ def exit_status(problems: Iterable[Problem]) -> int:
 
 def one_thread_each() -> None:
     """Cases already run side by side, and the libraries' own idle threads spin. Call this before NumPy is imported."""
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
 
 
@@ -40,6 +40,7 @@ def user_errors() -> Iterator[None]:
     """Unusable input ends the command with its message and status 2. Commands tell of lesser problems themselves."""
     try:
         with warnings.catch_warnings(action="ignore", category=InputWarning):
+            warnings.filterwarnings("ignore", module="PIL")  # of sizes within our limit, and tags that we do not use
             yield
     except InputError as error:
         tell([Problem.of(error)])

@@ -157,6 +157,54 @@ def retrieval(
     _finish(scores, lambda: print_runs(scores, output), out)
 
 
+@app.command()
+def annotation(
+    truth: options.Truth,
+    submissions: options.Submissions,
+    metrics: options.Metrics = None,
+    top: options.Top = None,
+    threshold: options.LeastScore = None,
+    vocabulary: options.Vocabulary = None,
+    split: options.Split = None,
+    cases: options.Cases = None,
+    algorithms: options.Algorithms = None,
+    by: options.By = None,
+    partial: options.Partial = False,
+    out: options.Out = None,
+    output: options.Output = options.Format.table,
+    jobs: options.Jobs = None,
+) -> None:
+    """Score the words that images are given.
+
+    The truth is a folder for each class, a table of images and words, COCO's JSON, Pascal VOC or TRECVID's judgements.
+    A submission is a table: image,words with a list in each row; image,word with an optional score; or image and a
+    column of scores for each word.
+
+    Exits with 0 when all was scored, 3 when some image was invalid, and 2 when nothing could be scored.
+    """
+    one_thread_each()
+    from fairmark.cli.printing import print_annotations
+
+    with user_errors(), progress_bar("Scoring", "files") as progress:
+        scores = fairmark.score_annotation(
+            truth,
+            submissions,
+            metrics=metrics,
+            top=top,
+            threshold=threshold,
+            vocabulary=vocabulary,
+            split=split,
+            cases=cases,
+            algorithms=algorithms,
+            by=by,
+            partial=partial,
+            out=out,
+            jobs=jobs,
+            progress=progress,
+        )
+    _finish(scores, lambda: print_annotations(scores, output), out)
+
+
 def _finish(scores: "fairmark.Scores", show: Callable[[], None], out: str | None) -> None:
     tell(scores.problems)
     with user_errors():

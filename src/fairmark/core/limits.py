@@ -2,7 +2,7 @@
 
 MAX_VOXELS = 4_000_000_000
 MAX_SIDE = 1_000_000  # voxels along one axis; three coordinates must fit one 64-bit key
-MAX_PIXELS = 170_000_000  # a PNG or TIFF is decoded whole
+MAX_PIXELS = 170_000_000  # a picture is decoded whole
 MAX_LABELS = 2_000
 MAX_LABEL = 2**32 - 1
 MAX_HEADER_BYTES = 64 * 2**20
@@ -20,6 +20,14 @@ MAX_COORDINATE = 10_000_000
 MAX_SITES = 200
 MAX_HITS = 20_000_000  # pairs of a lesion and a mark inside it
 MAX_RIVALRY = 25_000_000  # lesions times answers, in one group that competes
+
+MAX_NATIVE_PIXELS = 25_000_000  # of an image that is described without fitting: SIFT takes 250 bytes for each
+MAX_CACHE_BYTES = 10 * 10**9  # of features, past which those that were used longest ago are dropped
+MAX_LABEL_BYTES = 2**30  # a collection's labels or a submission of words, unpacked
+MAX_WORDS = 500_000
+MAX_SCORED_WORDS = 10_000  # that the scored images carry; each gets leaderboards
+MAX_WORD_CELLS = 50_000_000  # pairs of an image and a word that are scored, or not judged
+MAX_FOLDS = 1_000
 
 MAX_TABLE_BYTES = 2 * 2**30  # a table of scores
 MAX_SCORES = 100_000_000  # algorithms x cases x targets x metrics, given or not

@@ -20,6 +20,7 @@ from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.metric import Metric
 from fairmark.core.status import NO_ROW, Status
 from fairmark.core.summary import summarise
+from fairmark.core.tallies import without_rows
 
 if TYPE_CHECKING:
     import polars as pl
@@ -93,10 +94,11 @@ class Scores:
     def rows(self) -> Iterator[tuple[Cell, ...]]:
         labels = list(product(self.targets, map(str, self.metrics)))
         words = {int(status): str(status) for status in Status}
+        statuses = np.where(without_rows(self.metrics), NO_ROW, self.statuses)
         for (a, algorithm), (c, case) in product(enumerate(self.algorithms), enumerate(self.cases)):
             name = case if self.per_case else None
             strata = [column[a, c] or None for column in self.strata.values()]
-            cells = zip(labels, self.values[a, c].ravel().tolist(), self.statuses[a, c].ravel().tolist(), strict=True)
+            cells = zip(labels, self.values[a, c].ravel().tolist(), statuses[a, c].ravel().tolist(), strict=True)
             for label, value, status in cells:
                 if status != NO_ROW:
                     yield algorithm, name, *label, None if math.isnan(value) else value, words[status], *strata

@@ -14,6 +14,7 @@ from fairmark.core.combine import ALL, Flags, Floats
 from fairmark.core.groups import Group, groups_of
 from fairmark.core.metric import Metric
 from fairmark.core.status import NO_ROW, Status
+from fairmark.core.tallies import tallied
 
 if TYPE_CHECKING:
     from fairmark.core.scores import Scores
@@ -49,6 +50,8 @@ def _figures(scores: Scores, algorithm: str, metric: Metric, chosen: Flags) -> d
         row = figures[target] = {"value": None if math.isnan(value) else float(value)}
         if not scores.per_case:
             continue
+        if target == ALL and (rule := tallied(metric)) and rule.spread:
+            row |= _spread(rule.spread(scores, algorithm, chosen))
         if metric.pooled:
             row |= {"n": int(chosen.sum() - (own == Status.SKIPPED).sum())} | (_counts(own) if own.any() else {})
         elif target in columns:

@@ -32,18 +32,24 @@ def holds_numbers(cells: pl.Series) -> bool:
 
 def read_numbers(cells: pl.Series, delimiter: str, place: Callable[[int], str]) -> Floats:
     """NaN for an empty cell. `place` says where the cell at an index stands."""
-    numbers = cells.cast(pl.Float64, strict=False)
-    if numbers.is_null().sum() > (cells == "").sum():
-        tidy = cells.str.replace_all(r"[\u00a0\u202f]", "").str.replace("\u2212", "-").str.replace(r"\s*%$", "e-2")
-        numbers = with_points(tidy.str.replace("∞", "inf"), delimiter, place).cast(pl.Float64, strict=False)
-        wrong = (numbers.is_null() & ~is_empty(cells)).arg_true()
-        if len(wrong):
-            others = f", nor are {len(wrong) - 1:,} more cells" if len(wrong) > 1 else ""
-            raise InputError(
-                f"{place(wrong[0])}: '{cells[wrong[0]]}' is not a number{others}.",
-                "Give one number, or leave the cell empty where there is no score.",
-            )
+    numbers, wrong = parse_numbers(cells, delimiter, place)
+    if wrong:
+        others = f", nor are {len(wrong) - 1:,} more cells" if len(wrong) > 1 else ""
+        raise InputError(
+            f"{place(wrong[0])}: '{cells[wrong[0]]}' is not a number{others}.",
+            "Give one number, or leave the cell empty where there is no score.",
+        )
     return numbers.to_numpy(writable=True)
+
+
+def parse_numbers(cells: pl.Series, delimiter: str, place: Callable[[int], str]) -> tuple[pl.Series, list[int]]:
+    """Null where there is none; and the indices of the cells that hold something else."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.is_null().sum() == (cells == "").sum():
+        return numbers, []
+    tidy = cells.str.replace_all(r"[\u00a0\u202f]", "").str.replace("\u2212", "-").str.replace(r"\s*%$", "e-2")
+    numbers = with_points(tidy.str.replace("∞", "inf"), delimiter, place).cast(pl.Float64, strict=False)
+    return numbers, (numbers.is_null() & ~is_empty(cells)).arg_true().to_list()
 
 
 def with_points(cells: pl.Series, delimiter: str, place: Callable[[int], str]) -> pl.Series:

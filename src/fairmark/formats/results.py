@@ -6,18 +6,15 @@ import glob
 import hashlib
 import json
 import os
-import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TextIO
 
 from fairmark import __version__
 from fairmark.core.columns import COLLECTION, Records
-from fairmark.core.errors import InputError
 from fairmark.core.groups import collection_name
 from fairmark.core.scores import Scores
-from fairmark.formats.sources import unfinished_name
+from fairmark.formats.folders import check_folder, create, publish, write_record
 from fairmark.formats.tables import write_csv
 
 FORMAT = "fairmark-result"
@@ -34,31 +31,7 @@ _TYPES: dict[type, str] = {bool: "flag", int: "whole", float: "number"}
 
 
 def check_destination(folder: Path) -> None:
-    """Refuse, before any work is done, a place that is not new, empty or an earlier result."""
-    try:
-        home = next(place for place in (folder, *folder.absolute().parents) if place.exists())
-        if not home.is_dir():
-            raise InputError(f"--out {folder}: {home} is a file.", "Name a new or empty folder.")
-        if not os.access(home, os.W_OK):
-            raise InputError(f"--out {folder}: {home} may not be written to.", "Name another folder.")
-        if (
-            home == folder
-            and any(not path.name.startswith(".") for path in folder.iterdir())
-            and not _is_result(folder)
-        ):
-            raise InputError(
-                f"--out {folder} holds files and is not an earlier result, so nothing was written.",
-                "Name a new or empty folder.",
-            )
-    except OSError as error:
-        raise InputError(f"--out {folder} cannot be used ({error.strerror}).", "Name another folder.") from None
-
-
-def _is_result(folder: Path) -> bool:
-    try:
-        return bool(json.loads((folder / "run.json").read_bytes())["format"] == FORMAT)
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
+    check_folder(folder, "run.json", FORMAT, "an earlier result")
 
 
 def write_result(
@@ -73,57 +46,32 @@ def write_result(
 
     def fill(staging: Path) -> None:
         for name, table in {"scores": _scores(collections), **tables}.items():
-            with _create(staging / f"{name}.csv") as stream:
+            with create(staging / f"{name}.csv") as stream:
                 write_csv(stream, table.columns, table.rows())
         evidence = _write_evidence(staging, collections)
-        with _create(staging / "report.html") as stream:
+        with create(staging / "report.html") as stream:
             stream.write(report)
-        with _create(staging / "run.json") as stream:
-            record = _record(collections, origin, evidence)
-            stream.write(json.dumps(record, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+        write_record(staging / "run.json", _record(collections, origin, evidence))
 
-    _publish(folder, fill, [*_OWN, *_evidence_tables(folder)])
+    publish(folder, fill, [*_OWN, *_evidence_tables(folder)])
 
 
 def write_report(folder: Path, report: str, figures: Iterable[tuple[str, bytes]]) -> None:
     """Replace a result's report, and those of its figures that are given."""
 
     def fill(staging: Path) -> None:
-        with _create(staging / "report.html") as stream:
+        with create(staging / "report.html") as stream:
             stream.write(report)
         for name, content in figures:
             (staging / FIGURES).mkdir(exist_ok=True)
             (staging / FIGURES / name).write_bytes(content)
 
-    _publish(folder, fill, ())
+    publish(folder, fill, ())
 
 
 def picture_path(folder: Path, number: int) -> Path:
     """Pictures are numbered from 1 in the order of `run.json`, so that no user's text becomes a file's name."""
     return folder / "evidence" / "pictures" / f"{number:04}.png"
-
-
-def _publish(folder: Path, fill: Callable[[Path], None], outdated: Sequence[str]) -> None:
-    """Write every file aside, then move them into place, so that an interruption leaves the old result or the new."""
-    is_new = not folder.exists()
-    staging = (folder.parent if is_new else folder) / unfinished_name()
-    try:
-        staging.mkdir(parents=True)
-        fill(staging)
-        if is_new:
-            staging.rename(folder)
-        else:
-            _replace(staging, folder, outdated)
-    except OSError as error:
-        raise InputError(
-            f"{folder} cannot be written ({error.strerror}).", "Make room, or use another folder."
-        ) from None
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
-
-
-def _create(path: Path) -> TextIO:
-    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
 
 
 def _scores(collections: Sequence[Scores]) -> Records:
@@ -188,30 +136,6 @@ def _evidence_tables(folder: Path) -> list[str]:
         return [f"evidence/{glob.escape(Path(name).name)}.csv" for name in names]
     except (OSError, ValueError, KeyError, TypeError):
         return []
-
-
-def _replace(staging: Path, folder: Path, outdated: Sequence[str]) -> None:
-    """Move the new files in, and remove what else matches the patterns.
-
-    The folder itself stays, as it may be a mount point or someone's working directory.
-    """
-    fresh = {folder / path.relative_to(staging): path for path in staging.rglob("*") if path.is_file()}
-    stale = {path for pattern in outdated for path in folder.glob(pattern) if path.is_file()} - fresh.keys()
-    for path in fresh:
-        path.parent.mkdir(parents=True, exist_ok=True)
-
-    def move() -> None:
-        for path in stale:
-            path.unlink(missing_ok=True)
-        for path, new in fresh.items():
-            if new.exists():
-                new.replace(path)
-
-    try:
-        move()
-    except KeyboardInterrupt:
-        move()  # finishing takes a moment, and stopping would mix two results
-        raise
 
 
 def _hash(path: Path) -> str | None:

@@ -51,7 +51,7 @@ def parse_sheet(path: Path, text: str, is_header: Callable[[list[str]], bool], *
     text = without_hint(text)
     delimiter, rows = split_table(path, text[:_START], is_header, most=21)
     if not rows:
-        raise InputError(f"{path} is empty.", "Give a table of scores.")
+        raise InputError(f"{path} is empty.", "Check that it is the right file.")
     header, *body = rows
     longer = [row.cells[0] for row in body if len(row.cells) == len(header.cells) + 1 and row.cells[-1]]
     if delimiter != "," and len(set(longer)) == len(body) > 0:  # R's write.table leaves its row names without a heading
@@ -75,6 +75,10 @@ def parse_sheet(path: Path, text: str, is_header: Callable[[list[str]], bool], *
             raise unnamed_column(path, stray["line"][0], stray[name][0])
     kept = [(heading, frame[name]) for name, heading in zip(names, headings, strict=True) if heading or name == "0"]
     return Sheet(str(path), _by_heading(str(path), kept), frame["line"], delimiter)
+
+
+def is_frame(given: object) -> bool:
+    return isinstance(given, pl.DataFrame | pl.LazyFrame) or (hasattr(given, "iloc") and hasattr(given, "columns"))
 
 
 def sheet_of(name: str, table: Any) -> Sheet:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from fairmark.core.combine import Floats, Ints, divide, mean_over_cases
+from fairmark.core.tallies import tallied
 from fairmark.ranking.rules import ALPHA, Rules
 from fairmark.ranking.sample import Sample
 
@@ -60,11 +61,20 @@ def resample_together(samples: Sequence[Sample], rules: Rules) -> list[Floats | 
         for sample in samples
         if sample.scores.per_case and sample.metric.definition.resamples and sample.unit_count > 1
     }
+    evaluators = {sample: _evaluator(sample) for sample in batches}
     for weights in case_weights(samples[0], rules) if batches else ():
         for sample, own in batches.items():
-            own.append(sample.evaluate(weights))
+            own.append(evaluators[sample](weights))
     draws = {sample: np.concatenate(own, axis=2) if own[1:] else own[0] for sample, own in batches.items()}
     return [_over_the_same_targets(sample, draws[sample]) if sample in draws else None for sample in samples]
+
+
+def _evaluator(sample: Sample) -> Callable[[Floats], Floats]:
+    if not (rule := tallied(sample.metric)):
+        return sample.evaluate
+    from fairmark.ranking.influence import Linearised
+
+    return Linearised(sample, rule).evaluate
 
 
 def _over_the_same_targets(sample: Sample, draws: Floats) -> Floats:
@@ -115,6 +125,8 @@ def value_intervals(sample: Sample, draws: Floats, rules: Rules, *, guard: bool)
             ends[:, t] = metric.floor + metric.sign * np.array([bad, good][:: metric.sign])
         else:
             ends[:, t] = quantiles(drawn, ALPHA / 2, 1 - ALPHA / 2)
+    if tallied(metric):  # a word that is never found is not thereby known never to be
+        ends[:, :-1][:, ends[0, :-1] == ends[1, :-1]] = np.nan
     return around(sample.observed, ends.clip(*metric.bounds))
 
 

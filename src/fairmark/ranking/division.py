@@ -8,12 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fairmark.core.combine import ALL, Floats
+from fairmark.core.tallies import tallied
 from fairmark.ranking.board import CONSENSUS, Board, Stability
 from fairmark.ranking.bootstrap import around, quantiles, widen
 from fairmark.ranking.contest import Contest
 from fairmark.ranking.ranks import mid_ranks, ranks, winners
 from fairmark.ranking.rules import ALPHA, Rules
 from fairmark.ranking.sample import Sample
+
+MOST_WORDS_SHOWN = 30  # each with its leaderboard; the tables of a result hold them all
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +43,11 @@ class Division:
 
 
 def parts_of(contest: Contest) -> dict[str, Board]:
-    """The boards of the single targets, or that of `all` where there are none."""
-    return {target: board for target, board in contest.boards.items() if target != ALL} or contest.boards
+    """The boards of the single targets, or that of `all` where there are none or too many words to read."""
+    parts = {target: board for target, board in contest.boards.items() if target != ALL}
+    if tallied(contest.metric) and len(parts) > MOST_WORDS_SHOWN:
+        return {ALL: contest.boards[ALL]}
+    return parts or contest.boards
 
 
 def is_unsuccessful(board: Board) -> bool:

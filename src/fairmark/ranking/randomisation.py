@@ -13,6 +13,7 @@ from scipy.special import ndtri
 
 from fairmark.core.combine import Flags, Floats, Ints, OfSums, with_overall
 from fairmark.core.selection import end_to_end
+from fairmark.core.tallies import OfTallies
 from fairmark.ranking.bootstrap import BATCH, random_stream
 from fairmark.ranking.medians import as_counts, exchanged_medians, median_over_cases
 from fairmark.ranking.rules import Rules
@@ -68,6 +69,8 @@ def of_statistic(pair: Sample, pairs: int, rules: Rules) -> Floats:
     combine = pair.metric.definition.combine
     if isinstance(combine, OfSums):
         sides = _summed(pair, combine)
+    elif isinstance(combine, OfTallies):
+        sides = _tallied(pair, combine)
     else:
         sides = (_medians if combine is median_over_cases and same_cases else _combined)(pair)
     first, second = sides(np.zeros((1, pair.unit_count), bool))[..., 0].T
@@ -107,6 +110,24 @@ def _summed(pair: Sample, combine: OfSums) -> _Sides:
         return combine.finish(*(sums + np.stack([moved, -moved], axis=2)))
 
     return _in_batches(sides, len(pair.units))
+
+
+def _tallied(pair: Sample, combine: OfTallies) -> _Sides:
+    """The same, where a unit adds to few of many counters."""
+    from scipy import sparse
+
+    tallies = combine.tallies(pair.scores, pair.scores.algorithms, pair.metric)
+    first, second = (
+        sparse.csr_array((attempted[cases] * 1.0, (counters, pair.units[cases])), (tallies.counters, pair.unit_count))
+        for (counters, cases), attempted in zip(tallies.marks, pair.attempted, strict=True)
+    )
+    sums, differences = (first.sum(axis=1)[:, None], second.sum(axis=1)[:, None]), (second - first).astype(np.float32)
+
+    def sides(exchanges: Flags) -> Floats:
+        moved = differences @ np.ascontiguousarray(exchanges.T).astype(np.float32)  # whole numbers, so exact
+        return np.stack([tallies.finish(sums[0] + moved), tallies.finish(sums[1] - moved)], axis=1)
+
+    return _in_batches(sides, max(pair.unit_count, min(32 * tallies.counters, BATCH // 8)))
 
 
 def _in_batches(sides: _Sides, weights_each: int) -> _Sides:

@@ -62,13 +62,11 @@ class Sample:
 
     def evaluate(self, weights: Floats) -> Floats:
         """[target, algorithm, weighting], with NaN where there is no value."""
-        values = np.full((len(self.targets), len(self.skipped), len(weights)), np.nan)
-        rows = {target: row for row, target in enumerate(self.targets)}
-        for a in range(len(self.skipped)):
-            for target, combined in self._combine(a, weights).items():
-                if target in rows:
-                    values[rows[target], a] = combined
-        return values
+        return np.stack([self.evaluate_one(a, weights) for a in range(len(self.skipped))], axis=1)
+
+    def evaluate_one(self, a: int, weights: Floats) -> Floats:
+        combined, nothing = self._combine(a, weights), np.full(len(weights), np.nan)
+        return np.array([combined.get(target, nothing) for target in self.targets])
 
     def _combine(self, a: int, weights: Floats) -> dict[str, Floats]:
         if self.metric.pooled and not self.attempted[a].all():  # its evidence knows nothing of what is left out here

@@ -13,6 +13,7 @@ from fairmark.core.errors import count, some
 from fairmark.core.metric import Metric, Parameter, Setting, spell
 from fairmark.core.scores import Scores
 from fairmark.core.status import Status
+from fairmark.core.tallies import tallied
 from fairmark.core.task import TARGET_CONVENTION
 from fairmark.ranking.bootstrap import FEWEST_CASES, UNSEEN_FAILURES
 from fairmark.ranking.contest import Contest
@@ -134,6 +135,11 @@ def _on_intervals(rules: Rules, contests: Sequence[Contest]) -> Iterator[str]:
         f"The 95% intervals of values, differences and ranks, the shares of wins and Kendall's tau-b come from "
         f"{rules.resamples:,} bootstrap resamples of the {units}, the same for every algorithm."
     )
+    if over_words := dict.fromkeys(str(contest.metric) for contest in contests if tallied(contest.metric)):
+        yield (
+            f"A resample moved {some(over_words, 9)} by each unit's jackknife influence, for every time more or less "
+            "than once that it was drawn."
+        )
     if rules.interval == "percentile":
         yield "They are percentile intervals."
         return

@@ -96,7 +96,7 @@ class Report:
         return len(self._drawn) < len(self._boards) and self.standings.collections[0].per_case
 
     def targets(self, contest: Contest) -> list[str]:
-        parts = [target for target in contest.boards if target != ALL]
+        parts = [target for target in parts_of(contest) if target != ALL]
         return [] if len(parts) == 1 and ALL in contest.boards and ALL not in contest.scored.scores.targets else parts
 
     def drawings(self, contest: Contest, target: str) -> list[Drawing]:

@@ -49,7 +49,7 @@ def comparisons_document(standings: Standings) -> Iterator[Block]:
         for division in standings.divisions
         for contest in division.contests
         for target in contest.boards
-        if contest.comparisons[target]
+        if contest.comparisons[target] and target in (ALL, *parts_of(contest))
     ]
     yield from tables or [Paragraph(["No pair of algorithms has cases to be compared on."])]
 

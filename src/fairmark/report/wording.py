@@ -9,6 +9,7 @@ import numpy as np
 
 from fairmark.core.combine import ALL, Floats
 from fairmark.core.scores import Scores
+from fairmark.core.tallies import tallied
 from fairmark.ranking.board import Board
 from fairmark.ranking.comparisons import Comparison
 from fairmark.ranking.contest import Contest
@@ -114,4 +115,5 @@ def strata_name(strata: Mapping[str, str]) -> str:
 
 def target_name(contest: Contest, target: str) -> str:
     """Empty where there is nothing but the whole."""
-    return target if target != ALL else "all targets" if len(contest.boards) > 1 else ""
+    whole = "all words" if tallied(contest.metric) else "all targets"
+    return target if target != ALL else whole if len(contest.boards) > 1 else ""

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from fairmark.core.catalogue import Catalogue
     from fairmark.core.task import Task
 
-TASKS = ("segmentation", "detection", "retrieval")
+TASKS = ("segmentation", "detection", "retrieval", "annotation")
 
 
 def catalogue_of(task: str) -> Catalogue:

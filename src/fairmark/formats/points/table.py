@@ -15,7 +15,7 @@ from fairmark.core.names import bare
 from fairmark.formats.numbers import is_empty, with_points
 from fairmark.formats.points.labels import site_in
 from fairmark.formats.points.rows import AXES, LPS, MOST_FAULTS, RAS, Points, bad_number, translated
-from fairmark.formats.sheets import Sheet, sheet_of
+from fairmark.formats.sheets import Sheet, is_frame, sheet_of
 from fairmark.formats.volumes import volume_stem
 
 # What each column may be called, best first. A size or a coordinate may end in mm.
@@ -131,10 +131,6 @@ def _labels(cells: Mapping[str, pl.Series], stated: str | None) -> pl.Series:
     if labels.str.contains(r"(?i)_\d+_(C|D\d)$").any():
         return labels
     return labels if (stated or labels.is_unique().all()) and (cells["name"] == "").all() else cells["name"]
-
-
-def is_frame(data: object) -> bool:
-    return isinstance(data, pl.DataFrame | pl.LazyFrame) or (hasattr(data, "reset_index") and hasattr(data, "columns"))
 
 
 def read_memory(name: str, data: Any, fourth: str) -> Points:

@@ -9,7 +9,8 @@ import polars as pl
 
 from fairmark.core.errors import InputError
 from fairmark.formats.retrieval.blocks import Text
-from fairmark.formats.retrieval.memory import as_ids, is_frame
+from fairmark.formats.retrieval.memory import as_ids
+from fairmark.formats.sheets import is_frame
 from fairmark.formats.sources import File
 
 

@@ -16,10 +16,7 @@ from fairmark.formats.retrieval.doubts import SAMPLE, doubts
 from fairmark.formats.retrieval.findings import quoted
 from fairmark.formats.retrieval.layouts import Kind, named_columns, value_among
 from fairmark.formats.retrieval.rows import Rows, checked
-
-
-def is_frame(given: object) -> bool:
-    return isinstance(given, pl.DataFrame | pl.LazyFrame) or (hasattr(given, "iloc") and hasattr(given, "columns"))
+from fairmark.formats.sheets import is_frame
 
 
 def holds_several(runs: Mapping[Any, Any]) -> bool:

@@ -19,6 +19,7 @@ from fairmark.core.metric_names import MetricNames
 from fairmark.core.scores import Picture, Scores
 from fairmark.core.selection import without_strays
 from fairmark.core.strata import find_stratum
+from fairmark.core.tallies import without_rows
 from fairmark.formats.results import FORMAT, FORMAT_VERSION, picture_path
 from fairmark.formats.scores.cells import Axis, place_cells, place_strata
 from fairmark.formats.scores.headings import Column
@@ -109,6 +110,7 @@ def _scores(table: Table, metrics: list[Metric], by: tuple[str, ...]) -> Scores:
     if statuses is None or np.isinf(values).any():
         raise InputError(f"{sheet.source} holds a status or a value that fairmark does not write.", _AGAIN)
     dense = place_cells(sheet, (algorithms, cases, targets, metric_axis), values, statuses, layout.strata)
+    dense[1][..., without_rows(metrics)] = dense[1].max(axis=3, keepdims=True)
     strata, _ = place_strata(sheet, algorithms, cases, layout.strata)
     by = tuple(name for name in by if find_stratum(name, strata))
     return Scores(

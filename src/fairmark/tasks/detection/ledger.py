@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from functools import cached_property
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 
 from fairmark.core.combine import ALL, Flags, Floats, Ints
-from fairmark.core.errors import InputError
+from fairmark.core.keeper import Keeper
 from fairmark.core.status import skipped_targets
 from fairmark.tasks.detection.froc import Froc
 
@@ -19,19 +18,6 @@ if TYPE_CHECKING:
     from fairmark.core.scores import Scores
 
 LESIONS, MARKS = "lesions", "marks"
-
-# Each metric is resampled on a selection of its own. Those share a ledger for as long as any of them lives.
-_SHARED: WeakValueDictionary[object, Ledger] = WeakValueDictionary()
-_HELD: WeakKeyDictionary[Scores, dict[str, Ledger]] = WeakKeyDictionary()
-
-
-def ledger_of(scores: Scores, algorithm: str) -> Ledger:
-    held = _HELD.setdefault(scores, {})
-    if algorithm not in held:
-        ledger = Ledger(scores, algorithm)
-        key = (*map(id, scores.evidence.values()), algorithm, scores.cases, ledger.targets, ledger.attempted.tobytes())
-        held[algorithm] = _SHARED.setdefault(key, ledger)
-    return held[algorithm]
 
 
 def truth_of(scores: Scores) -> pl.DataFrame:
@@ -45,8 +31,6 @@ class Ledger:
     """Counts are by target and scan. The targets are the sites, and then `all`."""
 
     def __init__(self, scores: Scores, algorithm: str) -> None:
-        if lacking := {LESIONS, MARKS} - scores.evidence.keys():
-            raise InputError(f"The result lacks evidence/{min(lacking)}.csv.", "Restore it, or score again.")
         self._evidence, self._algorithm, self._scans = dict(scores.evidence), algorithm, scores.cases
         self.targets = (*(target for target in scores.targets if target != ALL), ALL)
         skipped = skipped_targets(scores.statuses[scores.algorithms.index(algorithm)]).T
@@ -110,3 +94,6 @@ class Ledger:
         scans, weights = self._numbers(lesions), np.ones(len(lesions)) if amounts is None else amounts.to_numpy()
         members = [*(lesions["site"].eq_missing(site) for site in self.targets[:-1]), lesions["counted"]]
         return np.array([np.bincount(scans, weights * own.to_numpy(), len(self._scans)) for own in members], float)
+
+
+ledger_of = Keeper(Ledger, LESIONS, MARKS)

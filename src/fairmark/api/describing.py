@@ -1,0 +1,127 @@
+"""Describing images."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairmark.api.arguments import PathLike, is_path, texts, warn, workers
+from fairmark.core.errors import InputError, Problem, count, some
+from fairmark.core.parallel import Progress, Workers
+from fairmark.descriptors.cache import Cache, usual_place
+from fairmark.descriptors.describer import Described, describe_one
+from fairmark.descriptors.features import Features
+from fairmark.descriptors.recipes import Recipe, recipes_for
+from fairmark.formats.features import Append, check_destination, write_features
+from fairmark.formats.images import Photo, find_photos
+from fairmark.formats.sources import single_file
+
+
+def describe(
+    images: Any,
+    descriptors: str | Iterable[str] | None = None,
+    *,
+    blocks: bool = False,
+    native_size: bool = False,
+    quantised: bool = False,
+    step: int | None = None,
+    out: PathLike | None = None,
+    cache: PathLike | bool = True,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Features:
+    """Compute image features.
+
+    >>> describe(np.zeros((341, 512, 3), np.uint8), "eh", blocks=True, cache=False).values()[0].shape
+    (569, 80)
+
+    Args:
+        images: A file, folder or zip; an array by row, column and RGB; a Pillow image; or a list of those, or a dict
+            of them by name.
+        descriptors: ch, eh or ht, which are the default; sift, dense-sift, grid or dct.
+        blocks: Describe each block by ch, eh and ht, instead of the whole image.
+        native_size: Do not fit the image to 512 x 512 first.
+        quantised: Give MPEG-7's codes for ch, eh and ht.
+        step: Pixels between the windows of dense-sift, by default 8, and of dct, by default 2.
+        out: A folder or an .npz to save to. A folder's arrays are not held in memory.
+        cache: A folder in which to keep features for the next time, or False for none.
+        jobs: How many images to work on at once.
+        progress: Called with the number of images done, and of all.
+
+    Raises:
+        InputError: The call is wrong, or no image can be read. An image that cannot be read among others is left
+            out, issued as InputWarning, and kept in the result's `problems`.
+    """
+    recipes, problems = recipes_for(
+        texts(descriptors), native_size=native_size, blocks=blocks, quantised=quantised, step=step
+    )
+    photos, pool = _photos(images), workers(jobs, progress)
+    kept = Cache(usual_place() if cache is True else Path(cache), recipes) if cache else None
+
+    def fill(append: Append) -> Mapping[str, object]:
+        problems.extend(_describe(photos, recipes, kept, pool, append))
+        return {"descriptors": {r.name: r.record() for r in recipes}, "problems": list(map(asdict, problems))}
+
+    if out is None:
+        pieces: dict[str, list[NDArray[Any]]] = defaultdict(list)
+
+        def hold(arrays: Mapping[str, NDArray[Any]]) -> None:
+            for name, array in arrays.items():
+                pieces[name].append(array)
+
+        fill(hold)
+        arrays = {name: np.concatenate(pieces.pop(name)) for name in list(pieces)}
+        features = Features(arrays, [recipe.name for recipe in recipes], problems)
+    else:
+        check_destination(Path(out))
+        write_features(Path(out), fill)
+        features = Features.load(out)
+    warn(problems)
+    return features
+
+
+def _photos(given: Any) -> list[Photo]:
+    listed = list(given) if isinstance(given, Iterable) and not (is_path(given) or hasattr(given, "shape")) else [given]
+    if not listed:
+        raise InputError("There is no image to describe.", "Give one or more.")
+    if isinstance(given, Mapping):
+        return [Photo(str(name), single_file(Path(one)) if is_path(one) else one) for name, one in given.items()]
+    if all(map(is_path, listed)):
+        return find_photos(list(map(Path, listed)))
+    return _photos(dict(enumerate(listed)))
+
+
+def _describe(
+    photos: Sequence[Photo], recipes: Sequence[Recipe], cache: Cache | None, pool: Workers, append: Append
+) -> list[Problem]:
+    names, problems, bare = list[str](), list[Problem](), defaultdict[str, list[str]](list)
+    done = iter(range(1, len(photos) + 1))
+
+    def take(image: Described) -> None:
+        problems.extend(image.problems)
+        names.extend([image.name] * bool(image.rows))
+        for name, rows in image.rows.items():
+            append({name: rows.values})
+            if rows.boxes is not None:
+                append({f"{name}_boxes": rows.boxes.astype(np.float32), f"{name}_counts": np.array([len(rows.boxes)])})
+            if not len(rows.values):
+                bare[name].append(image.name)
+        pool.report(next(done), len(photos))
+
+    pool.stream(lambda photo: describe_one(photo, recipes, cache), photos, take)
+    if not names:
+        others = f" Nor can the other {count(len(photos) - 1, 'image')} be read." if photos[1:] else ""
+        raise InputError(problems[0].cause + others, problems[0].mend)
+    append({"images": np.array(names)})
+    for name, images in bare.items():
+        why = "SIFT finds no keypoint there" if name == "sift" else "no block or window fits in"
+        problems.append(Problem("warning", f"{name} has no rows for {some(images, 3)}: {why}.", "Its array is empty."))
+    if cache:
+        cache.trim()
+    return problems + (cache.problems if cache else [])

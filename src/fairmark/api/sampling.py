@@ -1,0 +1,142 @@
+"""Drawing a fair sample of a collection."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairmark.api.arguments import PathLike, as_path, warn, workers
+from fairmark.core.errors import InputError, Problem
+from fairmark.core.parallel import Progress
+from fairmark.formats.collections import read_collection
+from fairmark.formats.results import hashes
+from fairmark.formats.samples import check_destination, write_sample
+from fairmark.formats.tables import write_csv, write_json
+from fairmark.report.blocks import grid_of
+from fairmark.report.terminal import as_text
+from fairmark.sampling import statements, tables
+from fairmark.sampling.design import Design
+from fairmark.sampling.duplicates import find_copies
+from fairmark.sampling.settings import Settings
+
+
+class Sample:
+    """Words, images and folds. Each method gives a Polars data frame: the rows of the file that it names."""
+
+    def __init__(self, design: Design, split: str | None, problems: Sequence[Problem]) -> None:
+        self._design, self._split = design, split
+        self.problems = tuple(problems)
+
+    def table(self) -> pl.DataFrame:
+        """`sample.csv`, which is a truth to score against."""
+        return tables.labels(self._design).frame()
+
+    def statistics(self) -> pl.DataFrame:
+        """`table1.csv`."""
+        return tables.statistics(self._design).frame()
+
+    def words(self) -> pl.DataFrame:
+        """`words.csv`."""
+        return tables.words(self._design).frame()
+
+    def shortfall(self) -> pl.DataFrame:
+        """`shortfall.csv`."""
+        return tables.shortfall(self._design).frame()
+
+    def duplicates(self) -> pl.DataFrame | None:
+        """`duplicates.csv`; None where the images were not at hand."""
+        return None if self._design.copies is None else tables.duplicates(self._design).frame()
+
+    def text(self, format: str = "table") -> str:
+        """The statistics as a table, or the sample itself as csv or json."""
+        if format == "table":
+            table = as_text([grid_of(statements.table(self._design))], width=10**6, bold=str)
+            return "\n".join([table, *statements.notes(self._design), ""])
+        if format not in ("csv", "json"):
+            raise InputError(f"--format cannot be '{format}'.", "Choose table, csv or json.")
+        labels, stream = tables.labels(self._design), io.StringIO()
+        (write_csv if format == "csv" else write_json)(stream, labels.columns, labels.rows())
+        return stream.getvalue()
+
+    def save(self, out: PathLike) -> None:
+        from fairmark.report.sample_figure import distributions  # Matplotlib takes half a second to load
+
+        design, folder = self._design, Path(out)
+        if any(path.resolve().parent == folder.resolve() for path in design.collection.paths):
+            raise InputError(f"--out {folder} holds the collection that is sampled.", "Name another folder.")
+        written = {
+            "sample": tables.labels(design),
+            "table1": tables.statistics(design),
+            "words": tables.words(design),
+            "shortfall": tables.shortfall(design),
+        } | ({} if design.copies is None else {"duplicates": tables.duplicates(design)})
+        figure = distributions(list(tables.words(design).rows()))
+        record = {
+            "collection": design.collection.source,
+            "inputs": hashes(design.collection.paths),
+            "settings": asdict(design.settings) | {"among": design.among, "split": self._split, "group": design.group},
+            "confined_words": design.confined,
+            "problems": list(map(asdict, self.problems)),
+        }
+        write_sample(folder, written, {f"figure1.{kind}": figure.render(kind) for kind in ("svg", "pdf")}, record)
+
+    def __repr__(self) -> str:
+        return self.text()
+
+
+def sample(
+    collection: Any,
+    *,
+    preset: str | None = None,
+    min_images: int | None = None,
+    among: int | None = None,
+    words: int | None = None,
+    folds: int = 10,
+    seed: int = 0,
+    split: str | None = None,
+    group: str | None = None,
+    images: PathLike | None = None,
+    out: PathLike | None = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Sample:
+    """Draw words of middling popularity, as many images for each, and disjoint folds.
+
+    Args:
+        collection: A path, a Polars or pandas data frame, or a dict with the words of each image.
+        preset: corel5k, trecvid2007 or caltech101: the paper's values for the next three.
+        min_images: Words with fewer images are dropped, and each drawn word gets this many. By default 40.
+        among: The command's --from: draw among this many of the rarest words that remain. By default a fifth more
+            than `words`.
+        words: How many to draw. By default 50.
+        folds: How many to fill.
+        seed: The same one gives the same sample on any machine.
+        split: Sample only the images that have this value in the column split.
+        group: A column, or "folder", whose images stay in one fold.
+        images: The folder or zip of the images, to look for duplicates. By default, beside the labels.
+        out: A folder to write the sample to.
+        jobs: How many images to read at once.
+        progress: Called with the number of images read, and of all.
+
+    Raises:
+        InputError: The input cannot be used, or the settings cannot be met. Lesser problems, such as a shortfall, are
+            issued as InputWarning and kept in the result's `problems`.
+    """
+    settings, pool = Settings.from_options(preset, min_images, among, words, folds, seed), workers(jobs, progress)
+    if out is not None:
+        check_destination(Path(out))
+    labels = read_collection(as_path(collection))
+    design = Design.drawn(labels.with_only(np.flatnonzero(labels.in_split(split))), settings, group)
+    copies, problems = find_copies(design.sample, None if images is None else Path(images), pool)
+    design = replace(design, copies=copies)
+    drawn = Sample(design, split, [*labels.problems, *statements.warnings(design), *problems])
+    if out is not None:
+        drawn.save(out)
+    warn(drawn.problems)
+    return drawn

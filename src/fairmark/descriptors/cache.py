@@ -1,0 +1,91 @@
+"""Features on disk, by the image's content and the recipe. Losing any of it costs only time."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import zipfile
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from fairmark.core.errors import Problem
+from fairmark.core.limits import MAX_CACHE_BYTES
+from fairmark.descriptors.pixels import Rows
+from fairmark.descriptors.recipes import Recipe
+from fairmark.formats.sources import unfinished_name
+
+_FOLDER = "features-1"  # the number is the format's version
+
+
+def usual_place() -> Path:
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("FAIRMARK_CACHE") or user_cache_path("fairmark", appauthor=False))
+
+
+class Cache:
+    """Several threads and processes may use one folder."""
+
+    def __init__(self, home: Path, recipes: list[Recipe], limit: int = MAX_CACHE_BYTES) -> None:
+        self._home, self._limit = home, limit
+        self._marks = {recipe: json.dumps(recipe.record()) for recipe in recipes if recipe.is_worth_keeping}
+        self._written = 0  # bytes, since it was last trimmed
+        self.problems: list[Problem] = []
+
+    def get(self, content: str, recipe: Recipe) -> Rows | None:
+        """None also for a damaged entry, which the zip's checksums show."""
+        if recipe not in self._marks:
+            return None
+        path = self._path(content, recipe)
+        try:
+            with zipfile.ZipFile(path) as entry:
+                rows = Rows(*(np.lib.format.read_array(entry.open(name)) for name in entry.namelist()))
+        except (OSError, ValueError, EOFError, TypeError, NotImplementedError, zipfile.BadZipFile, zlib.error):
+            return None
+        with suppress(OSError):
+            os.utime(path)
+        return rows
+
+    def put(self, content: str, recipe: Recipe, rows: Rows) -> None:
+        if recipe not in self._marks or self.problems:
+            return
+        path = self._path(content, recipe)
+        aside = path.with_name(unfinished_name())
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with zipfile.ZipFile(aside, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as entry:
+                for name, array in vars(rows).items():
+                    if array is not None:
+                        with entry.open(f"{name}.npy", "w", force_zip64=True) as stream:
+                            np.lib.format.write_array(stream, array, allow_pickle=False)
+            self._written += aside.stat().st_size
+            aside.replace(path)
+        except OSError as error:
+            cause = f"The cache in {self._home} cannot be written ({error.strerror}), so the features are not kept."
+            self.problems = [Problem("warning", cause, "Name another folder with --cache, or pass --no-cache.")]
+            with suppress(OSError):
+                aside.unlink()
+        self.trim(after=self._limit // 10)
+
+    def trim(self, after: int = 0) -> None:
+        """Drop what was used longest ago, if so many bytes were added."""
+        if self._written <= after:
+            return
+        self._written, entries = 0, []
+        for path in (self._home / _FOLDER).glob("??/*.npz"):
+            with suppress(OSError):
+                state = path.stat()
+                entries.append((state.st_mtime_ns, state.st_size, path))
+        held = 0
+        for _, size, path in sorted(entries, reverse=True):
+            if (held := held + size) > self._limit:
+                with suppress(OSError):
+                    path.unlink()
+
+    def _path(self, content: str, recipe: Recipe) -> Path:
+        key = hashlib.sha256(f"{content} {self._marks[recipe]}".encode()).hexdigest()
+        return self._home / _FOLDER / key[:2] / f"{key[2:]}.npz"

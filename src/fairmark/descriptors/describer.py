@@ -1,0 +1,40 @@
+"""From one image to its features, through the cache."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from fairmark.core.errors import InputError, Problem
+from fairmark.core.limits import MAX_NATIVE_PIXELS, MAX_PIXELS
+from fairmark.descriptors.cache import Cache
+from fairmark.descriptors.pixels import Rows, fitted
+from fairmark.descriptors.recipes import Recipe
+from fairmark.formats.images import Photo
+
+
+@dataclass(frozen=True)
+class Described:
+    name: str
+    rows: dict[str, Rows] = field(default_factory=dict)  # by descriptor; none where the image cannot be read
+    problems: Sequence[Problem] = ()
+
+
+def describe_one(photo: Photo, recipes: Sequence[Recipe], cache: Cache | None) -> Described:
+    native = recipes[0].native_size
+    try:
+        photo.check_size(*((MAX_NATIVE_PIXELS, "Leave out --native-size.") if native else (MAX_PIXELS, "Shrink it.")))
+        content = photo.content() if cache else ""
+        kept = {recipe: rows for recipe in recipes if cache and (rows := cache.get(content, recipe))}
+        if len(kept) == len(recipes):
+            return Described(photo.name, {recipe.name: rows for recipe, rows in kept.items()})
+        pixels, problems = photo.read()
+    except InputError as error:
+        return Described(photo.name, problems=[Problem("invalid", error.cause, error.mend, case=photo.name)])
+    pixels = pixels if native else fitted(pixels)
+    for recipe in recipes:
+        if recipe not in kept:
+            kept[recipe] = recipe.rows(pixels)
+            if cache and not problems:  # or the next run would not repeat the warning
+                cache.put(content, recipe, kept[recipe])
+    return Described(photo.name, {recipe.name: kept[recipe] for recipe in recipes}, problems)

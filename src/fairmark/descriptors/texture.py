@@ -1,0 +1,158 @@
+"""MPEG-7's homogeneous texture: the grey mean and deviation, and 30 channels' energies and their deviations.
+
+The standard's reference software pads 128 x 128 pixels to three times their side, takes the Fourier transform about
+their centre, and samples it bilinearly at 64 radii and 180 angles. Here a square of any side is treated alike, so that
+a radius counts cycles across the square. A radius of half the side or more is finer than the pixels, and adds nothing.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from fairmark.core.combine import Floats
+from fairmark.descriptors.blocks import Lattice, each_block
+from fairmark.descriptors.pixels import Pixels, grey_of
+
+LENGTH = 62
+MOST_SQUARES = 16
+_SIDE, _RADII, _ANGLES = 128, 64, 180  # the reference software's
+_AT_ONCE = 6  # horizontal frequencies, so that their samples stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class _Samples:
+    """Those from 0 to 90 degrees, in order of horizontal frequency. Each has a mirror image, below that axis."""
+
+    vertical: Floats
+    horizontal: Floats
+    weights: Floats  # [first or second power, itself or its mirror, channel, sample]
+    frequencies: int  # the whole ones that they lie between
+
+
+def of_image(pixels: Pixels) -> Floats:
+    """Squares on the short side, evenly spaced along the long one, give their samples to one pool."""
+    grey = grey_of(pixels)
+    moments = np.mean([_moments(square) for square in _squares(grey)], axis=0)
+    counts, levels = np.bincount(grey.ravel(), minlength=256), np.arange(256)
+    return _values(counts @ levels / grey.size, counts @ levels**2 / grey.size, moments)
+
+
+def of_blocks(pixels: Pixels) -> Floats:
+    return each_block(grey_of(pixels), LENGTH, _of_lattice)
+
+
+def _values(mean: Any, mean_square: Any, moments: Floats) -> Floats:
+    energy, second = moments
+    deviation, spread = np.sqrt(np.maximum(mean_square - mean**2, 0)), np.sqrt(np.maximum(second - energy**2, 0))
+    return np.concatenate([[mean, deviation], np.log1p(energy), np.log1p(spread)])
+
+
+def _squares(grey: Pixels) -> list[Pixels]:
+    """Past MOST_SQUARES they grow longer instead, so that a thin strip costs no more than its pixels."""
+    is_wide, long = grey.shape[1] > grey.shape[0], max(grey.shape)
+    length = max(min(grey.shape), -(-long // MOST_SQUARES))
+    gaps = (long - 1) // length
+    starts = [(long - length) * gap // max(1, gaps) for gap in range(gaps + 1)]
+    return [grey[:, start : start + length] if is_wide else grey[start : start + length] for start in starts]
+
+
+def _moments(grey: Pixels) -> Floats:
+    """[first or second, channel]: the mean of the weighted power over all samples, and that of its square."""
+    samples = _samples(min(_RADII, (min(grey.shape) + 1) // 2))
+    down, across = (_waves(samples.frequencies, length) for length in grey.shape)
+    (cc, cs), (sc, ss) = (down @ (grey @ across.T)).reshape(2, samples.frequencies, 2, -1).transpose(0, 2, 1, 3)
+    (row, y), (column, x) = (np.divmod(place, 1) for place in (samples.vertical, samples.horizontal))
+    row, column = row.astype(int), column.astype(int)
+    cc, cs, sc, ss = (
+        (1 - y) * ((1 - x) * part[row, column] + x * part[row, column + 1])
+        + y * ((1 - x) * part[row + 1, column] + x * part[row + 1, column + 1])
+        for part in (cc, cs, sc, ss)
+    )
+    return _weighted(samples.weights, cc[:, None], cs[:, None], sc[:, None], ss[:, None])[..., 0]
+
+
+def _weighted(weights: Floats, cc: Floats, cs: Floats, sc: Floats, ss: Floats) -> Floats:
+    """The moments, from [sample, block] under a cosine or sine down, and one across. A mirror turns the first."""
+    moments = np.zeros((2, 30, cc.shape[1]))
+    for mirror, (real, imaginary) in enumerate([(cc - ss, cs + sc), (cc + ss, cs - sc)]):
+        power = np.add(np.square(real, out=real), np.square(imaginary, out=imaginary), out=real)
+        moments[0] += weights[0, mirror] @ power
+        moments[1] += weights[1, mirror] @ np.square(power, out=power)
+    return moments
+
+
+def _of_lattice(grey: Pixels, lattice: Lattice) -> Floats:
+    """The same for many blocks, without their spectra. A sample is linear in the pixels, so one matrix product
+    transforms the rows of all blocks, and for each horizontal frequency another gives just the samples beside it."""
+    side, samples = lattice.side, _samples(min(_RADII, lattice.side // 2))
+    windows = sliding_window_view(grey, (side, side))[:: lattice.step, :: lattice.step]
+    blocks = windows.transpose(3, 2, 0, 1).astype(np.int32, order="C").reshape(side, side, -1)  # [x, y, block]
+    folded = _fold(_fold(blocks, axis=1), axis=1).astype(float)  # [even or odd across, and down, x, y, block]
+    across, downs = _folded_waves(side)
+    bounds = np.cumsum([0, *(down.shape[1] for down in downs)])
+    rows = across[:, None] @ folded.reshape(2, 2, side // 2 + 1, -1)
+    moments = np.zeros((2, 30, len(lattice)))
+    for first in range(0, len(downs), _AT_ONCE):
+        last = min(first + _AT_ONCE, len(downs))
+        parts = np.empty((2, 2, bounds[last] - bounds[first], len(lattice)))
+        for frequency in range(first, last):
+            low, high = bounds[frequency : frequency + 2] - bounds[first]
+            beside = rows[:, :, frequency : frequency + 2].reshape(2, 2, side + 2, -1)
+            np.matmul(downs[frequency], beside, out=parts[:, :, low:high])
+        (cc, sc), (cs, ss) = parts
+        moments += _weighted(samples.weights[..., bounds[first] : bounds[last]], cc, cs, sc, ss)
+    mean, mean_square = (own.sum(axis=(0, 1), dtype=np.int64) / side**2 for own in (blocks, blocks**2))
+    return _values(mean, mean_square, moments).T.reshape(lattice.rows, lattice.columns, LENGTH)
+
+
+def _fold(values: Any, axis: int) -> Any:
+    """The sums and the differences of the pixels on both sides of the centre. A cosine needs only those, and a sine
+    only these, which halves the work. They gain a first axis."""
+    half = values.shape[axis] // 2
+    folded = np.zeros((2, *values.shape[:axis], half + 1, *values.shape[axis + 1 :]), values.dtype)
+    source, (sums, differences) = np.moveaxis(values, axis, 0), np.moveaxis(folded, axis + 1, 1)
+    sums[:half] = differences[:half] = source[half:]
+    sums[1:] += source[half - 1 :: -1]
+    differences[1:] -= source[half - 1 :: -1]
+    return folded
+
+
+@lru_cache(maxsize=8)
+def _waves(frequencies: int, length: int) -> Floats:
+    """[cosines and then sines, pixel], scaled as if there were 128 pixels."""
+    phases = 2 * np.pi * np.outer(np.arange(frequencies), np.arange(length) - length / 2) / (3 * length)
+    return np.concatenate([np.cos(phases), np.sin(phases)]) * _SIDE / length
+
+
+@cache
+def _folded_waves(side: int) -> tuple[Floats, list[Floats]]:
+    """The waves across; and for each whole horizontal frequency, those that give the samples up to the next one."""
+    samples = _samples(min(_RADII, side // 2))
+    waves = _waves(samples.frequencies, side).reshape(2, -1, side)[..., side // 2 :: -1] * [[[1]], [[-1]]]
+    (row, y), (column, x) = (np.divmod(place[:, None], 1) for place in (samples.vertical, samples.horizontal))
+    rows = row[:, 0].astype(int)
+    between = (1 - y) * waves[:, rows] + y * waves[:, rows + 1]
+    down = np.concatenate([(1 - x) * between, x * between], axis=2)
+    return waves, [down[:, low:high] for low, high in pairwise(column[:, 0].searchsorted(range(samples.frequencies)))]
+
+
+@lru_cache(maxsize=8)
+def _samples(radii: int) -> _Samples:
+    radius, angle = (axis.ravel() for axis in np.meshgrid(np.arange(radii), np.arange(91)))
+    order = (np.sin(np.radians(angle)) * (3 * radius)).argsort(kind="stable")
+    radius, angle = radius[order], angle[order]
+    octaves, half_height = 2.0 ** np.arange(5)[:, None], np.sqrt(2 * np.log(2))
+    bands = np.exp(-(((radius - (3 * octaves - 1.5)) * half_height / octaves) ** 2))
+    turns = np.array([[angle], [180 - angle]]) - (30 * np.arange(6)[:, None] - 0.5)
+    directions = np.exp(-((((turns + 90) % 180 - 90) * half_height / 15) ** 2))
+    directions[1, :, angle % 90 == 0] = 0  # these are their own mirror images
+    weights = ((bands * radius**2 / 16)[:, None] * directions[:, None]).reshape(2, 30, -1)
+    weights[weights < 1e-60] = 0  # their squares would be subnormal, which is slow
+    vertical, horizontal = np.array([np.cos(np.radians(angle)), np.sin(np.radians(angle))]) * (3 * radius)
+    return _Samples(vertical, horizontal, np.array([weights, weights**2]) / (_RADII * _ANGLES), 3 * radii - 1)

@@ -1,0 +1,134 @@
+"""Collections of labelled images, and submissions of words."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection as Container
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fairmark.core.combine import ALL
+from fairmark.core.errors import InputError, Problem, some
+from fairmark.core.limits import MAX_LABEL_BYTES
+from fairmark.formats.collections.classes import read_classes
+from fairmark.formats.collections.collection import Collection, NotLabelsError, warning
+from fairmark.formats.collections.headings import is_header, spelling
+from fairmark.formats.collections.objects import parse_json, read_object
+from fairmark.formats.collections.table import read_table
+from fairmark.formats.collections.trecvid import is_judgements, read_trecvid
+from fairmark.formats.collections.voc import read_voc
+from fairmark.formats.images import is_image
+from fairmark.formats.samples import sample_table
+from fairmark.formats.sheets import is_frame, parse_sheet, sheet_of
+from fairmark.formats.sources import File, is_single, list_files
+from fairmark.formats.text import read_packed_text
+
+TABLE = re.compile(r"\.(csv|tsv|txt|json)(\.(gz|bz2|xz))?$", re.IGNORECASE)
+_MOST_TRIED = 100  # tables in one folder
+
+
+def read_collection(given: Any, known: Container[str] = ()) -> Collection:
+    """A truth, in order of name. `known` holds words that a space does not part, as `spelling` gives them."""
+    if isinstance(given, Path):
+        collection = _from_files(sample_table(given) or given, known)
+    else:
+        collection = _from_memory("The truth", given, known, is_truth=True)
+    if not collection.carried.any():
+        raise InputError(f"{collection.source} gives no image a word.", "Check that it is the right file.")
+    return replace(collection.ordered(), problems=[*collection.problems, *_twins(collection)])
+
+
+def read_submission(name: str, given: Any, known: Container[str]) -> list[Collection]:
+    """Each table of a folder or zip, without its side files; or the one that is given."""
+    if not isinstance(given, Path):
+        return [_from_memory(name, given, known, is_truth=False)]
+    files = list_files(given)
+    if is_single(given):
+        return [_from_file(files[0], known, is_truth=False)]
+    found, refusals = _tables([file for file in files if TABLE.search(file.name)], known, is_truth=False)
+    if not found:
+        reason = "".join(f" {error.cause}" for error in refusals[:1])
+        raise InputError(f"{given} holds no table of words.{reason}", "Give a CSV with the columns image and word.")
+    return found
+
+
+def refuse_all(collection: Collection) -> None:
+    if any(word == ALL for word, images in zip(collection.words, collection.counts(), strict=True) if images):
+        raise InputError(
+            f"{collection.source} has the word '{ALL}', which results keep for the whole.",
+            "Rename it, or leave it out of --vocabulary.",
+        )
+
+
+def _from_memory(name: str, given: Any, known: Container[str], *, is_truth: bool) -> Collection:
+    if not is_frame(given):
+        return read_object(name, given, is_truth=is_truth)
+    if isinstance(given, pl.DataFrame | pl.LazyFrame):
+        nested = [heading for heading, kind in given.collect_schema().items() if kind in (pl.List, pl.Array)]
+        given = given.with_columns(pl.col(nested).cast(pl.List(pl.String)).list.join(";") + ";")
+    return read_table(sheet_of(name, given), known, is_truth=is_truth)
+
+
+def _from_files(path: Path, known: Container[str]) -> Collection:
+    files = list_files(path)
+    if judgements := [file for file in files if len(file.parts) < 4 and is_judgements(file)]:
+        return read_trecvid(path, judgements)
+    if is_single(path) and path.suffix.casefold() != ".xml":
+        return _from_file(files[0], known, is_truth=True)
+    if voc := read_voc(path, files):
+        return voc
+    tables, images = ([file for file in files if test(file.name)] for test in (TABLE.search, is_image))
+    top = min((len(file.parts) for file in files), default=0)
+    near = [file for file in tables if len(file.parts) == top or file.parts[-2].casefold() == "annotations"]
+    found, refusals = _tables(near[:_MOST_TRIED], known, is_truth=True)
+    if found[1:]:
+        raise InputError(
+            f"{path} holds labels in {some((one.source for one in found), 3)}.", "Give one of those files."
+        )
+    if found or images:
+        return replace(found[0], root=path) if found else read_classes(path, images)
+    raise InputError(
+        f"{path} holds no labelled images." + "".join(f" {error.cause}" for error in refusals[:1]),
+        "Give a folder for each class, a table of images and words, COCO's JSON, Pascal VOC or TRECVID's .ann files.",
+    )
+
+
+def _tables(
+    files: Sequence[File], known: Container[str], *, is_truth: bool
+) -> tuple[list[Collection], list[InputError]]:
+    """A file is a side file if it is not about words. A damaged CSV might be, and so is not passed over."""
+    found, refusals = [], []
+    for file in files:
+        try:
+            found.append(_from_file(file, known, is_truth=is_truth))
+        except InputError as error:
+            if not isinstance(error, NotLabelsError) and re.search(r"\.[ct]sv", file.name, re.IGNORECASE) and file.size:
+                raise
+            refusals.append(error)
+    if is_truth:  # settings in JSON look like words by image
+        found = [one for one in found if ".json" not in one.source or one.ids or any(map(is_image, one.images))]
+    return found, refusals
+
+
+def _from_file(file: File, known: Container[str], *, is_truth: bool) -> Collection:
+    text = read_packed_text(file, MAX_LABEL_BYTES)
+    if not text.strip():
+        raise NotLabelsError(f"{file} is empty.", "Give a table with the columns image and word.")
+    if re.match(r"\s*(\{|\[\s*[{\]])", text):
+        collection = read_object(str(file), parse_json(str(file), text), is_truth=is_truth)
+    else:
+        collection = read_table(parse_sheet(Path(str(file)), text, is_header), known, is_truth=is_truth)
+    return replace(collection, root=file.path if file.archive else file.path.parent, paths=[file.path])
+
+
+def _twins(collection: Collection) -> Iterator[Problem]:
+    spellings: dict[str, list[str]] = {}
+    for word in sorted(collection.words):
+        spellings.setdefault(spelling(word), []).append(word)
+    if alike := [" and ".join(words) for words in spellings.values() if words[1:]]:
+        cause = f"{collection.source} has words that differ only in letter case or spaces: {'; '.join(alike[:3])}."
+        yield warning(cause, "They count as different. Spell them alike if they are one.")

@@ -1,0 +1,166 @@
+"""Images and their words, whichever files gave them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.errors import InputError, Problem, some, with_nearest
+from fairmark.core.limits import MAX_WORD_CELLS, MAX_WORDS
+from fairmark.core.names import bare, in_order
+from fairmark.core.strata import find_stratum
+
+FOLDER = "folder"  # the column that every collection has: where each image lies
+UNJUDGED = np.nan
+SPLITS = ("split", "set", "subset", "partition", "fold")  # the columns that --split reads, best first
+
+
+class NotLabelsError(InputError):
+    """The file is about something else. In a folder, it is a side file."""
+
+
+@dataclass(frozen=True, eq=False)
+class Collection:
+    """A truth, or a submission. Each pair of an image and a word has a value, and a pair that is left out is a no.
+
+    Unless `scored`, the value is 1, or NaN where nobody has judged whether the image shows the word.
+    """
+
+    source: str
+    images: Sequence[str]
+    words: Sequence[str]  # also any that the files name and no image has
+    image_of: Ints
+    word_of: Ints
+    values: Floats
+    scored: bool = False
+    columns: Mapping[str, NDArray[np.object_]] = field(default_factory=dict)  # text by image
+    varying: Mapping[str, str] = field(default_factory=dict)  # further columns, each with an image that has two values
+    faults: Mapping[str, InputError] = field(default_factory=dict)  # by image, of a submission
+    ids: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # COCO's: by image or word, each id's name
+    by_ids: bool = False  # the images and words are such ids
+    root: Path | None = None  # the folder or zip in which the images would lie
+    paths: Sequence[Path] = ()
+    problems: Sequence[Problem] = ()
+
+    def __post_init__(self) -> None:
+        check_size(self.source, len(self.words), len(self.values))
+
+    @classmethod
+    def of(cls, source: str, images: Mapping[str, Mapping[str, float]], words: Iterable[str] = ()) -> Collection:
+        """From each image's words with their values."""
+        names = dict.fromkeys([*words, *(word for own in images.values() for word in own)])
+        numbers = {word: number for number, word in enumerate(names)}
+        return cls(
+            source,
+            list(images),
+            list(names),
+            np.repeat(np.arange(len(images)), [len(own) for own in images.values()]),
+            np.array([numbers[word] for own in images.values() for word in own], int),
+            np.array([value for own in images.values() for value in own.values()], float),
+        )
+
+    @property
+    def carried(self) -> Flags:
+        """[pair]: the true ones."""
+        return self.values == 1
+
+    def counts(self) -> Ints:
+        """[word]: the images that carry it."""
+        return np.bincount(self.word_of[self.carried], minlength=len(self.words))
+
+    def with_only(self, images: Sequence[int] | Ints | None, words: Sequence[int] | Ints | None = None) -> Collection:
+        """These images and words, in this order; None stands for all. Pairs go by image and then by word."""
+        rows, columns = (
+            np.arange(len(names)) if chosen is None else np.asarray(chosen, int)
+            for chosen, names in ((images, self.images), (words, self.words))
+        )
+        image_of, word_of = (
+            _places(rows, len(self.images))[self.image_of],
+            _places(columns, len(self.words))[self.word_of],
+        )
+        kept = np.flatnonzero((image_of >= 0) & (word_of >= 0))
+        kept = kept[(image_of[kept] * len(columns) + word_of[kept]).argsort(kind="stable")]
+        return replace(
+            self,
+            images=[self.images[row] for row in rows.tolist()],
+            words=[self.words[column] for column in columns.tolist()],
+            image_of=image_of[kept],
+            word_of=word_of[kept],
+            values=self.values[kept],
+            columns={name: column[rows] for name, column in self.columns.items()},
+        )
+
+    def ordered(self) -> Collection:
+        """By name, so that nothing depends on the order of the files' rows."""
+        images, words = ({name: place for place, name in enumerate(names)} for names in (self.images, self.words))
+        return self.with_only([images[name] for name in in_order(images)], [words[name] for name in in_order(words)])
+
+    def folders(self) -> NDArray[np.object_]:
+        return np.array([image.rpartition("/")[0] for image in self.images], object)
+
+    def column(self, name: str, option: str) -> tuple[str, NDArray[np.object_]]:
+        """As the collection spells it, with each image's value."""
+        if known := find_stratum(name, self.columns):
+            return known, self.columns[known]
+        if known := find_stratum(name, self.varying):
+            cause = f"{option} {name}: in {self.source}, {self.varying[known]} has more than one {known}."
+            raise InputError(cause, "Give each image one.")
+        if name.casefold() == FOLDER:
+            return FOLDER, self.folders()
+        raise InputError(
+            f"{option} {name}: {self.source} has no such column.", f"Choose among {some([*self.columns, FOLDER], 20)}."
+        )
+
+    def split_column(self) -> NDArray[np.object_] | None:
+        """In lower case."""
+        name = next((name for split in SPLITS for name in (*self.columns, *self.varying) if bare(name) == split), None)
+        return None if name is None else np.array([v.casefold() for v in self.column(name, "--split")[1]], object)
+
+    def in_split(self, split: str | None) -> Flags:
+        """[image]. Several are named between commas."""
+        if split is None:
+            return np.ones(len(self.images), bool)
+        if (values := self.split_column()) is None:
+            raise InputError(f"--split {split}: {self.source} has no column called split.", "Add one, or leave it out.")
+        known, asked = set(values) - {""}, str(split).casefold()
+        names = [asked] if asked in known else asked.replace("trainval", "train,val").replace(" ", "").split(",")
+        if strays := [name for name in names if name not in known]:
+            raise InputError(
+                f"--split: {self.source} has no image in {with_nearest(strays, known)}.",
+                f"Choose among {some(in_order(known), 20)}.",
+            )
+        return np.isin(values, names)
+
+
+def _places(chosen: Ints, size: int) -> Ints:
+    places = np.full(size, -1)
+    places[chosen] = np.arange(len(chosen))
+    return places
+
+
+def image_name(text: str) -> str:
+    """The same however the path was written."""
+    return re.sub(r"^(\./)+", "", text.replace("\\", "/")) if "\\" in text or text.startswith("./") else text
+
+
+def check_size(source: object, words: int, cells: int) -> None:
+    if words > MAX_WORDS:
+        raise InputError(
+            f"{source} has {words:,} different words, past the limit of {MAX_WORDS:,}.",
+            "Check which column holds the words, and what stands between them.",
+        )
+    if cells > MAX_WORD_CELLS:
+        raise InputError(
+            f"{source} has {cells:,} pairs of an image and a word, past the limit of {MAX_WORD_CELLS:,}.",
+            "Keep fewer words, or only each image's highest scores.",
+        )
+
+
+def warning(cause: str, mend: str) -> Problem:
+    return Problem("warning", cause, mend)

@@ -1,0 +1,87 @@
+"""From the cells of a table to one value for each pair of an image and a word."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from fairmark.core.combine import Floats, Ints
+from fairmark.core.errors import InputError, Problem
+from fairmark.formats.collections.collection import Collection
+from fairmark.formats.numbers import parse_numbers
+from fairmark.formats.scores.cells import Axis
+from fairmark.formats.sheets import Sheet
+
+FLAGS = {"true": "1", "yes": "1", "y": "1", "x": "1", "false": "0", "no": "0", "n": "0"}
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """As the table gives them, with repeats and noes."""
+
+    words: Sequence[str]
+    rows: Ints
+    word_of: Ints
+    values: Floats  # NaN for an unjudged one
+    used: Sequence[str] = ()  # of the table's further columns
+    faults: Mapping[int, InputError] = field(default_factory=dict)  # by row
+    problems: Sequence[Problem] = ()
+
+
+def read_scores(sheet: Sheet, headings: Sequence[str]) -> tuple[Floats, dict[int, InputError]]:
+    """[column, row], with NaN for an empty cell; and what is wrong, by row."""
+    cells = pl.concat([sheet.columns[heading] for heading in headings], rechunk=True)
+
+    def place(cell: int) -> str:
+        return f"{sheet.place(cell % len(sheet))}, column {headings[cell // len(sheet)]}"
+
+    if cells.filter(cells != "").head(100).str.to_lowercase().is_in(list(FLAGS)).any():
+        cells = cells.str.to_lowercase().replace(FLAGS)
+    numbers, wrong = parse_numbers(cells, sheet.delimiter, place)
+    rows = {cell % len(sheet): cell for cell in reversed([*wrong, *numbers.is_nan().arg_true()])}
+    mend = "Give a number, and a higher one for a likelier word."
+    faults = {
+        row: InputError(f"{place(cell)}: '{cells[cell]}' is no score.", mend) for row, cell in sorted(rows.items())
+    }
+    return numbers.to_numpy().reshape(len(headings), len(sheet)), faults
+
+
+def settled(sheet: Sheet, images: Axis, pairs: Pairs, *, is_truth: bool) -> Collection:
+    """Each pair once. Values that are all 0 or 1 say no and yes, and are not scores."""
+    image_of, values = images.codes[pairs.rows], pairs.values
+    keys = image_of * len(pairs.words) + pairs.word_of
+    order = keys.argsort(kind="stable")
+    repeats = np.flatnonzero(np.diff(keys[order]) == 0)
+    first, second, faults = order[repeats], order[repeats + 1], dict(pairs.faults)
+    clashing = (values[first] != values[second]) & ~(np.isnan(values[first]) & np.isnan(values[second]))
+    first, second = first[clashing], second[clashing]
+    for place in np.unique(image_of[first], return_index=True)[1].tolist():
+        one, other = first[place], second[place]
+        what = f"{images.names[image_of[one]]} has another value for {pairs.words[pairs.word_of[one]]}"
+        cause = f"{sheet.place(int(pairs.rows[other]))}: {what} on {sheet.unit} {sheet.lines[int(pairs.rows[one])]}."
+        faults.setdefault(int(pairs.rows[other]), InputError(cause, "Keep one."))
+    if is_truth and faults:
+        raise faults[min(faults)]
+    kept = np.delete(order, repeats + 1)
+    kept = kept[~np.isin(image_of[kept], images.codes[list(faults)])]
+    scores = kept[(values[kept] != 0) & (values[kept] != 1) & ~np.isnan(values[kept])]
+    if is_truth and len(scores):
+        raise InputError(
+            f"{sheet.place(int(pairs.rows[scores[0]]))} has the score {values[scores[0]]:g}, and a truth has none.",
+            "Give the truth first, and then the submissions.",
+        )
+    kept = kept if len(scores) else kept[values[kept] != 0]
+    return Collection(
+        sheet.source,
+        images.names,
+        pairs.words,
+        image_of[kept],
+        pairs.word_of[kept],
+        values[kept],
+        scored=bool(len(scores)),
+        faults={images.names[images.codes[row]]: fault for row, fault in sorted(faults.items(), reverse=True)},
+        problems=pairs.problems,
+    )

@@ -1,0 +1,101 @@
+"""A table of images and words: a list for each image, or a row for each word. `wide.py` has a column for each."""
+
+from __future__ import annotations
+
+from collections.abc import Collection as Container
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from fairmark.core.combine import Ints
+from fairmark.core.errors import InputError, Problem, some
+from fairmark.core.indices import ranges
+from fairmark.core.names import bare
+from fairmark.formats.collections import lists, wide
+from fairmark.formats.collections.collection import UNJUDGED, Collection, image_name, warning
+from fairmark.formats.collections.headings import UNJUDGED_COLUMN, Layout, is_list, layout_of, may_be_a_word
+from fairmark.formats.collections.pairs import Pairs, read_scores, settled
+from fairmark.formats.scores.cells import Axis
+from fairmark.formats.sheets import Sheet
+
+_WHO = ("algorithm", "model", "method", "run", "system")
+
+
+def read_table(sheet: Sheet, known: Container[str], *, is_truth: bool) -> Collection:
+    layout = layout_of(sheet, known, is_truth=is_truth)
+    if len(nameless := (sheet.columns[layout.image] == "").arg_true()):
+        raise InputError(f"{sheet.place(nameless[0])}: the image has no name.", "Fill it in, or delete the row.")
+    images = Axis.of(sheet.columns[layout.image])
+    images = images.renamed([image_name(name) for name in images.names]) if images.names else images
+    if layout.words:
+        pairs = _listed(sheet, layout, images, known, is_truth=is_truth)
+    else:
+        pairs = wide.read_truth(sheet, layout) if is_truth else wide.read_submission(sheet, layout, known)
+    collection = settled(sheet, images, pairs, is_truth=is_truth)
+    others = [heading for heading in layout.others if heading and heading not in pairs.used]
+    if not is_truth:
+        return replace(collection, problems=[*collection.problems, *_unused(sheet, layout, others, collection.scored)])
+    columns, varying, first = {}, {}, np.unique(images.codes, return_index=True)[1]
+    for heading in others:
+        levels = Axis.of(sheet.columns[heading])
+        given = np.array([level != "" for level in levels.names], bool)[levels.codes]
+        own = levels.codes[first]
+        own[images.codes[given]] = levels.codes[given]
+        if (differs := given & (own[images.codes] != levels.codes)).any():
+            varying[heading] = images.names[images.codes[differs.argmax()]]
+        else:
+            columns[heading] = np.array(levels.names, object)[own]
+    return replace(collection, columns=columns, varying=varying)
+
+
+def _listed(sheet: Sheet, layout: Layout, images: Axis, known: Container[str], *, is_truth: bool) -> Pairs:
+    unjudged = [heading for heading in layout.others if is_truth and bare(heading) == UNJUDGED_COLUMN]
+    words: dict[str, int] = {}
+    pieces, problems = [], list[Problem]()
+    for heading in (*layout.words, *unjudged):
+        cells = Axis.of(sheet.columns[heading])
+        split = lists.split_cells(heading, cells.names, known)
+        if is_truth and heading not in unjudged:
+            problems += lists.doubts(sheet.source, heading, cells.names, split, len(sheet))
+        sizes = np.array([len(own) for own in split], int)
+        numbers = np.array([words.setdefault(word, len(words)) for word in chain.from_iterable(split)], int)
+        rows = np.repeat(np.arange(len(sheet)), sizes[cells.codes])
+        values = np.full(len(rows), UNJUDGED if heading in unjudged else 1.0)
+        pieces.append((rows, numbers[ranges((sizes.cumsum() - sizes)[cells.codes], sizes[cells.codes])], values))
+        if is_list(heading) and heading not in unjudged:
+            problems += _repeated(sheet, images, cells, sizes)
+    rows, word_of, values = map(np.concatenate, zip(*pieces, strict=True))
+    pairs = Pairs(list(words), rows, word_of, values, used=unjudged, problems=problems)
+    if layout.score is None or not (sheet.columns[layout.score] != "").any():
+        return pairs
+    scores, faults = read_scores(sheet, [layout.score])
+    for row in np.unique(rows[np.isnan(scores[0, rows]) & ~np.isnan(values)]).tolist():
+        faults.setdefault(row, InputError(f"{sheet.place(row)} has no score, and others have.", "Give it one."))
+    return replace(pairs, values=values * scores[0, rows], faults=faults)
+
+
+def _repeated(sheet: Sheet, images: Axis, cells: Axis, sizes: Ints) -> Iterator[Problem]:
+    first = np.unique(images.codes, return_index=True)[1][images.codes]
+    again = (cells.codes != cells.codes[first]) & (np.maximum(sizes[cells.codes], sizes[cells.codes[first]]) > 1)
+    if again.any():
+        row = int(again.argmax())
+        cause = f"{sheet.place(row)}: {images.names[images.codes[row]]} has another list on {sheet.unit} "
+        yield warning(f"{cause}{sheet.lines[int(first[row])]}.", "The two are joined. Keep one, if that is wrong.")
+
+
+def _unused(sheet: Sheet, layout: Layout, others: Sequence[str], scored: bool) -> Iterator[Problem]:
+    for heading in others:
+        if bare(heading) in _WHO and (who := sheet.columns[heading].unique(maintain_order=True)).len() > 1:
+            raise InputError(
+                f"{sheet.source} holds more than one {heading}: {some(who, 3)}.", "Save each in a file of its own."
+            )
+    numeric = [
+        heading
+        for heading in others
+        if may_be_a_word(heading) and sheet.columns[heading].head(100).cast(pl.Float64, strict=False).count()
+    ]
+    if layout.words and layout.score is None and numeric and not scored:
+        yield warning(f"{sheet.source}: {some(numeric)} is not used.", "If it holds scores, call the column score.")

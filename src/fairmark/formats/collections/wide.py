@@ -1,0 +1,85 @@
+"""A table with a column for each word."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+
+from fairmark.core.errors import InputError, count, some
+from fairmark.formats.collections.collection import UNJUDGED, NotLabelsError, check_size, warning
+from fairmark.formats.collections.headings import Layout, may_be_a_word, spelling
+from fairmark.formats.collections.pairs import FLAGS, Pairs, read_scores
+from fairmark.formats.numbers import holds_numbers
+from fairmark.formats.sheets import Sheet
+
+_YES, _NO, _MINUS, _BLANK, _OTHER = range(5)
+_MEANINGS = {
+    **dict.fromkeys(["1", "1.0", "1,0", "+1", *(flag for flag, value in FLAGS.items() if value == "1")], _YES),
+    **dict.fromkeys(["0", "0.0", "0,0", *(flag for flag, value in FLAGS.items() if value == "0")], _NO),
+    **dict.fromkeys(["-1", "-1.0", "-1,0"], _MINUS),
+    **dict.fromkeys(["", "?", "na", "n/a", "nan"], _BLANK),
+}
+
+
+def read_truth(sheet: Sheet, layout: Layout) -> Pairs:
+    """A blank is a no where nothing else is, and otherwise unjudged. A column of other values is a stratum."""
+    headings = [heading for heading in layout.others if may_be_a_word(heading)]
+    check_size(sheet.source, len(headings), len(headings) * len(sheet))
+    meant = {
+        heading: sheet.columns[heading]
+        .str.to_lowercase()
+        .replace_strict(_MEANINGS, default=_OTHER, return_dtype=pl.Int8)
+        for heading in headings
+    }
+    words = [h for h, own in meant.items() if (own == _OTHER).sum() <= (own < _BLANK).sum()]
+    words = [h for h in words if not (meant[h] == _OTHER).any() or _is_a_slip(sheet.columns[h], meant[h])]
+    if not words:
+        raise _no_words(sheet, headings, is_truth=True)
+    cells = np.array([meant[word].to_numpy() for word in words], np.int8).reshape(len(words), -1)
+    for kind in (_OTHER, _MINUS) if (cells == _NO).any() else (_OTHER,):
+        for column, row in np.argwhere(cells == kind)[:1].tolist():
+            raise InputError(
+                f"{sheet.place(row)}, column {words[column]}: '{sheet.columns[words[column]][row]}' is not yes or no.",
+                "Write 1 for yes and 0 for no, and leave the cell empty where nobody judged it.",
+            )
+    unjudged = (cells == _BLANK) & np.isin(cells, (_NO, _MINUS)).any()
+    word_of, rows = np.nonzero((cells == _YES) | unjudged)
+    problems = []
+    if unjudged.any():
+        cause = f"{sheet.source} has {count(int(unjudged.sum()), 'empty cell')} among its noes, taken as not judged."
+        problems.append(warning(cause, "They count neither way. Write 0 where the answer is no."))
+    if numeric := [h for h in headings if h not in words and holds_numbers(sheet.columns[h].head(100))]:
+        cause = f"{sheet.source}: {some(numeric)} holds more than yes and no, and is not taken for a word."
+        problems.append(warning(cause, "If it is one, write 1 and 0."))
+    return Pairs(words, rows, word_of, np.where(unjudged[word_of, rows], UNJUDGED, 1.0), words, problems=problems)
+
+
+def _is_a_slip(cells: pl.Series, meant: pl.Series) -> bool:
+    """A few odd cells among yeses and noes; and not a count, or a grade of 0, 1 and 2."""
+    return (meant == _OTHER).sum() <= max(1, len(cells) // 20) and (meant < _BLANK).any()
+
+
+def read_submission(sheet: Sheet, layout: Layout, known: Collection[str]) -> Pairs:
+    words = [
+        heading
+        for heading in layout.others
+        if spelling(heading) in known or (may_be_a_word(heading) and holds_numbers(sheet.columns[heading].head(100)))
+    ]
+    if not any(spelling(word) in known for word in words):
+        raise _no_words(sheet, layout.others, is_truth=False)
+    check_size(sheet.source, len(words), len(words) * len(sheet))
+    scores, faults = read_scores(sheet, words)
+    # Scores in a column that is no word, such as a time, must not make the words' yeses and noes pass for scores.
+    scores = np.where([[spelling(word) in known] for word in words], scores, np.where(np.nan_to_num(scores), 1, np.nan))
+    rows, word_of = np.nonzero(~np.isnan(scores.T))
+    return Pairs(words, rows, word_of, scores[word_of, rows], words, faults)
+
+
+def _no_words(sheet: Sheet, headings: Collection[str], *, is_truth: bool) -> InputError:
+    cause = f"{sheet.source} has no column of words among {some(filter(None, sheet.columns), 6)}."
+    mend = "Call it word, or words if a cell lists several; or give each word a column of "
+    swapped = is_truth and any(holds_numbers(sheet.columns[heading].head(100)) for heading in headings)
+    mend += "1 and 0." if is_truth else "scores, under the truth's name for it."
+    return NotLabelsError(cause, mend + " If these are scores, give the truth first." * swapped)

@@ -1,0 +1,119 @@
+"""Saved features: NumPy's own files, in a folder or in one .npz."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+import zipfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from fairmark import __version__
+from fairmark.core.errors import InputError
+from fairmark.formats.folders import check_folder, publish, write_record
+from fairmark.formats.sources import unfinished_name
+
+FORMAT = "fairmark-features"
+FORMAT_VERSION = 1
+RECORD = "features.json"
+
+Arrays = dict[str, NDArray[Any]]
+Append = Callable[[Mapping[str, NDArray[Any]]], None]  # adds rows to the arrays of these names
+Fill = Callable[[Append], Mapping[str, object]]  # gives the rest of the record, once all rows are there
+
+
+def is_archive(path: Path) -> bool:
+    return path.suffix.casefold() == ".npz"
+
+
+def check_destination(path: Path) -> None:
+    if path.suffix.casefold() in (".npy", ".json", ".csv"):
+        raise InputError(f"--out {path}: features are several arrays.", "Name a folder, or a file that ends in .npz.")
+    if not is_archive(path):
+        check_folder(path, RECORD, FORMAT, "an earlier set of features")
+    elif os.path.exists(path) and path.stat().st_size and _record(path).get("format") != FORMAT:  # noqa: PTH110
+        raise InputError(f"--out {path} is there, and is not an earlier set of features.", "Name a new file.")
+
+
+def write_features(path: Path, fill: Fill) -> None:
+    """Rows go to disk as they come, so memory does not grow with the images."""
+
+    def into(folder: Path) -> None:
+        shapes: dict[str, dict[str, Any]] = {}
+
+        def append(arrays: Mapping[str, NDArray[Any]]) -> None:
+            for name, array in arrays.items():
+                header = {
+                    "descr": npy.dtype_to_descr(array.dtype),
+                    "fortran_order": False,
+                    "shape": (0, *array.shape[1:]),
+                }
+                with (folder / f"{name}.npy").open("ab") as stream:
+                    if shapes.setdefault(name, header) is header:
+                        npy.write_array_header_1_0(stream, header)
+                    stream.write(array.tobytes())
+                shapes[name]["shape"] = (shapes[name]["shape"][0] + len(array), *array.shape[1:])
+
+        record = fill(append)
+        for name, header in shapes.items():
+            with (folder / f"{name}.npy").open("r+b") as stream:
+                npy.write_array_header_1_0(stream, header)  # NumPy leaves room in it for the first axis to grow
+        head = {"format": FORMAT, "format_version": FORMAT_VERSION, "fairmark_version": __version__}
+        write_record(folder / RECORD, {**head, "arrays": list(shapes), **record})
+
+    if is_archive(path):
+        _pack(path, into)
+    else:
+        names = _record(path).get("arrays", ())
+        publish(path, into, [f"{name}.npy" for name in names if str(name).replace("-", "_").isidentifier()])
+
+
+def read_features(path: Path) -> tuple[dict[str, Any], Arrays]:
+    """The arrays of a folder stay on disk until they are used."""
+    record = _record(path)
+    if record.get("format") != FORMAT:
+        cause = f"{path} is not a set of features." if os.path.lexists(path) else f"{path} does not exist."
+        raise InputError(cause, "Give what `fairmark describe` has saved.")
+    try:
+        if record["format_version"] > FORMAT_VERSION:
+            cause = f"{path} has format version {record['format_version']}, and this release reads {FORMAT_VERSION}."
+            raise InputError(cause, "Upgrade fairmark.")
+        if not is_archive(path):
+            return record, {name: np.load(path / f"{Path(name).name}.npy", "c") for name in record["arrays"]}
+        with np.load(path) as archive:
+            return record, {name: archive[name] for name in record["arrays"]}
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is damaged ({error}).", "Restore it, or describe the images again.") from None
+
+
+def _record(path: Path) -> dict[str, Any]:
+    try:
+        if not is_archive(path):
+            return dict(json.loads((path / RECORD).read_bytes()))
+        with zipfile.ZipFile(path) as archive:
+            return dict(json.loads(archive.read(RECORD)))
+    except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile):
+        return {}
+
+
+def _pack(path: Path, fill: Callable[[Path], None]) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=unfinished_name(), dir=path.parent) as aside:
+            fill(Path(aside))
+            files = sorted(Path(aside).iterdir())
+            with zipfile.ZipFile(packed := Path(aside, "packed"), "w") as archive:
+                for file in files:
+                    archive.write(file, file.name)
+                    file.unlink()
+            packed.replace(path)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written ({error.strerror}).", "Make room, or use another folder.") from None

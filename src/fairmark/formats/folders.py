@@ -1,0 +1,93 @@
+"""Writing a folder of `--out`, whole or not at all, and never over a stranger's files."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TextIO
+
+from fairmark.core.errors import InputError
+from fairmark.formats.sources import unfinished_name
+
+
+def check_folder(folder: Path, record: str, format: str, earlier: str) -> None:
+    """Refuse, before any work is done, a place that is not new, empty or ours, as the file `record` would show."""
+    try:
+        home = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+        if not home.is_dir():
+            raise InputError(f"--out {folder}: {home} is a file.", "Name a new or empty folder.")
+        if not os.access(home, os.W_OK):
+            raise InputError(f"--out {folder}: {home} may not be written to.", "Name another folder.")
+        if (
+            home == folder
+            and any(not path.name.startswith(".") for path in folder.iterdir())
+            and not _states(folder / record, format)
+        ):
+            raise InputError(
+                f"--out {folder} holds files and is not {earlier}, so nothing was written.",
+                "Name a new or empty folder.",
+            )
+    except OSError as error:
+        raise InputError(f"--out {folder} cannot be used ({error.strerror}).", "Name another folder.") from None
+
+
+def _states(record: Path, format: str) -> bool:
+    try:
+        return bool(json.loads(record.read_bytes())["format"] == format)
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+def publish(folder: Path, fill: Callable[[Path], None], outdated: Sequence[str]) -> None:
+    """Write every file aside, then move them into place, so that an interruption leaves the old result or the new."""
+    is_new = not folder.exists()
+    staging = (folder.parent if is_new else folder) / unfinished_name()
+    try:
+        staging.mkdir(parents=True)
+        fill(staging)
+        if is_new:
+            staging.rename(folder)
+        else:
+            _replace(staging, folder, outdated)
+    except OSError as error:
+        raise InputError(
+            f"{folder} cannot be written ({error.strerror}).", "Make room, or use another folder."
+        ) from None
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def create(path: Path) -> TextIO:
+    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def write_record(path: Path, record: Mapping[str, object]) -> None:
+    with create(path) as stream:
+        stream.write(json.dumps(record, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def _replace(staging: Path, folder: Path, outdated: Sequence[str]) -> None:
+    """Move the new files in, and remove what else matches the patterns.
+
+    The folder itself stays, as it may be a mount point or someone's working directory.
+    """
+    fresh = {folder / path.relative_to(staging): path for path in staging.rglob("*") if path.is_file()}
+    stale = {path for pattern in outdated for path in folder.glob(pattern) if path.is_file()} - fresh.keys()
+    for path in fresh:
+        path.parent.mkdir(parents=True, exist_ok=True)
+
+    def move() -> None:
+        for path in stale:
+            path.unlink(missing_ok=True)
+        for path, new in fresh.items():
+            if new.exists():
+                new.replace(path)
+
+    try:
+        move()
+    except KeyboardInterrupt:
+        move()  # finishing takes a moment, and stopping would mix two results
+        raise

@@ -1,0 +1,1 @@
+"""Fair samples of a collection, and their folds."""

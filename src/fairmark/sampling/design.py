@@ -1,0 +1,71 @@
+"""A drawn sample, with all that is known of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fairmark.core.combine import Ints
+from fairmark.core.errors import InputError, count, some
+from fairmark.formats.collections.collection import Collection
+from fairmark.sampling.drawing import by_popularity, draw_images, draw_words
+from fairmark.sampling.duplicates import Copies
+from fairmark.sampling.folds import assign_folds
+from fairmark.sampling.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    collection: Collection
+    settings: Settings
+    among: int
+    sample: Collection  # its words in order of name
+    fold_of: Ints  # [image of the sample], from 0
+    group: str | None = None
+    copies: Sequence[Copies] | None = None  # None where the images were not at hand
+
+    @classmethod
+    def drawn(cls, collection: Collection, settings: Settings, group: str | None) -> Design:
+        """The images are the same with and without a group, so that the two sets of folds can be compared."""
+        counts = collection.counts()
+        among = settings.drawn_from(collection.source, counts)
+        remaining = [word for word in by_popularity(collection) if counts[word] >= settings.min_images]
+        words = draw_words(collection, remaining[:among], settings)
+        sample = collection.with_only(draw_images(collection, words, settings), sorted(words))
+        group, groups = (None, sample.images) if group is None else _groups(sample, group, settings.folds)
+        return cls(collection, settings, among, sample, assign_folds(sample, groups, settings), group)
+
+    @cached_property
+    def by_fold(self) -> Ints:
+        """[word, fold]: the images that carry it there."""
+        sample, folds = self.sample, self.settings.folds
+        cells = (sample.word_of * folds + self.fold_of[sample.image_of])[sample.carried]
+        return np.bincount(cells, minlength=len(sample.words) * folds).reshape(-1, folds)
+
+    @property
+    def confined(self) -> list[str]:
+        """The words that lie in one fold of several, and so cannot be both trained and tested."""
+        folds = np.count_nonzero(self.by_fold, axis=1)
+        return [word for word, own in zip(self.sample.words, folds, strict=True) if own == 1 < self.settings.folds]
+
+    @property
+    def leaking(self) -> list[Copies]:
+        """The copies that lie in more than one fold."""
+        return [found for found in self.copies or () if np.ptp(self.fold_of[list(found.images)])]
+
+
+def _groups(sample: Collection, group: str, folds: int) -> tuple[str, Sequence[str]]:
+    group, column = sample.column(group, "--group")
+    if blank := [image for image, value in zip(sample.images, column, strict=True) if not value]:
+        raise InputError(
+            f"--group {group}: in {sample.source} it is blank for {some(blank, 3)}.", f"Give each image its {group}."
+        )
+    if (distinct := len(set(column))) < folds:
+        raise InputError(
+            f"--group {group}: the sample has {count(distinct, 'value')} of it, too few for {folds} folds.",
+            f"Give --folds {distinct}, or group by something finer.",
+        )
+    return group, column.tolist()

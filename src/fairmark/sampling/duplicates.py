@@ -1,0 +1,107 @@
+"""Images that are one picture: the same file, or a copy that was resized or saved again."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from fairmark.core.combine import Floats
+from fairmark.core.errors import InputError, Problem, count, some
+from fairmark.core.parallel import Workers
+from fairmark.formats.collections.collection import Collection
+from fairmark.formats.collections.matching import match_images
+from fairmark.formats.images import Photo, is_image
+from fairmark.formats.sources import File, list_files
+
+THUMBNAIL = 32  # pixels along each side
+NEAR = 0.2  # the difference of two thumbnails, over the smaller of their contrasts; both as roots of mean squares
+_NEIGHBOURS = 8  # that each is compared with
+_USUAL_FOLDERS = ("", "JPEGImages", "images")
+
+
+@dataclass(frozen=True)
+class Copies:
+    images: Sequence[int]
+    is_exact: bool  # byte for byte
+
+
+def find_copies(sample: Collection, home: Path | None, workers: Workers) -> tuple[list[Copies] | None, list[Problem]]:
+    """None where the images are not at hand. `home` is where the user says that they lie."""
+    files = _files(sample, home)
+    if not files and home is not None:
+        cause = f"--images {home} holds none of the sample's images, such as {sample.images[0]}."
+        raise InputError(cause, "Give the folder or zip in which they lie.")
+    if not files:
+        return None, []
+    looks = dict(zip(files, workers.map(_look, list(files.values())), strict=True))
+    by_content: dict[str, list[int]] = {}
+    for image, (content, _) in looks.items():
+        by_content.setdefault(content or str(image), []).append(image)
+    same = list(by_content.values())
+    copies = [
+        Copies(sorted(image for place in places for image in same[place]), len(places) == 1)
+        for places in _alike([looks[images[0]][1] for images in same])
+    ]
+    problems = []
+    if lost := [name for image, name in enumerate(sample.images) if image not in files]:
+        cause = f"The files of {count(len(lost), 'image')} were not found, to look for duplicates: {some(lost, 3)}."
+        problems.append(Problem("warning", cause, "Give their folder with --images."))
+    if unread := [str(files[image]) for image, (_, thumbnail) in looks.items() if thumbnail is None]:
+        cause = f"{count(len(unread), 'image')} of the sample cannot be read: {some(unread, 3)}."
+        problems.append(Problem("warning", cause, "`fairmark describe` says why. Only exact copies of them are found."))
+    return [found for found in copies if len(found.images) > 1], problems
+
+
+def _files(sample: Collection, home: Path | None) -> dict[int, File]:
+    root = home or sample.root
+    if root is None:
+        return {}
+    if home is None and root.is_dir():  # it may be anyone's home folder, and so is not searched
+        tried = ((i, root / folder / name) for i, name in enumerate(sample.images) for folder in _USUAL_FOLDERS[::-1])
+        return {image: File(path, (path.name,)) for image, path in tried if os.path.isfile(path)}  # noqa: PTH113
+    files = [file for file in list_files(root) if is_image(file.name)]
+    places = match_images(sample.images, ["/".join(file.parts) for file in files])
+    return {image: files[places[name]] for image, name in enumerate(sample.images) if name in places}
+
+
+def _look(file: File) -> tuple[str, np.ndarray | None]:
+    photo, content = Photo(file.name, file), ""
+    try:
+        content = photo.content() if file.size else ""
+        photo.check_size()
+        return content, np.asarray(Image.fromarray(photo.read()[0]).resize((THUMBNAIL,) * 2, Image.Resampling.BILINEAR))
+    except InputError:
+        return content, None
+
+
+def _alike(thumbnails: Sequence[np.ndarray | None]) -> list[list[int]]:
+    """Sets of places. Candidates are the nearest at 2 x 2 pixels, which keeps the search short."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial import KDTree
+
+    seen = {place: thumbnail for place, thumbnail in enumerate(thumbnails) if thumbnail is not None}
+    places, pairs = list(seen), [(0, 0)]
+    if len(seen) > 1:
+        coarse = np.array([own.reshape(2, THUMBNAIL // 2, 2, -1, 3).mean(axis=(1, 3)).ravel() for own in seen.values()])
+        nearest = KDTree(coarse).query(coarse, min(len(seen), _NEIGHBOURS + 1))[1]
+        contrasts = np.array([_rms(own - own.mean(axis=(0, 1))) for own in seen.values()])
+        for place, contrast, others in zip(places, contrasts, nearest, strict=True):
+            gaps = _rms(np.array([seen[places[other]] for other in others], float) - seen[place])
+            pairs += [
+                (place, places[other]) for other in others[gaps <= NEAR * np.minimum(contrast, contrasts[others])]
+            ]
+    links = coo_array((np.ones(len(pairs)), np.transpose(pairs)), (len(thumbnails),) * 2)
+    sets: dict[int, list[int]] = {}
+    for place, number in enumerate(connected_components(links, directed=False)[1].tolist()):
+        sets.setdefault(number, []).append(place)
+    return list(sets.values())
+
+
+def _rms(values: Floats) -> Floats:
+    return np.sqrt(np.square(values).mean(axis=(-3, -2, -1)))

@@ -1,0 +1,83 @@
+"""The settings of a sample, and the paper's three."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+
+from fairmark.core.combine import Ints
+from fairmark.core.errors import InputError, count, some
+from fairmark.core.limits import MAX_FOLDS
+from fairmark.core.names import bare
+
+# --min-images, --from and --words, as in Table 1 of the annotation paper
+PRESETS = {"corel5k": (40, 60, 50), "trecvid2007": (40, 30, 30), "caltech101": (40, 70, 50)}
+
+
+@dataclass(frozen=True)
+class Settings:
+    min_images: int
+    among: int | None  # None for a fifth more than the words, or as many as remain
+    words: int
+    folds: int
+    seed: int
+
+    @classmethod
+    def from_options(
+        cls, preset: str | None, min_images: int | None, among: int | None, words: int | None, folds: int, seed: int
+    ) -> Settings:
+        usual: tuple[int, int | None, int] = 40, None, min(50, among) if isinstance(among, int) else 50
+        if preset is not None:
+            names = [name for name in PRESETS if len(bare(preset)) > 4 and name.startswith(bare(preset))]
+            if not names:
+                raise InputError(f"--preset cannot be '{preset}'.", f"Choose among {some(PRESETS)}.")
+            usual = PRESETS[names[0]]
+        given = {"min-images": min_images, "from": among, "words": words, "folds": folds, "seed": seed}
+        for option, value in given.items():
+            least = 0 if option == "seed" else 1
+            if value is not None and not (isinstance(value, Integral) and value >= least):
+                raise InputError(f"--{option} cannot be {value}.", f"Give a whole number, {least} or more.")
+        if folds > MAX_FOLDS:
+            raise InputError(f"--folds {folds:,} is past the limit of {MAX_FOLDS:,}.", "Give fewer.")
+        among = among or usual[1]
+        return cls(int(min_images or usual[0]), among and int(among), int(words or usual[2]), int(folds), int(seed))
+
+    @property
+    def quota(self) -> int:
+        """The images of each word that each fold is due."""
+        return self.min_images // self.folds
+
+    def drawn_from(self, source: str, counts: Ints) -> int:
+        """How many of the rarest remaining words are drawn from. Settings that cannot be met are refused."""
+        descending, remaining = np.sort(counts[counts > 0])[::-1], int((counts >= self.min_images).sum())
+        if self.among and self.words > self.among:
+            mend = f"Give --words {min(self.among, remaining or self.among)} or fewer"
+            raise InputError(
+                f"--words {self.words} cannot be drawn --from {self.among}.",
+                f"{mend}, or --from {self.words} or more." if self.words <= remaining else f"{mend}.",
+            )
+        if (needed := self.among or self.words) > remaining:
+            fewer = [f"--from {remaining}"] * bool(self.among) + [f"--words {remaining}"] * (self.words > remaining)
+            ways = [" ".join(fewer)] * bool(remaining)
+            if needed <= len(descending):
+                ways.append(self._lower(int(descending[needed - 1])))
+            if not ways:
+                sizes = f"--from {len(descending)} --words {min(self.words, len(descending))}"
+                ways.append(f"{self._lower(int(descending[-1]))} {sizes}")
+            raise InputError(
+                f"{source} has {count(remaining, 'word')} with {self.min_images:,} images or more, "
+                f"and {'--from' if self.among else '--words'} asks for {needed:,}.",
+                f"Give {', or '.join(ways)}.",
+            )
+        if not self.quota:
+            raise InputError(
+                f"--min-images {self.min_images} leaves some of the {self.folds} folds without an image of a word.",
+                f"Give --folds {self.min_images} or fewer"
+                + (f", or --min-images {self.folds}." if descending[needed - 1] >= self.folds else "."),
+            )
+        return self.among or min(remaining, -(-6 * self.words // 5))
+
+    def _lower(self, min_images: int) -> str:
+        return f"--min-images {min_images}" + f" --folds {min_images}" * (min_images < self.folds)

@@ -1,0 +1,84 @@
+"""What a user should know of a sample."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from fairmark.core.columns import as_columns
+from fairmark.core.combine import Ints
+from fairmark.core.errors import Problem, count, some
+from fairmark.core.names import bare
+from fairmark.core.task import Figure
+from fairmark.formats.collections.collection import FOLDER
+from fairmark.sampling import tables
+from fairmark.sampling.design import Design
+
+_SOURCES = re.compile(r"(folder|cd|video|movie|patient|subject|study|group|album|user|author|photographer)(id)?")
+
+
+def table(design: Design) -> Figure:
+    statistics = tables.statistics(design)
+    title = f"A sample of {design.collection.source}, with the seed {design.settings.seed}"
+    return Figure(title, "table", as_columns(list(statistics.columns), statistics.rows()))
+
+
+def notes(design: Design) -> Iterator[str]:
+    by_fold, sizes = design.by_fold, np.bincount(design.fold_of)
+    yield (
+        f"{count(len(sizes), 'fold')} of {_span(sizes)} images. "
+        f"A word has {_span(by_fold.sum(axis=1))} images, and {_span(by_fold)} in a fold."
+    )
+    if (by_fold >= design.settings.quota).all():
+        yield "No word falls short in any fold."
+    if design.group:
+        yield f"Each {design.group} lies in one fold." + " Every word lies in two or more." * (not design.confined)
+    if design.copies is None:
+        yield "The images were not found, so duplicates were not looked for: --images DIR says where they lie."
+    elif not design.leaking:
+        yield "No duplicate images lie in different folds."
+
+
+def warnings(design: Design) -> Iterator[Problem]:
+    sample, quota = design.sample, design.settings.quota
+    if (short := design.by_fold < quota).any():
+        words = [word for word, own in zip(sample.words, short, strict=True) if own.any()]
+        cause = f"{count(len(words), 'word')} fall{'s' * (len(words) == 1)} short of {count(quota, 'image')} in a fold"
+        why = f"each {design.group} stays whole" if design.group else "an image brings all its words"
+        cause += f", as {why}: {some(words)}."
+        yield Problem("warning", cause, "shortfall.csv lists each. Score the folds together, and not one by one.")
+    if confined := design.confined:
+        cause = f"{count(len(confined), 'word')} cannot be both trained and tested, each lying in one fold: "
+        mend = "No model can find them. Leave them out of --vocabulary when you score."
+        yield Problem("warning", f"{cause}{some(confined, 20)}.", mend)
+    if leaking := design.leaking:
+        sets = (" = ".join(sample.images[image] for image in copies.images[:3]) for copies in leaking)
+        cause = f"Duplicates of {count(len(leaking), 'picture')} lie in different folds: {some(sets, 3)}."
+        mend = "duplicates.csv lists them. Keep one of each in the collection, or join them with --group."
+        yield Problem("warning", cause, mend)
+    yield from _sources(design)
+
+
+def _sources(design: Design) -> Iterator[Problem]:
+    """Of the columns that say where images come from, those that tell a model the words."""
+    sample = design.sample
+    columns = {FOLDER: sample.folders(), **sample.columns}
+    for name, column in columns.items() if design.settings.folds > 1 and not design.group else ():
+        group_of = np.unique(column, return_inverse=True)[1]
+        groups = int(group_of.max()) + 1
+        spread = np.bincount(np.unique(group_of * design.settings.folds + design.fold_of) // design.settings.folds) > 1
+        # Where each holds one word, as a folder for each class does, they are the labels and no source.
+        pairs = np.unique((group_of[sample.image_of] * len(sample.words) + sample.word_of)[sample.carried])
+        is_class = name == FOLDER and len(pairs) == groups
+        if _SOURCES.fullmatch(bare(name)) and groups >= design.settings.folds and spread.any() and not is_class:
+            yield Problem(
+                "warning",
+                f"{spread.sum():,} of the {groups:,} values of {name} lie in several folds.",
+                f"If their images are related, a model can score by telling the {name}. --group {name} prevents that.",
+            )
+
+
+def _span(numbers: Ints) -> str:
+    return " to ".join(dict.fromkeys(f"{end:,}" for end in (numbers.min(), numbers.max())))

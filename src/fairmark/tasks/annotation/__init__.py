@@ -1,0 +1,1 @@
+"""Image annotation: words for whole images."""

@@ -1,0 +1,96 @@
+"""Precision, recall and what follows from them, from how often each word is right, given and true."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fairmark.core.combine import ALL, Flags, Floats, divide
+from fairmark.core.tallies import Influence, OfTallies, Tallies
+from fairmark.tasks.annotation.ledger import ledger_of
+
+if TYPE_CHECKING:
+    from fairmark.core.metric import Metric
+    from fairmark.core.scores import Scores
+
+
+def precision(right: Floats, given: Floats, true: Floats) -> Floats:
+    return right / np.maximum(given, 1)
+
+
+def recall(right: Floats, given: Floats, true: Floats) -> Floats:
+    return right / np.maximum(true, 1)
+
+
+def f1(right: Floats, given: Floats, true: Floats) -> Floats:
+    return 2 * right / np.maximum(given + true, 1)
+
+
+def is_carried(right: Floats, given: Floats, true: Floats) -> Floats:
+    return np.minimum(true, 1)
+
+
+def is_found(right: Floats, given: Floats, true: Floats) -> Floats:
+    return np.minimum(right, 1)
+
+
+def harmonic_mean(precisions: Floats, recalls: Floats, words: Floats) -> Floats:
+    return divide(2 * precisions * recalls / np.maximum(precisions + recalls, np.finfo(float).tiny), words)
+
+
+def total(found: Floats, words: Floats) -> Floats:
+    return np.where(words > 0, found, np.nan)
+
+
+Term = Callable[[Floats, Floats, Floats], Floats]  # 0 for a word that no image carries
+
+
+@dataclass(frozen=True)
+class OverWords:
+    """A value that follows from sums over the words."""
+
+    terms: Sequence[Term]
+    overall: Callable[..., Floats]  # of their sums
+    each: Term | None = None  # a single word's value, where it has one
+
+    def rule(self) -> OfTallies:
+        return OfTallies(self._tallies, self._influence, self._spread if self.overall is divide else None)
+
+    def _tallies(self, scores: Scores, algorithms: Sequence[str], metric: Metric) -> Tallies:
+        ledgers = [ledger_of(scores, algorithm) for algorithm in algorithms]
+        words = ledgers[0].words
+
+        def finish(counters: Floats) -> Floats:
+            counts = counters.reshape(3, len(words), counters.shape[1])
+            overall = self.overall(*(term(*counts).sum(axis=0) for term in self.terms))[None]
+            return np.vstack([self._of_words(counts), overall]) if self.each else overall
+
+        return Tallies((*words, ALL) if self.each else (ALL,), 3 * len(words), [own.marks for own in ledgers], finish)
+
+    def _of_words(self, counts: Floats) -> Floats:
+        assert self.each
+        return np.where(counts[2] > 0, self.each(*counts), np.nan)
+
+    def _spread(self, scores: Scores, algorithm: str, chosen: Flags) -> Floats:
+        values, counted = (term(*ledger_of(scores, algorithm).by_word(chosen)) for term in self.terms)
+        return values[counted > 0]
+
+    def _influence(self, scores: Scores, algorithm: str, metric: Metric, chosen: Flags) -> Influence:
+        from scipy import sparse
+
+        ledger = ledger_of(scores, algorithm)
+        pairs = np.flatnonzero((ledger.given | ledger.true) & (ledger.word >= 0) & chosen[ledger.image])
+        image, word, given, true = (own[pairs] for own in (ledger.image, ledger.word, ledger.given, ledger.true))
+        counts = ledger.by_word(chosen)
+        with_it, without = counts[:, word], counts[:, word] - [given & true, given, true]
+        sums = np.array([term(*counts).sum(keepdims=True) for term in self.terms])
+        losses = [np.bincount(image, term(*with_it) - term(*without), len(chosen)) for term in self.terms]
+        overall = sparse.csr_array(np.nan_to_num(self.overall(*sums) - self.overall(*(sums - losses)))[None])
+        if not self.each:
+            return Influence(overall, np.zeros(1, int))
+        changes = np.nan_to_num(self._of_words(with_it) - self._of_words(without))
+        by_word = sparse.csr_array((changes, (word, image)), (len(ledger.words), len(chosen)))
+        return Influence(sparse.vstack([by_word, overall], "csr"), np.append(counts[2], 0).astype(int))

@@ -1,0 +1,181 @@
+"""One submission, in the truth's terms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.errors import InputError, Problem, count, some, with_nearest
+from fairmark.core.names import look_alikes, paired
+from fairmark.core.task import Submission
+from fairmark.formats.collections import read_submission
+from fairmark.formats.collections.collection import Collection, warning
+from fairmark.formats.collections.headings import spelling
+from fairmark.formats.collections.matching import match_images
+from fairmark.tasks.annotation.cut import Cut
+from fairmark.tasks.annotation.truth import Truth, known_as
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """Pairs of a scored image and a word of the vocabulary."""
+
+    keys: Ints  # image x words + word, ascending
+    given: Flags
+    scores: Floats  # NaN where there are none
+
+
+@dataclass(eq=False)
+class Entry:
+    name: str
+    files: list[str]  # by image: the one that names it, if any
+    folds: list[str]  # by image
+    invalid: Flags
+    answers: list[Answers] = field(default_factory=list)
+    scored: bool = False
+    paths: list[Path] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def named(self) -> Flags:
+        return np.array(self.files, object) != ""
+
+
+def read_entry(submission: Submission, truth: Truth, cut: Cut) -> Entry:
+    images, known = len(truth.scored.images), {spelling(w) for w in (*truth.whole.words, *truth.scored.words)}
+    entry, examples = Entry(submission.name, [""] * images, [""] * images, np.zeros(images, bool)), list[str]()
+    for fold, given in submission.parts.items():
+        for part in read_submission(submission.name, given, known):
+            part = _by_name(part, truth.whole)
+            examples += part.images[:1]
+            _add(entry, part, fold, truth, cut)
+    if not entry.named.any():
+        has = f"it has {examples[0]}" if examples else "it has no row"
+        raise InputError(
+            f"{submission.name} names none of the images that are scored: {has}, and they start with "
+            f"{truth.scored.images[0]}.",
+            "Name each image by its path in the collection, and check --split and --cases.",
+        )
+    entry.problems = [replace(problem, algorithm=entry.name) for problem in dict.fromkeys(entry.problems)]
+    return entry
+
+
+def _by_name(part: Collection, truth: Collection) -> Collection:
+    if not part.by_ids:
+        return part
+    if not truth.ids:
+        cause = f"{part.source} gives COCO's ids, and {truth.source} is not COCO's JSON."
+        raise InputError(cause, "Give that as the truth, or give names.")
+    images, words = (
+        [truth.ids[kind].get(name, name) for name in names]
+        for kind, names in (("image", part.images), ("word", part.words))
+    )
+    return replace(part, images=images, words=words)
+
+
+def _add(entry: Entry, part: Collection, fold: str, truth: Truth, cut: Cut) -> None:
+    entry.paths += part.paths
+    entry.problems += part.problems
+    images = _images(entry, part, truth)
+    for name, image in zip(part.images, images.tolist(), strict=True):
+        if image < 0:
+            continue
+        if entry.files[image]:
+            raise InputError(
+                f"{entry.files[image]} and {part.source} both give the image {truth.scored.images[image]}.",
+                "Keep one. If they are different algorithms, give each alone.",
+            )
+        entry.files[image], entry.folds[image] = part.source, fold
+        if fault := part.faults.get(name):
+            entry.invalid[image] = True
+            entry.problems.append(Problem("invalid", fault.cause, fault.mend, case=truth.scored.images[image]))
+    image_of, word_of = images[part.image_of], _words(entry, part, images, truth)[part.word_of]
+    kept = np.flatnonzero((image_of >= 0) & (word_of >= 0))
+    keys, values = (image_of * len(truth.scored.words) + word_of)[kept], part.values[kept]
+    order = keys.argsort(kind="stable")
+    firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))  # two spellings of a word are one
+    keys, values = keys[order][firsts], np.maximum.reduceat(values[order], firsts)
+    entry.scored |= part.scored
+    if part.scored:
+        entry.answers.append(Answers(keys, _given(entry, part.source, keys, values, truth, cut), values))
+    else:
+        entry.answers.append(Answers(keys, np.ones(len(keys), bool), np.full(len(keys), np.nan)))
+
+
+def _given(entry: Entry, source: str, keys: Ints, scores: Floats, truth: Truth, cut: Cut) -> Flags:
+    scored = truth.scored
+    if cut.top == "true":  # the true number says nothing of an unjudged word, so that takes no place
+        unjudged = (scored.image_of * len(scored.words) + scored.word_of)[~scored.carried]
+        scores = np.where(np.isin(keys, unjudged), -np.inf, scores)
+    given, ties = cut.apply(keys // len(scored.words), scores, truth.true_counts)
+    if ties:
+        cause = f"{source}: in {count(ties, 'image')}, words of equal score lie on both sides of the cut."
+        entry.problems.append(warning(cause, "The first by name are given. Finer scores would settle it."))
+    if cut.threshold is not None and len(keys) and not given.any():
+        cause = f"{source}: no score reaches --threshold {cut.threshold:g}; the highest is {scores.max():g}."
+        entry.problems.append(warning(cause, "Lower it, or cut by --top."))
+    return given
+
+
+def _images(entry: Entry, part: Collection, truth: Truth) -> Ints:
+    """The number of each among the scored images, or -1. Those of another split are passed over."""
+    whole, numbers = truth.whole, {name: number for number, name in enumerate(truth.scored.images)}
+    names = {name: whole.images[place] for name, place in match_images(part.images, whole.images).items()}
+    if near := {name: own for name, own in names.items() if name != own and own in numbers}:
+        cause = f"{part.source} names {count(len(near), 'image')} by another path than the truth's: "
+        entry.problems.append(
+            warning(f"{cause}{paired(dict([next(iter(near.items()))]))}.", "They are taken as the same.")
+        )
+    if strays := [name for name in part.images if name not in names]:
+        cause = f"{part.source} names {count(len(strays), 'image')} that {whole.source} lacks: {some(strays, 3)}."
+        twins = look_alikes(strays[:100], whole.images)
+        entry.problems.append(warning(cause, "They are left out." + f" Is it {paired(twins)}?" * bool(twins)))
+    return np.array([numbers.get(names.get(name, ""), -1) for name in part.images], int)
+
+
+def _words(entry: Entry, part: Collection, images: Ints, truth: Truth) -> Ints:
+    """The number of each in the vocabulary, or -1."""
+    vocabulary = truth.scored.words
+    numbers = {word: number for number, word in enumerate(vocabulary)}
+    names = known_as(part.words, list(dict.fromkeys([*vocabulary, *truth.whole.words])))
+    words = np.array([numbers.get(name or "", -1) for name in names], int)
+    uses = np.bincount(part.word_of[images[part.image_of] >= 0], minlength=len(words))
+    if strays := [part.words[w] for w in np.argsort(-uses, kind="stable") if uses[w] and words[w] < 0]:
+        is_misspelt = not set(strays) & set(truth.whole.words)
+        shown = with_nearest(strays, vocabulary, 3) if is_misspelt else some(strays)
+        cause = f"{part.source} has {count(len(strays), 'word')} outside the vocabulary: {shown}."
+        if not uses[words >= 0].any():
+            raise InputError(f"{cause} It has no other.", f"Use the truth's words, such as {some(vocabulary[:3])}.")
+        mend = "They are left out, before any cut. Listed in --vocabulary, they would count."
+        entry.problems.append(warning(cause, mend))
+    return words
+
+
+def doubts(entry: Entry, truth: Truth, cut: Cut, due: Flags) -> Iterator[Problem]:
+    """`cut` is what the user asked for."""
+    scored = truth.scored
+    if missing := [scored.images[image] for image in np.flatnonzero(due & ~entry.named).tolist()]:
+        cause = (
+            f"{entry.name} has no row for {len(missing):,} of the {count(int(due.sum()), 'image')}: {some(missing, 3)}."
+        )
+        yield warning(cause, "They are missing, and count as given no word." + _hint(truth, entry.named))
+    given = np.concatenate([own.keys[own.given] for own in entry.answers])
+    idle = (np.bincount(given % len(scored.words), minlength=len(scored.words)) > 0) & (scored.counts() == 0)
+    if words := [scored.words[word] for word in np.flatnonzero(idle).tolist()]:
+        cause = f"{entry.name} gives {count(len(words), 'word')} that no scored image carries: {some(words)}."
+        yield warning(cause, "They are wrong for the image, and left out of the means over words.")
+    places = truth.true_counts if cut.top == "true" else cut.top
+    if places is not None and (over := np.bincount(given // len(scored.words), minlength=len(due)) > places).any():
+        cause = f"{entry.name} has no scores to cut, and {count(int(over.sum()), 'image')} with more words than --top."
+        yield warning(cause, "All of them count. Add a column called score, or list fewer.")
+
+
+def _hint(truth: Truth, named: Flags) -> str:
+    columns: Sequence[str] = [name for name in truth.scored.columns if name.casefold() == "split"]
+    splits = {value for name in columns for value in truth.scored.columns[name][named]}
+    is_one = len(splits) == 1 and len(set(truth.scored.columns[columns[0]])) > 1
+    return f" If it is for one split, add --split {splits.pop()}." if is_one else ""

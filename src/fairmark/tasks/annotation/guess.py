@@ -1,0 +1,53 @@
+"""What a guess would score that never looks at an image, and gives each the commonest words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from fairmark.core.indices import ranges
+from fairmark.core.metric import Metric
+from fairmark.core.scores import Scores
+from fairmark.core.status import Status
+from fairmark.tasks.annotation.ledger import WORDS
+from fairmark.tasks.annotation.values import scored_by
+
+GUESS = "(commonest words)"
+
+
+def commonest(scores: Scores) -> list[str]:
+    """Equals go by name."""
+    popularity = scores.options["popularity"]
+    return sorted(popularity, key=lambda word: (-popularity[word], word))
+
+
+def guessed(scores: Scores, metrics: Sequence[Metric]) -> Scores:
+    table, words = scores.evidence[WORDS], pl.Series("word", commonest(scores))
+    truth = table.filter(pl.col("truth").fill_null(True)).select("case", "word", "truth").unique(["case", "word"])
+    cases = pl.Series("case", scores.cases)
+    true = cases.replace_strict(dict(truth.group_by("case").agg(pl.col("truth").sum()).rows()), default=0).to_numpy()
+    top = scores.options["guessed"]
+    places = np.minimum(true if top == "true" else np.full(len(cases), top), len(words)).astype(int)
+    given = pl.DataFrame([cases.gather(np.arange(len(cases)).repeat(places)), words.gather(ranges(0 * places, places))])
+    joined = truth.with_columns(known=True).join(
+        given.with_columns(given=True), ["case", "word"], "full", coalesce=True
+    )
+    evidence = joined.with_columns(
+        pl.col("given").fill_null(False),
+        algorithm=pl.lit(GUESS),
+        truth=pl.when(pl.col("known")).then("truth").otherwise(False),
+        score=pl.lit(None, pl.Float64),
+    )
+    statuses = np.full((1, len(cases), 1, 1), Status.OK, np.uint8)
+    return scored_by(
+        replace(scores, algorithms=(GUESS,), statuses=statuses, strata={}, evidence={WORDS: evidence}), metrics
+    )
+
+
+def sentence(scores: Scores) -> str:
+    top, words = scores.options["guessed"], commonest(scores)
+    which = "as many as it truly has" if top == "true" else ", ".join(words[: min(top, 10)]) + " and more" * (top > 10)
+    return f"{GUESS}: a guess that gives every image the commonest words of {scores.options['popular_in']}: {which}."

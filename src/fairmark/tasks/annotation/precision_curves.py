@@ -1,0 +1,115 @@
+"""Each word's average precision over its ranking of the images, as scikit-learn defines it.
+
+A *level* is a score that a true image has. Images of equal score enter together, and those without a score enter last.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fairmark.core.combine import ALL, Flags, Floats, Ints, divide
+from fairmark.core.tallies import Influence, OfTallies, Tallies
+from fairmark.tasks.annotation.ledger import Ledger, ledger_of
+
+if TYPE_CHECKING:
+    from fairmark.core.metric import Metric
+    from fairmark.core.scores import Scores
+
+
+class _Ranking:
+    """One word's scored or true images that were judged, each with a depth: the lower, the higher its score."""
+
+    def __init__(self, ledger: Ledger, word: int, *, as_ranks: bool = False) -> None:
+        pairs = ledger.pairs_of[word]
+        self.unjudged, pairs = ledger.image[pairs[~ledger.judged[pairs]]], pairs[ledger.judged[pairs]]
+        self.images, self.true, self.depths = ledger.image[pairs], ledger.true[pairs], -ledger.score[pairs]
+        if as_ranks:
+            ranks = np.sort(self.depths).searchsorted(self.depths, "right")
+            self.depths = np.where(self.depths == np.inf, np.inf, ranks)
+
+
+def _levels(rankings: Sequence[_Ranking]) -> Floats:
+    """The last is that of the images without a score."""
+    return np.unique(np.concatenate([[np.inf], *(own.depths[own.true] for own in rankings)]))
+
+
+def _tallies(scores: Scores, algorithms: Sequence[str], metric: Metric) -> Tallies:
+    """Counters by [true or any, level] of the images that enter there, and then one of all images.
+
+    Nearly all images enter at a word's last level, so its second counter holds the unjudged ones instead.
+    Two algorithms' scores need not share a scale, so it is their ranks that are exchanged.
+    """
+    ledgers = [ledger_of(scores, algorithm) for algorithm in algorithms]
+    words, starts = ledgers[0].words, [0]
+    pieces: list[list[tuple[Ints, Ints]]] = [[] for _ in ledgers]
+    for word in range(len(words)):
+        rankings = [_Ranking(ledger, word, as_ranks=len(ledgers) > 1) for ledger in ledgers]
+        levels, start = _levels(rankings), starts[-1]
+        last = start + len(levels) - 1
+        for own, ranking in zip(pieces, rankings, strict=True):
+            entries = start + levels.searchsorted(ranking.depths)
+            own.append((2 * entries[ranking.true], ranking.images[ranking.true]))
+            own.append((2 * entries[entries < last] + 1, ranking.images[entries < last]))
+            own.append((np.full(len(ranking.unjudged), 2 * last + 1), ranking.unjudged))
+        starts.append(last + 1)
+    firsts, lasts, sizes = np.array(starts[:-1], int), np.array(starts[1:], int) - 1, np.diff(starts)
+    for own, ledger in zip(pieces, ledgers, strict=True):
+        own.append((np.full(ledger.attempted.sum(), 2 * starts[-1]), np.flatnonzero(ledger.attempted)))
+
+    def running(entering: Floats) -> Floats:
+        sums = entering.cumsum(axis=0)
+        return sums - np.repeat(sums[firsts] - entering[firsts], sizes, axis=0)
+
+    def finish(counters: Floats) -> Floats:
+        true, entering = counters[:-1:2], counters[1::2]
+        found, seen = running(true), running(entering)
+        seen[lasts] = counters[-1] - entering[lasts]
+        values = divide(np.add.reduceat(true * found / np.maximum(seen, 1), firsts), found[lasts])
+        return np.vstack([values, divide(np.nansum(values, axis=0), (found[lasts] > 0).sum(axis=0))])
+
+    marks = [(np.concatenate([c for c, _ in own]), np.concatenate([i for _, i in own])) for own in pieces]
+    return Tallies((*words, ALL), 2 * starts[-1] + 1, marks, finish)
+
+
+def _left_out(ranking: _Ranking, chosen: Flags) -> tuple[float, Floats]:
+    """The word's value, and [image] its value without that one."""
+    levels = _levels([ranking])
+    entries, is_true, is_judged = np.full(len(chosen), len(levels) - 1), np.zeros(len(chosen), bool), chosen.copy()
+    entries[ranking.images], is_true[ranking.images] = levels.searchsorted(ranking.depths), ranking.true
+    is_judged[ranking.unjudged] = False
+    true, entering = (np.bincount(entries, own, len(levels)) for own in (is_true & chosen, is_judged))
+    found, seen = true.cumsum(), entering.cumsum()
+    terms, fewer = true * found / np.maximum(seen, 1), np.maximum(seen - 1, 1)
+    above = terms.cumsum() - terms
+
+    def from_there(values: Floats) -> Floats:
+        return values[::-1].cumsum()[::-1]
+
+    less_a_false = divide(above + from_there(true * found / fewer), found[-1:].repeat(len(levels)))
+    less_a_true = divide(above + from_there(true * (found - 1) / fewer) - (found - 1) / fewer, found[-1:] - 1)
+    value = terms.sum() / found[-1] if found[-1] else np.nan
+    return value, np.where(is_judged, np.where(is_true, less_a_true[entries], less_a_false[entries]), value)
+
+
+def _influence(scores: Scores, algorithm: str, metric: Metric, chosen: Flags) -> Influence:
+    ledger = ledger_of(scores, algorithm)
+    changes, values = np.zeros((len(ledger.words) + 1, len(chosen))), np.empty(len(ledger.words))
+    sums, counted = np.zeros((2, len(chosen)))
+    for word in range(len(ledger.words)):
+        values[word], without = _left_out(_Ranking(ledger, word), chosen & ledger.attempted)
+        changes[word] = np.nan_to_num(values[word] - without)
+        sums += np.nan_to_num(without)
+        counted += ~np.isnan(without)
+    changes[-1] = np.nan_to_num(np.nansum(values) / max(1, (~np.isnan(values)).sum()) - divide(sums, counted))
+    return Influence(changes, np.append(ledger.by_word(chosen)[2], 0).astype(int))
+
+
+def _spread(scores: Scores, algorithm: str, chosen: Flags) -> Floats:
+    values = AVERAGE_PRECISION(scores, algorithm, scores.metrics[0], chosen[None].astype(float))
+    return np.concatenate(list(values.values())[:-1])
+
+
+AVERAGE_PRECISION = OfTallies(_tallies, _influence, _spread)

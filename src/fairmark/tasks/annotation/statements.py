@@ -1,0 +1,94 @@
+"""What a report says of an annotation's scores, beyond what it says of all scores."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fairmark.core.columns import Cell, as_columns, cells
+from fairmark.core.combine import Floats, Ints
+from fairmark.core.errors import count
+from fairmark.core.scores import Scores
+from fairmark.core.task import Figure
+from fairmark.tasks.annotation import guess
+from fairmark.tasks.annotation.ledger import ledger_of
+from fairmark.tasks.annotation.metrics import CATALOGUE, OF_FOUND_WORDS, OF_IMAGES, RANKED_METRICS
+from fairmark.tasks.annotation.tables import Line, cut_of, lines_of, summary_tables
+from fairmark.tasks.annotation.values import scored_by
+
+_DRAWN = 6  # algorithms in one figure
+_LISTED = 4  # algorithms in the table of words
+_MOST_WORDS = 1_000  # there
+_BANDS = 5  # of popularity
+
+
+def conventions(scores: Scores) -> dict[str, str]:
+    size = scores.options["vocabulary_size"]
+    return {
+        "cut": f"Where a submission had scores, an image was given {cut_of(scores).sentence}; ties went by name.",
+        "vocabulary": f"The vocabulary was fixed at {count(size, 'word')}." if size else "",
+        "missing": "An image that was not submitted or could not be used counted as given no word.",
+    }
+
+
+def figures(scores: Scores) -> Iterator[Figure]:
+    usual = CATALOGUE.read_all([*RANKED_METRICS, *OF_FOUND_WORDS, *OF_IMAGES])
+    order = [line.name for line in lines_of(scores, np.ones(scores.values.shape[:2], bool))]
+    scores, everything = replace(scored_by(scores, usual), by=()), np.ones(len(scores.cases), bool)
+    lines = [Line(scores, name, everything) for name in order]
+    guessed = Line(guess.guessed(scores, usual), guess.GUESS, everything)
+    words = ledger_of(guessed.scores, guess.GUESS).words
+    popularity = np.array([scores.options["popularity"].get(word, 0) for word in words])
+    shown = [*lines[:_DRAWN], guessed]
+    recalls = {line.name: _by_word(line, "recall", words) for line in shown}
+    where = f"A word's popularity is how many of {scores.options['popular_in']} carry it."
+    if len(set(popularity)) > 1:
+        best = f" The best {_DRAWN} algorithms are shown." * bool(lines[_DRAWN:])
+        yield _bands(popularity, recalls, f"{where}{best} {guess.sentence(scores)}")
+    yield _points(popularity, lines[0].name, recalls[lines[0].name], where)
+    yield from summary_tables(scores)
+    yield _words(words, popularity, ledger_of(guessed.scores, guess.GUESS).by_word(everything)[2], lines[:_LISTED])
+
+
+def _by_word(line: Line, metric: str, words: Sequence[str]) -> Floats:
+    values = line.values(CATALOGUE.read(metric))
+    return np.array([values[word] for word in words])
+
+
+def _bands(popularity: Ints, recalls: dict[str, Floats], caption: str) -> Figure:
+    """About as many words in each, and equally popular words in the same."""
+    bands = _BANDS * np.sort(popularity).searchsorted(popularity) // len(popularity)
+    rows: list[tuple[str, str, float]] = []
+    for members in (bands == band for band in np.unique(bands)):
+        span = " to ".join(dict.fromkeys(f"{end:,}" for end in (popularity[members].min(), popularity[members].max())))
+        known = {name: own[members & ~np.isnan(own)] for name, own in recalls.items()}
+        rows += [(f"{span} ({members.sum():,})", name, float(own.mean())) for name, own in known.items() if len(own)]
+    columns = as_columns(("popularity", "algorithm", "mean recall"), rows)
+    caption = f"In brackets: the number of words. {caption}"
+    return Figure(
+        "Recall by popularity", "bars", columns, "popularity", "mean recall", "algorithm", caption=caption, decimals=2
+    )
+
+
+def _points(popularity: Ints, name: str, recalls: Floats, where: str) -> Figure:
+    x = "popularity of the word, in images"
+    columns: dict[str, Sequence[Cell]] = {x: np.maximum(popularity, 1).tolist(), "recall": cells(recalls)}
+    caption = where + " A word that none does stands at 1." * bool((popularity == 0).any())
+    title = f"Each word's recall against its popularity, for {name}"
+    return Figure(title, "points", columns, x, "recall", log_x=True, y_range=(-0.03, 1.03), caption=caption)
+
+
+def _words(words: Sequence[str], popularity: Ints, carriers: Floats, lines: Sequence[Line]) -> Figure:
+    order = np.argsort(-popularity, kind="stable")[:_MOST_WORDS]
+    columns: dict[str, Sequence[Cell]] = {
+        "word": [words[word] for word in order],
+        "popularity": popularity[order].tolist(),
+        "scored images": carriers[order].astype(int).tolist(),
+    }
+    for line in lines:
+        for metric in ("precision", "recall"):
+            columns[f"{line.name}: {metric}" if lines[1:] else metric] = cells(_by_word(line, metric, words)[order])
+    cut = f" These are the first {_MOST_WORDS:,}; summary.csv has all" * (len(words) > _MOST_WORDS)
+    return Figure("Each word, the most popular first" + f".{cut}" * bool(cut), "table", columns, decimals=2)

@@ -1,0 +1,112 @@
+"""The annotation paper's table, for the terminal and the report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairmark.core.columns import Cell, cells
+from fairmark.core.combine import ALL, Flags
+from fairmark.core.errors import count
+from fairmark.core.groups import groups_of
+from fairmark.core.metric import Metric
+from fairmark.core.scores import Scores
+from fairmark.core.status import Status
+from fairmark.core.tallies import tallied
+from fairmark.core.task import Figure
+from fairmark.tasks.annotation import guess
+from fairmark.tasks.annotation.cut import Cut
+from fairmark.tasks.annotation.ledger import WORDS, ledger_of
+from fairmark.tasks.annotation.metrics import OF_FOUND_WORDS, OF_IMAGES
+
+_FAULTS = (Status.MISSING, Status.INVALID, Status.SKIPPED)
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """One algorithm on some images."""
+
+    scores: Scores
+    name: str
+    chosen: Flags
+
+    def values(self, metric: Metric) -> dict[str, float]:
+        combined = metric.definition.combine(self.scores, self.name, metric, self.chosen[None].astype(float))
+        return {target: float(value) for target, (value,) in combined.items()}
+
+    def cells(self, metric: Metric) -> dict[str, Cell]:
+        """The value; and beside a mean precision or recall, the standard deviation over the words."""
+        if metric not in self.scores.metrics:
+            return {str(metric): None}
+        row = {str(metric): cells(np.array([self.values(metric)[ALL]]))[0]}
+        if (rule := tallied(metric)) and rule.spread and str(metric) != "map":
+            values = rule.spread(self.scores, self.name, self.chosen)
+            row[f"sd {metric}"] = float(values.std(ddof=1)) if len(values) > 1 else None
+        return row
+
+    def count(self, status: Status) -> int:
+        statuses = self.scores.statuses[self.scores.algorithms.index(self.name), self.chosen]
+        return int((statuses.max(axis=(1, 2)) == status).sum())
+
+
+def lines_of(scores: Scores, members: Flags) -> list[Line]:
+    """The best first, by the first metric; an algorithm that skipped anything comes after those that did not."""
+    lines = [Line(scores, name, own) for name, own in zip(scores.algorithms, members, strict=True) if own.any()]
+    return sorted(
+        lines,
+        key=lambda line: (line.count(Status.SKIPPED) > 0, -np.nan_to_num(line.values(scores.metrics[0])[ALL], nan=-1)),
+    )
+
+
+def summary_tables(scores: Scores) -> Iterator[Figure]:
+    guessed = guess.guessed(scores, [metric for metric in scores.metrics if str(metric) != "map"])
+    of_found, of_images = ([m for m in scores.metrics if str(m) in names] for names in (OF_FOUND_WORDS, OF_IMAGES))
+    of_words = [metric for metric in scores.metrics if metric not in (*of_found, *of_images)]
+    for group in groups_of(scores, scores.by):
+        chosen = np.asarray(group.members.any(axis=0))
+        lines = lines_of(scores, group.members) + [Line(guessed, guess.GUESS, chosen)] * bool(guessed.metrics)
+        words = int(np.count_nonzero(ledger_of(guessed, guess.GUESS).by_word(chosen)[2]))
+        images = "".join(f"{name} {value}, " for name, value in group.strata.items()) + count(
+            int(chosen.sum()), "image"
+        )
+        if group.strata:
+            yield _table(f"{images}, {count(words, 'word')}", lines, scores.metrics, spread=False, faults=True)
+            continue
+        parts = {
+            f"Means over {count(words, 'word')}, in {images}": of_words,
+            "Over the words with a recall above 0": of_found,
+            f"Means over {images}": of_images,
+        }
+        for place, (title, metrics) in enumerate(part for part in parts.items() if part[1]):
+            yield _table(title, lines, metrics, spread=True, faults=not place)
+
+
+def _table(title: str, lines: Sequence[Line], metrics: Sequence[Metric], *, spread: bool, faults: bool) -> Figure:
+    rows = [{name: cell for metric in metrics for name, cell in line.cells(metric).items()} for line in lines]
+    columns: dict[str, Sequence[Cell]] = {"algorithm": [line.name for line in lines]}
+    for name in rows[0]:
+        if not name.startswith("sd "):
+            columns[name] = [row.get(name) for row in rows]
+        elif spread:  # the spaces tell one such heading from the next
+            columns[" " * sum(own.strip() == "sd" for own in columns) + "sd"] = [row.get(name) for row in rows]
+    counts = {str(status): [line.count(status) for line in lines] for status in _FAULTS if faults}
+    columns |= {status: own for status, own in counts.items() if any(own)}
+    return Figure(title, "table", columns, decimals=4, own_decimals={"n_plus": 0})
+
+
+def cut_of(scores: Scores) -> Cut:
+    return Cut(scores.options["top"], scores.options["threshold"])
+
+
+def notes(scores: Scores) -> Iterator[str]:
+    if scores.evidence[WORDS]["score"].is_not_null().any():
+        yield f"Where there are scores, an image is given {cut_of(scores).sentence}; --top and --threshold change that."
+    if any(str(metric) != "map" for metric in scores.metrics):
+        yield guess.sentence(scores)
+    yield "sd: the standard deviation over the words. --out keeps each word's values."
+    if scores.evidence[WORDS]["truth"].has_nulls():
+        yield "A word that was not judged for an image counts neither way."
+    if np.isin(scores.statuses, (Status.MISSING, Status.INVALID)).any():
+        yield "A missing or invalid image counts as given no word."
