@@ -18,13 +18,16 @@ lint: .venv/dev.done
 docs: .venv/base.done
 	$(BIN)/fairmark metrics --format markdown > docs/metrics.md
 
-benchmark: .venv/base.done .venv-peers/done
+benchmark: .venv/dev.done .venv-peers/done
 	$(BIN)/python -m benchmarks.ranking
 	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.segmentation
 	$(BIN)/python -m benchmarks.detection
 	$(BIN)/python -m benchmarks.detection_coverage
 	$(BIN)/python -m benchmarks.retrieval
+	$(BIN)/python -m benchmarks.descriptors
+	$(BIN)/python -m benchmarks.annotation
+	$(BIN)/python -m benchmarks.annotation_coverage
 
 lock: .venv/base.done
 	$(BIN)/pip install -q uv

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairmark.core.combine import Floats
+from fairmark.core.combine import Floats, Ints
 from fairmark.descriptors.blocks import Lattice, box_counts, each_block
 from fairmark.descriptors.pixels import Pixels
 
@@ -28,14 +28,20 @@ def quantised(shares: Floats) -> Pixels:
 
 def bins_of(pixels: Pixels) -> Pixels:
     """64 x value + 16 x saturation + hue, with 4, 4 and 16 levels."""
-    red, green, blue = (pixels[..., channel].astype(np.int32) for channel in range(3))
+    red, green, blue = (pixels[..., channel].astype(np.int16) for channel in range(3))
     value = np.maximum(np.maximum(red, green), blue)
     chroma = value - np.minimum(np.minimum(red, green), blue)
+    is_red = red == value
+    is_green = (green == value) & ~is_red
     # The hue times the chroma, in sixths of a turn. The reference software gives pure reds a whole turn, and not 0.
-    hue = np.where(green == value, 2 * chroma + blue - red, 4 * chroma + red - green)
-    hue = np.where(red == value, green - blue + 6 * chroma * (green <= blue), hue)
-    hue, saturation = 255 * hue // np.maximum(6 * 16 * chroma, 1), 255 * chroma // np.maximum(64 * value, 1)
-    return (value // 64 * 64 + saturation * 16 + hue).astype(np.uint8)
+    hue = is_red * (green - blue + 6 * chroma * (green <= blue)) + is_green * (2 * chroma + blue - red)
+    hue += ~(is_red | is_green) * (4 * chroma + red - green)
+    return (value >> 6 << 6).astype(np.uint8) + 16 * _level(chroma, 64 * value) + _level(hue, 6 * 16 * chroma)
+
+
+def _level(part: Ints, whole: Ints) -> Pixels:
+    """255 x part / whole, rounded down. For numbers this small that is exact in float32, which divides faster."""
+    return (part * np.float32(255) / np.maximum(whole, 1)).astype(np.uint8)
 
 
 def _of_lattice(bins: Pixels, lattice: Lattice) -> Floats:

@@ -7,8 +7,9 @@ import os
 import tempfile
 import zipfile
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -45,27 +46,25 @@ def write_features(path: Path, fill: Fill) -> None:
     """Rows go to disk as they come, so memory does not grow with the images."""
 
     def into(folder: Path) -> None:
-        shapes: dict[str, dict[str, Any]] = {}
+        headers: dict[str, dict[str, Any]] = {}
+        streams: dict[str, IO[bytes]] = {}
 
         def append(arrays: Mapping[str, NDArray[Any]]) -> None:
             for name, array in arrays.items():
-                header = {
-                    "descr": npy.dtype_to_descr(array.dtype),
-                    "fortran_order": False,
-                    "shape": (0, *array.shape[1:]),
-                }
-                with (folder / f"{name}.npy").open("ab") as stream:
-                    if shapes.setdefault(name, header) is header:
-                        npy.write_array_header_1_0(stream, header)
-                    stream.write(array.tobytes())
-                shapes[name]["shape"] = (shapes[name]["shape"][0] + len(array), *array.shape[1:])
+                if name not in streams:
+                    streams[name] = opened.enter_context((folder / f"{name}.npy").open("wb"))
+                    headers[name] = npy.header_data_from_array_1_0(array[:0])
+                    npy.write_array_header_1_0(streams[name], headers[name])
+                streams[name].write(array.tobytes())
+                headers[name]["shape"] = (headers[name]["shape"][0] + len(array), *array.shape[1:])
 
-        record = fill(append)
-        for name, header in shapes.items():
-            with (folder / f"{name}.npy").open("r+b") as stream:
-                npy.write_array_header_1_0(stream, header)  # NumPy leaves room in it for the first axis to grow
+        with ExitStack() as opened:
+            record = fill(append)
+            for name, stream in streams.items():
+                stream.seek(0)
+                npy.write_array_header_1_0(stream, headers[name])  # NumPy leaves room for the first axis to grow
         head = {"format": FORMAT, "format_version": FORMAT_VERSION, "fairmark_version": __version__}
-        write_record(folder / RECORD, {**head, "arrays": list(shapes), **record})
+        write_record(folder / RECORD, {**head, "arrays": list(headers), **record})
 
     if is_archive(path):
         _pack(path, into)

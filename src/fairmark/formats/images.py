@@ -78,11 +78,12 @@ class Photo:
     def read(self) -> tuple[NDArray[np.uint8], list[Problem]]:
         """[y, x, RGB], and any doubt about it."""
         with self._opened() as image:
-            if isinstance(self.source, File) and image.format == "PNG":
-                image.verify()  # decoding alone does not look at the checksums
-        with self._opened() as image:
+            is_png = isinstance(self.source, File) and image.format == "PNG"
             is_stack = isinstance(image, Image.Image) and image.format == "TIFF" and image.is_animated  # type: ignore[attr-defined]
             values = _channels(image) if isinstance(image, Image.Image) else image
+        if is_png:
+            with self._opened() as image:
+                image.verify()  # decoding alone does not look at the checksums
         doubts = [(f"{self} has several pages, and the first is described.", "Save each alone.")] * is_stack
         if values.dtype.itemsize == 2 and values.dtype.kind == "u" and 0 < (most := int(values.max())) < 2**12:
             doubts.append((f"{self} reaches only {most:,} of 65,535, so it is read as nearly black.", "Scale it up."))

@@ -26,8 +26,8 @@ _TILE = 250  # draws and tests at a time: they stay in the processor's cache, an
 
 # (exchanges[draw, unit], the tests that are still open) -> how many draws are as extreme, for each of those tests
 _Counter = Callable[[Flags, Ints], Ints]
-# exchanges[draw, unit] -> values[target, side, draw]
-_Sides = Callable[[Flags], Floats]
+# exchanges[draw, unit] -> values[target, side, draw]; and how many weights or counters it holds for each draw
+_Sides = tuple[Callable[[Flags], Floats], int]
 
 
 def permutations(units: int, pairs: int) -> int:
@@ -68,17 +68,21 @@ def of_statistic(pair: Sample, pairs: int, rules: Rules) -> Floats:
     same_cases = np.array_equal(*np.isnan(pair.values))
     combine = pair.metric.definition.combine
     if isinstance(combine, OfSums):
-        sides = _summed(pair, combine)
+        sides, size = _summed(pair, combine)
     elif isinstance(combine, OfTallies):
-        sides = _tallied(pair, combine)
+        sides, size = _tallied(pair, combine)
     else:
-        sides = (_medians if combine is median_over_cases and same_cases else _combined)(pair)
+        sides, size = (_medians if combine is median_over_cases and same_cases else _combined)(pair)
     first, second = sides(np.zeros((1, pair.unit_count), bool))[..., 0].T
     reach = np.abs(first - second) - 1e2 * ROUNDING * (np.abs(first) + np.abs(second))
+    step = max(1, 2 * BATCH // size)  # few exchanges at a time stay in the processor's cache
 
     def count(exchanges: Flags, tests: Ints) -> Ints:
-        drawn = sides(exchanges)[tests]
-        return (~(np.abs(drawn[:, 0] - drawn[:, 1]) < reach[tests, None])).sum(axis=1)  # no value counts against
+        short = np.zeros(len(reach), int)
+        for start in range(0, len(exchanges), step):
+            drawn = sides(exchanges[start : start + step])
+            short += (np.abs(drawn[:, 0] - drawn[:, 1]) < reach[:, None]).sum(axis=1)
+        return len(exchanges) - short[tests]  # no value counts against
 
     return _p_values(count, pair.unit_count, np.ones(len(pair.targets), bool), pairs, rules)
 
@@ -93,7 +97,7 @@ def _combined(pair: Sample) -> _Sides:
         nothing = np.full(len(chosen), np.nan)
         return np.reshape([combined.get(target, nothing) for target in pair.targets], (len(pair.targets), 2, -1))
 
-    return _in_batches(sides, 16 * len(pair.units))
+    return sides, 16 * len(pair.units)
 
 
 def _summed(pair: Sample, combine: OfSums) -> _Sides:
@@ -109,7 +113,7 @@ def _summed(pair: Sample, combine: OfSums) -> _Sides:
         moved = differences[..., differing] @ exchanges[:, differing].T.astype(float)
         return combine.finish(*(sums + np.stack([moved, -moved], axis=2)))
 
-    return _in_batches(sides, len(pair.units))
+    return sides, len(pair.units)
 
 
 def _tallied(pair: Sample, combine: OfTallies) -> _Sides:
@@ -127,15 +131,7 @@ def _tallied(pair: Sample, combine: OfTallies) -> _Sides:
         moved = differences @ np.ascontiguousarray(exchanges.T).astype(np.float32)  # whole numbers, so exact
         return np.stack([tallies.finish(sums[0] + moved), tallies.finish(sums[1] - moved)], axis=1)
 
-    return _in_batches(sides, max(pair.unit_count, min(32 * tallies.counters, BATCH // 8)))
-
-
-def _in_batches(sides: _Sides, weights_each: int) -> _Sides:
-    """Few exchanges at a time, so that their weights stay in the processor's cache."""
-    step = max(1, 2 * BATCH // weights_each)
-    return lambda exchanges: np.concatenate(
-        [sides(exchanges[first : first + step]) for first in range(0, len(exchanges), step)], axis=2
-    )
+    return sides, max(pair.unit_count, min(64 * tallies.counters, BATCH // 8))
 
 
 def _medians(pair: Sample) -> _Sides:
@@ -144,7 +140,7 @@ def _medians(pair: Sample) -> _Sides:
         medians = [exchanged_medians(first, second, exchanged) for first, second in pair.values.transpose(2, 0, 1)]
         return np.array(list(with_overall(pair.scores.targets, np.array(medians)).values()))
 
-    return sides
+    return sides, 1
 
 
 def _p_values(count: _Counter, units: int, needed: Flags, pairs: int, rules: Rules) -> Floats:

@@ -65,8 +65,12 @@ class OverWords:
 
         def finish(counters: Floats) -> Floats:
             counts = counters.reshape(3, len(words), counters.shape[1])
-            overall = self.overall(*(term(*counts).sum(axis=0) for term in self.terms))[None]
-            return np.vstack([self._of_words(counts), overall]) if self.each else overall
+            terms = {term: term(*counts) for term in {*self.terms, self.each} if term}
+            overall = self.overall(*(terms[term].sum(axis=0) for term in self.terms))[None]
+            if not self.each:
+                return overall
+            terms[self.each][counts[2] == 0] = np.nan
+            return np.vstack([terms[self.each], overall])
 
         return Tallies((*words, ALL) if self.each else (ALL,), 3 * len(words), [own.marks for own in ledgers], finish)
 

@@ -89,7 +89,7 @@ _OF_AN_IMAGE = _SHARE | {"source": "Godbole and Sarawagi, 2004"}
 
 @CATALOGUE.declare(**_OF_AN_IMAGE)
 def image_precision(by_image: Floats) -> Floats:
-    """Of the words that an image is given, the share that it carries; 0 if it is given none. Like the next two, it is
+    """Of the words that an image is given, the share that it carries; 0 if it is given none. Each image_ metric is
     empty for an image that carries no word."""
     return counts.precision(*by_image)
 

@@ -46,7 +46,7 @@ def figures(scores: Scores) -> Iterator[Figure]:
     where = f"A word's popularity is how many of {scores.options['popular_in']} carry it."
     if len(set(popularity)) > 1:
         best = f" The best {_DRAWN} algorithms are shown." * bool(lines[_DRAWN:])
-        yield _bands(popularity, recalls, f"{where}{best} {guess.sentence(scores)}")
+        yield _bands(popularity, recalls, f"{guess.sentence(scores)}{best}")
     yield _points(popularity, lines[0].name, recalls[lines[0].name], where)
     yield from summary_tables(scores)
     yield _words(words, popularity, ledger_of(guessed.scores, guess.GUESS).by_word(everything)[2], lines[:_LISTED])
@@ -73,7 +73,7 @@ def _bands(popularity: Ints, recalls: dict[str, Floats], caption: str) -> Figure
 
 
 def _points(popularity: Ints, name: str, recalls: Floats, where: str) -> Figure:
-    x = "popularity of the word, in images"
+    x = "popularity, in images"
     columns: dict[str, Sequence[Cell]] = {x: np.maximum(popularity, 1).tolist(), "recall": cells(recalls)}
     caption = where + " A word that none does stands at 1." * bool((popularity == 0).any())
     title = f"Each word's recall against its popularity, for {name}"
