@@ -12,6 +12,7 @@ from fairmark.compat.trec_eval.call import FLAGS
 from fairmark.compat.trec_eval.measures import MEASURES
 from fairmark.core import limits
 from fairmark.core.columns import FIXED_COLUMNS
+from fairmark.formats.collections import headings
 from fairmark.formats.labels import labels_from
 from fairmark.formats.points import table
 from fairmark.formats.retrieval.layouts import HEADINGS
@@ -19,6 +20,7 @@ from fairmark.formats.scores.headings import ROLES
 from fairmark.tasks.segmentation.conventions import TOOLS
 from tests.points import detect
 from tests.support import CUBE, command, save_all, score
+from tests.words import TRUTH, annotate
 
 ROOT = Path(__file__).parents[1]
 
@@ -80,10 +82,10 @@ def test_the_labels_example_reads():
 
 @pytest.mark.parametrize(
     ("names", "manual"),
-    [(f"{verb} {task}", task) for verb in ("score", "check") for task in ("retrieval", "detection")]
-    + [("pool", "pooling"), ("fuse", "pooling")],
+    [(f"{verb} {task}", task) for verb in ("score", "check") for task in ("retrieval", "detection", "annotation")]
+    + [("pool", "pooling"), ("fuse", "pooling"), ("sample", "sampling"), ("describe", "descriptors")],
 )
-def test_every_option_for_runs_and_marks_is_documented(names, manual):
+def test_every_option_of_the_other_commands_is_documented(names, manual):
     found = typer.main.get_command(app)
     for name in names.split():
         found = found.commands[name]
@@ -114,3 +116,19 @@ def test_the_limits_headings_and_evidence_of_detection_are_documented():
     assert [name for names in table.HEADINGS.values() for name in names if f"`{name}`" not in text] == []
     columns = [name for rows in detect({"a": []}, {"a": []}).evidence.values() for name in rows.columns]
     assert [name for name in columns if f"`{name}`" not in page("docs/results.md")] == []
+
+
+def test_the_limits_headings_and_evidence_of_annotation_are_documented():
+    pages = {
+        "collections": ("LABEL_BYTES", "WORDS", "SCORED_WORDS", "WORD_CELLS", "FOLDS"),
+        "descriptors": ("PIXELS", "NATIVE_PIXELS"),
+    }
+    for manual, names in pages.items():
+        assert [
+            name for name in names if f"| {getattr(limits, f'MAX_{name}'):,} |" not in page(f"docs/{manual}.md")
+        ] == []
+    text = page("docs/collections.md").replace("_", "")
+    assert [name for names in headings.HEADINGS.values() for name in names if f"`{name}`" not in text] == []
+    assert [
+        name for name in annotate(TRUTH).evidence["words"].columns if f"`{name}`" not in page("docs/results.md")
+    ] == []

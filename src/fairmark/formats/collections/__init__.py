@@ -17,6 +17,8 @@ from fairmark.core.limits import MAX_LABEL_BYTES
 from fairmark.formats.collections.classes import read_classes
 from fairmark.formats.collections.collection import Collection, NotLabelsError, warning
 from fairmark.formats.collections.headings import is_header, spelling
+from fairmark.formats.collections.matching import match_images
+from fairmark.formats.collections.matrix import read_matrix
 from fairmark.formats.collections.objects import parse_json, read_object
 from fairmark.formats.collections.table import read_table
 from fairmark.formats.collections.trecvid import is_judgements, read_trecvid
@@ -75,6 +77,8 @@ def _from_memory(name: str, given: Any, known: Container[str], *, is_truth: bool
 
 def _from_files(path: Path, known: Container[str]) -> Collection:
     files = list_files(path)
+    if is_single(path) and re.search(r"\.(tar(\.\w+)?|tgz|7z|rar)$", path.name, re.IGNORECASE):
+        raise InputError(f"{path} is an archive, and only a zip is read in place.", "Unpack it, and give the folder.")
     if judgements := [file for file in files if len(file.parts) < 4 and is_judgements(file)]:
         return read_trecvid(path, judgements)
     if is_single(path) and path.suffix.casefold() != ".xml":
@@ -85,6 +89,9 @@ def _from_files(path: Path, known: Container[str]) -> Collection:
     top = min((len(file.parts) for file in files), default=0)
     near = [file for file in tables if len(file.parts) == top or file.parts[-2].casefold() == "annotations"]
     found, refusals = _tables(near[:_MOST_TRIED], known, is_truth=True)
+    if images:  # beside a folder for each class may lie a table of something else
+        names = ["/".join(file.parts) for file in images]
+        found = [one for one in found if any(map(is_image, one.images)) or match_images(one.images, names)]
     if found[1:]:
         raise InputError(
             f"{path} holds labels in {some((one.source for one in found), 3)}.", "Give one of those files."
@@ -120,6 +127,8 @@ def _from_file(file: File, known: Container[str], *, is_truth: bool) -> Collecti
         raise NotLabelsError(f"{file} is empty.", "Give a table with the columns image and word.")
     if re.match(r"\s*(\{|\[\s*[{\]])", text):
         collection = read_object(str(file), parse_json(str(file), text), is_truth=is_truth)
+    elif not is_truth and (matrix := read_matrix(str(file), text, known)):
+        collection = matrix
     else:
         collection = read_table(parse_sheet(Path(str(file)), text, is_header), known, is_truth=is_truth)
     return replace(collection, root=file.path if file.archive else file.path.parent, paths=[file.path])

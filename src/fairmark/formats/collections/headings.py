@@ -90,6 +90,10 @@ def layout_of(sheet: Sheet, known: Collection[str], *, is_truth: bool) -> Layout
             "Give it a first row such as image,words, with commas between the columns.",
         )
     image = min(by_role["image"], key=lambda heading: HEADINGS["image"].index(_singular(heading)), default=first)
+    if is_list(image) and sheet.columns[image].str.contains(r"^\d+$").all() and not sheet.columns[image].is_empty():
+        raise NotLabelsError(
+            f"{sheet.source} counts {image}, and does not name them.", "If it does, call the column image."
+        )
     rest = [heading for heading in sheet.columns if heading != image]
     roles = ("word", "class", "prediction") if is_truth else ("prediction", "word", "class")
     words = next((own for role in roles if (own := [h for h in by_role[role] if h != image])), [])

@@ -16,17 +16,18 @@ _ITEM = re.compile(r"""(?:np\.\w+\()?(?:'([^']*)'|"([^"]*)"|([^\s,()]+))""")
 
 def split_cells(heading: str, cells: Sequence[str], known: Collection[str]) -> list[list[str]]:
     """Under a plural heading, spaces part the words unless some cell has another mark. A known word is never cut."""
-    plain = [cell for cell in cells if spelling(cell) not in known and not _BRACKETED.fullmatch(cell)]
-    mark = next((mark for mark in ";|\n" + "," * is_list(heading) if any(mark in cell for cell in plain)), None)
+    is_plural, whole = is_list(heading), {cell for cell in cells if known and spelling(cell) in known}
+    plain = "".join(cell for cell in cells if cell not in whole and not _BRACKETED.fullmatch(cell))
+    mark = next((mark for mark in ";|\n" + "," * is_plural if mark in plain), None)
 
     def split(cell: str) -> list[str]:
-        if spelling(cell) in known:
+        if cell in whole:
             return [cell]
         if cell in _NOTHING:
             return []
         if _BRACKETED.fullmatch(cell):
             return [word for groups in _ITEM.findall(cell[1:-1]) if (word := "".join(groups).strip())]
-        if mark or is_list(heading):
+        if mark or is_plural:
             return [word.strip() for word in cell.split(mark) if word.strip()]
         parts = cell.replace(",", " ").split()
         return parts if all(spelling(part) in known for part in parts) else [cell]

@@ -46,24 +46,27 @@ class Cut:
             return "its highest-scored word" if self.top == 1 else top
         return f"the words that score {self.threshold!r} or more" + f", and at most {top}" * bool(self.top)
 
-    def apply(self, image_of: Ints, scores: Floats, true_counts: Ints) -> tuple[Flags, int]:
+    def apply(self, sizes: Ints, scores: Floats, true_counts: Ints) -> tuple[Flags, int]:
         """Which pairs are given, and in how many images a tie lies across the cut.
 
-        The pairs go by image and then by word, and of tied words the first is given.
+        The scores go by image and then by word, and `sizes` says how many each image has. Of tied words the first wins.
         """
         given = scores > -np.inf if self.threshold is None else scores >= self.threshold
         if self.top is None:
             return given, 0
         places = true_counts if self.top == "true" else np.full(len(true_counts), self.top)
-        sizes = np.bincount(image_of, minlength=len(places))
         starts, ties = sizes.cumsum() - sizes, 0
-        for size in np.unique(sizes[sizes > places]).tolist():  # images with as many scores are sorted as one matrix
-            images = np.flatnonzero((sizes == size) & (sizes > places))
+        over = np.flatnonzero(sizes > places)
+        shapes = sizes[over] * (places.max() + 1) + places[over]
+        for images in (over[shapes == shape] for shape in np.unique(shapes)):  # each such set is one matrix
+            size, top = int(sizes[images[0]]), int(places[images[0]])
             pairs = starts[images, None] + np.arange(size)
-            pairs = np.take_along_axis(pairs, (-scores[pairs]).argsort(axis=1, kind="stable"), axis=1)
-            last, first_out = (pairs[range(len(images)), places[images] + shift] for shift in (-1, 0))
-            ties += int(((scores[last] == scores[first_out]) & given[first_out] & (places[images] > 0)).sum())
-            given[pairs[np.arange(size) >= places[images, None]]] = False
+            own = scores[pairs]
+            first_out = np.partition(own, size - top - 1)[:, size - top - 1, None]
+            above, level = own > first_out, own == first_out
+            room = top - above.sum(axis=1, keepdims=True)
+            ties += int((room[:, 0] * (given[pairs] & level).any(axis=1) > 0).sum())
+            given[pairs] &= above | (level & (level.cumsum(axis=1, dtype=np.int32) <= room))
         return given, ties
 
 

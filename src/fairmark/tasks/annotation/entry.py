@@ -10,6 +10,7 @@ import numpy as np
 
 from fairmark.core.combine import Flags, Floats, Ints
 from fairmark.core.errors import InputError, Problem, count, some, with_nearest
+from fairmark.core.indices import starts_of
 from fairmark.core.names import look_alikes, paired
 from fairmark.core.task import Submission
 from fairmark.formats.collections import read_submission
@@ -93,12 +94,7 @@ def _add(entry: Entry, part: Collection, fold: str, truth: Truth, cut: Cut) -> N
         if fault := part.faults.get(name):
             entry.invalid[image] = True
             entry.problems.append(Problem("invalid", fault.cause, fault.mend, case=truth.scored.images[image]))
-    image_of, word_of = images[part.image_of], _words(entry, part, images, truth)[part.word_of]
-    kept = np.flatnonzero((image_of >= 0) & (word_of >= 0))
-    keys, values = (image_of * len(truth.scored.words) + word_of)[kept], part.values[kept]
-    order = keys.argsort(kind="stable")
-    firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))  # two spellings of a word are one
-    keys, values = keys[order][firsts], np.maximum.reduceat(values[order], firsts)
+    keys, values = _keyed(part, images, _words(entry, part, images, truth), len(truth.scored.words))
     entry.scored |= part.scored
     if part.scored:
         entry.answers.append(Answers(keys, _given(entry, part.source, keys, values, truth, cut), values))
@@ -106,12 +102,25 @@ def _add(entry: Entry, part: Collection, fold: str, truth: Truth, cut: Cut) -> N
         entry.answers.append(Answers(keys, np.ones(len(keys), bool), np.full(len(keys), np.nan)))
 
 
+def _keyed(part: Collection, images: Ints, words: Ints, vocabulary: int) -> tuple[Ints, Floats]:
+    kept = (images >= 0)[part.image_of] & (words >= 0)[part.word_of]
+    keys, values = ((images * vocabulary)[part.image_of] + words[part.word_of])[kept], part.values[kept]
+    order = keys.argsort(kind="stable")
+    keys, values = keys[order], values[order]
+    if len(np.unique(words[words >= 0])) == (words >= 0).sum():
+        return keys, values
+    firsts = starts_of(keys)  # two spellings of a word are one
+    return keys[firsts], np.maximum.reduceat(values, firsts)
+
+
 def _given(entry: Entry, source: str, keys: Ints, scores: Floats, truth: Truth, cut: Cut) -> Flags:
     scored = truth.scored
     if cut.top == "true":  # the true number says nothing of an unjudged word, so that takes no place
         unjudged = (scored.image_of * len(scored.words) + scored.word_of)[~scored.carried]
         scores = np.where(np.isin(keys, unjudged), -np.inf, scores)
-    given, ties = cut.apply(keys // len(scored.words), scores, truth.true_counts)
+    given, ties = cut.apply(
+        np.diff(keys.searchsorted(np.arange(len(scored.images) + 1) * len(scored.words))), scores, truth.true_counts
+    )
     if ties:
         cause = f"{source}: in {count(ties, 'image')}, words of equal score lie on both sides of the cut."
         entry.problems.append(warning(cause, "The first by name are given. Finer scores would settle it."))

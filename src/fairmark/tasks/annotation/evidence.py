@@ -15,13 +15,17 @@ def words_table(algorithm: str, truth: Collection, answers: Sequence[Answers], *
     """A row for each word that is true of an image, unjudged or given; and with `every_score`, that has a score."""
     keys, given, scores = (np.concatenate([vars(own)[name] for own in answers]) for name in ("keys", "given", "scores"))
     known = truth.image_of * len(truth.words) + truth.word_of
-    rows = np.sort(np.concatenate([known, keys if every_score else keys[given]]), kind="stable")
-    rows = rows[np.diff(rows, prepend=-1) > 0]
-    places = rows.searchsorted(keys).clip(max=len(rows) - 1)
-    kept = rows[places] == keys
-    columns = {"truth": np.zeros(len(rows)), "given": np.zeros(len(rows), bool), "score": np.full(len(rows), np.nan)}
+    if answers[1:] or not every_score:
+        kept = np.flatnonzero(given | np.isin(keys, known) | every_score)
+        kept = kept[keys[kept].argsort(kind="stable")]
+        keys, given, scores = keys[kept], given[kept], scores[kept]
+    places = keys.searchsorted(known)
+    new = np.append(keys, -1)[places] != known
+    rows, given, scores = (
+        np.insert(own, places[new], fill) for own, fill in ((keys, known[new]), (given, False), (scores, np.nan))
+    )
+    columns = {"truth": np.zeros(len(rows), np.float32), "given": given, "score": scores}
     columns["truth"][rows.searchsorted(known)] = truth.values
-    columns["given"][places[kept]], columns["score"][places[kept]] = given[kept], scores[kept]
     images, words = np.divmod(rows, len(truth.words))
     return pl.DataFrame(columns, nan_to_null=True).select(
         algorithm=pl.lit(algorithm),

@@ -30,10 +30,12 @@ class Ledger:
         self._evidence = table = scores.evidence[WORDS]
         self.words = tuple(in_order(table["word"].filter(table["truth"]).unique()))
         self.attempted: Flags = ~skipped_targets(scores.statuses[scores.algorithms.index(algorithm)])[:, 0]
-        rows = table if len(scores.algorithms) == 1 else table.filter(table["algorithm"] == algorithm)
-        image = _numbers(rows["case"], scores.cases)
-        rows = rows.filter(kept := self.attempted[image])
-        self.image: Ints = image[kept]
+        rows = table.filter(table["algorithm"] == algorithm)
+        runs = rows["case"].rle().struct.unnest()
+        image = _numbers(runs["value"], scores.cases).repeat(runs["len"])
+        if not self.attempted.all():
+            rows, image = rows.filter(self.attempted[image]), image[self.attempted[image]]
+        self.image: Ints = image
         self.word: Ints = _numbers(rows["word"], self.words)
         self.judged: Flags = rows["truth"].is_not_null().to_numpy()
         self.true: Flags = rows["truth"].fill_null(False).to_numpy()

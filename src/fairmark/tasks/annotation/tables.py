@@ -54,9 +54,16 @@ class Line:
 def lines_of(scores: Scores, members: Flags) -> list[Line]:
     """The best first, by the first metric; an algorithm that skipped anything comes after those that did not."""
     lines = [Line(scores, name, own) for name, own in zip(scores.algorithms, members, strict=True) if own.any()]
-    return sorted(
-        lines,
-        key=lambda line: (line.count(Status.SKIPPED) > 0, -np.nan_to_num(line.values(scores.metrics[0])[ALL], nan=-1)),
+    return (
+        lines
+        if len(lines) < 2
+        else sorted(
+            lines,
+            key=lambda line: (
+                line.count(Status.SKIPPED) > 0,
+                -np.nan_to_num(line.values(scores.metrics[0])[ALL], nan=-1),
+            ),
+        )
     )
 
 

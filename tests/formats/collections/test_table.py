@@ -1,0 +1,154 @@
+import gzip
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from fairmark import InputError
+from fairmark.formats.collections import collection, matrix, read_collection
+from fairmark.formats.collections.matching import match_images
+from tests.support import said, write
+from tests.words import annotate, given, labels
+
+WORDS = {"007": ["sea", "sky"], "b/é.jpg": ["sky"], "c": []}
+SHAPES = [
+    "image,split,tags\n007,train,sky sea sky\nb/é.jpg,test,sky\nc,test,\n",
+    "Results\n\nFile Name;Labels\r\n007;sky, sea\r\n.\\b\\é.jpg;sky\r\nc;NA\r\n",
+    ",image,keywords\n0,007,\"['sky', 'sea']\"\n1,b/é.jpg,['sky']\n2,c,[]\n",
+    "image\tlabel\n007\tsky|sea\nb/é.jpg\tsky\nc\t\n",
+    "word,image\nsky,007\nsky,b/é.jpg\nsea,007\n,c\n",
+    "image,word,score\n007,sky,1\n007,sea,1\nb/é.jpg,sky,1\nc,sky,0\n",
+    "image,word1,word2\n007,sky,sea\nb/é.jpg,sky,\nc,,\n",
+    "image,fold,sky,sea\n007,0,1,1\nb/é.jpg,1,1.0,0\nc,1,0,0\n",
+    "photo;sky;sea\n007;x;X\nb/é.jpg;x;\nc;;\n",
+    ",sky,sea\n007,True,True\nb/é.jpg,True,False\nc,False,False\n",
+    json.dumps(WORDS),
+]
+
+
+@pytest.mark.parametrize("text", SHAPES)
+def test_every_shape_reads_alike_as_truth_and_as_submission(text):
+    assert labels(write("t.csv", text)) == WORDS
+    scores = annotate("t.csv", WORDS)
+    assert (given(scores), said(scores)) == (WORDS, "")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_packed_table_in_any_encoding_reads(encoding):
+    assert labels(write("t.csv.gz", gzip.compress(SHAPES[0].encode(encoding)))) == WORDS
+
+
+@pytest.mark.parametrize("kind", [pl.DataFrame, pd.DataFrame])
+def test_a_data_frame_may_hold_lists(kind):
+    truth = {"a": ["traffic light"], "b": ["sky", "sea"]}
+    frame = kind({"image": list(truth), "words": list(truth.values())})
+    assert annotate(truth, frame).value("f1") == annotate(frame, truth).value("f1") == 1
+
+
+def test_a_space_parts_words_only_under_a_plural_heading_and_doubts_are_told():
+    rows = "".join(f"{n},{word}\n" for n, word in enumerate(["traffic light", "dog"] * 3))
+    assert read_collection(write("t.csv", f"image,label\n{rows}")).problems == []
+    assert "read as several words" in read_collection(write("t.csv", f"image,labels\n{rows}")).problems[0].cause
+    assert annotate("t.csv", "t.csv", vocabulary=["traffic light", "dog"]).value("recall", "traffic light") == 1
+    listed = write("t.csv", "image,label\n1,sky sea\n2,sky\n3,sea sun\n")
+    assert "'sky sea' is read as one word" in read_collection(listed).problems[0].cause
+    assert given(annotate(listed, {"1": ["sky", "sea", "sun"]})) == {"1": ["sea", "sky"]}
+
+
+def test_a_blank_among_noes_is_not_judged():
+    assert labels(write("t.csv", "image,sky,sea\na,1,\nb,-1,1\n")) == {"a": ["sea?", "sky"], "b": ["sea"]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image,label,sky,sea\n007,sky,0.1,0.9\n",
+        "image,label,prediction\n007,sky,sea\n",
+        "image;SEA;sky\n007;0,9;-inf\n",
+    ],
+)
+def test_a_dump_that_holds_the_truth_beside_its_answer_is_read_by_the_answer(text):
+    assert given(annotate(write("s.csv", text), WORDS, top=1))["007"] == ["sea"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("a.jpg,sky\nb.jpg,sea\n", "starts with 'a.jpg', where the names"),
+        ("image,tags\n,sky\n", "line 2: the image has no name"),
+        ("image,tags\n", "gives no image a word"),
+        ("image,tags,words\na,b,c\n", "has words in tags and words"),
+        ("image,sky,sea\na,0.2,0.7\n", "give the truth first"),
+        ("image,word,score\na,sky,0.2\n", "line 2 has the score 0.2"),
+        ("image,sky,sea\na,1,0\nb,l,1\nc,0,1\n", "line 3, column sky: 'l' is not yes or no"),
+        ("image,sky,sea\na,1,0\nb,-1,1\n", "line 3, column sky: '-1'"),
+        ("image,split,word\na,train,sky\na,test,sea\n", "a has more than one split"),
+        ("image,split,word\na,test,all\n", "the word 'all'"),
+        ("image,split,word\na,testing,sky\n", r"no image in test \(nearest: testing\)"),
+        ('{"a": ["sky"', "line 1: Expecting"),
+        ("", "is empty"),
+    ],
+)
+def test_an_unusable_truth_names_the_place_and_cause(text, words):
+    with pytest.raises(InputError, match=words):
+        annotate(WORDS, write("t.csv", text), split="test")
+
+
+def test_several_algorithms_in_one_table_are_refused():
+    with pytest.raises(InputError, match="more than one model: x and y"):
+        annotate(write("s.csv", "model,image,word\nx,c,sky\ny,c,sea\n"), WORDS)
+
+
+def test_a_table_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(collection, "MAX_WORD_CELLS", 5)
+    with pytest.raises(InputError, match="6 pairs of an image and a word, past the limit of 5"):
+        annotate(write("s.csv", SHAPES[7]), WORDS)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_fast"),
+    [
+        ("", "", True),
+        ("\nc,", '\n" c ",', True),
+        (",", ";", True),
+        ("0.25", "", False),
+        ("0.25", "nan", False),
+        ("0.25", "high", False),
+        ("\nc,", "\n007,", False),
+        ("\nc,", "\n\n# a comment\nc,", False),
+        ("image", "title\nimage", False),
+    ],
+)
+def test_the_fast_way_to_read_scores_gives_what_the_plain_way_does(old, new, is_fast, monkeypatch):
+    path = write("s.csv", "image,sky,Sea\n007,0.1,0.7\nb\\é.jpg,0.5,-inf\nc,0.25,1e-3\n".replace(old, new))
+    plain = annotate(path, WORDS)
+    monkeypatch.setattr(matrix, "LARGE", 0)
+    assert (matrix.read_matrix("s.csv", Path(path).read_text(), {"sky", "sea"}) is not None) == is_fast
+    fast = annotate(path, WORDS)
+    assert fast.evidence["words"].equals(plain.evidence["words"]) and fast.problems == plain.problems
+    assert np.array_equal(fast.statuses, plain.statuses)
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["/data/a/1.png", "2", "x/3.jpg"], {"/data/a/1.png": 0, "2": 2, "x/3.jpg": 3}),
+        (["1.jpg", "c/2.jpg"], {}),
+        (["a/2.jpg", "2.jpg"], {"a/2.jpg": 2}),
+        (["train/3.jpg", "test/3.jpg"], {}),
+    ],
+)
+def test_a_path_finds_the_one_image_that_ends_alike(names, expected):
+    assert match_images(names, ["a/1.jpg", "b/1.jpg", "a/2.jpg", "3.jpg"]) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["sky\nsea\n", "Word\r\n SKY \r\n\r\nsea\r\nsky", "id;name;word\n1;a;sky\n2;b;sea\n", '# two\n"sky",\nsea,\n'],
+)
+def test_a_vocabulary_reads_however_it_was_saved(text):
+    scores = annotate(WORDS, WORDS | {"c": ["sun"]}, vocabulary=write("v.txt", text))
+    assert (list(scores.options["popularity"]), said(scores)) == (["sea", "sky"], "")

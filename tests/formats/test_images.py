@@ -1,0 +1,98 @@
+import struct
+import zlib
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from fairmark import InputError
+from fairmark.formats.images import Photo, find_photos
+from tests.support import command, write
+from tests.words import photo, save_photo
+
+PIXELS = photo(12, 20)
+GREY = PIXELS[..., 0]
+
+
+def read(path):
+    return find_photos([Path(path)])[0].read()[0]
+
+
+@pytest.mark.parametrize("ending", ["png", "tif", "bmp", "ppm", "webp", "jp2"])
+def test_every_lossless_format_gives_its_pixels_whatever_it_is_called(ending):
+    assert np.array_equal(read(Path(save_photo(f"a.{ending}", PIXELS, lossless=True)).rename("a.jpg")), PIXELS)
+
+
+@pytest.mark.parametrize(
+    ("name", "stored"),
+    [
+        ("a.png", GREY),
+        ("a.png", GREY * np.uint16(257)),
+        ("a.pgm", GREY * np.uint16(257)),
+        ("a.tif", (GREY * np.uint16(256)).astype(">u2")),
+        ("a.tif", np.float32(GREY / 255)),
+        ("a.tif", np.float32(GREY)),
+        ("a.tif", np.int32(GREY)),
+        ("a.png", np.dstack([GREY, np.full_like(GREY, 255)])),
+    ],
+)
+def test_greys_of_any_depth_become_the_same_rgb(name, stored):
+    assert np.array_equal(read(save_photo(name, stored)), np.dstack([GREY] * 3))
+
+
+def test_16_bit_colour_palettes_inks_and_bits_show_their_colours():
+    cv2.imwrite("deep.png", PIXELS[..., ::-1] * np.uint16(257))
+    assert np.array_equal(read("deep.png"), PIXELS)
+    paletted = Image.fromarray(PIXELS).quantize(16)
+    assert np.array_equal(read(save_photo("a.gif", paletted)), np.reshape(paletted.getpalette(), (-1, 3))[paletted])
+    for name in ("inks.jpg", "inks.tif"):
+        assert read(save_photo(name, Image.new("CMYK", (8, 8), (0, 255, 255, 0))))[0, 0].tolist() == [255, 0, 0]
+    assert np.array_equal(read(save_photo("bits.png", GREY > 128))[..., 0], (GREY > 128) * 255)
+
+
+def test_what_is_transparent_is_white():
+    rgba = np.uint8([[[10, 20, 30, 0], [10, 20, 30, 255], [0, 0, 255, 51]]])
+    assert read(save_photo("a.png", rgba)).tolist() == [[[255, 255, 255], [10, 20, 30], [204, 204, 255]]]
+    for stored, clear in (
+        (np.uint8([[7, 9]]), 7),
+        (np.uint16([[7, 9 * 257]]), 7),
+        (np.uint8([[[7] * 3, [9] * 3]]), (7,) * 3),
+    ):
+        assert read(save_photo("a.png", stored, transparency=clear))[0, :, 0].tolist() == [255, 9]
+    assert read(save_photo("a.gif", np.uint8([[0, 9]]), transparency=0))[0, :, 0].tolist() == [255, 9]
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.jpg"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_turned_image_is_read_upright(name, orientation):
+    upright, exif = Image.fromarray(read(save_photo(name, PIXELS))), Image.Exif()
+    exif[274] = upright.getexif()[274] = orientation
+    assert np.array_equal(read(save_photo(name, PIXELS, exif=exif)), ImageOps.exif_transpose(upright))
+
+
+@pytest.mark.parametrize(("name", "spoil"), [("a.jpg", slice(700)), ("a.png", slice(-40)), ("a.png", slice(0))])
+def test_a_truncated_image_is_refused(name, spoil):
+    with pytest.raises(InputError, match=f"{name} is (truncated|empty)"):
+        read(write(name, Path(save_photo(name)).read_bytes()[spoil]))
+
+
+@pytest.mark.parametrize("side", [13_100, 100_000])
+def test_an_image_past_the_limit_is_refused_from_its_header(side):
+    header = b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 0, 0, 0, 0)
+    whole = Path(save_photo("a.png", GREY)).read_bytes()
+    write("a.png", whole[:12] + header + struct.pack(">I", zlib.crc32(header)) + whole[33:])
+    done = command("describe", "a.png")
+    assert (done.exit_code, "limit of 170,000,000" in done.stderr) == (2, True)
+
+
+def test_a_dim_16_bit_image_is_warned_of_each_time():
+    save_photo("a.png", GREY * np.uint16(16))
+    assert all("nearly black" in command("describe", "a.png", "-d", "ch").stderr for _ in range(2))
+
+
+@pytest.mark.parametrize("array", [np.zeros(5), np.zeros((3, 9, 9)), np.zeros((0, 3)), "x", [[1.0, np.nan]], [[-1, 2]]])
+def test_an_array_that_is_no_picture_is_refused(array):
+    with pytest.raises(InputError, match="The image mine"):
+        Photo("mine", array).read()
