@@ -73,8 +73,9 @@ def _kinds(grey: Pixels, cell: int) -> Pixels:
     half, (rows, columns) = cell // 2, (length // cell for length in grey.shape)
     quarters = grey[: rows * cell, : columns * cell]
     if half > 1:
-        quarters = quarters.reshape(2 * rows, half, -1).sum(axis=1).reshape(2 * rows, -1, half).sum(axis=2)
-    a, b, c, d = (quarters[y::2, x::2] / half**2 for y in (0, 1) for x in (0, 1))
+        quarters = quarters.reshape(2 * rows, half, -1).sum(axis=1).reshape(2 * rows, -1, half).sum(axis=2) / half**2
+    # Single pixels are whole numbers, for which float32 decides alike, and sooner.
+    a, b, c, d = (quarters[y::2, x::2].astype(float if half > 1 else np.float32) for y in (0, 1) for x in (0, 1))
     # Rounding decides ties, in one image of nine. With the terms in this order it does so as in the reference software.
     strengths = a + c - (b + d), a + b - (c + d), math.sqrt(2) * (a - d), math.sqrt(2) * (b - c), 2 * (a - b - c + d)
     kinds, strongest = np.zeros(a.shape, np.uint8), np.abs(strengths[0])

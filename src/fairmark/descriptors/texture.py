@@ -7,6 +7,7 @@ a radius counts cycles across the square. A radius of half the side or more is f
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -22,7 +23,7 @@ from fairmark.descriptors.pixels import Pixels, grey_of
 LENGTH = 62
 MOST_SQUARES = 16
 _SIDE, _RADII, _ANGLES = 128, 64, 180  # the reference software's
-_AT_ONCE = 6  # horizontal frequencies, so that their samples stay in the processor's cache
+_AT_ONCE = 12  # horizontal frequencies, so that their samples stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,39 +89,56 @@ def _weighted(weights: Floats, cc: Floats, cs: Floats, sc: Floats, ss: Floats) -
 
 
 def _of_lattice(grey: Pixels, lattice: Lattice) -> Floats:
-    """The same for many blocks, without their spectra. A sample is linear in the pixels, so one matrix product
-    transforms the rows of all blocks, and for each horizontal frequency another gives just the samples beside it."""
-    side, samples = lattice.side, _samples(min(_RADII, lattice.side // 2))
-    windows = sliding_window_view(grey, (side, side))[:: lattice.step, :: lattice.step]
-    blocks = windows.transpose(3, 2, 0, 1).astype(np.int32, order="C").reshape(side, side, -1)  # [x, y, block]
-    folded = _fold(_fold(blocks, axis=1), axis=1).astype(float)  # [even or odd across, and down, x, y, block]
+    """The same for many blocks, without their spectra. A sample is linear in the pixels, so for each horizontal
+    frequency one matrix product gives, from the rows' transforms, just the samples that lie beside it."""
+    side, step, samples = lattice.side, lattice.step, _samples(min(_RADII, lattice.side // 2))
+    strips = sliding_window_view(grey, side, axis=1)[:, ::step].transpose(2, 0, 1).astype(float, order="C")
     across, downs = _folded_waves(side)
-    bounds = np.cumsum([0, *(down.shape[1] for down in downs)])
-    rows = across[:, None] @ folded.reshape(2, 2, side // 2 + 1, -1)
-    moments = np.zeros((2, 30, len(lattice)))
+    neighbours, moments = _neighbours(_row_transforms(strips, across), lattice), np.zeros((2, 30, len(lattice)))
+    start = 0
     for first in range(0, len(downs), _AT_ONCE):
-        last = min(first + _AT_ONCE, len(downs))
-        parts = np.empty((2, 2, bounds[last] - bounds[first], len(lattice)))
-        for frequency in range(first, last):
-            low, high = bounds[frequency : frequency + 2] - bounds[first]
-            beside = rows[:, :, frequency : frequency + 2].reshape(2, 2, side + 2, -1)
-            np.matmul(downs[frequency], beside, out=parts[:, :, low:high])
+        bounds = np.cumsum([0, *(down.shape[1] for down in downs[first : first + _AT_ONCE])]).tolist()
+        parts = np.empty((2, 2, bounds[-1], len(lattice)))
+        for frequency, (low, high) in enumerate(pairwise(bounds), first):
+            np.matmul(downs[frequency], next(neighbours), out=parts[:, :, low:high])
         (cc, sc), (cs, ss) = parts
-        moments += _weighted(samples.weights[..., bounds[first] : bounds[last]], cc, cs, sc, ss)
-    mean, mean_square = (own.sum(axis=(0, 1), dtype=np.int64) / side**2 for own in (blocks, blocks**2))
+        moments += _weighted(samples.weights[..., start : start + bounds[-1]], cc, cs, sc, ss)
+        start += bounds[-1]
+    by_row = strips.sum(axis=0), np.einsum("xyj,xyj->yj", strips, strips)
+    mean, mean_square = (sliding_window_view(own, side, axis=0)[::step].mean(axis=2).ravel() / side for own in by_row)
     return _values(mean, mean_square, moments).T.reshape(lattice.rows, lattice.columns, LENGTH)
 
 
-def _fold(values: Any, axis: int) -> Any:
-    """The sums and the differences of the pixels on both sides of the centre. A cosine needs only those, and a sine
-    only these, which halves the work. They gain a first axis."""
-    half = values.shape[axis] // 2
-    folded = np.zeros((2, *values.shape[:axis], half + 1, *values.shape[axis + 1 :]), values.dtype)
-    source, (sums, differences) = np.moveaxis(values, axis, 0), np.moveaxis(folded, axis + 1, 1)
-    sums[:half] = differences[:half] = source[half:]
-    sums[1:] += source[half - 1 :: -1]
-    differences[1:] -= source[half - 1 :: -1]
-    return folded
+def _row_transforms(strips: Floats, across: Floats) -> Iterator[Floats]:
+    """For each frequency, [cosine or sine, y, strip] from strips[x, y, strip]: blocks above one another share them.
+
+    A cosine needs only the sums of the pixels on both sides of the centre, and a sine only their differences.
+    Folding them so halves the work.
+    """
+    half = len(strips) // 2
+    folded = np.zeros((2, half + 1, *strips.shape[1:]))
+    folded[:, :half] = strips[half:]
+    folded[0, 1:] += strips[half - 1 :: -1]
+    folded[1, 1:] -= strips[half - 1 :: -1]
+    for first in range(0, across.shape[1], 2 * _AT_ONCE):
+        waves = across[:, first : first + 2 * _AT_ONCE]
+        transforms = np.empty((waves.shape[1], 2, strips[0].size))
+        np.matmul(waves, folded.reshape(2, half + 1, -1), out=transforms.swapaxes(0, 1))
+        yield from transforms.reshape(-1, 2, *strips.shape[1:])
+
+
+def _neighbours(transforms: Iterator[Floats], lattice: Lattice) -> Iterator[Floats]:
+    """[wave across, wave down, y at the even and then the odd frequency, block]: each two in turn, folded downwards."""
+    half = lattice.side // 2
+    below, above = (lattice.tops + half + sign * np.arange(half + 1)[:, None] for sign in (1, -1))
+    both = np.empty((2, 2, 2, half + 1, lattice.rows, lattice.columns))
+    for frequency, transform in enumerate(transforms):
+        lower, upper = transform.take(below, axis=1, mode="clip"), transform.take(above, axis=1, mode="clip")
+        lower[:, half] = upper[:, 0] = 0  # the block's first row and its centre have no partner
+        np.add(lower, upper, out=both[:, 0, frequency % 2])
+        np.subtract(lower, upper, out=both[:, 1, frequency % 2])
+        if frequency:
+            yield both.reshape(2, 2, -1, len(lattice))
 
 
 @lru_cache(maxsize=8)
@@ -138,8 +156,11 @@ def _folded_waves(side: int) -> tuple[Floats, list[Floats]]:
     (row, y), (column, x) = (np.divmod(place[:, None], 1) for place in (samples.vertical, samples.horizontal))
     rows = row[:, 0].astype(int)
     between = (1 - y) * waves[:, rows] + y * waves[:, rows + 1]
-    down = np.concatenate([(1 - x) * between, x * between], axis=2)
-    return waves, [down[:, low:high] for low, high in pairwise(column[:, 0].searchsorted(range(samples.frequencies)))]
+    odd = np.where(column % 2, 1 - x, x)  # the odd frequency's share
+    down = np.concatenate([(1 - odd) * between, odd * between], axis=2)
+    return waves, [
+        down[:, low:high].copy() for low, high in pairwise(column[:, 0].searchsorted(range(samples.frequencies)))
+    ]
 
 
 @lru_cache(maxsize=8)
