@@ -132,10 +132,11 @@ def sample(
     if out is not None:
         check_destination(Path(out))
     labels = read_collection(as_path(collection))
-    design = Design.drawn(labels.with_only(np.flatnonzero(labels.in_split(split))), settings, group)
+    chosen, doubts = labels.in_split(split)
+    design = Design.drawn(labels.with_only(np.flatnonzero(chosen)), settings, group)
     copies, problems = find_copies(design.sample, None if images is None else Path(images), pool)
     design = replace(design, copies=copies)
-    drawn = Sample(design, split, [*labels.problems, *statements.warnings(design), *problems])
+    drawn = Sample(design, split, [*labels.problems, *doubts, *statements.warnings(design), *problems])
     if out is not None:
         drawn.save(out)
     warn(drawn.problems)

@@ -47,7 +47,7 @@ def test_a_folder_for_each_class_needs_only_names():
 def test_train_and_test_folders_are_splits_and_not_classes():
     touch("c/train/cup/1.jpg", "c/test/cup/1.jpg", "c/test/loose.jpg")
     collection = read_collection(Path("c"))
-    assert (collection.words, collection.in_split("TEST").tolist()) == (["cup"], [True, False])
+    assert (collection.words, collection.in_split("TEST")[0].tolist()) == (["cup"], [True, False])
     assert "loose.jpg: passed over" in collection.problems[0].cause
 
 
@@ -94,7 +94,7 @@ def test_voc_leaves_difficult_objects_unjudged_and_knows_its_splits():
     for name, text in {"train": "1\n", "val": "2\n", "trainval": "1\n2\n", "test": "3\n"}.items():
         write(f"voc/ImageSets/Main/{name}.txt", text)
     assert labels("voc") == labels("voc/Annotations") == {"1.jpg": ["cat?", "dog"], "2.jpg": ["cat"], "3.jpg": []}
-    assert read_collection(Path("voc")).in_split("trainval").tolist() == [True, True, False]
+    assert read_collection(Path("voc")).in_split("trainval")[0].tolist() == [True, True, False]
 
 
 def test_vocs_lists_stand_in_for_its_xml():

@@ -22,7 +22,7 @@ SHAPES = [
     "word,image\nsky,007\nsky,b/é.jpg\nsea,007\n,c\n",
     "image,word,score\n007,sky,1\n007,sea,1\nb/é.jpg,sky,1\nc,sky,0\n",
     "image,word1,word2\n007,sky,sea\nb/é.jpg,sky,\nc,,\n",
-    "image,fold,sky,sea\n007,0,1,1\nb/é.jpg,1,1.0,0\nc,1,0,0\n",
+    "image,fold,sky,sea\n007,0,1,1\nb/é.jpg,1,1.000e+00,0\nc,1,0,0\n",
     "photo;sky;sea\n007;x;X\nb/é.jpg;x;\nc;;\n",
     ",sky,sea\n007,True,True\nb/é.jpg,True,False\nc,False,False\n",
     json.dumps(WORDS),
@@ -56,6 +56,31 @@ def test_a_space_parts_words_only_under_a_plural_heading_and_doubts_are_told():
     listed = write("t.csv", "image,label\n1,sky sea\n2,sky\n3,sea sun\n")
     assert "'sky sea' is read as one word" in read_collection(listed).problems[0].cause
     assert given(annotate(listed, {"1": ["sky", "sea", "sun"]})) == {"1": ["sea", "sky"]}
+
+
+def test_one_stray_comma_does_not_join_the_words_of_every_other_row():
+    lists = ["sky sea", "sea sun", "sun sky", "sky sea sun", "sky, sun"]
+    assert labels(write("t.csv", "image\ttags\n" + "".join(f"{n}\t{cell}\n" for n, cell in enumerate(lists))))["3"] == [
+        "sea",
+        "sky",
+        "sun",
+    ]
+    mixed = read_collection(write("t.csv", "image\ttags\n1\tsky, sea\n2\tsky sea\n3\thot dog, sky\n"))
+    assert ("hot dog" in mixed.words, "'sky sea' is read as one word" in mixed.problems[0].cause) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("truth", "submission", "words"),
+    [
+        ("a,test,sky\nb,Test.,sky\nc,,sky\nd,train,sky", "image,word\na,sky", "blank, or nearly test, for b and c."),
+        ("a,test,sky sea", "image,sky\na,0.5", "has no column for sea"),
+        ("a,test,sky sea sun", "image,sky,sea,sun\na,0.5,n/a,0.1", "no score in 1 cell, first on line 2"),
+    ],
+)
+def test_what_looks_like_a_slip_is_reported(truth, submission, words):
+    assert words in said(
+        annotate(write("s.csv", submission), write("t.csv", f"image,split,tags\n{truth}"), split="test")
+    )
 
 
 def test_a_blank_among_noes_is_not_judged():

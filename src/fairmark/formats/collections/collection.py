@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -44,6 +45,7 @@ class Collection:
     faults: Mapping[str, InputError] = field(default_factory=dict)  # by image, of a submission
     ids: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # COCO's: by image or word, each id's name
     by_ids: bool = False  # the images and words are such ids
+    is_wide: bool = False  # each word has a column
     root: Path | None = None  # the folder or zip in which the images would lie
     paths: Sequence[Path] = ()
     problems: Sequence[Problem] = ()
@@ -122,12 +124,12 @@ class Collection:
         name = next((name for split in SPLITS for name in (*self.columns, *self.varying) if bare(name) == split), None)
         return None if name is None else np.array([v.casefold() for v in self.column(name, "--split")[1]], object)
 
-    def in_split(self, split: str | None) -> Flags:
-        """[image]. Several are named between commas."""
+    def in_split(self, split: str | None) -> tuple[Flags, list[Problem]]:
+        """[image], and a warning of any whose split looks like a slip. Several are named between commas."""
         if split is None:
-            return np.ones(len(self.images), bool)
-        if (values := self.split_column()) is None:
-            raise InputError(f"--split {split}: {self.source} has no column called split.", "Add one, or leave it out.")
+            return np.ones(len(self.images), bool), []
+        if (values := self.split_column()) is None or not any(values):
+            raise InputError(f"--split {split}: {self.source} gives no image a split.", "Add a column called split.")
         known, asked = set(values) - {""}, str(split).casefold()
         names = [asked] if asked in known else asked.replace("trainval", "train,val").replace(" ", "").split(",")
         if strays := [name for name in names if name not in known]:
@@ -135,7 +137,10 @@ class Collection:
                 f"--split: {self.source} has no image in {with_nearest(strays, known)}.",
                 f"Choose among {some(in_order(known), 20)}.",
             )
-        return np.isin(values, names)
+        alike = [v for v in known - {*names} if bare(unicodedata.normalize("NFKC", v)) in names and not v[0].isdigit()]
+        doubtful = [self.images[image] for image in np.flatnonzero(np.isin(values, ["", *alike])).tolist()]
+        cause = f"{self.source}: the split is blank, or nearly {split}, for {some(doubtful, 3)}."
+        return np.isin(values, names), [warning(cause, "Those images are left out.")] * bool(doubtful)
 
 
 def _places(chosen: Ints, size: int) -> Ints:

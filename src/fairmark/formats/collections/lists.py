@@ -1,4 +1,4 @@
-"""The words in one cell of a table."""
+"""The words in one cell of a table. A space may part two words, or join one."""
 
 from __future__ import annotations
 
@@ -15,10 +15,13 @@ _ITEM = re.compile(r"""(?:np\.\w+\()?(?:'([^']*)'|"([^"]*)"|([^\s,()]+))""")
 
 
 def split_cells(heading: str, cells: Sequence[str], known: Collection[str]) -> list[list[str]]:
-    """Under a plural heading, spaces part the words unless some cell has another mark. A known word is never cut."""
+    """Under a plural heading, spaces part the words unless another mark does. A known word is never cut."""
     is_plural, whole = is_list(heading), {cell for cell in cells if known and spelling(cell) in known}
-    plain = "".join(cell for cell in cells if cell not in whole and not _BRACKETED.fullmatch(cell))
-    mark = next((mark for mark in ";|\n" + "," * is_plural if mark in plain), None)
+    plain = [cell for cell in cells if cell not in whole and not _BRACKETED.fullmatch(cell)]
+    joined = "".join(plain)
+    marks = [mark for mark in ";|\n" + "," * is_plural if mark in joined]
+    # A few stray marks do not make one word of every list that has only spaces.
+    by_spaces = is_plural and (not marks or _has_spaced_lists(plain, marks))
 
     def split(cell: str) -> list[str]:
         if cell in whole:
@@ -27,28 +30,39 @@ def split_cells(heading: str, cells: Sequence[str], known: Collection[str]) -> l
             return []
         if _BRACKETED.fullmatch(cell):
             return [word for groups in _ITEM.findall(cell[1:-1]) if (word := "".join(groups).strip())]
-        if mark or is_plural:
-            return [word.strip() for word in cell.split(mark) if word.strip()]
-        parts = cell.replace(",", " ").split()
-        return parts if all(spelling(part) in known for part in parts) else [cell]
+        if by_spaces:
+            return re.findall(r"[^\s;|,]+", cell) if marks else cell.split()
+        pieces = map(str.strip, cell.split(marks[0])) if marks else [cell]
+        return [word for piece in pieces if piece for word in _known_words(piece, known)]
 
     return list(map(split, cells))
 
 
+def _has_spaced_lists(cells: Sequence[str], marks: Sequence[str]) -> bool:
+    """Lists make more different cells than they have words, and names of several words make fewer."""
+    unmarked = [cell for cell in cells if not any(mark in cell for mark in marks)]
+    spaced = [cell for cell in unmarked if " " in cell]
+    return len(spaced) > max(len(cells) - len(unmarked), len(set(" ".join(spaced).split())))
+
+
+def _known_words(text: str, known: Collection[str]) -> list[str]:
+    if not known or spelling(text) in known:
+        return [text]
+    parts = text.replace(",", " ").split()
+    return parts if all(spelling(part) in known for part in parts) else [text]
+
+
 def doubts(source: str, heading: str, cells: Sequence[str], lists: Sequence[list[str]], rows: int) -> Iterator[Problem]:
-    """A space may part two words or join one. Lists make more different cells than words, and names make fewer."""
-    spaced = [(cell, words) for cell, words in zip(cells, lists, strict=True) if " " in cell and words]
-    parts = {part for cell in cells for part in cell.replace(",", " ").split()}
-    if whole := next((cell for cell, words in spaced if words == [cell]), None):
-        alone = {cell for cell in cells if " " not in cell}
-        shared = sum(part in alone for cell, _ in spaced for part in cell.split()) >= len(spaced)
-        if not is_list(heading) and 2 * len(spaced) >= len(cells) and (shared or len(cells) >= len(parts)):
-            yield warning(
-                f"{source}: '{whole}' is read as one word, since its column is called {heading}.",
-                "If it is a list, call the column words.",
-            )
-    cut = next((cell for cell, words in spaced if words == cell.split()), None)
-    if cut and 3 * len(cells) <= rows and len(cells) < len(parts):
+    words = dict.fromkeys(word for own in lists for word in own)
+    spaced = [word for word in words if " " in word or "," in word]
+    parts = {word: word.replace(",", " ").split() for word in words}
+    distinct = len({part for own in parts.values() for part in own})
+    made_of_others = [word for word in spaced if all(part in words for part in parts[word])]
+    if made_of_others or (2 * len(spaced) >= len(words) and spaced and len(words) >= distinct):
+        mend = "call the column words" if not is_list(heading) else "put the same mark between the words of every row"
+        yield warning(f"{source}: '{(made_of_others or spaced)[0]}' is read as one word.", f"If it is a list, {mend}.")
+    cut = next((cell for cell, own in zip(cells, lists, strict=True) if own[1:] and own == cell.split()), None)
+    if cut and 3 * len(cells) <= rows and len(cells) < distinct:
         yield warning(
             f"{source}: '{cut}' is read as several words, since its column is called {heading}.",
             "If it is one, call the column word.",

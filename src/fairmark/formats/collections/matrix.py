@@ -44,4 +44,4 @@ def read_matrix(source: str, text: str, known: Container[str]) -> Collection | N
     if not is_plain or np.isnan(scores).any() or ((scores == 0) | (scores == 1)).all():
         return None
     image_of, word_of = (axis.ravel() for axis in np.indices(scores.shape, np.int32))
-    return Collection(source, images, layout.others, image_of, word_of, scores.ravel(), scored=True)
+    return Collection(source, images, layout.others, image_of, word_of, scores.ravel(), scored=True, is_wide=True)

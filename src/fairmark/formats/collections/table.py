@@ -37,7 +37,8 @@ def read_table(sheet: Sheet, known: Container[str], *, is_truth: bool) -> Collec
     collection = settled(sheet, images, pairs, is_truth=is_truth)
     others = [heading for heading in layout.others if heading and heading not in pairs.used]
     if not is_truth:
-        return replace(collection, problems=[*collection.problems, *_unused(sheet, layout, others, collection.scored)])
+        problems = [*collection.problems, *_unused(sheet, layout, others, collection.scored)]
+        return replace(collection, is_wide=not layout.words, problems=problems)
     columns, varying, first = {}, {}, np.unique(images.codes, return_index=True)[1]
     for heading in others:
         levels = Axis.of(sheet.columns[heading])

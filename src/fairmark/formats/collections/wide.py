@@ -15,24 +15,17 @@ from fairmark.formats.numbers import holds_numbers
 from fairmark.formats.sheets import Sheet
 
 _YES, _NO, _MINUS, _BLANK, _OTHER = range(5)
-_MEANINGS = {
-    **dict.fromkeys(["1", "1.0", "1,0", "+1", *(flag for flag, value in FLAGS.items() if value == "1")], _YES),
-    **dict.fromkeys(["0", "0.0", "0,0", *(flag for flag, value in FLAGS.items() if value == "0")], _NO),
-    **dict.fromkeys(["-1", "-1.0", "-1,0"], _MINUS),
-    **dict.fromkeys(["", "?", "na", "n/a", "nan"], _BLANK),
-}
+_NUMBERS = {1.0: _YES, 0.0: _NO, -1.0: _MINUS}
+_WORDS = {flag: _NUMBERS[float(number)] for flag, number in FLAGS.items()} | dict.fromkeys(
+    ["", "?", "na", "n/a", "nan"], _BLANK
+)
 
 
 def read_truth(sheet: Sheet, layout: Layout) -> Pairs:
     """A blank is a no where nothing else is, and otherwise unjudged. A column of other values is a stratum."""
     headings = [heading for heading in layout.others if may_be_a_word(heading)]
     check_size(sheet.source, len(headings), len(headings) * len(sheet))
-    meant = {
-        heading: sheet.columns[heading]
-        .str.to_lowercase()
-        .replace_strict(_MEANINGS, default=_OTHER, return_dtype=pl.Int8)
-        for heading in headings
-    }
+    meant = {heading: _meanings(sheet.columns[heading]) for heading in headings}
     words = [h for h, own in meant.items() if (own == _OTHER).sum() <= (own < _BLANK).sum()]
     words = [h for h in words if not (meant[h] == _OTHER).any() or _is_a_slip(sheet.columns[h], meant[h])]
     if not words:
@@ -56,6 +49,16 @@ def read_truth(sheet: Sheet, layout: Layout) -> Pairs:
     return Pairs(words, rows, word_of, np.where(unjudged[word_of, rows], UNJUDGED, 1.0), words, problems=problems)
 
 
+def _meanings(cells: pl.Series) -> pl.Series:
+    distinct = cells.unique()
+    numbers = distinct.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    meant = [
+        _NUMBERS.get(number, _WORDS.get(cell.casefold(), _OTHER))
+        for cell, number in zip(distinct, numbers, strict=True)
+    ]
+    return cells.replace_strict(distinct, pl.Series(meant, dtype=pl.Int8))
+
+
 def _is_a_slip(cells: pl.Series, meant: pl.Series) -> bool:
     """A few odd cells among yeses and noes; and not a count, or a grade of 0, 1 and 2."""
     return (meant == _OTHER).sum() <= max(1, len(cells) // 20) and (meant < _BLANK).any()
@@ -74,7 +77,14 @@ def read_submission(sheet: Sheet, layout: Layout, known: Collection[str]) -> Pai
     # Scores in a column that is no word, such as a time, must not make the words' yeses and noes pass for scores.
     scores = np.where([[spelling(word) in known] for word in words], scores, np.where(np.nan_to_num(scores), 1, np.nan))
     rows, word_of = np.nonzero(~np.isnan(scores.T))
-    return Pairs(words, rows, word_of, scores[word_of, rows], words, faults)
+    blanks = np.isnan(scores[[spelling(word) in known for word in words]])
+    blanks[:, list(faults)] = False
+    problems = []
+    if 0 < blanks.sum() < blanks.size / 2 and not np.isin(np.nan_to_num(scores), (0, 1)).all():
+        cause = f"{sheet.source} has no score in {count(int(blanks.sum()), 'cell')}"
+        cause += f", first on {sheet.unit} {sheet.lines[int(blanks.any(axis=0).argmax())]}."
+        problems.append(warning(cause, "A word without a score is never given."))
+    return Pairs(words, rows, word_of, scores[word_of, rows], words, faults, problems)
 
 
 def _no_words(sheet: Sheet, headings: Collection[str], *, is_truth: bool) -> InputError:

@@ -161,6 +161,12 @@ def _words(entry: Entry, part: Collection, images: Ints, truth: Truth) -> Ints:
             raise InputError(f"{cause} It has no other.", f"Use the truth's words, such as {some(vocabulary[:3])}.")
         mend = "They are left out, before any cut. Listed in --vocabulary, they would count."
         entry.problems.append(warning(cause, mend))
+    lacking = np.setdiff1d(np.flatnonzero(truth.scored.counts()), words).tolist() if part.is_wide else []
+    if lacking:
+        cause = f"{part.source} has no column for {some(vocabulary[word] for word in lacking)}."
+        entry.problems.append(
+            warning(cause, "Such a word is never given, and scores 0. --vocabulary can leave it out.")
+        )
     return words
 
 

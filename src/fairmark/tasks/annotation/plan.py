@@ -80,5 +80,6 @@ def _columns(scored: Collection, by: Sequence[str]) -> dict[str, list[list[str]]
     return {
         name: [column.tolist()]
         for name, column in columns.items()
-        if name.casefold() not in {*FIXED_COLUMNS, COLLECTION} and (len(set(column)) > 1 or find_stratum(name, by))
+        if name.casefold() not in {*FIXED_COLUMNS, COLLECTION}
+        and (len({value.casefold() for value in set(column)}) > 1 or find_stratum(name, by))
     }

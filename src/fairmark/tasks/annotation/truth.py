@@ -54,10 +54,10 @@ class Truth:
 def read_truth(given: Any, split: str | None, cases: Listing | None, vocabulary: Path | Sequence[str] | None) -> Truth:
     listed = read_vocabulary(vocabulary) if isinstance(vocabulary, Path) else list(vocabulary or ())
     whole = read_collection(given, {spelling(word) for word in listed})
-    chosen, listing = whole.in_split(split), cases and _relisted(cases, whole)
+    (chosen, doubts), listing = whole.in_split(split), cases and _relisted(cases, whole)
     if listing:
         chosen &= np.array([image in listing.rows for image in whole.images])
-    problems, words = list(whole.problems), list(whole.words)
+    problems, words = [*whole.problems, *doubts], list(whole.words)
     if vocabulary is not None:
         listed = without_heading(listed, {spelling(word) for word in whole.words})
         words = in_order({own or word for word, own in zip(listed, known_as(listed, whole.words), strict=True)})
