@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import fairmark
 from fairmark.descriptors import describer
@@ -134,3 +135,21 @@ def test_a_full_cache_drops_what_was_used_longest_ago():
     cache.get("a", recipe)
     cache.put("c", recipe, rows)
     assert [content for content in "abc" if cache.get(content, recipe)] == ["a", "c"]
+
+
+def test_a_users_own_array_is_not_replaced(photos):
+    fairmark.describe(photos, "ch", out="saved", cache="saved")
+    write("saved/eh.npy", "mine")
+    assert (command("describe", "photos", "--out", "saved").exit_code, Path("saved/eh.npy").read_text()) == (2, "mine")
+
+
+def test_images_come_as_a_column_of_paths_or_from_pillow_and_a_bad_one_costs_only_itself(photos):
+    expected = fairmark.describe(photos, "eh").values().tolist()
+    assert fairmark.describe(np.array(photos), "eh").values().tolist() == expected
+    with Image.open(photos[0]) as closed, Image.open(photos[1]) as whole:
+        whole.load()
+    features = fairmark.describe([closed, whole], "eh")
+    assert (features.values().tolist(), [problem.level for problem in features.problems]) == (
+        expected[1:2],
+        ["invalid"],
+    )

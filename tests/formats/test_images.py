@@ -5,10 +5,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageOps
 
 from fairmark import InputError
-from fairmark.formats.images import Photo, find_photos
+from fairmark.formats.images.photos import Photo, find_photos
 from tests.support import command, write
 from tests.words import photo, save_photo
 
@@ -50,6 +51,36 @@ def test_16_bit_colour_palettes_inks_and_bits_show_their_colours():
     for name in ("inks.jpg", "inks.tif"):
         assert read(save_photo(name, Image.new("CMYK", (8, 8), (0, 255, 255, 0))))[0, 0].tolist() == [255, 0, 0]
     assert np.array_equal(read(save_photo("bits.png", GREY > 128))[..., 0], (GREY > 128) * 255)
+
+
+@pytest.mark.parametrize("byteorder", "<>")
+@pytest.mark.parametrize(
+    ("stored", "options"),
+    [
+        (65535 - GREY * np.uint16(257), {"photometric": "miniswhite"}),
+        (GREY / 255, {"compression": "zlib"}),
+        (np.moveaxis(np.dstack([GREY] * 3), 2, 0) * np.uint16(257), {"photometric": "rgb", "planarconfig": "separate"}),
+        (np.rot90(GREY).astype(np.int16), {"compression": "zlib", "extratags": [(274, "H", 1, 6, True)]}),
+        (GREY, {"bigtiff": True}),
+    ],
+)
+def test_deep_tiffs_show_their_greys(stored, options, byteorder):
+    tifffile.imwrite("a.tif", stored, byteorder=byteorder, **options)
+    assert np.array_equal(read("a.tif"), np.dstack([GREY] * 3))
+
+
+def test_16_bit_white_stays_white_in_jpeg_2000():
+    cv2.imwrite("a.jp2", np.full((64, 64, 3), 65535, np.uint16))
+    assert read("a.jp2").min() == 255
+
+
+def test_fractions_that_overshoot_a_little_are_still_fractions():
+    assert Photo("a", np.array([[-0.01, 0.2, 1.05]])).read()[0][0, :, 0].tolist() == [0, 51, 255]
+
+
+@pytest.mark.parametrize("dim", [np.int16([[2040]]), np.array([[256]]), np.uint16([[[4000] * 3]]), np.array([[3.5]])])
+def test_whatever_is_read_as_nearly_black_is_warned_of(dim):
+    assert "nearly black" in Photo("a", dim).read()[1][0].cause
 
 
 def test_what_is_transparent_is_white():

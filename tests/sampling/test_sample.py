@@ -109,6 +109,34 @@ def test_words_that_lie_in_one_group_are_reported_and_no_others():
     assert grouped.words()["word", "folds"].rows() == [("rare", 1), ("common", 2)]
 
 
+def test_one_patient_stays_whole_however_it_is_spelled_or_filed():
+    table = pl.DataFrame({"image": list("abcdef"), "patient": ["P1", "p1", "7", "7.0", "x", "y"], "word": "w"})
+    folds = fairmark.sample(table, min_images=6, words=1, folds=4, group="patient").table()["fold"]
+    assert (folds[0], folds[2]) == (folds[1], folds[3])
+    tree = {f"{word}/p{n}/{k}.png": [word] for word in "ab" for n in range(4) for k in range(n + 1)}
+    options = {"min_images": 10, "words": 2, "folds": 3}
+    assert "--group parent prevents that" in said(fairmark.sample(tree, group="folder", **options))
+    whole = fairmark.sample(tree, group="parent", **options).table()
+    assert whole.select(pl.col("image").str.slice(2, 2), "fold").n_unique() == 4
+
+
+@pytest.mark.parametrize("group", [None, "folder"])
+def test_a_folder_around_all_images_changes_nothing(group):
+    images = collection()
+    plain, wrapped = (
+        fairmark.sample({f"{top}{i}": own for i, own in images.items()}, group=group, **SMALL).table()
+        for top in ("", "zip/all/")
+    )
+    assert plain.equals(wrapped.with_columns(pl.col("image").str.strip_prefix("zip/all/")))
+
+
+def test_different_pictures_in_one_frame_are_no_copies():
+    inside = np.hypot(*np.indices((64, 64)) - 32)[..., None] < 28
+    for seed in range(12):
+        save_photo(f"c/eye/{seed}.png", np.uint8(inside * (photo(64, 64, seed) // 8 + [200, 100, 20])))
+    assert len(fairmark.sample("c", min_images=12, words=1, folds=12).duplicates()) == 0
+
+
 def test_what_was_not_judged_stays_so_in_the_sample():
     write("tv/a.ann", "shot1_1 P\nshot1_2 S\nshot1_3 N\n")
     write("tv/b.ann", "shot1_1 N\nshot1_2 P\nshot1_3 N\n")
@@ -143,6 +171,7 @@ def test_copies_across_folds_are_reported_and_change_nothing():
         ["--min-images", 30],
         ["--min-images", 300],
         ["--min-images", 300, "--from", 40, "--words", 30],
+        ["--min-images", 20, "--from", 11, "--words", 12, "--folds", 25],
         ["--folds", 7],
         ["--min-images", 12, "--folds", 12, "--group", "folder"],
     ],

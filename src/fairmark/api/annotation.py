@@ -9,9 +9,9 @@ from numbers import Number
 from pathlib import Path
 from typing import Any
 
-from fairmark.api.arguments import PathLike, as_path, is_path
+from fairmark.api.arguments import PathLike, as_path, is_path, texts
 from fairmark.api.jobs import listed_algorithms, make_job, score_job
-from fairmark.core.errors import Problem
+from fairmark.core.errors import InputError, Problem
 from fairmark.core.parallel import Progress
 from fairmark.core.scores import Scores
 from fairmark.core.task import Submission
@@ -97,10 +97,12 @@ def check_annotation(
     return problems + _task(top, threshold, vocabulary, split).check(job)
 
 
-def _task(top: object, threshold: object, vocabulary: Any, split: object) -> Annotation:
+def _task(top: object, threshold: object, vocabulary: Any, split: Any) -> Annotation:
     if vocabulary is not None:
         vocabulary = Path(vocabulary) if is_path(vocabulary) else [normal(str(word).strip()) for word in vocabulary]
-    return Annotation(Cut.from_options(top, threshold), vocabulary, None if split is None else str(split))
+        if not vocabulary:
+            raise InputError("The vocabulary is empty.", "Give some words, or leave it out.")
+    return Annotation(Cut.from_options(top, threshold), vocabulary, ",".join(texts(split)) or None)
 
 
 def _named(given: Any) -> list[Submission]:

@@ -19,7 +19,7 @@ from fairmark.descriptors.describer import Described, describe_one
 from fairmark.descriptors.features import Features
 from fairmark.descriptors.recipes import Recipe, recipes_for
 from fairmark.formats.features import Append, check_destination, write_features
-from fairmark.formats.images import Photo, find_photos
+from fairmark.formats.images.photos import Photo, find_photos
 from fairmark.formats.sources import single_file
 
 
@@ -87,7 +87,10 @@ def describe(
 
 
 def _photos(given: Any) -> list[Photo]:
-    listed = list(given) if isinstance(given, Iterable) and not (is_path(given) or hasattr(given, "shape")) else [given]
+    is_one = is_path(given) or isinstance(given, bytes) or len(getattr(given, "shape", ())) > 1
+    listed = list(given) if isinstance(given, Iterable) and not is_one else [given]
+    if listed and isinstance(listed[0], list):  # the rows of one image
+        listed = [given]
     if not listed:
         raise InputError("There is no image to describe.", "Give one or more.")
     if isinstance(given, Mapping):

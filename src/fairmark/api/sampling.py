@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairmark.api.arguments import PathLike, as_path, warn, workers
+from fairmark.api.arguments import PathLike, as_path, texts, warn, workers
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.parallel import Progress
 from fairmark.formats.collections import read_collection
@@ -131,9 +131,11 @@ def sample(
     settings, pool = Settings.from_options(preset, min_images, among, words, folds, seed), workers(jobs, progress)
     if out is not None:
         check_destination(Path(out))
-    labels = read_collection(as_path(collection))
-    chosen, doubts = labels.in_split(split)
-    design = Design.drawn(labels.with_only(np.flatnonzero(chosen)), settings, group)
+    labels = read_collection(as_path(collection), name="The collection")
+    chosen, doubts = labels.in_split(",".join(texts(split)) or None)
+    if not chosen[labels.image_of[labels.carried]].any():
+        raise InputError(f"--split {split}: none of its images in {labels.source} has a word.", "Name another.")
+    design = Design.drawn(labels.with_only(np.flatnonzero(chosen)), settings, None if group is None else str(group))
     copies, problems = find_copies(design.sample, None if images is None else Path(images), pool)
     design = replace(design, copies=copies)
     drawn = Sample(design, split, [*labels.problems, *doubts, *statements.warnings(design), *problems])

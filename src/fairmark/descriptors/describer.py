@@ -10,7 +10,7 @@ from fairmark.core.limits import MAX_NATIVE_PIXELS, MAX_PIXELS
 from fairmark.descriptors.cache import Cache
 from fairmark.descriptors.pixels import Rows, fitted
 from fairmark.descriptors.recipes import Recipe
-from fairmark.formats.images import Photo
+from fairmark.formats.images.photos import Photo
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,8 @@ def check_destination(path: Path) -> None:
 def write_features(path: Path, fill: Fill) -> None:
     """Rows go to disk as they come, so memory does not grow with the images."""
 
+    earlier = [name for name in _record(path).get("arrays", ()) if str(name).replace("-", "_").isidentifier()]
+
     def into(folder: Path) -> None:
         headers: dict[str, dict[str, Any]] = {}
         streams: dict[str, IO[bytes]] = {}
@@ -52,6 +54,8 @@ def write_features(path: Path, fill: Fill) -> None:
         def append(arrays: Mapping[str, NDArray[Any]]) -> None:
             for name, array in arrays.items():
                 if name not in streams:
+                    if name not in earlier and os.path.lexists(taken := path / f"{name}.npy"):
+                        raise InputError(f"{taken} is there, and is not among the earlier features.", "Move it away.")
                     streams[name] = opened.enter_context((folder / f"{name}.npy").open("wb"))
                     headers[name] = npy.header_data_from_array_1_0(array[:0])
                     npy.write_array_header_1_0(streams[name], headers[name])
@@ -69,8 +73,7 @@ def write_features(path: Path, fill: Fill) -> None:
     if is_archive(path):
         _pack(path, into)
     else:
-        names = _record(path).get("arrays", ())
-        publish(path, into, [f"{name}.npy" for name in names if str(name).replace("-", "_").isidentifier()])
+        publish(path, into, [f"{name}.npy" for name in earlier])
 
 
 def read_features(path: Path) -> tuple[dict[str, Any], Arrays]:

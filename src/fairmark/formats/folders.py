@@ -48,7 +48,7 @@ def publish(folder: Path, fill: Callable[[Path], None], outdated: Sequence[str])
     try:
         staging.mkdir(parents=True)
         fill(staging)
-        if is_new:
+        if is_new and not folder.exists():
             staging.rename(folder)
         else:
             _replace(staging, folder, outdated)

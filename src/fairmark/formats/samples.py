@@ -18,6 +18,8 @@ RECORD = "sample.json"
 
 
 def check_destination(folder: Path) -> None:
+    if folder.suffix.casefold() in (".csv", ".json"):
+        raise InputError(f"--out {folder}: a sample is several files.", "Name a folder. --format csv prints one table.")
     check_folder(folder, RECORD, FORMAT, "an earlier sample")
 
 

@@ -90,7 +90,7 @@ def sheet_of(name: str, table: Any) -> Sheet:
         ]
         columns = [(column.name, column.cast(pl.String).fill_null("")) for column in simple]
     else:
-        table = table.reset_index(names="" if table.index.names == [None] else None)
+        table = table.copy().reset_index(names="" if table.index.names == [None] else None)
         texts = table.astype(object).where(table.notna(), "").astype(str)
         columns = [(str(heading), pl.Series(column.tolist(), dtype=pl.String)) for heading, column in texts.items()]
     return Sheet(name, _by_heading(name, columns), pl.int_range(len(table), eager=True), unit="row")

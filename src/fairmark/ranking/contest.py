@@ -10,6 +10,7 @@ import numpy as np
 
 from fairmark.core.combine import ALL, Floats
 from fairmark.core.limits import MAX_PAIRS
+from fairmark.core.tallies import tallied
 from fairmark.ranking.board import Board, Stability
 from fairmark.ranking.bootstrap import can_guard, resample, value_intervals
 from fairmark.ranking.comparisons import Comparer, Comparison, Pair
@@ -67,7 +68,9 @@ class Contest:
     def _merits(self, sample: Sample) -> Floats:
         """[target, algorithm], of which higher is better. A partial entry has none at `all`."""
         merits = sample.metric.sign * sample.observed
-        if ALL in sample.targets:
+        if tallied(self.metric):  # a word's value rests on every image
+            merits[:, ~self.scored.complete] = np.nan
+        elif ALL in sample.targets:
             merits[sample.targets.index(ALL), ~self.scored.complete] = np.nan
         return merits
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fairmark.core.combine import ALL, Flags, Floats, Ints
 from fairmark.core.errors import InputError, some
 from fairmark.core.groups import Group
+from fairmark.core.limits import MAX_SCORES
 from fairmark.core.metric import Metric
 from fairmark.core.scores import Scores
 from fairmark.core.selection import select
@@ -149,7 +150,11 @@ def _targets(scores: Scores) -> tuple[str, ...]:
     if not metric.pooled:
         return tuple(dict.fromkeys([*scores.targets, ALL]))
     combined = (metric.definition.combine(scores, algorithm, metric, ones) for algorithm in scores.algorithms)
-    return tuple(dict.fromkeys(target for by_target in combined for target in by_target))
+    targets = tuple(dict.fromkeys(target for by_target in combined for target in by_target))
+    if len(targets) * len(scores.cases) > MAX_SCORES:
+        sizes = f"{len(scores.cases):,} cases by {len(targets) - 1:,} targets"
+        raise InputError(f"{sizes} are past a ranking's limit of {MAX_SCORES:,}.", "Score fewer, or do not rank them.")
+    return targets
 
 
 def _unit_names(scores: Scores, unit: str | None) -> Sequence[str]:

@@ -68,7 +68,8 @@ def sentences_on(contest: Contest, target: str) -> Iterator[str]:
     if contest.depends_on_scheme(target):
         yield f"The winner depends on the scheme: {_by_scheme(contest, target)}."
     if unranked:
-        what = "something" if contest.scored.scores.targets != (ALL,) else f"a {wording.case(contest.scored.scores)}"
+        case = wording.case(contest.scored.scores)
+        what = "something" if contest.scored.scores.targets != (ALL,) else f"a{'n' * (case[0] in 'aeiou')} {case}"
         yield f"{some(unranked)} left out {what} that another has, and {_is(unranked)} not ranked {overall}."
 
 

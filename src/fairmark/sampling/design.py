@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from fairmark.core.combine import Ints
 from fairmark.core.errors import InputError, count, some
-from fairmark.formats.collections.collection import Collection
+from fairmark.formats.collections.collection import FOLDER, Collection
+from fairmark.formats.collections.lists import NOTHING
 from fairmark.sampling.drawing import by_popularity, draw_images, draw_words
 from fairmark.sampling.duplicates import Copies
 from fairmark.sampling.folds import assign_folds
@@ -34,9 +36,18 @@ class Design:
         among = settings.drawn_from(collection.source, counts)
         remaining = [word for word in by_popularity(collection) if counts[word] >= settings.min_images]
         words = draw_words(collection, remaining[:among], settings)
-        sample = collection.with_only(draw_images(collection, words, settings), sorted(words))
-        group, groups = (None, sample.images) if group is None else _groups(sample, group, settings.folds)
-        return cls(collection, settings, among, sample, assign_folds(sample, groups, settings), group)
+        # A folder that wraps all the images, as a zip often adds, must not change the draw.
+        wrapping = os.path.commonprefix(list(collection.images)).rfind("/") + 1  # noqa: RUF071
+        unwrapped = replace(collection, images=[image[wrapping:] for image in collection.images])
+        images = draw_images(unwrapped, words, settings)
+        sample, names = (
+            collection.with_only(images, sorted(words)),
+            [unwrapped.images[image] for image in images.tolist()],
+        )
+        if group is not None:
+            group, names = _groups(sample, group, settings.folds)
+            names = [name[wrapping:] for name in names] if group == FOLDER and FOLDER not in sample.columns else names
+        return cls(collection, settings, among, sample, assign_folds(sample, names, settings), group)
 
     @cached_property
     def by_fold(self) -> Ints:
@@ -57,15 +68,17 @@ class Design:
         return [found for found in self.copies or () if np.ptp(self.fold_of[list(found.images)])]
 
 
-def _groups(sample: Collection, group: str, folds: int) -> tuple[str, Sequence[str]]:
+def _groups(sample: Collection, group: str, folds: int) -> tuple[str, list[str]]:
+    """P7 and p7, or 7 and 7.0, are one group: to part them would be the worse mistake."""
     group, column = sample.column(group, "--group")
-    if blank := [image for image, value in zip(sample.images, column, strict=True) if not value]:
+    if blank := [image for image, value in zip(sample.images, column, strict=True) if value in NOTHING]:
         raise InputError(
             f"--group {group}: in {sample.source} it is blank for {some(blank, 3)}.", f"Give each image its {group}."
         )
-    if (distinct := len(set(column))) < folds:
+    names = [value.lower().removesuffix(".0") for value in column]
+    if (distinct := len(set(names))) < folds:
         raise InputError(
             f"--group {group}: the sample has {count(distinct, 'value')} of it, too few for {folds} folds.",
             f"Give --folds {distinct}, or group by something finer.",
         )
-    return group, column.tolist()
+    return group, names

@@ -15,7 +15,8 @@ from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Workers
 from fairmark.formats.collections.collection import Collection
 from fairmark.formats.collections.matching import match_images
-from fairmark.formats.images import Photo, is_image
+from fairmark.formats.images import is_image
+from fairmark.formats.images.photos import Photo
 from fairmark.formats.sources import File, list_files
 
 THUMBNAIL = 32  # pixels along each side
@@ -62,7 +63,11 @@ def _files(sample: Collection, home: Path | None) -> dict[int, File]:
     if root is None:
         return {}
     if home is None and root.is_dir():  # it may be anyone's home folder, and so is not searched
-        tried = ((i, root / folder / name) for i, name in enumerate(sample.images) for folder in _USUAL_FOLDERS[::-1])
+        own = [path.stem.rpartition("_")[2] for path in sample.paths[:1] if sample.ids]  # as in COCO's val2017
+        top = root.resolve().parent if root.resolve().name == "annotations" else root
+        usual = [top / folder / part for folder in _USUAL_FOLDERS for part in ("", *own)]
+        folders = [folder for folder in dict.fromkeys([root, *usual]) if os.path.isdir(folder)]  # noqa: PTH112
+        tried = ((image, folder / name) for image, name in enumerate(sample.images) for folder in folders[::-1])
         return {image: File(path, (path.name,)) for image, path in tried if os.path.isfile(path)}  # noqa: PTH113
     files = [file for file in list_files(root) if is_image(file.name)]
     places = match_images(sample.images, ["/".join(file.parts) for file in files])
@@ -93,9 +98,10 @@ def _alike(thumbnails: Sequence[np.ndarray | None]) -> list[list[int]]:
         contrasts = np.array([_rms(own - own.mean(axis=(0, 1))) for own in seen.values()])
         for place, contrast, others in zip(places, contrasts, nearest, strict=True):
             gaps = _rms(np.array([seen[places[other]] for other in others], float) - seen[place])
-            pairs += [
-                (place, places[other]) for other in others[gaps <= NEAR * np.minimum(contrast, contrasts[others])]
-            ]
+            reach = NEAR * np.minimum(contrast, contrasts[others])
+            if len(seen) > _NEIGHBOURS:  # pictures in one frame, such as an eye's, are all near one another
+                reach = np.minimum(reach, gaps.max() / 3)
+            pairs += [(place, places[other]) for other in others[gaps <= reach]]
     links = coo_array((np.ones(len(pairs)), np.transpose(pairs)), (len(thumbnails),) * 2)
     sets: dict[int, list[int]] = {}
     for place, number in enumerate(connected_components(links, directed=False)[1].tolist()):

@@ -37,7 +37,9 @@ class Settings:
         given = {"min-images": min_images, "from": among, "words": words, "folds": folds, "seed": seed}
         for option, value in given.items():
             least = 0 if option == "seed" else 1
-            if value is not None and not (isinstance(value, Integral) and value >= least):
+            if (value is not None or option in ("folds", "seed")) and not (
+                isinstance(value, Integral) and value >= least
+            ):
                 raise InputError(f"--{option} cannot be {value}.", f"Give a whole number, {least} or more.")
         if folds > MAX_FOLDS:
             raise InputError(f"--folds {folds:,} is past the limit of {MAX_FOLDS:,}.", "Give fewer.")
@@ -51,33 +53,25 @@ class Settings:
 
     def drawn_from(self, source: str, counts: Ints) -> int:
         """How many of the rarest remaining words are drawn from. Settings that cannot be met are refused."""
-        descending, remaining = np.sort(counts[counts > 0])[::-1], int((counts >= self.min_images).sum())
+        descending = np.sort(counts[counts > 0])[::-1].tolist()
+        remaining = sum(images >= self.min_images for images in descending)
         if self.among and self.words > self.among:
-            mend = f"Give --words {min(self.among, remaining or self.among)} or fewer"
-            raise InputError(
-                f"--words {self.words} cannot be drawn --from {self.among}.",
-                f"{mend}, or --from {self.words} or more." if self.words <= remaining else f"{mend}.",
-            )
-        if (needed := self.among or self.words) > remaining:
-            fewer = [f"--from {remaining}"] * bool(self.among) + [f"--words {remaining}"] * (self.words > remaining)
-            ways = [" ".join(fewer)] * bool(remaining)
-            if needed <= len(descending):
-                ways.append(self._lower(int(descending[needed - 1])))
-            if not ways:
-                sizes = f"--from {len(descending)} --words {min(self.words, len(descending))}"
-                ways.append(f"{self._lower(int(descending[-1]))} {sizes}")
-            raise InputError(
-                f"{source} has {count(remaining, 'word')} with {self.min_images:,} images or more, "
-                f"and {'--from' if self.among else '--words'} asks for {needed:,}.",
-                f"Give {', or '.join(ways)}.",
-            )
-        if not self.quota:
-            raise InputError(
-                f"--min-images {self.min_images} leaves some of the {self.folds} folds without an image of a word.",
-                f"Give --folds {self.min_images} or fewer"
-                + (f", or --min-images {self.folds}." if descending[needed - 1] >= self.folds else "."),
-            )
-        return self.among or min(remaining, -(-6 * self.words // 5))
+            cause = f"--words {self.words} cannot be drawn --from {self.among}."
+        elif (self.among or self.words) > remaining:
+            cause = f"{source} has {count(remaining, 'word')} with {self.min_images:,} images or more, "
+            cause += f"and {'--from' if self.among else '--words'} asks for {self.among or self.words:,}."
+        elif not self.quota:
+            cause = f"--min-images {self.min_images} leaves some of the {self.folds} folds without an image of a word."
+        else:
+            return self.among or min(remaining, -(-6 * self.words // 5))
+        # Keep the images or the words, and let the rest give way.
+        wanted = min(max(self.among or 0, self.words), len(descending))
+        ways = [self._changes(self.min_images, min(self.among or remaining, remaining))] * bool(remaining)
+        ways.append(self._changes(min(max(self.min_images, self.folds), descending[wanted - 1]), wanted))
+        raise InputError(cause, f"Give {', or '.join(dict.fromkeys(ways))}.")
 
-    def _lower(self, min_images: int) -> str:
-        return f"--min-images {min_images}" + f" --folds {min_images}" * (min_images < self.folds)
+    def _changes(self, min_images: int, among: int) -> str:
+        """The options that differ in settings which can be met, if `among` words have so many images."""
+        old = {"min-images": self.min_images, "from": self.among, "words": self.words, "folds": self.folds}
+        new = min_images, self.among and among, min(self.words, among), min(self.folds, min_images)
+        return " ".join(f"--{name} {value}" for name, value in zip(old, new, strict=True) if value != old[name])

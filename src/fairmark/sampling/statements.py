@@ -12,16 +12,18 @@ from fairmark.core.combine import Ints
 from fairmark.core.errors import Problem, count, some
 from fairmark.core.names import bare
 from fairmark.core.task import Figure
-from fairmark.formats.collections.collection import FOLDER
+from fairmark.formats.collections.collection import FOLDER, PARENT
 from fairmark.sampling import tables
 from fairmark.sampling.design import Design
 
-_SOURCES = re.compile(r"(folder|cd|video|movie|patient|subject|study|group|album|user|author|photographer)(id)?")
+_SOURCES = re.compile(
+    r"^cd(id)?$|^case|^parent$|folder|video|movie|patient|subject|study|series|lesion|slide|group|album|user|author|photographer"
+)
 
 
 def table(design: Design) -> Figure:
     statistics = tables.statistics(design)
-    title = f"A sample of {design.collection.source}, with the seed {design.settings.seed}"
+    title = f"{design.collection.source}, sampled with the seed {design.settings.seed}"
     return Figure(title, "table", as_columns(list(statistics.columns), statistics.rows()))
 
 
@@ -38,7 +40,7 @@ def notes(design: Design) -> Iterator[str]:
     if design.copies is None:
         yield "The images were not found, so duplicates were not looked for: --images DIR says where they lie."
     elif not design.leaking:
-        yield "No duplicate images lie in different folds."
+        yield "No duplicate images were found in different folds."
 
 
 def warnings(design: Design) -> Iterator[Problem]:
@@ -65,14 +67,19 @@ def _sources(design: Design) -> Iterator[Problem]:
     """Of the columns that say where images come from, those that tell a model the words."""
     sample = design.sample
     columns = {FOLDER: sample.folders(), **sample.columns}
-    for name, column in columns.items() if design.settings.folds > 1 and not design.group else ():
+    if design.group:  # one patient may have a folder in each class's
+        columns = {PARENT: sample.column(PARENT, "--group")[1]} if design.group == FOLDER else {}
+    for name, column in columns.items():
         group_of = np.unique(column, return_inverse=True)[1]
         groups = int(group_of.max()) + 1
         spread = np.bincount(np.unique(group_of * design.settings.folds + design.fold_of) // design.settings.folds) > 1
         # Where each holds one word, as a folder for each class does, they are the labels and no source.
         pairs = np.unique((group_of[sample.image_of] * len(sample.words) + sample.word_of)[sample.carried])
         is_class = name == FOLDER and len(pairs) == groups
-        if _SOURCES.fullmatch(bare(name)) and groups >= design.settings.folds and spread.any() and not is_class:
+        is_source = _SOURCES.search(bare(name)) and not re.search(
+            "age|sex|gender|date", bare(name).replace("image", "")
+        )
+        if is_source and groups >= design.settings.folds and spread.any() and not is_class:
             yield Problem(
                 "warning",
                 f"{spread.sum():,} of the {groups:,} values of {name} lie in several folds.",

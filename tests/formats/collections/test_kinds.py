@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from fairmark import InputError
@@ -51,6 +52,19 @@ def test_train_and_test_folders_are_splits_and_not_classes():
     assert "loose.jpg: passed over" in collection.problems[0].cause
 
 
+def test_splits_may_have_longer_names_and_others_are_suspected():
+    touch(*(f"c/{split}/{word}/1.jpg" for split in ("seg_train/seg_train", "test_set", "extra") for word in "ab"))
+    assert read_collection(Path("c")).words == ["a", "b"]
+    touch(*(f"d/{site}/{word}/1.jpg" for site in "xy" for word in "ab"))
+    assert "taken to be x and y, whose folders are alike" in read_collection(Path("d")).problems[0].cause
+
+
+def test_a_table_in_a_subfolder_is_not_the_collection():
+    touch("c/a/1.jpg", "c/b/2.jpg")
+    write("c/sample/sample.csv", "image,fold,word\na/1.jpg,1,a\n")
+    assert labels("c") == {"a/1.jpg": ["a"], "b/2.jpg": ["b"]}
+
+
 def test_a_table_at_the_top_wins_over_the_folders():
     touch("c/images/1000/1.jpg", "c/images/2000/2.jpg")
     write("c/labels.csv", "image,tags\nimages/1000/1.jpg,sky sea\n")
@@ -67,9 +81,18 @@ def test_coco_gives_each_image_its_categories_once():
     assert labels("coco") == {"a.jpg": ["traffic light"], "b.jpg": ["dog", "traffic light"], "c.jpg": []}
 
 
-def test_cocos_results_score_a_word_by_its_best_detection():
-    results = [{"image_id": 7, "category_id": word, "score": score} for word, score in ((1, 0.9), (1, 0.1), (3, 0.2))]
-    scores = annotate(write("r.json", json.dumps(results)), write("t.json", json.dumps(COCO)), threshold=0.5)
+@pytest.mark.parametrize(
+    "saved",
+    [
+        json.dumps,
+        lambda results: json.dumps(COCO | {"annotations": results}),
+        lambda results: pl.DataFrame(results).write_csv(),
+    ],
+)
+def test_cocos_results_score_a_word_by_its_best_detection(saved):
+    found = ((1, 0.9), (1, 0.1), (3, 0.2))
+    results = [{"image_id": 7, "category_id": word, "score": score, "x": 1} for word, score in found]
+    scores = annotate(write("r", saved(results)), write("t.json", json.dumps(COCO)), threshold=0.5)
     assert given(scores) == {"a.jpg": ["traffic light"], "b.jpg": [], "c.jpg": []}
 
 

@@ -25,6 +25,11 @@ SHAPES = [
     "image,fold,sky,sea\n007,0,1,1\nb/é.jpg,1,1.000e+00,0\nc,1,0,0\n",
     "photo;sky;sea\n007;x;X\nb/é.jpg;x;\nc;;\n",
     ",sky,sea\n007,True,True\nb/é.jpg,True,False\nc,False,False\n",
+    ",fname,Finding Labels\n0,c,\n1,007,sea|sky\n2,b/é.jpg,sky\n",
+    "image,concept,label\n007,sky,1\n007,sea,1\nb/é.jpg,sky,1\nb/é.jpg,sea,0\nc,sky,0\n",
+    "image,word,present\n007,sky,TRUE\n007,sea,TRUE\nb/é.jpg,sky,TRUE\nc,sky,FALSE\n",
+    "image,is_valid,sky,sea\n007,True,1,1\nb/é.jpg,False,1,0\nc,True,0,0\n",
+    'image\ttags\n007\tc("sky", "sea")\nb/é.jpg\tsky\nc\tcharacter(0)\n',
     json.dumps(WORDS),
 ]
 
@@ -91,7 +96,12 @@ def test_a_blank_among_noes_is_not_judged():
     "text",
     [
         "image,label,sky,sea\n007,sky,0.1,0.9\n",
-        "image,label,prediction\n007,sky,sea\n",
+        *(f"image,label,{name}\n007,sky,sea\n" for name in ("prediction", "y_pred", "predLabel", "pred_tags", "top1")),
+        "image,label,pred1,pred2\n007,sky,sea,\n",
+        "image,label,prob_sky,prob_sea\n007,sky,0.1,0.9\n",
+        "image,class,pred\n007,sky,0.1\n007,sea,0.9\n",
+        "image,word,keep\n007,sky,False\n007,sea,True\n",
+        "filename,class,score,xmin\n007,sky,0.5,3\n007,sea,0.2,4\n007,sea,0.6,9\n",
         "image;SEA;sky\n007;0,9;-inf\n",
     ],
 )
@@ -122,9 +132,47 @@ def test_an_unusable_truth_names_the_place_and_cause(text, words):
         annotate(WORDS, write("t.csv", text), split="test")
 
 
-def test_several_algorithms_in_one_table_are_refused():
-    with pytest.raises(InputError, match="more than one model: x and y"):
-        annotate(write("s.csv", "model,image,word\nx,c,sky\ny,c,sea\n"), WORDS)
+@pytest.mark.parametrize(
+    ("submission", "words"),
+    [
+        ("seed,image,word\nx,c,sky\ny,c,sea\n", "more than one seed: x and y"),
+        ("image,label,mine\nc,sky,sea\n", "words in both label and mine"),
+        ("image,words\nc,[1 0]\n007,[0 1]\n", "a row of 0 and 1"),
+        ({"c": np.array([0, 1, 0])}, "a row of 0 and 1"),
+    ],
+)
+def test_a_submission_that_could_be_misread_is_refused(submission, words):
+    with pytest.raises(InputError, match=words):
+        annotate(write("s.csv", submission) if isinstance(submission, str) else submission, WORDS)
+
+
+def test_words_that_are_called_like_columns_are_still_words():
+    assert labels(write("t.csv", "filename,path,class,sky\na,1,0,0\nb,0,1,0\nc,0,0,1\n")) == {
+        "a": ["path"],
+        "b": ["class"],
+        "c": ["sky"],
+    }
+    scores = annotate(write("s.csv", ",path,class,sky\na,.9,.1,.2\nb,.1,.9,.2\nc,.1,.2,.9\n"), "t.csv")
+    assert (scores.value("f1"), said(scores)) == (1, "")
+
+
+def test_the_column_of_file_names_names_the_images():
+    assert list(labels(write("t.csv", "case,image_file,label\np1,1.png,a\np1,2.png,b\n"))) == ["1.png", "2.png"]
+    joined = read_collection(write("t.csv", "path,filename,label\nx,1.png,a\ny,1.png,b\n"))
+    assert "1.png has more than one path" in joined.problems[0].cause
+
+
+@pytest.mark.parametrize(
+    "submission",
+    [
+        pd.DataFrame({"image": ["a", "b", "c"], "pred": [0, 1, None]}),
+        pd.Series({"a": 0.0, "b": 1.0, "c": np.nan}),
+        {"a": [(0, 0.9), (1, 0.2)], "b": [(1, 0.6)]},
+        pd.DataFrame({"image": ["a", "b"], "class_0": [0.7, 0.4], "class_1": [0.3, 0.6]}),
+    ],
+)
+def test_numbered_classes_match_however_they_are_held(submission):
+    assert given(annotate(submission, {"a": 0, "b": 1, "c": 1})) == {"a": ["0"], "b": ["1"], "c": []}
 
 
 def test_a_table_past_the_limit_is_refused(monkeypatch):

@@ -56,7 +56,8 @@ def test_a_cut_that_means_nothing_is_refused(options):
     [
         (SCORED | {"d": {"sky": 0.2, "sun": 0.2}}, {"top": 1}, "in 1 image, words of equal score lie on both sides"),
         (SCORED, {"threshold": 50}, "no score reaches --threshold 50; the highest is 0.9"),
-        (TRUTH, {"top": 1}, "no scores to cut, and 2 images with more words than --top"),
+        (TRUTH, {"top": 1}, "no scores to cut, and gives 2 images more words than --top allows"),
+        (TRUTH, {"threshold": 2}, "no scores for --threshold to cut"),
         (TRUTH | {"b": ["skye"]}, {}, "1 word outside the vocabulary: skye (nearest: sky)"),
         (TRUTH, {"vocabulary": ["sky", "sea"]}, "1 word outside the vocabulary: sun."),
         (TRUTH, {"vocabulary": ["sky", "sea", "sun", "ice"]}, "No scored image carries 1 word of the vocabulary: ice"),
@@ -124,9 +125,8 @@ def test_with_partial_a_stratum_that_is_left_out_is_skipped(files):
     half = scores.table().filter(algorithm="half", metric="image_f1")
     assert half["status", "value"].rows() == [("ok", 1), ("missing", 0), ("skipped", None), ("skipped", None)]
     assert scores.value("recall", algorithm="half") == 0.75
-    assert fairmark.rank(scores).table().filter(pl.col("site").is_null(), target="all", metric="f1")[
-        "rank"
-    ].to_list() == [1, None]
+    overall = fairmark.rank(scores).table().filter(pl.col("site").is_null())
+    assert set(overall["algorithm", "rank"].rows()) == {("whole", 1), ("half", None)}
 
 
 def test_the_terminal_shows_the_papers_table_and_the_guess(files):

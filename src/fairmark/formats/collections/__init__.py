@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Collection as Container
 from collections.abc import Iterator, Sequence
@@ -33,12 +34,12 @@ TABLE = re.compile(r"\.(csv|tsv|txt|json)(\.(gz|bz2|xz))?$", re.IGNORECASE)
 _MOST_TRIED = 100  # tables in one folder
 
 
-def read_collection(given: Any, known: Container[str] = ()) -> Collection:
+def read_collection(given: Any, known: Container[str] = (), name: str = "The truth") -> Collection:
     """A truth, in order of name. `known` holds words that a space does not part, as `spelling` gives them."""
     if isinstance(given, Path):
         collection = _from_files(sample_table(given) or given, known)
     else:
-        collection = _from_memory("The truth", given, known, is_truth=True)
+        collection = _from_memory(name, given, known, is_truth=True)
     if not collection.carried.any():
         raise InputError(f"{collection.source} gives no image a word.", "Check that it is the right file.")
     return replace(collection.ordered(), problems=[*collection.problems, *_twins(collection)])
@@ -86,8 +87,8 @@ def _from_files(path: Path, known: Container[str]) -> Collection:
     if voc := read_voc(path, files):
         return voc
     tables, images = ([file for file in files if test(file.name)] for test in (TABLE.search, is_image))
-    top = min((len(file.parts) for file in files), default=0)
-    near = [file for file in tables if len(file.parts) == top or file.parts[-2].casefold() == "annotations"]
+    top = len(os.path.commonprefix([file.parts[:-1] for file in files]))  # noqa: RUF071 (of folders that wrap the rest)
+    near = [file for file in tables if [part.casefold() for part in file.parts[top:-1]] in ([], ["annotations"])]
     found, refusals = _tables(near[:_MOST_TRIED], known, is_truth=True)
     if images:  # beside a folder for each class may lie a table of something else
         names = ["/".join(file.parts) for file in images]
@@ -139,5 +140,5 @@ def _twins(collection: Collection) -> Iterator[Problem]:
     for word in sorted(collection.words):
         spellings.setdefault(spelling(word), []).append(word)
     if alike := [" and ".join(words) for words in spellings.values() if words[1:]]:
-        cause = f"{collection.source} has words that differ only in letter case or spaces: {'; '.join(alike[:3])}."
+        cause = f"{collection.source} has words that differ only in letter case or marks: {'; '.join(alike[:3])}."
         yield warning(cause, "They count as different. Spell them alike if they are one.")

@@ -13,7 +13,11 @@ from fairmark.core.errors import InputError, some
 from fairmark.formats.collections.collection import Collection, warning
 from fairmark.formats.sources import File
 
-_SPLIT = re.compile(r"train(ing|val)?|val(id|idation)?|test(ing)?|dev", re.IGNORECASE)
+Folders = dict[tuple[str, ...], tuple[str, ...]]
+
+_SPLIT = re.compile(
+    r"(.*[\W_])?(train(ing|val)?|val(id|idation)?|test(ing)?|dev)(set|data|\d*)([\W_].*)?", re.IGNORECASE
+)
 
 
 def read_classes(path: Path, files: Sequence[File]) -> Collection:
@@ -23,24 +27,41 @@ def read_classes(path: Path, files: Sequence[File]) -> Collection:
             f"{path} holds images, and nothing that gives their words.",
             "Put them in a folder for each class, or give the table, JSON or XML files of their labels.",
         )
-    depth = 0
-    while len(_folders(files, depth)) == 1 and _folders(files, depth + 1) and not _are_splits(files, depth):
-        depth += 1
-    is_split = _are_splits(files, depth)
-    depth += is_split
-    classed, strays = ([file for file in files if (len(file.parts) > depth + 1) is kind] for kind in (True, False))
-    cause = f"{some(strays, 3)}: passed over, as in no class's folder."
+    folders = {file.parts[:-1]: file.parts[:-1] for file in files}  # each one, and what is left of it to read
+    while len(_firsts(folders)) == 1 and _firsts(_below(folders)) and not _are_splits(folders):
+        folders = _below(folders)
+    splits = {folder: rest[0] for folder, rest in folders.items() if rest} if _are_splits(folders) else {}
+    if splits:  # an archive often unpacks to train/train/
+        folders = {f: rest[1:] if rest[1:] and rest[0] == splits[f] else rest for f, rest in _below(folders).items()}
+    classed, strays = ([file for file in files if bool(folders[file.parts[:-1]]) is kind] for kind in (True, False))
+    problems = [warning(f"{some(strays, 3)}: passed over, as in no class's folder.", "Move each into one.")] * bool(
+        strays
+    )
+    inner = [
+        {rest[1] for rest in folders.values() if rest[1:] and rest[0] == first}
+        for first in sorted(_firsts(folders))[:2]
+    ]
+    if inner[1:] and len(inner[0]) > 1 and inner[0] == inner[1]:
+        cause = f"{path}: the classes are taken to be {some(sorted(_firsts(folders)), 3)}, whose folders are alike."
+        problems.append(
+            warning(cause, "If those are the classes, call the outer folders train and test, or give one of them.")
+        )
     return replace(
-        Collection.of(str(path), {"/".join(file.parts): {file.parts[depth]: 1} for file in classed}),
-        columns={"split": np.array([file.parts[depth - 1] for file in classed], object)} if is_split else {},
+        Collection.of(str(path), {"/".join(file.parts): {folders[file.parts[:-1]][0]: 1} for file in classed}),
+        columns={"split": np.array([splits[file.parts[:-1]] for file in classed], object)} if splits else {},
         root=path,
-        problems=[warning(cause, "Move each into one.")] * bool(strays),
+        problems=problems,
     )
 
 
-def _folders(files: Sequence[File], depth: int) -> set[str]:
-    return {file.parts[depth] for file in files if len(file.parts) > depth + 1}
+def _firsts(folders: Folders) -> set[str]:
+    return {rest[0] for rest in folders.values() if rest}
 
 
-def _are_splits(files: Sequence[File], depth: int) -> bool:
-    return bool(_folders(files, depth + 1)) and all(map(_SPLIT.fullmatch, _folders(files, depth)))
+def _below(folders: Folders) -> Folders:
+    return {folder: rest[1:] for folder, rest in folders.items()}
+
+
+def _are_splits(folders: Folders) -> bool:
+    named = [bool(_SPLIT.fullmatch(name)) for name in _firsts(folders)]
+    return bool(_firsts(_below(folders))) and 2 * sum(named) > len(named)

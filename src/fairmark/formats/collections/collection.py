@@ -17,7 +17,7 @@ from fairmark.core.limits import MAX_WORD_CELLS, MAX_WORDS
 from fairmark.core.names import bare, in_order
 from fairmark.core.strata import find_stratum
 
-FOLDER = "folder"  # the column that every collection has: where each image lies
+FOLDER, PARENT = "folder", "parent"  # columns that every collection has: where an image lies, and the last name of that
 UNJUDGED = np.nan
 SPLITS = ("split", "set", "subset", "partition", "fold")  # the columns that --split reads, best first
 
@@ -115,8 +115,11 @@ class Collection:
             raise InputError(cause, "Give each image one.")
         if name.casefold() == FOLDER:
             return FOLDER, self.folders()
+        if name.casefold() == PARENT:
+            return PARENT, np.array([folder.rpartition("/")[2] for folder in self.folders()], object)
         raise InputError(
-            f"{option} {name}: {self.source} has no such column.", f"Choose among {some([*self.columns, FOLDER], 20)}."
+            f"{option} {name}: {self.source} has no such column.",
+            f"Choose among {some([*self.columns, FOLDER, PARENT], 20)}.",
         )
 
     def split_column(self) -> NDArray[np.object_] | None:

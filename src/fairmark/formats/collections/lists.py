@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from fairmark.core.errors import Problem
+from fairmark.core.errors import InputError, Problem
 from fairmark.formats.collections.collection import warning
 from fairmark.formats.collections.headings import is_list, spelling
 
-_NOTHING = frozenset({"", "NA", "N/A", "#N/A", "<NA>", "nan", "NaN", "NULL", "set()"})
-_BRACKETED = re.compile(r"\[.*\]|\{.*\}|\(['\"].*\)", re.DOTALL)  # as Python, NumPy and JSON write a list
+NOTHING = frozenset({"", "NA", "N/A", "#N/A", "<NA>", "nan", "NaN", "NULL", "set()", "character(0)"})
+_BRACKETED = re.compile(r"\[.*\]|\{.*\}|c?\(([\d'\"].*)?\)", re.DOTALL)  # as Python, NumPy, R and JSON write a list
 _ITEM = re.compile(r"""(?:np\.\w+\()?(?:'([^']*)'|"([^"]*)"|([^\s,()]+))""")
 
 
@@ -26,16 +26,25 @@ def split_cells(heading: str, cells: Sequence[str], known: Collection[str]) -> l
     def split(cell: str) -> list[str]:
         if cell in whole:
             return [cell]
-        if cell in _NOTHING:
+        if cell in NOTHING:
             return []
         if _BRACKETED.fullmatch(cell):
-            return [word for groups in _ITEM.findall(cell[1:-1]) if (word := "".join(groups).strip())]
+            return [word for groups in _ITEM.findall(cell.removeprefix("c")[1:-1]) if (word := "".join(groups).strip())]
         if by_spaces:
             return re.findall(r"[^\s;|,]+", cell) if marks else cell.split()
         pieces = map(str.strip, cell.split(marks[0])) if marks else [cell]
         return [word for piece in pieces if piece for word in _known_words(piece, known)]
 
     return list(map(split, cells))
+
+
+def refuse_vectors(source: str, lists: Collection[Sequence[object]]) -> None:
+    """[0, 1, 0] would be read as the words 0 and 1, which nearly every answer then shares with the truth."""
+    if lists and all(len(own) > 1 and {spelling(str(word)).rstrip(".") for word in own} <= {"0", "1"} for own in lists):
+        raise InputError(
+            f"{source} gives each image a row of 0 and 1, which does not say what the words are.",
+            "List each image's words, or give each word a column under its name.",
+        )
 
 
 def _has_spaced_lists(cells: Sequence[str], marks: Sequence[str]) -> bool:

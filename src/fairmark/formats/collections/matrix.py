@@ -10,7 +10,8 @@ import polars as pl
 
 from fairmark.core.errors import InputError
 from fairmark.formats.collections.collection import Collection, check_size, image_name
-from fairmark.formats.collections.headings import is_header, layout_of, spelling
+from fairmark.formats.collections.headings import is_header, spelling
+from fairmark.formats.collections.layout import layout_of
 from fairmark.formats.sheets import parse_sheet
 from fairmark.formats.tables import COMMENT
 

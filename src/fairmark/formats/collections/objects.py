@@ -10,6 +10,7 @@ from typing import Any
 
 from fairmark.core.errors import InputError
 from fairmark.formats.collections.collection import Collection, NotLabelsError, image_name
+from fairmark.formats.collections.lists import refuse_vectors
 from fairmark.formats.sources import normal
 
 _BULKY = ("segmentation", "bbox", "keypoints")
@@ -31,8 +32,9 @@ def parse_json(source: str, text: str) -> Any:
 
 
 def read_object(source: str, given: Any, *, is_truth: bool) -> Collection:
+    given = _as_mapping(given)
     if isinstance(given, Mapping) and "images" in given and given.keys() & {"annotations", "categories"}:
-        collection = _coco(source, given)
+        collection = _coco(source, given, is_truth=is_truth)
     elif isinstance(given, list) and given and isinstance(given[0], Mapping) and "category_id" in given[0]:
         collection = _coco_results(source, given)
     elif isinstance(given, Mapping):
@@ -50,7 +52,12 @@ def read_object(source: str, given: Any, *, is_truth: bool) -> Collection:
     return collection
 
 
-def _coco(source: str, document: Mapping[str, Any]) -> Collection:
+def _as_mapping(given: Any) -> Any:
+    """A pandas Series is one."""
+    return given.to_dict() if hasattr(given, "iloc") else given
+
+
+def _coco(source: str, document: Mapping[str, Any], *, is_truth: bool) -> Collection:
     """An image carries each category of which it has an object, a crowd or a segment."""
     names = {
         "image": _names(source, document, "images", ("file_name", "coco_url")),
@@ -65,8 +72,15 @@ def _coco(source: str, document: Mapping[str, Any]) -> Collection:
                     cause = f"{source}, annotation {number:,}: its {key} is missing, or not in the file's list."
                     raise InputError(cause, "Correct it, or delete the annotation.")
                 found.append(names[kind][str(holder[key])])
-            images[found[0]][found[1]] = 1
-    return replace(Collection.of(source, images, names["word"].values()), ids=names)
+            _keep_best(images[found[0]], found[1], {} if is_truth else part, f"{source}, annotation {number:,}")
+    return replace(_valued(source, images, names["word"].values()), ids=names)
+
+
+def _keep_best(scores: dict[str, float], word: str, detection: Mapping[str, Any], place: str) -> None:
+    score: Any = detection.get("score", 1)
+    if not _is_score(score):
+        raise InputError(f"{place}: {score!r} is no score.", "Give a number.")
+    scores[word] = max(score, scores.get(word, score))
 
 
 def _entries(source: str, document: Mapping[str, Any], key: str) -> list[Mapping[str, Any]]:
@@ -89,39 +103,53 @@ def _names(source: str, document: Mapping[str, Any], key: str, fields: tuple[str
 
 
 def _coco_results(source: str, entries: list[Any]) -> Collection:
-    """A word's score is that of its best detection."""
     images: dict[str, dict[str, float]] = {}
     for number, entry in enumerate(entries, 1):
         if not (isinstance(entry, Mapping) and {"image_id", "category_id"} <= entry.keys()):
             raise InputError(f"{source}: result {number:,} has no image_id or no category_id.", "Give it both.")
-        score: Any = entry.get("score", 1)
-        if not _is_score(score):
-            raise InputError(f"{source}, result {number:,}: {score!r} is no score.", "Give a number.")
-        own, word = images.setdefault(str(entry["image_id"]), {}), str(entry["category_id"])
-        own[word] = max(score, own.get(word, score))
+        _keep_best(
+            images.setdefault(str(entry["image_id"]), {}),
+            str(entry["category_id"]),
+            entry,
+            f"{source}, result {number:,}",
+        )
     return replace(_valued(source, images), by_ids=True)
 
 
 def _by_image(source: str, given: Mapping[Any, Any]) -> Collection:
     images: dict[str, dict[str, float]] = {}
-    faults = {}
+    faults, lists = {}, []
     for key, words in given.items():
         image = normal(image_name(str(key)))
         if image in images:
             raise InputError(f"{source} has the image {image} twice.", "Keep one.")
-        words = words.tolist() if hasattr(words, "tolist") else words
-        listed = (
-            [] if words is None else words if isinstance(words, Iterable) and not isinstance(words, str) else [words]
-        )
-        pairs = list(words.items()) if isinstance(words, Mapping) else [(word, 1) for word in listed]
-        if not all(isinstance(word, str) or hasattr(word, "__index__") for word, _ in pairs):
+        pairs = _pairs(words)
+        lists.append([word for word, _ in pairs] if not isinstance(_as_mapping(words), Mapping) else [])
+        if not all(isinstance(word, str) or hasattr(word, "__index__") or _is_whole(word) for word, _ in pairs):
             raise NotLabelsError(f"{source}: {image} has no words.", "Give a list of words, or a score for each word.")
         images[image] = {normal(str(word).strip()): score for word, score in pairs if str(word).strip()}
         for word, score in pairs:
             if not _is_score(score):
                 faults[image] = InputError(f"{source}, {image}, {word}: {score!r} is no score.", "Give a number.")
                 images[image] = {}
+    refuse_vectors(source, lists)
     return replace(_valued(source, images), faults=faults)
+
+
+def _pairs(words: Any) -> list[tuple[Any, Any]]:
+    """From a word, a list of words or of words with their scores, or scores by word."""
+    words = _as_mapping(words)
+    words = words.tolist() if hasattr(words, "tolist") else words
+    if isinstance(words, Mapping):
+        return list(words.items())
+    if words is None or (isinstance(words, float) and math.isnan(words)):
+        return []
+    listed = words if isinstance(words, Iterable) and not isinstance(words, str) else [words]
+    return [(own[0], own[1]) if isinstance(own, tuple | list) and len(own) == 2 else (own, 1) for own in listed]
+
+
+def _is_whole(word: object) -> bool:
+    return isinstance(word, float) and word.is_integer()
 
 
 def _is_score(value: Any) -> bool:
@@ -129,8 +157,8 @@ def _is_score(value: Any) -> bool:
     return isinstance(value, int | float) and (abs(value) < 1e308 or value in (math.inf, -math.inf))
 
 
-def _valued(source: str, images: dict[str, dict[str, float]]) -> Collection:
+def _valued(source: str, images: dict[str, dict[str, float]], declared: Iterable[str] = ()) -> Collection:
     if any(value not in (0, 1) for own in images.values() for value in own.values()):
-        return replace(Collection.of(source, images), scored=True)
-    words = (word for own in images.values() for word in own)
+        return replace(Collection.of(source, images, declared), scored=True)
+    words = [*declared, *(word for own in images.values() for word in own)]
     return Collection.of(source, {image: {w: 1 for w in own if own[w]} for image, own in images.items()}, words)

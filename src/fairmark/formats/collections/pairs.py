@@ -29,6 +29,7 @@ class Pairs:
     used: Sequence[str] = ()  # of the table's further columns
     faults: Mapping[int, InputError] = field(default_factory=dict)  # by row
     problems: Sequence[Problem] = ()
+    are_boxes: bool = False  # so that a word may have several scores, of which the best counts
 
 
 def read_scores(sheet: Sheet, headings: Sequence[str]) -> tuple[Floats, dict[int, InputError]]:
@@ -53,10 +54,14 @@ def settled(sheet: Sheet, images: Axis, pairs: Pairs, *, is_truth: bool) -> Coll
     """Each pair once. Values that are all 0 or 1 say no and yes, and are not scores."""
     image_of, values = images.codes[pairs.rows], pairs.values
     keys = image_of * len(pairs.words) + pairs.word_of
-    order = keys.argsort(kind="stable")
+    order = np.lexsort((-values, keys)) if pairs.are_boxes else keys.argsort(kind="stable")
     repeats = np.flatnonzero(np.diff(keys[order]) == 0)
     first, second, faults = order[repeats], order[repeats + 1], dict(pairs.faults)
-    clashing = (values[first] != values[second]) & ~(np.isnan(values[first]) & np.isnan(values[second]))
+    clashing = (
+        (values[first] != values[second])
+        & ~(np.isnan(values[first]) & np.isnan(values[second]))
+        & (not pairs.are_boxes)
+    )
     first, second = first[clashing], second[clashing]
     for place in np.unique(image_of[first], return_index=True)[1].tolist():
         one, other = first[place], second[place]

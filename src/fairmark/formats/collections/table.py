@@ -16,15 +16,19 @@ from fairmark.core.indices import ranges
 from fairmark.core.names import bare
 from fairmark.formats.collections import lists, wide
 from fairmark.formats.collections.collection import UNJUDGED, Collection, image_name, warning
-from fairmark.formats.collections.headings import UNJUDGED_COLUMN, Layout, is_list, layout_of, may_be_a_word
+from fairmark.formats.collections.headings import UNJUDGED_COLUMN, is_list, may_be_a_word, names_files
+from fairmark.formats.collections.layout import Layout, holds_fractions, layout_of, without_prefixes
 from fairmark.formats.collections.pairs import Pairs, read_scores, settled
 from fairmark.formats.scores.cells import Axis
 from fairmark.formats.sheets import Sheet
 
-_WHO = ("algorithm", "model", "method", "run", "system")
+_WHO = ("algorithm", "model", "method", "run", "system", "seed", "epoch", "checkpoint")
+_FLAGS = ({"0", "1"}, {"true", "false"}, {"yes", "no"})
+_BOXES = ("xmin", "x1", "x", "left", "bbox", "box")
 
 
 def read_table(sheet: Sheet, known: Container[str], *, is_truth: bool) -> Collection:
+    sheet = sheet if is_truth else without_prefixes(sheet, known)
     layout = layout_of(sheet, known, is_truth=is_truth)
     if len(nameless := (sheet.columns[layout.image] == "").arg_true()):
         raise InputError(f"{sheet.place(nameless[0])}: the image has no name.", "Fill it in, or delete the row.")
@@ -38,7 +42,15 @@ def read_table(sheet: Sheet, known: Container[str], *, is_truth: bool) -> Collec
     others = [heading for heading in layout.others if heading and heading not in pairs.used]
     if not is_truth:
         problems = [*collection.problems, *_unused(sheet, layout, others, collection.scored)]
-        return replace(collection, is_wide=not layout.words, problems=problems)
+        by_ids = list(map(bare, layout.words)) == ["categoryid"]
+        return replace(collection, is_wide=not layout.words, by_ids=by_ids, problems=problems)
+    return _with_columns(collection, sheet, layout, images, others)
+
+
+def _with_columns(
+    collection: Collection, sheet: Sheet, layout: Layout, images: Axis, others: Sequence[str]
+) -> Collection:
+    """A truth's further columns describe its images, unless they vary within one."""
     columns, varying, first = {}, {}, np.unique(images.codes, return_index=True)[1]
     for heading in others:
         levels = Axis.of(sheet.columns[heading])
@@ -49,7 +61,23 @@ def read_table(sheet: Sheet, known: Container[str], *, is_truth: bool) -> Collec
             varying[heading] = images.names[images.codes[differs.argmax()]]
         else:
             columns[heading] = np.array(levels.names, object)[own]
-    return replace(collection, columns=columns, varying=varying)
+    joined = [
+        warning(
+            f"{sheet.source}: {image} has more than one {heading}, and its rows are taken for one image.",
+            "If they are several, give each one's whole path in a column called image.",
+        )
+        for heading, image in varying.items()
+        if names_files(heading)
+    ]
+    flags = [h for h in varying if layout.score is None and set(sheet.columns[h].unique().str.to_lowercase()) in _FLAGS]
+    if flags and not any(bare(heading) in _BOXES for heading in others):
+        joined.append(
+            warning(
+                f"{sheet.source}: every row is taken as true, whatever {flags[0]} says.",
+                "If that is wrong, call the column present.",
+            )
+        )
+    return replace(collection, columns=columns, varying=varying, problems=[*collection.problems, *joined])
 
 
 def _listed(sheet: Sheet, layout: Layout, images: Axis, known: Container[str], *, is_truth: bool) -> Pairs:
@@ -59,6 +87,7 @@ def _listed(sheet: Sheet, layout: Layout, images: Axis, known: Container[str], *
     for heading in (*layout.words, *unjudged):
         cells = Axis.of(sheet.columns[heading])
         split = lists.split_cells(heading, cells.names, known)
+        lists.refuse_vectors(sheet.source, split)
         if is_truth and heading not in unjudged:
             problems += lists.doubts(sheet.source, heading, cells.names, split, len(sheet))
         sizes = np.array([len(own) for own in split], int)
@@ -75,7 +104,9 @@ def _listed(sheet: Sheet, layout: Layout, images: Axis, known: Container[str], *
     scores, faults = read_scores(sheet, [layout.score])
     for row in np.unique(rows[np.isnan(scores[0, rows]) & ~np.isnan(values)]).tolist():
         faults.setdefault(row, InputError(f"{sheet.place(row)} has no score, and others have.", "Give it one."))
-    return replace(pairs, values=values * scores[0, rows], faults=faults)
+    return replace(
+        pairs, values=values * scores[0, rows], faults=faults, are_boxes=any(bare(h) in _BOXES for h in layout.others)
+    )
 
 
 def _repeated(sheet: Sheet, images: Axis, cells: Axis, sizes: Ints) -> Iterator[Problem]:
@@ -89,14 +120,22 @@ def _repeated(sheet: Sheet, images: Axis, cells: Axis, sizes: Ints) -> Iterator[
 
 def _unused(sheet: Sheet, layout: Layout, others: Sequence[str], scored: bool) -> Iterator[Problem]:
     for heading in others:
-        if bare(heading) in _WHO and (who := sheet.columns[heading].unique(maintain_order=True)).len() > 1:
+        if bare(heading) in _WHO and _varies(sheet, layout.image, heading):
+            who = sheet.columns[heading].unique(maintain_order=True)
             raise InputError(
                 f"{sheet.source} holds more than one {heading}: {some(who, 3)}.", "Save each in a file of its own."
             )
-    numeric = [
-        heading
-        for heading in others
-        if may_be_a_word(heading) and sheet.columns[heading].head(100).cast(pl.Float64, strict=False).count()
-    ]
-    if layout.words and layout.score is None and numeric and not scored:
-        yield warning(f"{sheet.source}: {some(numeric)} is not used.", "If it holds scores, call the column score.")
+    if layout.words and layout.score is None and not scored:
+        for heading in filter(may_be_a_word, others):
+            if holds_fractions(sheet, heading) or _varies(sheet, layout.image, heading):
+                yield warning(
+                    f"{sheet.source}: {heading} is not used.", "If it holds scores, or yes and no, call it score."
+                )
+                return
+
+
+def _varies(sheet: Sheet, image: str, heading: str) -> bool:
+    return (
+        pl.DataFrame({"a": sheet.columns[image], "b": sheet.columns[heading]}).n_unique()
+        > sheet.columns[image].n_unique()
+    )

@@ -9,7 +9,8 @@ import polars as pl
 
 from fairmark.core.errors import InputError, count, some
 from fairmark.formats.collections.collection import UNJUDGED, NotLabelsError, check_size, warning
-from fairmark.formats.collections.headings import Layout, may_be_a_word, spelling
+from fairmark.formats.collections.headings import may_be_a_word, spelling
+from fairmark.formats.collections.layout import Layout, holds_fractions
 from fairmark.formats.collections.pairs import FLAGS, Pairs, read_scores
 from fairmark.formats.numbers import holds_numbers
 from fairmark.formats.sheets import Sheet
@@ -90,6 +91,6 @@ def read_submission(sheet: Sheet, layout: Layout, known: Collection[str]) -> Pai
 def _no_words(sheet: Sheet, headings: Collection[str], *, is_truth: bool) -> InputError:
     cause = f"{sheet.source} has no column of words among {some(filter(None, sheet.columns), 6)}."
     mend = "Call it word, or words if a cell lists several; or give each word a column of "
-    swapped = is_truth and any(holds_numbers(sheet.columns[heading].head(100)) for heading in headings)
+    swapped = is_truth and any(holds_fractions(sheet, heading) for heading in headings)
     mend += "1 and 0." if is_truth else "scores, under the truth's name for it."
     return NotLabelsError(cause, mend + " If these are scores, give the truth first." * swapped)

@@ -17,7 +17,7 @@ from fairmark.core.limits import MAX_PIXELS
 from fairmark.formats.sources import File
 from fairmark.formats.volumes.volume import Volume, array_chunks, checked_shape, unplaced_grid
 
-_ORIENTATION = 274  # the TIFF and EXIF tag; from 5 up, rows and columns change places
+ORIENTATION = 274  # the TIFF and EXIF tag; from 5 up, rows and columns change places
 _MEND = "Save one label a pixel, as a greyscale or palette PNG."
 
 
@@ -50,7 +50,7 @@ def _png_size(stream: IO[bytes]) -> tuple[int, int, int]:
     image = PngImagePlugin.PngImageFile(stream)
     exif = Image.Exif()
     exif.load(image.info.get("exif", b""))
-    return image.width, image.height, int(exif.get(_ORIENTATION, 1))
+    return image.width, image.height, int(exif.get(ORIENTATION, 1))
 
 
 def _tiff_size(file: File, stream: IO[bytes]) -> tuple[int, int, int]:
@@ -70,12 +70,12 @@ def _tiff_size(file: File, stream: IO[bytes]) -> tuple[int, int, int]:
             raise InputError(
                 f"{file} is truncated or corrupt: part of the picture is not there.", "Save or copy it again."
             )
-        return int(page.imagewidth), int(page.imagelength), int(page.tags.valueof(_ORIENTATION, 1))
+        return int(page.imagewidth), int(page.imagelength), int(page.tags.valueof(ORIENTATION, 1))
 
 
 def _chunks(file: File, is_png: bool, shape: tuple[int, int, int]) -> Iterator[NDArray[Any]]:
     with decoding(file) as stream:
-        pixels = _png_pixels(file, stream) if is_png else _tiff_pixels(stream)
+        pixels = _png_pixels(file, stream) if is_png else tiff_pixels(file, stream)
     if pixels.ndim == 3:
         pixels = _grey(file, pixels)
     if pixels.shape != (shape[1], shape[0]) or pixels.dtype.kind not in "biuf":
@@ -98,7 +98,7 @@ def _pixels(image: Image.Image) -> NDArray[Any]:
     return pixels.view(np.uint8) != 0 if pixels.dtype == bool else pixels  # Pillow's True is the byte 255
 
 
-def _tiff_pixels(stream: IO[bytes]) -> NDArray[Any]:
+def tiff_pixels(file: File, stream: IO[bytes]) -> NDArray[Any]:
     """tifffile knows every number type, and Pillow brings the codecs that tifffile lacks, such as LZW."""
     import tifffile
 
@@ -107,15 +107,22 @@ def _tiff_pixels(stream: IO[bytes]) -> NDArray[Any]:
         try:
             pixels = page.asarray()
         except (ValueError, ImportError, NotImplementedError):
+            if tiff.byteorder == ">" and page.sampleformat != 1:  # Pillow would leave the bytes swapped
+                cause = f"{file} has signed or fractional numbers, high byte first, in a packing that cannot be read."
+                raise InputError(cause, "Save it without compression, or with Deflate.") from None
             stream.seek(0)
             pixels = _pixels(Image.open(stream, formats=["TIFF"]))
             # A label is the stored number, which Pillow inverts where 0 is to be shown as white.
             return ~pixels if page.photometric == 0 and pixels.itemsize == 1 else pixels
-        orientation = int(page.tags.valueof(_ORIENTATION, 1))
+        orientation = int(page.tags.valueof(ORIENTATION, 1))
         if page.axes.startswith("S"):
             pixels = np.moveaxis(pixels, 0, -1)
+    return upright(pixels, orientation)
+
+
+def upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
     pixels = pixels[:: -1 if orientation in (3, 4, 6, 7) else 1, :: -1 if orientation in (2, 3, 7, 8) else 1]
-    return pixels.swapaxes(0, 1) if orientation >= 5 else pixels
+    return pixels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else pixels
 
 
 def _grey(file: File, pixels: NDArray[Any]) -> NDArray[Any]:

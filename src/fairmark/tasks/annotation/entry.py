@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -66,16 +65,18 @@ def read_entry(submission: Submission, truth: Truth, cut: Cut) -> Entry:
 
 
 def _by_name(part: Collection, truth: Collection) -> Collection:
-    if not part.by_ids:
-        return part
+    """Against COCO's truth, images may go by their ids; and so may words, where the file says that they do."""
     if not truth.ids:
-        cause = f"{part.source} gives COCO's ids, and {truth.source} is not COCO's JSON."
-        raise InputError(cause, "Give that as the truth, or give names.")
-    images, words = (
-        [truth.ids[kind].get(name, name) for name in names]
-        for kind, names in (("image", part.images), ("word", part.words))
+        return part
+    images, words = truth.ids["image"], truth.ids["word"] if part.by_ids else {}
+    if not (part.by_ids or all(name in images for name in part.images)):
+        return part
+    return replace(
+        part,
+        images=[images.get(name, name) for name in part.images],
+        words=[words.get(word, word) for word in part.words],
+        faults={images.get(name, name): fault for name, fault in part.faults.items()},
     )
-    return replace(part, images=images, words=words)
 
 
 def _add(entry: Entry, part: Collection, fold: str, truth: Truth, cut: Cut) -> None:
@@ -168,29 +169,3 @@ def _words(entry: Entry, part: Collection, images: Ints, truth: Truth) -> Ints:
             warning(cause, "Such a word is never given, and scores 0. --vocabulary can leave it out.")
         )
     return words
-
-
-def doubts(entry: Entry, truth: Truth, cut: Cut, due: Flags) -> Iterator[Problem]:
-    """`cut` is what the user asked for."""
-    scored = truth.scored
-    if missing := [scored.images[image] for image in np.flatnonzero(due & ~entry.named).tolist()]:
-        cause = (
-            f"{entry.name} has no row for {len(missing):,} of the {count(int(due.sum()), 'image')}: {some(missing, 3)}."
-        )
-        yield warning(cause, "They are missing, and count as given no word." + _hint(truth, entry.named))
-    given = np.concatenate([own.keys[own.given] for own in entry.answers])
-    idle = (np.bincount(given % len(scored.words), minlength=len(scored.words)) > 0) & (scored.counts() == 0)
-    if words := [scored.words[word] for word in np.flatnonzero(idle).tolist()]:
-        cause = f"{entry.name} gives {count(len(words), 'word')} that no scored image carries: {some(words)}."
-        yield warning(cause, "They are wrong for the image, and left out of the means over words.")
-    places = truth.true_counts if cut.top == "true" else cut.top
-    if places is not None and (over := np.bincount(given // len(scored.words), minlength=len(due)) > places).any():
-        cause = f"{entry.name} has no scores to cut, and {count(int(over.sum()), 'image')} with more words than --top."
-        yield warning(cause, "All of them count. Add a column called score, or list fewer.")
-
-
-def _hint(truth: Truth, named: Flags) -> str:
-    columns: Sequence[str] = [name for name in truth.scored.columns if name.casefold() == "split"]
-    splits = {value for name in columns for value in truth.scored.columns[name][named]}
-    is_one = len(splits) == 1 and len(set(truth.scored.columns[columns[0]])) > 1
-    return f" If it is for one split, add --split {splits.pop()}." if is_one else ""

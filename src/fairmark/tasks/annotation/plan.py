@@ -16,7 +16,8 @@ from fairmark.core.strata import Strata, choose_strata, find_stratum, gather_str
 from fairmark.core.task import Job, Submission
 from fairmark.formats.collections.collection import FOLDER, Collection
 from fairmark.tasks.annotation.cut import Cut
-from fairmark.tasks.annotation.entry import Entry, doubts, read_entry
+from fairmark.tasks.annotation.doubts import doubts
+from fairmark.tasks.annotation.entry import Entry, read_entry
 from fairmark.tasks.annotation.metrics import CATALOGUE, OF_FOUND_WORDS, OF_IMAGES, RANKED_METRICS
 from fairmark.tasks.annotation.truth import Truth
 
