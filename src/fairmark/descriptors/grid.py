@@ -12,7 +12,6 @@ import numpy as np
 from fairmark.core.combine import Floats
 from fairmark.descriptors.pixels import Pixels, Rows
 
-LENGTH = 30
 WAVELENGTHS = (4, 8, 16)  # pixels
 DIRECTIONS = (0, 45, 90, 135)  # degrees, in which the wave runs: from left to right, and then turning downwards
 _OCTAVE = 0.56  # the width of the Gaussian, in wavelengths, at which a Gabor filter spans one octave

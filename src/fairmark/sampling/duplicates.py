@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from fairmark.core.combine import Floats
@@ -74,7 +75,7 @@ def _files(sample: Collection, home: Path | None) -> dict[int, File]:
     return {image: files[places[name]] for image, name in enumerate(sample.images) if name in places}
 
 
-def _look(file: File) -> tuple[str, np.ndarray | None]:
+def _look(file: File) -> tuple[str, NDArray[np.uint8] | None]:
     photo, content = Photo(file.name, file), ""
     try:
         content = photo.content() if file.size else ""
@@ -84,7 +85,7 @@ def _look(file: File) -> tuple[str, np.ndarray | None]:
         return content, None
 
 
-def _alike(thumbnails: Sequence[np.ndarray | None]) -> list[list[int]]:
+def _alike(thumbnails: Sequence[NDArray[np.uint8] | None]) -> list[list[int]]:
     """Sets of places. Candidates are the nearest at 2 x 2 pixels, which keeps the search short."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components

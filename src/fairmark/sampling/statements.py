@@ -17,7 +17,8 @@ from fairmark.sampling import tables
 from fairmark.sampling.design import Design
 
 _SOURCES = re.compile(
-    r"^cd(id)?$|^case|^parent$|folder|video|movie|patient|subject|study|series|lesion|slide|group|album|user|author|photographer"
+    r"(?!.*((?<!im)age|sex|gender|date))"  # of a patient, and not the patient
+    r"(cd(id)?$|case|parent$|.*(folder|video|movie|patient|subject|study|series|lesion|slide|group|album|user|author))"
 )
 
 
@@ -76,10 +77,7 @@ def _sources(design: Design) -> Iterator[Problem]:
         # Where each holds one word, as a folder for each class does, they are the labels and no source.
         pairs = np.unique((group_of[sample.image_of] * len(sample.words) + sample.word_of)[sample.carried])
         is_class = name == FOLDER and len(pairs) == groups
-        is_source = _SOURCES.search(bare(name)) and not re.search(
-            "age|sex|gender|date", bare(name).replace("image", "")
-        )
-        if is_source and groups >= design.settings.folds and spread.any() and not is_class:
+        if _SOURCES.match(bare(name)) and groups >= design.settings.folds and spread.any() and not is_class:
             yield Problem(
                 "warning",
                 f"{spread.sum():,} of the {groups:,} values of {name} lie in several folds.",

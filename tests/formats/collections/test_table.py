@@ -30,6 +30,7 @@ SHAPES = [
     "image,word,present\n007,sky,TRUE\n007,sea,TRUE\nb/é.jpg,sky,TRUE\nc,sky,FALSE\n",
     "image,is_valid,sky,sea\n007,True,1,1\nb/é.jpg,False,1,0\nc,True,0,0\n",
     'image\ttags\n007\tc("sky", "sea")\nb/é.jpg\tsky\nc\tcharacter(0)\n',
+    "image,sky,sea\n007,1,1\nb/é.jpg,1,-1\nc,-1,-1\n",
     json.dumps(WORDS),
 ]
 
@@ -78,6 +79,8 @@ def test_one_stray_comma_does_not_join_the_words_of_every_other_row():
     ("truth", "submission", "words"),
     [
         ("a,test,sky\nb,Test.,sky\nc,,sky\nd,train,sky", "image,word\na,sky", "blank, or nearly test, for b and c."),
+        ("a,test,sky\nb,test,sea", "image,true_label,prob\na,sky,0.1\nb,sea,0.8", "exactly the truth's words"),
+        ("a,test,sky sea\nb,test,sun", "image,sky,sea,sun\na,0.5,0.2,0.1", "gives every image all 3 words"),
         ("a,test,sky sea", "image,sky\na,0.5", "has no column for sea"),
         ("a,test,sky sea sun", "image,sky,sea,sun\na,0.5,n/a,0.1", "no score in 1 cell, first on line 2"),
     ],
@@ -99,6 +102,9 @@ def test_a_blank_among_noes_is_not_judged():
         *(f"image,label,{name}\n007,sky,sea\n" for name in ("prediction", "y_pred", "predLabel", "pred_tags", "top1")),
         "image,label,pred1,pred2\n007,sky,sea,\n",
         "image,label,prob_sky,prob_sea\n007,sky,0.1,0.9\n",
+        "image,label,sky_score,P(sea)\n007,sky,0.1,0.9\n",
+        "image,word,pred\n007,sky,0\n007,sea,1\nc,sea,0\n",
+        "image,prediction,probability\n007,sea,0.0\nc,sky,1.0\n",
         "image,class,pred\n007,sky,0.1\n007,sea,0.9\n",
         "image,word,keep\n007,sky,False\n007,sea,True\n",
         "filename,class,score,xmin\n007,sky,0.5,3\n007,sea,0.2,4\n007,sea,0.6,9\n",
@@ -137,6 +143,8 @@ def test_an_unusable_truth_names_the_place_and_cause(text, words):
     [
         ("seed,image,word\nx,c,sky\ny,c,sea\n", "more than one seed: x and y"),
         ("image,label,mine\nc,sky,sea\n", "words in both label and mine"),
+        ("image,tags,knn\nc,sky,sea;sky\n007,sea,other\n", "words in both tags and knn"),
+        ("image,label,prob_0,prob_1\nc,sky,0.2,0.8\n", "scores in prob_0 and prob_1"),
         ("image,words\nc,[1 0]\n007,[0 1]\n", "a row of 0 and 1"),
         ({"c": np.array([0, 1, 0])}, "a row of 0 and 1"),
     ],

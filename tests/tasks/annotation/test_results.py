@@ -6,6 +6,7 @@ import pytest
 
 import fairmark
 from fairmark import InputError
+from fairmark.tasks.annotation.metrics import CATALOGUE
 from tests.support import command, pack, said, write
 from tests.words import TRUTH, annotate, given
 
@@ -164,3 +165,21 @@ def test_many_words_keep_their_leaderboards_off_the_page_and_their_names_as_text
     page = Path("r/report.html").read_text()
     assert ("<b>" in page, "&lt;b&gt;69" in page, page.count("Leaderboard by")) == (False, True, 1)
     assert len(pl.read_csv("r/ranking.csv")) == 71 and "'=i0" in Path("r/evidence/words.csv").read_text()
+
+
+@pytest.mark.parametrize("metric", [definition.name for definition in CATALOGUE])
+def test_each_metric_prints_and_ranks_alone_even_where_a_stratum_has_no_words(files, metric):
+    write("labels.csv", LABELS + "e,test,blank,\nf,test,blank,\n")
+    assert command(*CALL, "-m", metric, "--by", "site").exit_code == 0
+    scores = annotate(["good.csv", "poor.csv"], "labels.csv", split="test", top=1, metrics=metric, by="site")
+    ranking = fairmark.rank(scores, resamples=100)
+    assert {None, "x"} <= set(ranking.comparisons()["site"]) <= {None, "x", "y"}
+    assert ranking.summary().filter(site="blank")["value"].is_null().all()
+
+
+def test_folds_that_were_scored_apart_have_one_guess_in_any_order():
+    write("t.csv", "image,fold,word\na,1,cat\nb,1,cat\nc,1,cat\nd,2,dog\ne,2,dog\n")
+    for fold in "12":
+        fairmark.rank(annotate("t.csv", "t.csv", split=fold, metrics="n_plus")).save(fold)
+    page = fairmark.rank(["x=1", "x=2"]).save("both").read_text()
+    assert "commonest words of the 5 scored images: cat." in page

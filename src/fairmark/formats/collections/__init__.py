@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection as Container
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +16,7 @@ from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.limits import MAX_LABEL_BYTES
 from fairmark.formats.collections.classes import read_classes
 from fairmark.formats.collections.collection import Collection, NotLabelsError, warning
-from fairmark.formats.collections.headings import is_header, spelling
+from fairmark.formats.collections.headings import Known, is_header, spelling
 from fairmark.formats.collections.matching import match_images
 from fairmark.formats.collections.matrix import read_matrix
 from fairmark.formats.collections.objects import parse_json, read_object
@@ -34,8 +33,8 @@ TABLE = re.compile(r"\.(csv|tsv|txt|json)(\.(gz|bz2|xz))?$", re.IGNORECASE)
 _MOST_TRIED = 100  # tables in one folder
 
 
-def read_collection(given: Any, known: Container[str] = (), name: str = "The truth") -> Collection:
-    """A truth, in order of name. `known` holds words that a space does not part, as `spelling` gives them."""
+def read_collection(given: Any, known: Known = frozenset(), name: str = "The truth") -> Collection:
+    """A truth, in order of name. A space does not part a known word."""
     if isinstance(given, Path):
         collection = _from_files(sample_table(given) or given, known)
     else:
@@ -45,7 +44,7 @@ def read_collection(given: Any, known: Container[str] = (), name: str = "The tru
     return replace(collection.ordered(), problems=[*collection.problems, *_twins(collection)])
 
 
-def read_submission(name: str, given: Any, known: Container[str]) -> list[Collection]:
+def read_submission(name: str, given: Any, known: Known) -> list[Collection]:
     """Each table of a folder or zip, without its side files; or the one that is given."""
     if not isinstance(given, Path):
         return [_from_memory(name, given, known, is_truth=False)]
@@ -67,7 +66,7 @@ def refuse_all(collection: Collection) -> None:
         )
 
 
-def _from_memory(name: str, given: Any, known: Container[str], *, is_truth: bool) -> Collection:
+def _from_memory(name: str, given: Any, known: Known, *, is_truth: bool) -> Collection:
     if not is_frame(given):
         return read_object(name, given, is_truth=is_truth)
     if isinstance(given, pl.DataFrame | pl.LazyFrame):
@@ -76,7 +75,7 @@ def _from_memory(name: str, given: Any, known: Container[str], *, is_truth: bool
     return read_table(sheet_of(name, given), known, is_truth=is_truth)
 
 
-def _from_files(path: Path, known: Container[str]) -> Collection:
+def _from_files(path: Path, known: Known) -> Collection:
     files = list_files(path)
     if is_single(path) and re.search(r"\.(tar(\.\w+)?|tgz|7z|rar)$", path.name, re.IGNORECASE):
         raise InputError(f"{path} is an archive, and only a zip is read in place.", "Unpack it, and give the folder.")
@@ -105,9 +104,7 @@ def _from_files(path: Path, known: Container[str]) -> Collection:
     )
 
 
-def _tables(
-    files: Sequence[File], known: Container[str], *, is_truth: bool
-) -> tuple[list[Collection], list[InputError]]:
+def _tables(files: Sequence[File], known: Known, *, is_truth: bool) -> tuple[list[Collection], list[InputError]]:
     """A file is a side file if it is not about words. A damaged CSV might be, and so is not passed over."""
     found, refusals = [], []
     for file in files:
@@ -122,7 +119,7 @@ def _tables(
     return found, refusals
 
 
-def _from_file(file: File, known: Container[str], *, is_truth: bool) -> Collection:
+def _from_file(file: File, known: Known, *, is_truth: bool) -> Collection:
     text = read_packed_text(file, MAX_LABEL_BYTES)
     if not text.strip():
         raise NotLabelsError(f"{file} is empty.", "Give a table with the columns image and word.")

@@ -46,6 +46,7 @@ class Collection:
     ids: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # COCO's: by image or word, each id's name
     by_ids: bool = False  # the images and words are such ids
     is_wide: bool = False  # each word has a column
+    beside: Sequence[str] = ()  # the columns that might hold a submission's real answer
     root: Path | None = None  # the folder or zip in which the images would lie
     paths: Sequence[Path] = ()
     problems: Sequence[Problem] = ()
@@ -132,7 +133,10 @@ class Collection:
         if split is None:
             return np.ones(len(self.images), bool), []
         if (values := self.split_column()) is None or not any(values):
-            raise InputError(f"--split {split}: {self.source} gives no image a split.", "Add a column called split.")
+            raise InputError(
+                f"--split {split}: {self.source} gives no image a split.",
+                "Add a column called split. For VOC, give the folder that holds ImageSets.",
+            )
         known, asked = set(values) - {""}, str(split).casefold()
         names = [asked] if asked in known else asked.replace("trainval", "train,val").replace(" ", "").split(",")
         if strays := [name for name in names if name not in known]:

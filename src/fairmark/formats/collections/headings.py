@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Set
 from functools import lru_cache
 
 from fairmark.core.names import bare
+
+Known = Set[str]  # the words that are expected, as `spelling` gives them
 
 # Best first. A heading of words counts in the plural too, and then a cell is a list.
 HEADINGS = {

@@ -7,14 +7,14 @@ from collections.abc import Collection, Iterator, Sequence
 
 from fairmark.core.errors import InputError, Problem
 from fairmark.formats.collections.collection import warning
-from fairmark.formats.collections.headings import is_list, spelling
+from fairmark.formats.collections.headings import Known, is_list, spelling
 
 NOTHING = frozenset({"", "NA", "N/A", "#N/A", "<NA>", "nan", "NaN", "NULL", "set()", "character(0)"})
 _BRACKETED = re.compile(r"\[.*\]|\{.*\}|c?\(([\d'\"].*)?\)", re.DOTALL)  # as Python, NumPy, R and JSON write a list
 _ITEM = re.compile(r"""(?:np\.\w+\()?(?:'([^']*)'|"([^"]*)"|([^\s,()]+))""")
 
 
-def split_cells(heading: str, cells: Sequence[str], known: Collection[str]) -> list[list[str]]:
+def split_cells(heading: str, cells: Sequence[str], known: Known) -> list[list[str]]:
     """Under a plural heading, spaces part the words unless another mark does. A known word is never cut."""
     is_plural, whole = is_list(heading), {cell for cell in cells if known and spelling(cell) in known}
     plain = [cell for cell in cells if cell not in whole and not _BRACKETED.fullmatch(cell)]
@@ -54,7 +54,7 @@ def _has_spaced_lists(cells: Sequence[str], marks: Sequence[str]) -> bool:
     return len(spaced) > max(len(cells) - len(unmarked), len(set(" ".join(spaced).split())))
 
 
-def _known_words(text: str, known: Collection[str]) -> list[str]:
+def _known_words(text: str, known: Known) -> list[str]:
     if not known or spelling(text) in known:
         return [text]
     parts = text.replace(",", " ").split()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection as Container
 from pathlib import Path
 
 import numpy as np
@@ -10,15 +9,16 @@ import polars as pl
 
 from fairmark.core.errors import InputError
 from fairmark.formats.collections.collection import Collection, check_size, image_name
-from fairmark.formats.collections.headings import is_header, spelling
+from fairmark.formats.collections.headings import Known, is_header, spelling
 from fairmark.formats.collections.layout import layout_of
+from fairmark.formats.collections.pairs import are_flags
 from fairmark.formats.sheets import parse_sheet
 from fairmark.formats.tables import COMMENT
 
 LARGE = 2**18  # characters
 
 
-def read_matrix(source: str, text: str, known: Container[str]) -> Collection | None:
+def read_matrix(source: str, text: str, known: Known) -> Collection | None:
     """None for any table in which `table.py` would find something to mend or to report."""
     if len(text) < LARGE:
         return None
@@ -42,7 +42,7 @@ def read_matrix(source: str, text: str, known: Container[str]) -> Collection | N
     is_plain = all(name and not name.startswith(("'", '"', COMMENT)) for name in images) and len(set(images)) == len(
         images
     )
-    if not is_plain or np.isnan(scores).any() or ((scores == 0) | (scores == 1)).all():
+    if not is_plain or np.isnan(scores).any() or are_flags(scores):
         return None
     image_of, word_of = (axis.ravel() for axis in np.indices(scores.shape, np.int32))
     return Collection(source, images, layout.others, image_of, word_of, scores.ravel(), scored=True, is_wide=True)

@@ -50,8 +50,14 @@ def read_scores(sheet: Sheet, headings: Sequence[str]) -> tuple[Floats, dict[int
     return numbers.to_numpy().reshape(len(headings), len(sheet)), faults
 
 
+def are_flags(values: Floats) -> bool:
+    """Whether they say yes and no, as 1 and 0 or as 1 and -1, and are not scores."""
+    others = values[(values != 1) & ~np.isnan(values)]
+    return bool((others == 0).all() or (others == -1).all())
+
+
 def settled(sheet: Sheet, images: Axis, pairs: Pairs, *, is_truth: bool) -> Collection:
-    """Each pair once. Values that are all 0 or 1 say no and yes, and are not scores."""
+    """Each pair once."""
     image_of, values = images.codes[pairs.rows], pairs.values
     keys = image_of * len(pairs.words) + pairs.word_of
     order = np.lexsort((-values, keys)) if pairs.are_boxes else keys.argsort(kind="stable")
@@ -72,13 +78,12 @@ def settled(sheet: Sheet, images: Axis, pairs: Pairs, *, is_truth: bool) -> Coll
         raise faults[min(faults)]
     kept = np.delete(order, repeats + 1)
     kept = kept[~np.isin(image_of[kept], images.codes[list(faults)])]
-    scores = kept[(values[kept] != 0) & (values[kept] != 1) & ~np.isnan(values[kept])]
-    if is_truth and len(scores):
-        raise InputError(
-            f"{sheet.place(int(pairs.rows[scores[0]]))} has the score {values[scores[0]]:g}, and a truth has none.",
-            "Give the truth first, and then the submissions.",
-        )
-    kept = kept if len(scores) else kept[values[kept] != 0]
+    scored = not are_flags(values[kept])
+    if is_truth and scored:
+        odd = kept[np.nan_to_num(values[kept] * (values[kept] - 1)) != 0][0]
+        cause = f"{sheet.place(int(pairs.rows[odd]))} has the score {values[odd]:g}, and a truth has none."
+        raise InputError(cause, "Give the truth first, and then the submissions.")
+    kept = kept if scored else kept[~(values[kept] <= 0)]
     return Collection(
         sheet.source,
         images.names,
@@ -86,7 +91,7 @@ def settled(sheet: Sheet, images: Axis, pairs: Pairs, *, is_truth: bool) -> Coll
         image_of[kept],
         pairs.word_of[kept],
         values[kept],
-        scored=bool(len(scores)),
+        scored=scored,
         faults={images.names[images.codes[row]]: fault for row, fault in sorted(faults.items(), reverse=True)},
         problems=pairs.problems,
     )

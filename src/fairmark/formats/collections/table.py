@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection as Container
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
 import numpy as np
-import polars as pl
 
 from fairmark.core.combine import Ints
 from fairmark.core.errors import InputError, Problem, some
@@ -16,19 +14,19 @@ from fairmark.core.indices import ranges
 from fairmark.core.names import bare
 from fairmark.formats.collections import lists, wide
 from fairmark.formats.collections.collection import UNJUDGED, Collection, image_name, warning
-from fairmark.formats.collections.headings import UNJUDGED_COLUMN, is_list, may_be_a_word, names_files
-from fairmark.formats.collections.layout import Layout, holds_fractions, layout_of, without_prefixes
+from fairmark.formats.collections.contents import holds_fractions, is_flags, varies
+from fairmark.formats.collections.headings import UNJUDGED_COLUMN, Known, is_list, may_be_a_word, names_files
+from fairmark.formats.collections.layout import Layout, by_word, layout_of
 from fairmark.formats.collections.pairs import Pairs, read_scores, settled
 from fairmark.formats.scores.cells import Axis
 from fairmark.formats.sheets import Sheet
 
 _WHO = ("algorithm", "model", "method", "run", "system", "seed", "epoch", "checkpoint")
-_FLAGS = ({"0", "1"}, {"true", "false"}, {"yes", "no"})
 _BOXES = ("xmin", "x1", "x", "left", "bbox", "box")
 
 
-def read_table(sheet: Sheet, known: Container[str], *, is_truth: bool) -> Collection:
-    sheet = sheet if is_truth else without_prefixes(sheet, known)
+def read_table(sheet: Sheet, known: Known, *, is_truth: bool) -> Collection:
+    sheet = sheet if is_truth else by_word(sheet, known)
     layout = layout_of(sheet, known, is_truth=is_truth)
     if len(nameless := (sheet.columns[layout.image] == "").arg_true()):
         raise InputError(f"{sheet.place(nameless[0])}: the image has no name.", "Fill it in, or delete the row.")
@@ -43,7 +41,9 @@ def read_table(sheet: Sheet, known: Container[str], *, is_truth: bool) -> Collec
     if not is_truth:
         problems = [*collection.problems, *_unused(sheet, layout, others, collection.scored)]
         by_ids = list(map(bare, layout.words)) == ["categoryid"]
-        return replace(collection, is_wide=not layout.words, by_ids=by_ids, problems=problems)
+        unclear = [layout.score] if layout.score and collection.scored and bare(layout.score) != "score" else []
+        beside = [*others, *unclear] if layout.words and not layout.is_answer else []
+        return replace(collection, is_wide=not layout.words, by_ids=by_ids, beside=beside, problems=problems)
     return _with_columns(collection, sheet, layout, images, others)
 
 
@@ -61,26 +61,25 @@ def _with_columns(
             varying[heading] = images.names[images.codes[differs.argmax()]]
         else:
             columns[heading] = np.array(levels.names, object)[own]
-    joined = [
-        warning(
-            f"{sheet.source}: {image} has more than one {heading}, and its rows are taken for one image.",
-            "If they are several, give each one's whole path in a column called image.",
-        )
-        for heading, image in varying.items()
-        if names_files(heading)
-    ]
-    flags = [h for h in varying if layout.score is None and set(sheet.columns[h].unique().str.to_lowercase()) in _FLAGS]
-    if flags and not any(bare(heading) in _BOXES for heading in others):
-        joined.append(
-            warning(
-                f"{sheet.source}: every row is taken as true, whatever {flags[0]} says.",
-                "If that is wrong, call the column present.",
-            )
-        )
-    return replace(collection, columns=columns, varying=varying, problems=[*collection.problems, *joined])
+    problems = [*collection.problems, *_varying(sheet, layout, varying)]
+    return replace(collection, columns=columns, varying=varying, problems=problems)
 
 
-def _listed(sheet: Sheet, layout: Layout, images: Axis, known: Container[str], *, is_truth: bool) -> Pairs:
+def _varying(sheet: Sheet, layout: Layout, varying: Mapping[str, str]) -> Iterator[Problem]:
+    for heading, image in varying.items():
+        if names_files(heading):
+            cause = f"{sheet.source}: {image} has more than one {heading}, and its rows are taken for one image."
+            yield warning(cause, "If they are several, give each one's whole path in a column called image.")
+        elif layout.score is None and is_flags(sheet, heading) and not _has_boxes(layout):
+            cause = f"{sheet.source}: every row is taken as true, whatever {heading} says."
+            yield warning(cause, "If that is wrong, call the column present.")
+
+
+def _has_boxes(layout: Layout) -> bool:
+    return any(bare(heading) in _BOXES for heading in layout.others)
+
+
+def _listed(sheet: Sheet, layout: Layout, images: Axis, known: Known, *, is_truth: bool) -> Pairs:
     unjudged = [heading for heading in layout.others if is_truth and bare(heading) == UNJUDGED_COLUMN]
     words: dict[str, int] = {}
     pieces, problems = [], list[Problem]()
@@ -104,9 +103,7 @@ def _listed(sheet: Sheet, layout: Layout, images: Axis, known: Container[str], *
     scores, faults = read_scores(sheet, [layout.score])
     for row in np.unique(rows[np.isnan(scores[0, rows]) & ~np.isnan(values)]).tolist():
         faults.setdefault(row, InputError(f"{sheet.place(row)} has no score, and others have.", "Give it one."))
-    return replace(
-        pairs, values=values * scores[0, rows], faults=faults, are_boxes=any(bare(h) in _BOXES for h in layout.others)
-    )
+    return replace(pairs, values=values * scores[0, rows], faults=faults, are_boxes=_has_boxes(layout))
 
 
 def _repeated(sheet: Sheet, images: Axis, cells: Axis, sizes: Ints) -> Iterator[Problem]:
@@ -120,22 +117,15 @@ def _repeated(sheet: Sheet, images: Axis, cells: Axis, sizes: Ints) -> Iterator[
 
 def _unused(sheet: Sheet, layout: Layout, others: Sequence[str], scored: bool) -> Iterator[Problem]:
     for heading in others:
-        if bare(heading) in _WHO and _varies(sheet, layout.image, heading):
+        if bare(heading) in _WHO and varies(sheet, heading, layout.image):
             who = sheet.columns[heading].unique(maintain_order=True)
             raise InputError(
                 f"{sheet.source} holds more than one {heading}: {some(who, 3)}.", "Save each in a file of its own."
             )
     if layout.words and layout.score is None and not scored:
         for heading in filter(may_be_a_word, others):
-            if holds_fractions(sheet, heading) or _varies(sheet, layout.image, heading):
+            if holds_fractions(sheet, heading) or varies(sheet, heading, layout.image):
                 yield warning(
                     f"{sheet.source}: {heading} is not used.", "If it holds scores, or yes and no, call it score."
                 )
                 return
-
-
-def _varies(sheet: Sheet, image: str, heading: str) -> bool:
-    return (
-        pl.DataFrame({"a": sheet.columns[image], "b": sheet.columns[heading]}).n_unique()
-        > sheet.columns[image].n_unique()
-    )

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from pathlib import Path
 
 from fairmark.core.errors import InputError
 from fairmark.core.names import bare
 from fairmark.formats.collections.collection import check_size
-from fairmark.formats.collections.headings import HEADINGS, spelling
+from fairmark.formats.collections.headings import HEADINGS, Known, spelling
 from fairmark.formats.tables import COMMENT, read_rows
 from fairmark.formats.text import read_text
 
@@ -33,7 +32,7 @@ def read_vocabulary(path: Path) -> list[str]:
     return list(filter(None, words))
 
 
-def without_heading(words: list[str], known: Collection[str]) -> list[str]:
+def without_heading(words: list[str], known: Known) -> list[str]:
     return words[1:] if words[1:] and _is_header(words[:1]) and spelling(words[0]) not in known else words
 
 

@@ -9,17 +9,17 @@ import polars as pl
 
 from fairmark.core.errors import InputError, count, some
 from fairmark.formats.collections.collection import UNJUDGED, NotLabelsError, check_size, warning
-from fairmark.formats.collections.headings import may_be_a_word, spelling
-from fairmark.formats.collections.layout import Layout, holds_fractions
+from fairmark.formats.collections.contents import holds_fractions
+from fairmark.formats.collections.headings import Known, may_be_a_word, spelling
+from fairmark.formats.collections.layout import Layout
 from fairmark.formats.collections.pairs import FLAGS, Pairs, read_scores
 from fairmark.formats.numbers import holds_numbers
 from fairmark.formats.sheets import Sheet
 
 _YES, _NO, _MINUS, _BLANK, _OTHER = range(5)
 _NUMBERS = {1.0: _YES, 0.0: _NO, -1.0: _MINUS}
-_WORDS = {flag: _NUMBERS[float(number)] for flag, number in FLAGS.items()} | dict.fromkeys(
-    ["", "?", "na", "n/a", "nan"], _BLANK
-)
+_WORDS = {flag: _NUMBERS[float(number)] for flag, number in FLAGS.items()}
+_WORDS |= dict.fromkeys(["", "?", "na", "n/a", "nan"], _BLANK)
 
 
 def read_truth(sheet: Sheet, layout: Layout) -> Pairs:
@@ -27,8 +27,7 @@ def read_truth(sheet: Sheet, layout: Layout) -> Pairs:
     headings = [heading for heading in layout.others if may_be_a_word(heading)]
     check_size(sheet.source, len(headings), len(headings) * len(sheet))
     meant = {heading: _meanings(sheet.columns[heading]) for heading in headings}
-    words = [h for h, own in meant.items() if (own == _OTHER).sum() <= (own < _BLANK).sum()]
-    words = [h for h in words if not (meant[h] == _OTHER).any() or _is_a_slip(sheet.columns[h], meant[h])]
+    words = [heading for heading in headings if _is_a_word(meant[heading])]
     if not words:
         raise _no_words(sheet, headings, is_truth=True)
     cells = np.array([meant[word].to_numpy() for word in words], np.int8).reshape(len(words), -1)
@@ -47,6 +46,9 @@ def read_truth(sheet: Sheet, layout: Layout) -> Pairs:
     if numeric := [h for h in headings if h not in words and holds_numbers(sheet.columns[h].head(100))]:
         cause = f"{sheet.source}: {some(numeric)} holds more than yes and no, and is not taken for a word."
         problems.append(warning(cause, "If it is one, write 1 and 0."))
+    if "label" in map(str.casefold, words):
+        cause = f"{sheet.source}: label is read as a word, since {some(words, 3)} all hold yes and no."
+        problems.append(warning(cause, "If it holds the classes, give them names."))
     return Pairs(words, rows, word_of, np.where(unjudged[word_of, rows], UNJUDGED, 1.0), words, problems=problems)
 
 
@@ -60,12 +62,12 @@ def _meanings(cells: pl.Series) -> pl.Series:
     return cells.replace_strict(distinct, pl.Series(meant, dtype=pl.Int8))
 
 
-def _is_a_slip(cells: pl.Series, meant: pl.Series) -> bool:
-    """A few odd cells among yeses and noes; and not a count, or a grade of 0, 1 and 2."""
-    return (meant == _OTHER).sum() <= max(1, len(cells) // 20) and (meant < _BLANK).any()
+def _is_a_word(meant: pl.Series) -> bool:
+    """Yeses and noes, with at most a few slips; and not a count, or a grade of 0, 1 and 2."""
+    return (meant == _OTHER).sum() <= min((meant < _BLANK).sum(), max(1, len(meant) // 20))
 
 
-def read_submission(sheet: Sheet, layout: Layout, known: Collection[str]) -> Pairs:
+def read_submission(sheet: Sheet, layout: Layout, known: Known) -> Pairs:
     words = [
         heading
         for heading in layout.others

@@ -14,7 +14,7 @@ from fairmark.core.names import look_alikes, paired
 from fairmark.core.task import Submission
 from fairmark.formats.collections import read_submission
 from fairmark.formats.collections.collection import Collection, warning
-from fairmark.formats.collections.headings import spelling
+from fairmark.formats.collections.headings import may_be_a_word, spelling
 from fairmark.formats.collections.matching import match_images
 from fairmark.tasks.annotation.cut import Cut
 from fairmark.tasks.annotation.truth import Truth, known_as
@@ -101,6 +101,18 @@ def _add(entry: Entry, part: Collection, fold: str, truth: Truth, cut: Cut) -> N
         entry.answers.append(Answers(keys, _given(entry, part.source, keys, values, truth, cut), values))
     else:
         entry.answers.append(Answers(keys, np.ones(len(keys), bool), np.full(len(keys), np.nan)))
+    entry.problems += _too_good(part, entry.answers[-1], images[images >= 0], truth)
+
+
+def _too_good(part: Collection, answers: Answers, images: Ints, truth: Truth) -> list[Problem]:
+    """A model's dump may hold the truth, beside an answer under a heading that is not known."""
+    scored, own = truth.scored, {*truth.whole.columns, *truth.whole.varying}
+    beside = [heading for heading in part.beside if heading not in own and may_be_a_word(heading)]
+    true = (scored.image_of * len(scored.words) + scored.word_of)[scored.carried & np.isin(scored.image_of, images)]
+    if not (beside and len(true) and np.array_equal(true, answers.keys)):
+        return []
+    cause = f"{part.source} lists exactly the truth's words, and also has {some(beside)}."
+    return [warning(cause, "If that holds the answer, call it prediction, or call each column of scores by its word.")]
 
 
 def _keyed(part: Collection, images: Ints, words: Ints, vocabulary: int) -> tuple[Ints, Floats]:
@@ -119,12 +131,14 @@ def _given(entry: Entry, source: str, keys: Ints, scores: Floats, truth: Truth, 
     if cut.top == "true":  # the true number says nothing of an unjudged word, so that takes no place
         unjudged = (scored.image_of * len(scored.words) + scored.word_of)[~scored.carried]
         scores = np.where(np.isin(keys, unjudged), -np.inf, scores)
-    given, ties = cut.apply(
-        np.diff(keys.searchsorted(np.arange(len(scored.images) + 1) * len(scored.words))), scores, truth.true_counts
-    )
+    sizes = np.diff(keys.searchsorted(np.arange(len(scored.images) + 1) * len(scored.words)))
+    given, ties = cut.apply(sizes, scores, truth.true_counts)
     if ties:
         cause = f"{source}: in {count(ties, 'image')}, words of equal score lie on both sides of the cut."
         entry.problems.append(warning(cause, "The first by name are given. Finer scores would settle it."))
+    if cut.threshold is None and cut.top != "true" and given.all() and set(sizes) - {0} == {len(scored.words)} != {1}:
+        cause = f"{source}: the cut gives every image all {len(scored.words)} words, whatever its scores."
+        entry.problems.append(warning(cause, "Give a smaller --top, --top true or --threshold."))
     if cut.threshold is not None and len(keys) and not given.any():
         cause = f"{source}: no score reaches --threshold {cut.threshold:g}; the highest is {scores.max():g}."
         entry.problems.append(warning(cause, "Lower it, or cut by --top."))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from fairmark.core.errors import count
 from fairmark.core.indices import ranges
 from fairmark.core.metric import Metric
 from fairmark.core.scores import Scores
@@ -18,9 +19,17 @@ from fairmark.tasks.annotation.values import scored_by
 GUESS = "(commonest words)"
 
 
+def popularity_of(scores: Scores) -> tuple[Mapping[str, int], str]:
+    """And where it was counted. Once results are joined or narrowed, only a training split is still what it was."""
+    if scores.options["popular_for"] in (None, len(scores.cases)):
+        return scores.options["popularity"], scores.options["popular_in"]
+    counts = scores.evidence[WORDS].filter("truth").unique(["case", "word"])["word"].value_counts()
+    return dict(counts.rows()), f"the {count(len(scores.cases), 'scored image')}"
+
+
 def commonest(scores: Scores) -> list[str]:
     """Equals go by name."""
-    popularity = scores.options["popularity"]
+    popularity = popularity_of(scores)[0]
     return sorted(popularity, key=lambda word: (-popularity[word], word))
 
 
@@ -50,4 +59,4 @@ def guessed(scores: Scores, metrics: Sequence[Metric]) -> Scores:
 def sentence(scores: Scores) -> str:
     top, words = scores.options["guessed"], commonest(scores)
     which = "as many as it truly has" if top == "true" else ", ".join(words[: min(top, 10)]) + " and more" * (top > 10)
-    return f"{GUESS}: a guess that gives every image the commonest words of {scores.options['popular_in']}: {which}."
+    return f"{GUESS}: a guess that gives every image the commonest words of {popularity_of(scores)[1]}: {which}."

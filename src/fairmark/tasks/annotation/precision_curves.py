@@ -44,6 +44,8 @@ def _tallies(scores: Scores, algorithms: Sequence[str], metric: Metric) -> Talli
     """
     ledgers = [ledger_of(scores, algorithm) for algorithm in algorithms]
     words, starts = ledgers[0].words, [0]
+    if not words:  # in a stratum of blank images
+        return Tallies((ALL,), 1, [(np.zeros(0, int),) * 2] * len(ledgers), lambda counters: counters + np.nan)
     pieces: list[list[tuple[Ints, Ints]]] = [[] for _ in ledgers]
     for word in range(len(words)):
         rankings = [_Ranking(ledger, word, as_ranks=len(ledgers) > 1) for ledger in ledgers]
@@ -109,7 +111,7 @@ def _influence(scores: Scores, algorithm: str, metric: Metric, chosen: Flags) ->
 
 def _spread(scores: Scores, algorithm: str, chosen: Flags) -> Floats:
     values = AVERAGE_PRECISION(scores, algorithm, scores.metrics[0], chosen[None].astype(float))
-    return np.concatenate(list(values.values())[:-1])
+    return np.concatenate(list(values.values()))[:-1]
 
 
 AVERAGE_PRECISION = OfTallies(_tallies, _influence, _spread)

@@ -13,7 +13,7 @@ from fairmark.core.errors import count
 from fairmark.core.scores import Scores
 from fairmark.core.task import Figure
 from fairmark.tasks.annotation import guess
-from fairmark.tasks.annotation.ledger import ledger_of
+from fairmark.tasks.annotation.ledger import WORDS, ledger_of
 from fairmark.tasks.annotation.metrics import CATALOGUE, OF_FOUND_WORDS, OF_IMAGES, RANKED_METRICS
 from fairmark.tasks.annotation.tables import Line, cut_of, lines_of, summary_tables
 from fairmark.tasks.annotation.values import scored_by
@@ -34,16 +34,19 @@ def conventions(scores: Scores) -> dict[str, str]:
 
 
 def figures(scores: Scores) -> Iterator[Figure]:
+    if not scores.evidence[WORDS]["truth"].any():
+        return
     usual = CATALOGUE.read_all([*RANKED_METRICS, *OF_FOUND_WORDS, *OF_IMAGES])
     order = [line.name for line in lines_of(scores, np.ones(scores.values.shape[:2], bool))]
     scores, everything = replace(scored_by(scores, usual), by=()), np.ones(len(scores.cases), bool)
     lines = [Line(scores, name, everything) for name in order]
     guessed = Line(guess.guessed(scores, usual), guess.GUESS, everything)
     words = ledger_of(guessed.scores, guess.GUESS).words
-    popularity = np.array([scores.options["popularity"].get(word, 0) for word in words])
+    counts, counted_in = guess.popularity_of(scores)
+    popularity = np.array([counts.get(word, 0) for word in words])
     shown = [*lines[:_DRAWN], guessed]
     recalls = {line.name: _by_word(line, "recall", words) for line in shown}
-    where = f"A word's popularity is how many of {scores.options['popular_in']} carry it."
+    where = f"A word's popularity is how many of {counted_in} carry it."
     if len(set(popularity)) > 1:
         best = f" The best {_DRAWN} algorithms are shown." * bool(lines[_DRAWN:])
         yield _bands(popularity, recalls, f"{guess.sentence(scores)}{best}")

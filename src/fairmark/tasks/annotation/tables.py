@@ -54,35 +54,26 @@ class Line:
 def lines_of(scores: Scores, members: Flags) -> list[Line]:
     """The best first, by the first metric; an algorithm that skipped anything comes after those that did not."""
     lines = [Line(scores, name, own) for name, own in zip(scores.algorithms, members, strict=True) if own.any()]
-    return (
-        lines
-        if len(lines) < 2
-        else sorted(
-            lines,
-            key=lambda line: (
-                line.count(Status.SKIPPED) > 0,
-                -np.nan_to_num(line.values(scores.metrics[0])[ALL], nan=-1),
-            ),
-        )
-    )
+    if len(lines) > 1:
+        lines.sort(key=lambda line: -np.nan_to_num(line.values(scores.metrics[0])[ALL], nan=-1))
+    return sorted(lines, key=lambda line: line.count(Status.SKIPPED) > 0)
 
 
 def summary_tables(scores: Scores) -> Iterator[Figure]:
-    guessed = guess.guessed(scores, [metric for metric in scores.metrics if str(metric) != "map"])
+    cut = [metric for metric in scores.metrics if str(metric) != "map"]  # a guess has no scores
+    guessed = guess.guessed(scores, cut or scores.metrics)
     of_found, of_images = ([m for m in scores.metrics if str(m) in names] for names in (OF_FOUND_WORDS, OF_IMAGES))
     of_words = [metric for metric in scores.metrics if metric not in (*of_found, *of_images)]
     for group in groups_of(scores, scores.by):
         chosen = np.asarray(group.members.any(axis=0))
-        lines = lines_of(scores, group.members) + [Line(guessed, guess.GUESS, chosen)] * bool(guessed.metrics)
-        words = int(np.count_nonzero(ledger_of(guessed, guess.GUESS).by_word(chosen)[2]))
-        images = "".join(f"{name} {value}, " for name, value in group.strata.items()) + count(
-            int(chosen.sum()), "image"
-        )
-        if group.strata:
-            yield _table(f"{images}, {count(words, 'word')}", lines, scores.metrics, spread=False, faults=True)
+        lines = lines_of(scores, group.members) + [Line(guessed, guess.GUESS, chosen)] * bool(cut)
+        words = count(int(np.count_nonzero(ledger_of(guessed, guess.GUESS).by_word(chosen)[2])), "word")
+        images = count(int(chosen.sum()), "image")
+        if strata := [f"{name} {value}" for name, value in group.strata.items()]:
+            yield _table(", ".join([*strata, images, words]), lines, scores.metrics, spread=False, faults=True)
             continue
         parts = {
-            f"Means over {count(words, 'word')}, in {images}": of_words,
+            f"Means over {words}, in {images}": of_words,
             "Over the words with a recall above 0": of_found,
             f"Means over {images}": of_images,
         }
@@ -108,11 +99,13 @@ def cut_of(scores: Scores) -> Cut:
 
 
 def notes(scores: Scores) -> Iterator[str]:
-    if scores.evidence[WORDS]["score"].is_not_null().any():
+    names = set(map(str, scores.metrics))
+    if names != {"map"} and scores.evidence[WORDS]["score"].is_not_null().any():
         yield f"Where there are scores, an image is given {cut_of(scores).sentence}; --top and --threshold change that."
-    if any(str(metric) != "map" for metric in scores.metrics):
+    if names != {"map"}:
         yield guess.sentence(scores)
-    yield "sd: the standard deviation over the words. --out keeps each word's values."
+    if any(name.startswith(("precision", "recall")) for name in names):
+        yield "sd: the standard deviation over the words. --out keeps each word's values."
     if scores.evidence[WORDS]["truth"].has_nulls():
         yield "A word that was not judged for an image counts neither way."
     if np.isin(scores.statuses, (Status.MISSING, Status.INVALID)).any():

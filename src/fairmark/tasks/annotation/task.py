@@ -85,6 +85,7 @@ class Annotation(Task):
             "vocabulary_size": None if self.vocabulary is None else len(truth.scored.words),
             "guessed": plan.cut.top or usual_top(truth.most_words),
             "popular_in": truth.counted_in,
+            "popular_for": None if truth.has_training else len(truth.scored.images),
             "popularity": truth.popularity,
             RANKED: [] if job.metrics else list(RANKED_METRICS),
         }

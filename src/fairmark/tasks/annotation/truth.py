@@ -30,6 +30,7 @@ class Truth:
     listing: Listing | None  # with the collection's own names
     popularity: dict[str, int]
     counted_in: str  # the images from which that comes
+    has_training: bool  # so that those are not just whichever are left
     problems: Sequence[Problem]
 
     @cached_property
@@ -68,9 +69,10 @@ def read_truth(given: Any, split: str | None, cases: Listing | None, vocabulary:
     if vocabulary is not None and (idle := [w for w, n in zip(words, scored.counts(), strict=True) if not n]):
         cause = f"No scored image carries {count(len(idle), 'word')} of the vocabulary: {some(idle)}."
         problems.append(Problem("warning", cause, "Those have no recall, and are left out of the means over words."))
-    others, counted_in = _training(whole, chosen)
+    others, kind = _training(whole, chosen)
     counts = np.bincount(within.word_of[within.carried & others[within.image_of]], minlength=len(words))
-    return Truth(whole, scored, listing, dict(zip(words, counts.tolist(), strict=True)), counted_in, problems)
+    popularity, counted_in = dict(zip(words, counts.tolist(), strict=True)), count(int(others.sum()), f"{kind} image")
+    return Truth(whole, scored, listing, popularity, f"the {counted_in}", kind == "training", problems)
 
 
 def known_as(given: Iterable[str], known: Sequence[str]) -> list[str | None]:
@@ -110,10 +112,9 @@ def _check(scored: Collection, vocabulary: object) -> None:
 
 def _training(whole: Collection, scored: Flags) -> tuple[Flags, str]:
     """The images from which a word's popularity is known: the training split, or else the others, or else all."""
-    others, noun = ~scored, "other image"
-    if others.any() and "split" in map(str.casefold, whole.columns) and (splits := whole.split_column()) is not None:
-        training = others & np.array([split.startswith("train") for split in splits])
-        others, noun = (training, "training image") if training.any() else (others, noun)
-    if not others[whole.image_of[whole.carried]].any():
-        others, noun = scored, "scored image"
-    return others, f"the {count(int(others.sum()), noun)}"
+    splits = whole.split_column() if "split" in map(str.casefold, whole.columns) else None
+    training = np.array([split.startswith("train") for split in ([""] if splits is None else splits)])
+    for kind, images in (("training", training & ~scored), ("other", ~scored)):
+        if images[whole.image_of[whole.carried]].any():
+            return images, kind
+    return scored, "scored"
