@@ -164,6 +164,11 @@ def test_words_that_are_called_like_columns_are_still_words():
     assert (scores.value("f1"), said(scores)) == (1, "")
 
 
+def test_a_row_for_each_word_reads_though_its_headings_are_words():
+    rows = write("s.csv", "image,word,score\na,2010,0.9\na,word,0.1\nb,score,0.8\nb,word,0.7\n")
+    assert annotate(rows, {"a": ["2010"], "b": ["word", "score"]}, threshold=0.5).value("f1") == 1
+
+
 def test_the_column_of_file_names_names_the_images():
     assert list(labels(write("t.csv", "case,image_file,label\np1,1.png,a\np1,2.png,b\n"))) == ["1.png", "2.png"]
     joined = read_collection(write("t.csv", "path,filename,label\nx,1.png,a\ny,1.png,b\n"))

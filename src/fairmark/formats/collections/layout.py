@@ -92,7 +92,12 @@ def _is_numbers(sheet: Sheet, heading: str) -> bool:
 def _is_wide(sheet: Sheet, rest: Sequence[str], known: Known) -> bool:
     """Whether words have columns, though some heading is like that of a column of words."""
     if known:
-        return sum(spelling(heading) in known and not holds_words(sheet, heading) for heading in rest) > 1
+        own = [heading for heading in rest if spelling(heading) in known and not holds_words(sheet, heading)]
+        # Where word and score are themselves words, they are still this table's headings.
+        return (
+            sum(not (role(heading) == "word" and names_words(sheet, heading, known - {"0", "1"})) for heading in own)
+            > 1
+        )
     named = [heading for heading in rest if role(heading) in ("word", "class", "prediction")]
     beside = [heading for heading in rest if may_be_a_word(heading) and heading not in named][:2]
     return len(beside) > 1 and all(is_flags(sheet, heading) for heading in (*named, *beside))
