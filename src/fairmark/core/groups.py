@@ -10,6 +10,7 @@ import numpy as np
 
 from fairmark.core.columns import COLLECTION
 from fairmark.core.combine import Flags
+from fairmark.core.names import in_order
 
 if TYPE_CHECKING:
     from fairmark.core.scores import Scores
@@ -44,6 +45,6 @@ def collection_name(scores: Scores) -> str:
 
 def _split(scores: Scores, whole: Group, name: str, *, blanks: bool = False) -> Iterator[Group]:
     column = scores.strata[name]
-    for level in sorted(set(column[whole.members].tolist())):
+    for level in in_order(set(column[whole.members].tolist())):
         if level or blanks:
             yield Group({**whole.strata, **({name: level} if level else {})}, whole.members & (column == level))

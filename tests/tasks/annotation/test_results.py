@@ -183,3 +183,11 @@ def test_folds_that_were_scored_apart_have_one_guess_in_any_order():
         fairmark.rank(annotate("t.csv", "t.csv", split=fold, metrics="n_plus")).save(fold)
     page = fairmark.rank(["x=1", "x=2"]).save("both").read_text()
     assert "commonest words of the 5 scored images: cat." in page
+
+
+def test_folds_are_pooled_and_their_spread_is_shown_in_order():
+    write("t.csv", "image,fold,word\na,2,cat\nb,2,dog\nc,10,cat\nd,10,dog\n")
+    write("s.csv", "image,word\na,cat\nb,dog\nc,cat\nd,cat\n")
+    shown = command("score", "annotation", "t.csv", "s.csv", "-m", "recall", "--by", "fold").stdout
+    # Recall is 1 in one fold and 0.5 in the other.
+    assert re.search(r"(?s)s +0.7500.*deviation over 2 folds.*s +0.3536.*fold 2,.*fold 10,", shown)

@@ -80,7 +80,8 @@ def _points(popularity: Ints, name: str, recalls: Floats, where: str) -> Figure:
     columns: dict[str, Sequence[Cell]] = {x: np.maximum(popularity, 1).tolist(), "recall": cells(recalls)}
     caption = where + " A word that none does stands at 1." * bool((popularity == 0).any())
     title = f"Each word's recall against its popularity, for {name}"
-    return Figure(title, "points", columns, x, "recall", log_x=True, y_range=(-0.03, 1.03), caption=caption)
+    is_wide = bool(popularity.max() > 8 * popularity.min())
+    return Figure(title, "points", columns, x, "recall", log_x=is_wide, y_range=(-0.03, 1.03), caption=caption)
 
 
 def _words(words: Sequence[str], popularity: Ints, carriers: Floats, lines: Sequence[Line]) -> Figure:

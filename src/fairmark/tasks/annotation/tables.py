@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from fairmark.core.groups import groups_of
 from fairmark.core.metric import Metric
 from fairmark.core.scores import Scores
 from fairmark.core.status import Status
+from fairmark.core.strata import find_stratum
 from fairmark.core.tallies import tallied
 from fairmark.core.task import Figure
 from fairmark.tasks.annotation import guess
@@ -21,6 +23,7 @@ from fairmark.tasks.annotation.cut import Cut
 from fairmark.tasks.annotation.ledger import WORDS, ledger_of
 from fairmark.tasks.annotation.metrics import OF_FOUND_WORDS, OF_IMAGES
 
+_MOST_FOLDS = 20  # with more, a fold holds too few words for its mean to say much
 _FAULTS = (Status.MISSING, Status.INVALID, Status.SKIPPED)
 
 
@@ -79,6 +82,22 @@ def summary_tables(scores: Scores) -> Iterator[Figure]:
         }
         for place, (title, metrics) in enumerate(part for part in parts.items() if part[1]):
             yield _table(title, lines, metrics, spread=True, faults=not place)
+        yield from _over_folds(scores, lines[: len(scores.algorithms)], of_words)
+
+
+def _over_folds(scores: Scores, lines: Sequence[Line], metrics: Sequence[Metric]) -> Iterator[Figure]:
+    """The values above are of all folds together. This is their spread."""
+    name = find_stratum("fold", scores.strata)
+    folds = sorted(set(scores.strata[name].ravel().tolist()) - {""}) if name else []
+    if not (name and metrics and 1 < len(folds) <= _MOST_FOLDS):
+        return
+    columns: dict[str, list[Cell]] = {"algorithm": [line.name for line in lines]}
+    for metric, line in product(metrics, lines):
+        own = scores.strata[name][scores.algorithms.index(line.name)]
+        values = metric.definition.combine(scores, line.name, metric, np.array([own == fold for fold in folds], float))
+        known = values[ALL][~np.isnan(values[ALL])]
+        columns.setdefault(str(metric), []).append(float(known.std(ddof=1)) if len(known) > 1 else None)
+    yield Figure(f"Standard deviation over {len(folds)} folds", "table", columns, decimals=4)
 
 
 def _table(title: str, lines: Sequence[Line], metrics: Sequence[Metric], *, spread: bool, faults: bool) -> Figure:
