@@ -69,6 +69,17 @@ def test_deep_tiffs_show_their_greys(stored, options, byteorder):
     assert np.array_equal(read("a.tif"), np.dstack([GREY] * 3))
 
 
+@pytest.mark.parametrize(
+    ("tag", "value", "words"), [("StripByteCounts", (0,), "part of the picture"), ("Compression", 5, "high byte first")]
+)
+def test_a_deep_tiff_that_would_be_misread_is_refused(tag, value, words):
+    tifffile.imwrite("a.tif", GREY.astype(np.int16), byteorder=">", compression="zlib")
+    with tifffile.TiffFile("a.tif", mode="r+") as tiff:
+        tiff.pages.first.tags[tag].overwrite(value)
+    with pytest.raises(InputError, match=words):
+        read("a.tif")
+
+
 def test_16_bit_white_stays_white_in_jpeg_2000():
     cv2.imwrite("a.jp2", np.full((64, 64, 3), 65535, np.uint16))
     assert read("a.jp2").min() == 255

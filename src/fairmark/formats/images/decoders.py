@@ -17,7 +17,7 @@ from PIL import Image, UnidentifiedImageError
 from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_PIXELS
 from fairmark.formats.sources import File
-from fairmark.formats.volumes.pictures import ORIENTATION, decoding, tiff_pixels, upright
+from fairmark.formats.volumes.pictures import ORIENTATION, check_strips, decoding, tiff_pixels, upright
 
 if TYPE_CHECKING:
     import tifffile
@@ -45,6 +45,7 @@ def decode(file: File) -> tuple[NDArray[Any], bool]:
             page, is_stack = _tiff(file, stream)
             stream.seek(0)
             if page.photometric <= _RGB and (page.bitspersample > 8 or page.dtype == np.int8 or head[3] == ord("+")):
+                check_strips(file, page)
                 return _deep_tiff(page, tiff_pixels(file, stream)), is_stack
         image = _opened(file, stream)
         if image.format == "PNG":

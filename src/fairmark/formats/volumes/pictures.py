@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,9 @@ from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_PIXELS
 from fairmark.formats.sources import File
 from fairmark.formats.volumes.volume import Volume, array_chunks, checked_shape, unplaced_grid
+
+if TYPE_CHECKING:
+    from tifffile import TiffPage
 
 ORIENTATION = 274  # the TIFF and EXIF tag; from 5 up, rows and columns change places
 _MEND = "Save one label a pixel, as a greyscale or palette PNG."
@@ -62,15 +65,15 @@ def _tiff_size(file: File, stream: IO[bytes]) -> tuple[int, int, int]:
             raise InputError(f"{file} is a stack of pictures, which states no spacing.", "Save it as NIfTI or NRRD.")
         if page.samplesperpixel > 4 or page.imagedepth > 1:
             raise InputError(f"{file} holds channels or slices, not one label map.", _MEND)
-        # tifffile would fill a lost strip with zeros, which is background.
-        ends = [
-            start + size for start, size in zip(page.dataoffsets, page.databytecounts, strict=True) if start and size
-        ]
-        if len(ends) != math.prod(page.chunked) or max(ends) > file.size:
-            raise InputError(
-                f"{file} is truncated or corrupt: part of the picture is not there.", "Save or copy it again."
-            )
+        check_strips(file, page)
         return int(page.imagewidth), int(page.imagelength), int(page.tags.valueof(ORIENTATION, 1))
+
+
+def check_strips(file: File, page: TiffPage) -> None:
+    """tifffile would fill a lost one with zeros."""
+    ends = [start + size for start, size in zip(page.dataoffsets, page.databytecounts, strict=True) if start and size]
+    if len(ends) != math.prod(page.chunked) or max(ends) > file.size:
+        raise InputError(f"{file} is truncated or corrupt: part of the picture is not there.", "Save or copy it again.")
 
 
 def _chunks(file: File, is_png: bool, shape: tuple[int, int, int]) -> Iterator[NDArray[Any]]:
