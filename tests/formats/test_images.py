@@ -1,4 +1,5 @@
 import struct
+import zipfile
 import zlib
 from pathlib import Path
 
@@ -78,6 +79,30 @@ def test_a_deep_tiff_that_would_be_misread_is_refused(tag, value, words):
         tiff.pages.first.tags[tag].overwrite(value)
     with pytest.raises(InputError, match=words):
         read("a.tif")
+
+
+@pytest.mark.parametrize(
+    ("depth", "colour", "row", "clear"), [(4, 0, b"\x12", b"\0\1"), (16, 2, b"\1\2" * 3 + b"\x22\0" * 3, b"\1\2" * 3)]
+)
+def test_a_clear_colour_is_white_at_any_depth_of_png(depth, colour, row, clear):
+    header = struct.pack(">IIBBBBB", 2, 1, depth, colour, 0, 0, 0)
+    chunks = [b"IHDR" + header, b"tRNS" + clear, b"IDAT" + zlib.compress(b"\0" + row), b"IEND"]
+    packed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    assert read(write("a.png", b"\x89PNG\r\n\x1a\n" + b"".join(packed)))[0, :, 0].tolist() == [255, 0x22]
+
+
+def test_a_thumbnail_does_not_pass_for_the_picture():
+    tifffile.imwrite("a.tif", PIXELS, subfiletype=1)
+    with pytest.raises(InputError, match="starts with a thumbnail"):
+        read("a.tif")
+
+
+def test_two_spellings_of_one_name_do_not_hide_an_image():
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        for name in ("\u00e9.png", "e\u0301.png"):
+            archive.writestr(name, "")
+    with pytest.raises(InputError, match="two images called"):
+        read("a.zip")
 
 
 def test_16_bit_white_stays_white_in_jpeg_2000():
