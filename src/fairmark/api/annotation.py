@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fairmark.api.arguments import PathLike, as_path, is_path, texts
-from fairmark.api.jobs import listed_algorithms, make_job, score_job
+from fairmark.api.jobs import check_job, make_job, score_job
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.parallel import Progress
 from fairmark.core.scores import Scores
@@ -93,8 +93,7 @@ def check_annotation(
 ) -> list[Problem]:
     """Every problem that `score_annotation` would meet in the truth and the submissions."""
     job = make_job(as_path(truth), _named(submissions), metrics, cases, algorithms, by, partial, jobs, progress)
-    job, problems = listed_algorithms(job)
-    return problems + _task(top, threshold, vocabulary, split).check(job)
+    return check_job(_task(top, threshold, vocabulary, split), job)
 
 
 def _task(top: object, threshold: object, vocabulary: Any, split: Any) -> Annotation:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fairmark.api.arguments import PathLike, as_path, is_path
-from fairmark.api.jobs import listed_algorithms, make_job, score_job
+from fairmark.api.jobs import check_job, make_job, score_job
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.parallel import Progress
 from fairmark.core.scores import Scores
@@ -94,8 +94,7 @@ def check_detection(
     """Every problem that `score_detection` would meet in the truth, the masks and the submissions."""
     task = Detection.from_options(rules, _masks(masks), as_path(ignore), radius, truth_coordinates, mark_coordinates)
     job = make_job(as_path(truth), _named(submissions), metrics, cases, algorithms, by, partial, jobs, progress)
-    job, problems = listed_algorithms(job)
-    return problems + task.check(job)
+    return check_job(task, job)
 
 
 def _masks(given: PathLike | None) -> Path | None:

@@ -55,6 +55,11 @@ def score_job(task: Task, job: Job, out: PathLike | None, images: PathLike | Non
     return scores
 
 
+def check_job(task: Task, job: Job) -> list[Problem]:
+    job, problems = listed_algorithms(job)
+    return problems + task.check(job)
+
+
 def listed_algorithms(job: Job) -> tuple[Job, list[Problem]]:
     """The job with the submissions that `--algorithms` lists, and warnings where the two differ."""
     if job.algorithms is None:

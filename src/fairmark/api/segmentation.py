@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fairmark.api.arguments import PathLike, is_path
-from fairmark.api.jobs import listed_algorithms, make_job, score_job
+from fairmark.api.jobs import check_job, make_job, score_job
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.parallel import Progress
 from fairmark.core.scores import Scores
@@ -95,8 +95,7 @@ def check_segmentation(
     """Every problem that `score_segmentation` would meet in the truth and the submissions, without scoring them."""
     task = Segmentation.from_options(labels, like, absent, resample, threshold, spacing)
     job = make_job(*_volumes(truth, submissions), metrics, cases, algorithms, by, partial, jobs, progress)
-    job, problems = listed_algorithms(job)
-    return problems + task.check(job)
+    return check_job(task, job)
 
 
 def _volumes(truth: Any, submissions: Any) -> tuple[Any, list[Submission]]:

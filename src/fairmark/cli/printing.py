@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import typer
@@ -33,40 +33,39 @@ _ALWAYS_COUNTED = {"segmentation": ("missed", "spurious")}  # spurious structure
 _Line = dict[str, dict[str, Any]]  # the summary's rows for one target and algorithm, by metric
 
 
-def print_scores(scores: Scores, output: Format) -> None:
+def _print_own(scores: Scores, output: Format, show: Callable[[], None]) -> None:
+    """`show` prints the task's own tables. CSV and JSON are alike for all."""
     with output_errors():
         if output is Format.table:
-            typer.echo("\n".join(_summary(scores)))
+            show()
         else:
             (write_csv if output is Format.csv else write_json)(sys.stdout, scores.columns(), scores.rows())
+
+
+def print_scores(scores: Scores, output: Format) -> None:
+    _print_own(scores, output, lambda: typer.echo("\n".join(_summary(scores))))
 
 
 def print_detections(scores: Scores, output: Format) -> None:
     from fairmark.tasks.detection.tables import notes, summary_tables
 
-    if output is not Format.table:
-        return print_scores(scores, output)
-    with output_errors():
-        return print_tables(summary_tables(scores), notes(scores))
+    _print_own(scores, output, lambda: print_tables(summary_tables(scores), notes(scores)))
 
 
 def print_annotations(scores: Scores, output: Format) -> None:
     from fairmark.tasks.annotation.tables import notes, summary_tables
 
-    if output is not Format.table:
-        return print_scores(scores, output)
-    with output_errors():
-        return print_tables(summary_tables(scores), notes(scores))
+    _print_own(scores, output, lambda: print_tables(summary_tables(scores), notes(scores)))
 
 
 def print_runs(scores: Scores, output: Format) -> None:
     from fairmark.tasks.retrieval.tables import Runs
 
-    if output is not Format.table:
-        return print_scores(scores, output)
-    runs = Runs(scores)
-    with output_errors():
-        return print_tables([runs.overall(), *runs.parts(scores.by)], runs.notes())
+    def show() -> None:
+        runs = Runs(scores)
+        print_tables([runs.overall(), *runs.parts(scores.by)], runs.notes())
+
+    _print_own(scores, output, show)
 
 
 def print_tables(tables: Iterable[Figure], notes: Iterable[str], *, err: bool = False) -> None:

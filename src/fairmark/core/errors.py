@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -46,6 +46,10 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.cause} {self.mend}"
+
+
+def about(algorithm: str, problems: Iterable[Problem]) -> list[Problem]:
+    return [replace(problem, algorithm=algorithm) for problem in dict.fromkeys(problems)]
 
 
 def raise_first_error(problems: Iterable[Problem]) -> None:

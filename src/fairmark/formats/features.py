@@ -15,9 +15,8 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from fairmark import __version__
 from fairmark.core.errors import InputError
-from fairmark.formats.folders import check_folder, publish, write_record
+from fairmark.formats.folders import check_folder, check_version, publish, write_record
 from fairmark.formats.sources import unfinished_name
 
 FORMAT = "fairmark-features"
@@ -67,8 +66,7 @@ def write_features(path: Path, fill: Fill) -> None:
             for name, stream in streams.items():
                 stream.seek(0)
                 npy.write_array_header_1_0(stream, headers[name])  # NumPy leaves room for the first axis to grow
-        head = {"format": FORMAT, "format_version": FORMAT_VERSION, "fairmark_version": __version__}
-        write_record(folder / RECORD, {**head, "arrays": list(headers), **record})
+        write_record(folder / RECORD, FORMAT, FORMAT_VERSION, {"arrays": list(headers), **record})
 
     if is_archive(path):
         _pack(path, into)
@@ -83,9 +81,7 @@ def read_features(path: Path) -> tuple[dict[str, Any], Arrays]:
         cause = f"{path} is not a set of features." if os.path.lexists(path) else f"{path} does not exist."
         raise InputError(cause, "Give what `fairmark describe` has saved.")
     try:
-        if record["format_version"] > FORMAT_VERSION:
-            cause = f"{path} has format version {record['format_version']}, and this release reads {FORMAT_VERSION}."
-            raise InputError(cause, "Upgrade fairmark.")
+        check_version(path, record["format_version"], FORMAT_VERSION)
         if not is_archive(path):
             return record, {name: np.load(path / f"{Path(name).name}.npy", "c") for name in record["arrays"]}
         with np.load(path) as archive:

@@ -9,8 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TextIO
 
+from fairmark import __version__
+from fairmark.core.columns import Records
 from fairmark.core.errors import InputError
 from fairmark.formats.sources import unfinished_name
+from fairmark.formats.tables import write_csv
 
 
 def check_folder(folder: Path, record: str, format: str, earlier: str) -> None:
@@ -64,7 +67,19 @@ def create(path: Path) -> TextIO:
     return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
 
 
-def write_record(path: Path, record: Mapping[str, object]) -> None:
+def write_tables(folder: Path, tables: Mapping[str, Records]) -> None:
+    for name, table in tables.items():
+        with create(folder / f"{name}.csv") as stream:
+            write_csv(stream, table.columns, table.rows())
+
+
+def check_version(path: Path, stored: int, known: int) -> None:
+    if stored > known:
+        raise InputError(f"{path} has format version {stored}, and this release reads {known}.", "Upgrade fairmark.")
+
+
+def write_record(path: Path, format: str, version: int, content: Mapping[str, object]) -> None:
+    record = {"format": format, "format_version": version, "fairmark_version": __version__, **content}
     with create(path) as stream:
         stream.write(json.dumps(record, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 

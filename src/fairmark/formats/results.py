@@ -10,12 +10,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from fairmark import __version__
 from fairmark.core.columns import COLLECTION, Records
 from fairmark.core.groups import collection_name
 from fairmark.core.scores import Scores
-from fairmark.formats.folders import check_folder, create, publish, write_record
-from fairmark.formats.tables import write_csv
+from fairmark.formats.folders import check_folder, create, publish, write_record, write_tables
 
 FORMAT = "fairmark-result"
 FORMAT_VERSION = 1
@@ -45,13 +43,11 @@ def write_result(
     check_destination(folder)
 
     def fill(staging: Path) -> None:
-        for name, table in {"scores": _scores(collections), **tables}.items():
-            with create(staging / f"{name}.csv") as stream:
-                write_csv(stream, table.columns, table.rows())
+        write_tables(staging, {"scores": _scores(collections), **tables})
         evidence = _write_evidence(staging, collections)
         with create(staging / "report.html") as stream:
             stream.write(report)
-        write_record(staging / "run.json", _record(collections, origin, evidence))
+        write_record(staging / "run.json", FORMAT, FORMAT_VERSION, _record(collections, origin, evidence))
 
     publish(folder, fill, [*_OWN, *_evidence_tables(folder)])
 
@@ -118,10 +114,9 @@ def _record(collections: Sequence[Scores], origin: Mapping[str, object], evidenc
             "pictures": [{key: value for key, value in vars(p).items() if key != "png"} for p in scores.pictures],
         }
 
-    head = {"format": FORMAT, "format_version": FORMAT_VERSION, "fairmark_version": __version__}
     entries = [{"name": collection_name(scores), **entry(scores)} for scores in collections]
     body = {"collections": entries} if len(collections) > 1 else entry(collections[0])
-    return {**head, **origin, "per_case": collections[0].per_case, "evidence": evidence, **body}
+    return {**origin, "per_case": collections[0].per_case, "evidence": evidence, **body}
 
 
 def hashes(paths: Iterable[Path]) -> list[dict[str, str | None]]:

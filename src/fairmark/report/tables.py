@@ -48,8 +48,8 @@ def comparisons_document(standings: Standings) -> Iterator[Block]:
         comparisons(contest, target)
         for division in standings.divisions
         for contest in division.contests
-        for target in contest.boards
-        if contest.comparisons[target] and target in (ALL, *parts_of(contest))
+        for target in dict.fromkeys([*parts_of(contest), ALL])
+        if contest.comparisons.get(target)
     ]
     yield from tables or [Paragraph(["No pair of algorithms has cases to be compared on."])]
 

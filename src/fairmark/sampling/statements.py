@@ -71,13 +71,15 @@ def _sources(design: Design) -> Iterator[Problem]:
     if design.group:  # one patient may have a folder in each class's
         columns = {PARENT: sample.column(PARENT, "--group")[1]} if design.group == FOLDER else {}
     for name, column in columns.items():
+        if not _SOURCES.match(bare(name)):
+            continue
         group_of = np.unique(column, return_inverse=True)[1]
         groups = int(group_of.max()) + 1
         spread = np.bincount(np.unique(group_of * design.settings.folds + design.fold_of) // design.settings.folds) > 1
         # Where each holds one word, as a folder for each class does, they are the labels and no source.
         pairs = np.unique((group_of[sample.image_of] * len(sample.words) + sample.word_of)[sample.carried])
         is_class = name == FOLDER and len(pairs) == groups
-        if _SOURCES.match(bare(name)) and groups >= design.settings.folds and spread.any() and not is_class:
+        if groups >= design.settings.folds and spread.any() and not is_class:
             yield Problem(
                 "warning",
                 f"{spread.sum():,} of the {groups:,} values of {name} lie in several folds.",

@@ -73,6 +73,11 @@ class Collection:
         """[pair]: the true ones."""
         return self.values == 1
 
+    @property
+    def keys(self) -> Ints:
+        """[pair]: image x words + word."""
+        return self.image_of * len(self.words) + self.word_of
+
     def counts(self) -> Ints:
         """[word]: the images that carry it."""
         return np.bincount(self.word_of[self.carried], minlength=len(self.words))

@@ -20,6 +20,7 @@ from fairmark.core.scores import Picture, Scores
 from fairmark.core.selection import without_strays
 from fairmark.core.strata import find_stratum
 from fairmark.core.tallies import without_rows
+from fairmark.formats.folders import check_version
 from fairmark.formats.results import FORMAT, FORMAT_VERSION, picture_path
 from fairmark.formats.scores.cells import Axis, place_cells, place_strata
 from fairmark.formats.scores.headings import Column
@@ -46,11 +47,7 @@ def read_record(folder: Path) -> dict[str, Any]:
         record: dict[str, Any] = json.loads(read_text(path))
         if record["format"] != FORMAT:
             raise InputError(f"{path} is not fairmark's.", "Give a folder that --out has written.")
-        if record["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{folder} has format version {record['format_version']}, and this release reads {FORMAT_VERSION}.",
-                "Upgrade fairmark.",
-            )
+        check_version(folder, record["format_version"], FORMAT_VERSION)
     return record
 
 

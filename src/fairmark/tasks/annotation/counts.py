@@ -79,7 +79,8 @@ class OverWords:
         return np.where(counts[2] > 0, self.each(*counts), np.nan)
 
     def _spread(self, scores: Scores, algorithm: str, chosen: Flags) -> Floats:
-        values, counted = (term(*ledger_of(scores, algorithm).by_word(chosen)) for term in self.terms)
+        counts = ledger_of(scores, algorithm).by_word(chosen)
+        values, counted = (term(*counts) for term in self.terms)
         return values[counted > 0]
 
     def _influence(self, scores: Scores, algorithm: str, metric: Metric, chosen: Flags) -> Influence:

@@ -60,7 +60,6 @@ def read_entry(submission: Submission, truth: Truth, cut: Cut) -> Entry:
             f"{truth.scored.images[0]}.",
             "Name each image by its path in the collection, and check --split and --cases.",
         )
-    entry.problems = [replace(problem, algorithm=entry.name) for problem in dict.fromkeys(entry.problems)]
     return entry
 
 
@@ -108,8 +107,10 @@ def _too_good(part: Collection, answers: Answers, images: Ints, truth: Truth) ->
     """A model's dump may hold the truth, beside an answer under a heading that is not known."""
     scored, own = truth.scored, {*truth.whole.columns, *truth.whole.varying}
     beside = [heading for heading in part.beside if heading not in own and may_be_a_word(heading)]
-    true = (scored.image_of * len(scored.words) + scored.word_of)[scored.carried & np.isin(scored.image_of, images)]
-    if not (beside and len(true) and np.array_equal(true, answers.keys)):
+    if not beside:
+        return []
+    true = scored.keys[scored.carried & np.isin(scored.image_of, images)]
+    if not (len(true) and np.array_equal(true, answers.keys)):
         return []
     cause = f"{part.source} lists exactly the truth's words, and also has {some(beside)}."
     return [warning(cause, "If that holds the answer, call it prediction, or call each column of scores by its word.")]
@@ -129,7 +130,7 @@ def _keyed(part: Collection, images: Ints, words: Ints, vocabulary: int) -> tupl
 def _given(entry: Entry, source: str, keys: Ints, scores: Floats, truth: Truth, cut: Cut) -> Flags:
     scored = truth.scored
     if cut.top == "true":  # the true number says nothing of an unjudged word, so that takes no place
-        unjudged = (scored.image_of * len(scored.words) + scored.word_of)[~scored.carried]
+        unjudged = scored.keys[~scored.carried]
         scores = np.where(np.isin(keys, unjudged), -np.inf, scores)
     sizes = np.diff(keys.searchsorted(np.arange(len(scored.images) + 1) * len(scored.words)))
     given, ties = cut.apply(sizes, scores, truth.true_counts)

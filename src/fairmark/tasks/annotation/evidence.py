@@ -14,7 +14,7 @@ from fairmark.tasks.annotation.entry import Answers
 def words_table(algorithm: str, truth: Collection, answers: Sequence[Answers], *, every_score: bool) -> pl.DataFrame:
     """A row for each word that is true of an image, unjudged or given; and with `every_score`, that has a score."""
     keys, given, scores = (np.concatenate([vars(own)[name] for own in answers]) for name in ("keys", "given", "scores"))
-    known = truth.image_of * len(truth.words) + truth.word_of
+    known = truth.keys
     if answers[1:] or not every_score:
         kept = np.flatnonzero(given | np.isin(keys, known) | every_score)
         kept = kept[keys[kept].argsort(kind="stable")]

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairmark.core.columns import COLLECTION, FIXED_COLUMNS
-from fairmark.core.errors import InputError, Problem
+from fairmark.core.errors import InputError, Problem, about
 from fairmark.core.metric import Metric
-from fairmark.core.status import Status
+from fairmark.core.status import answer_statuses, unattempted
 from fairmark.core.strata import Strata, choose_strata, find_stratum, gather_strata
 from fairmark.core.task import Job, Submission
 from fairmark.formats.collections.collection import FOLDER, Collection
@@ -57,15 +57,9 @@ def make_plan(job: Job, truth: Truth, asked: Cut) -> Plan:
     scope = [name for name in by if job.partial and (name in described or (job.cases and name in job.cases.strata))]
     statuses = []
     for a, entry in enumerate(entries):
-        named, skipped = entry.named, np.zeros(len(images), bool)
-        for values in (strata[name][a] for name in scope):
-            skipped |= ~np.isin(values, ["", *set(values[named])])
-        rules = {Status.SKIPPED: skipped, Status.INVALID: entry.invalid, Status.MISSING: ~named}
-        statuses.append(np.select(list(rules.values()), list(rules), Status.OK).astype(np.uint8))
-        problems += [
-            *entry.problems,
-            *(replace(p, algorithm=entry.name) for p in doubts(entry, truth, asked, ~skipped)),
-        ]
+        skipped = unattempted([strata[name][a] for name in scope], entry.named)
+        statuses.append(answer_statuses(skipped, entry.invalid, entry.named))
+        problems += about(entry.name, [*entry.problems, *doubts(entry, truth, asked, ~skipped)])
     usual = [*RANKED_METRICS, *["map"] * any(entry.scored for entry in entries), *OF_FOUND_WORDS, *OF_IMAGES]
     return Plan(cut, entries, statuses, CATALOGUE.read_all(job.metrics or usual), strata, by, problems)
 

@@ -51,7 +51,7 @@ def figures(scores: Scores) -> Iterator[Figure]:
         best = f" The best {_DRAWN} algorithms are shown." * bool(lines[_DRAWN:])
         yield _bands(popularity, recalls, f"{guess.sentence(scores)}{best}")
     yield _points(popularity, lines[0].name, recalls[lines[0].name], where)
-    yield from summary_tables(scores)
+    yield from summary_tables(scores, guessed.scores)
     yield _words(words, popularity, ledger_of(guessed.scores, guess.GUESS).by_word(everything)[2], lines[:_LISTED])
 
 

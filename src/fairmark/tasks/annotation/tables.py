@@ -62,9 +62,9 @@ def lines_of(scores: Scores, members: Flags) -> list[Line]:
     return sorted(lines, key=lambda line: line.count(Status.SKIPPED) > 0)
 
 
-def summary_tables(scores: Scores) -> Iterator[Figure]:
+def summary_tables(scores: Scores, guessed: Scores | None = None) -> Iterator[Figure]:
     cut = [metric for metric in scores.metrics if str(metric) != "map"]  # a guess has no scores
-    guessed = guess.guessed(scores, cut or scores.metrics)
+    guessed = guessed or guess.guessed(scores, cut or scores.metrics)
     of_found, of_images = ([m for m in scores.metrics if str(m) in names] for names in (OF_FOUND_WORDS, OF_IMAGES))
     of_words = [metric for metric in scores.metrics if metric not in (*of_found, *of_images)]
     for group in groups_of(scores, scores.by):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +103,3 @@ class SideReader:
         if points.is_table:
             side.table_frame = frame
         return frame
-
-
-def about(algorithm: str, problems: Collection[Problem]) -> list[Problem]:
-    return [replace(problem, algorithm=algorithm) for problem in dict.fromkeys(problems)]

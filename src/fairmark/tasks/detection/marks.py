@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from fairmark.core.combine import Flags
-from fairmark.core.errors import InputError, Problem, count, some
+from fairmark.core.errors import InputError, Problem, about, count, some
 from fairmark.core.names import in_order, look_alikes, paired
 from fairmark.core.task import Submission
 from fairmark.formats.points.labels import is_diameter_point, site_in, site_named
 from fairmark.formats.points.rows import MOST_FAULTS, Points, translated
-from fairmark.tasks.detection.layout import Side, SideReader, about
+from fairmark.tasks.detection.layout import Side, SideReader
 from fairmark.tasks.detection.truth import Truth, on_scans
 
 _SCORE_LIKE = re.compile(r"prob|conf|score|pred|logit|likel", re.IGNORECASE)

@@ -10,14 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairmark.core.combine import Flags
-from fairmark.core.errors import InputError, Problem, some
+from fairmark.core.errors import InputError, Problem, about, some
 from fairmark.core.metric import Metric
 from fairmark.core.names import modality_of
 from fairmark.core.strata import Strata, choose_strata, find_stratum, gather_strata, near_duplicates
 from fairmark.core.task import Job, Submission
 from fairmark.tasks.detection import slips
 from fairmark.tasks.detection.geometry import Cloud
-from fairmark.tasks.detection.layout import about
 from fairmark.tasks.detection.marks import Marks, read_marks
 from fairmark.tasks.detection.masks import Masked, apply_masks
 from fairmark.tasks.detection.metrics import CATALOGUE, FROC
