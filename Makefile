@@ -31,7 +31,7 @@ benchmark: .venv/dev.done .venv-peers/done
 
 lock: .venv/base.done
 	$(BIN)/pip install -q uv
-	$(BIN)/uv pip compile -q pyproject.toml --all-extras --universal --python-version 3.11 \
+	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate -o requirements.lock
 
 .venv/base.done: pyproject.toml requirements.lock

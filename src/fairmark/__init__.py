@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 __all__ = [
+    "Annotations",
+    "Experiment",
     "Features",
     "InputError",
     "InputWarning",
@@ -13,6 +15,7 @@ __all__ = [
     "Ranking",
     "Sample",
     "Scores",
+    "annotate",
     "check_annotation",
     "check_detection",
     "check_retrieval",
@@ -21,6 +24,7 @@ __all__ = [
     "fuse",
     "pool",
     "rank",
+    "run_experiment",
     "sample",
     "score_annotation",
     "score_detection",
@@ -30,6 +34,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from fairmark.api.annotating import Annotations, annotate
     from fairmark.api.annotation import check_annotation, score_annotation
     from fairmark.api.describing import describe
     from fairmark.api.detection import check_detection, score_detection
@@ -42,10 +47,13 @@ if TYPE_CHECKING:
     from fairmark.core.errors import InputError, InputWarning, Problem
     from fairmark.core.scores import Scores
     from fairmark.descriptors.features import Features
+    from fairmark.experiments.running import Experiment, run_experiment
     from fairmark.pooling.pool import Pool
 
 # Loaded on first use, so that `fairmark --help` does not wait for NumPy.
 _HOMES = {
+    "Annotations": "api.annotating",
+    "Experiment": "experiments.running",
     "Features": "descriptors.features",
     "InputError": "core.errors",
     "InputWarning": "core.errors",
@@ -54,6 +62,7 @@ _HOMES = {
     "Ranking": "api.outcome",
     "Sample": "api.sampling",
     "Scores": "core.scores",
+    "annotate": "api.annotating",
     "check_annotation": "api.annotation",
     "check_detection": "api.detection",
     "check_retrieval": "api.retrieval",
@@ -62,6 +71,7 @@ _HOMES = {
     "fuse": "api.merging",
     "pool": "api.merging",
     "rank": "api.ranking",
+    "run_experiment": "experiments.running",
     "sample": "api.sampling",
     "score_annotation": "api.annotation",
     "score_detection": "api.detection",

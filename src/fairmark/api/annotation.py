@@ -97,11 +97,15 @@ def check_annotation(
 
 
 def _task(top: object, threshold: object, vocabulary: Any, split: Any) -> Annotation:
-    if vocabulary is not None:
-        vocabulary = Path(vocabulary) if is_path(vocabulary) else [normal(str(word).strip()) for word in vocabulary]
-        if not vocabulary:
-            raise InputError("The vocabulary is empty.", "Give some words, or leave it out.")
-    return Annotation(Cut.from_options(top, threshold), vocabulary, ",".join(texts(split)) or None)
+    return Annotation(Cut.from_options(top, threshold), vocabulary_of(vocabulary), ",".join(texts(split)) or None)
+
+
+def vocabulary_of(given: Any) -> Path | list[str] | None:
+    if given is None or is_path(given):
+        return as_path(given)
+    if not (words := [normal(str(word).strip()) for word in given]):
+        raise InputError("The vocabulary is empty.", "Give some words, or leave it out.")
+    return words
 
 
 def _named(given: Any) -> list[Submission]:

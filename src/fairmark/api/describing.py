@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
@@ -31,6 +32,7 @@ def describe(
     native_size: bool = False,
     quantised: bool = False,
     step: int | None = None,
+    encoder: PathLike | None = None,
     out: PathLike | None = None,
     cache: PathLike | bool = True,
     jobs: int | None = None,
@@ -44,11 +46,13 @@ def describe(
     Args:
         images: A file, folder or zip; an array by row, column and RGB; a Pillow image; or a list of those, or a dict
             of them by name.
-        descriptors: ch, eh or ht, which are the default; sift, dense-sift, grid or dct.
+        descriptors: ch, eh or ht, which are the default; sift, dense-sift, grid, dct or encoder.
         blocks: Describe each block by ch, eh and ht, instead of the whole image.
         native_size: Do not fit the image to 512 x 512 first.
         quantised: Give MPEG-7's codes for ch, eh and ht.
         step: Pixels between the windows of dense-sift, by default 8, and of dct, by default 2.
+        encoder: The pretrained model of the descriptor encoder: its name on the Hugging Face hub, or its folder. By
+            default facebook/dinov2-small.
         out: A folder or an .npz to save to. A folder's arrays are not held in memory.
         cache: A folder in which to keep features for the next time, or False for none.
         jobs: How many images to work on at once.
@@ -59,9 +63,14 @@ def describe(
             out, issued as InputWarning, and kept in the result's `problems`.
     """
     recipes, problems = recipes_for(
-        texts(descriptors), native_size=native_size, blocks=blocks, quantised=quantised, step=step
+        texts(descriptors),
+        native_size=native_size,
+        blocks=blocks,
+        quantised=quantised,
+        step=step,
+        encoder=None if encoder is None else os.fspath(encoder),
     )
-    photos, pool = _photos(images), workers(jobs, progress)
+    photos, pool = photos_in(images), workers(jobs, progress)
     kept = Cache(usual_place() if cache is True else Path(cache), recipes) if cache else None
 
     def fill(append: Append) -> Mapping[str, object]:
@@ -86,7 +95,7 @@ def describe(
     return features
 
 
-def _photos(given: Any) -> list[Photo]:
+def photos_in(given: Any) -> list[Photo]:
     is_one = is_path(given) or isinstance(given, bytes) or len(getattr(given, "shape", ())) > 1
     listed = list(given) if isinstance(given, Iterable) and not is_one else [given]
     if listed and isinstance(listed[0], list):  # the rows of one image
@@ -97,7 +106,7 @@ def _photos(given: Any) -> list[Photo]:
         return [Photo(str(name), single_file(Path(one)) if is_path(one) else one) for name, one in given.items()]
     if all(map(is_path, listed)):
         return find_photos(list(map(Path, listed)))
-    return _photos(dict(enumerate(listed)))
+    return photos_in(dict(enumerate(listed)))
 
 
 def _describe(

@@ -28,27 +28,27 @@ def describe(
             "--descriptor",
             "-d",
             metavar="NAME",
-            help="ch, eh, ht, sift, dense-sift, grid or dct; repeat it for more. Default: ch, eh and ht.",
+            help="ch, eh, ht, sift, dense-sift, grid, dct or encoder; repeat it for more. Default: ch, eh and ht.",
         ),
     ] = None,
     blocks: Annotated[bool, Option("--blocks", help="Describe each block, instead of the whole image.")] = False,
-    native_size: Annotated[bool, Option("--native-size", help="Do not fit the image to 512 x 512 first.")] = False,
+    native_size: options.NativeSize = False,
     quantised: Annotated[bool, Option("--quantised", "--quantized", help="Give MPEG-7's codes.")] = False,
-    step: Annotated[
-        int | None, Option(metavar="N", help="Pixels between the windows of dense-sift (8) and dct (2).")
-    ] = None,
+    step: options.Step = None,
+    encoder: options.Encoder = None,
     out: Annotated[
         str | None, Option(metavar="DIR", help=f"A folder, or a file in .npz, for the arrays. Default: {_USUAL}.")
     ] = None,
     output: Annotated[Format, Option("--format", help="Save arrays, or print JSON.")] = Format.arrays,
-    cache: Annotated[str | None, Option(metavar="DIR", help="Where features are kept for the next time.")] = None,
-    no_cache: Annotated[bool, Option("--no-cache", help="Neither use nor keep them.")] = False,
+    cache: options.Cache = None,
+    no_cache: options.NoCache = False,
     jobs: options.Jobs = None,
 ) -> None:
     """Compute image features: MPEG-7, SIFT, and those of MBRM and SML.
 
     ch, eh and ht are MPEG-7's colour histogram, edge histogram and homogeneous texture. sift is taken at keypoints and
     dense-sift on a lattice. grid has colour and texture for 24 rectangles, and dct the cosines of 8 x 8 windows.
+    encoder is a pretrained network, and needs the extra `deep`.
 
     Exits with 0 when all was described, 3 when some image could not be read, and 2 when none could.
     """
@@ -63,6 +63,7 @@ def describe(
                 native_size=native_size,
                 quantised=quantised,
                 step=step,
+                encoder=encoder,
                 out=out,
                 cache=not no_cache and (cache or True),
                 jobs=jobs,

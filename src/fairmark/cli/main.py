@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from fairmark import __version__
-from fairmark.cli import check, compat, demo, describe, merge, metrics, rank, sample, score
+from fairmark.cli import baseline, check, compat, demo, describe, experiment, merge, metrics, rank, sample, score
 
 app = typer.Typer(
     help="Tells whether one image-analysis algorithm is really better than another. Start with `fairmark demo`.",
@@ -31,6 +31,8 @@ app.command()(merge.pool)
 app.command()(merge.fuse)
 app.command()(sample.sample)
 app.command()(describe.describe)
+app.command()(experiment.experiment)
+app.add_typer(baseline.app, name="baseline")
 app.add_typer(score.app, name="score")
 app.add_typer(check.app, name="check")
 

@@ -125,3 +125,12 @@ LeastScore = Annotated[
     float | None, Option("--threshold", metavar="X", help="Give each image the words that score X or more.")
 ]
 Vocabulary = Annotated[str | None, Option(metavar="FILE", help="The words to score, one a line. Default: the truth's.")]
+
+NativeSize = Annotated[bool, Option("--native-size", help="Do not fit the image to 512 x 512 first.")]
+Step = Annotated[int | None, Option(metavar="N", help="Pixels between the windows of dense-sift (8) and dct (2).")]
+Cache = Annotated[str | None, Option(metavar="DIR", help="Where features are kept for the next time.")]
+NoCache = Annotated[bool, Option("--no-cache", help="Neither use nor keep them.")]
+Encoder = Annotated[
+    str | None,
+    Option(metavar="MODEL", help="The encoder's name on the Hugging Face hub, or its folder. Default: DINOv2-small."),
+]

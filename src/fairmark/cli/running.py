@@ -9,6 +9,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 
 import typer
 
@@ -75,8 +76,8 @@ def writes_unicode() -> bool:
 
 
 @contextmanager
-def progress_bar(title: str, unit: str = "cases") -> Iterator[Callable[[int, int], None] | None]:
-    """A bar on a terminal, once the work has proved long."""
+def progress_bar(title: str, unit: str = "cases", then: str = "") -> Iterator[Callable[[int, int], None] | None]:
+    """A bar on a terminal, once the work has proved long. `then` names what follows once it is full."""
     if not sys.stderr.isatty():
         yield None
         return
@@ -91,6 +92,10 @@ def progress_bar(title: str, unit: str = "cases") -> Iterator[Callable[[int, int
             columns = (title, BarColumn(), MofNCompleteColumn(), unit, TimeRemainingColumn())
             bar = stack.enter_context(Progress(*columns, console=Console(stderr=True), transient=True))
             bar.add_task(title, total=total, completed=done)
+        if then and done == total:
+            stack.close()
+            bar = None
+            stack.enter_context(import_module("rich.console").Console(stderr=True).status(then))
         if bar:
             bar.update(bar.task_ids[0], completed=done, total=total)
 

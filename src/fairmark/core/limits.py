@@ -28,6 +28,8 @@ MAX_WORDS = 500_000
 MAX_SCORED_WORDS = 10_000  # that the scored images carry; each gets leaderboards
 MAX_WORD_CELLS = 50_000_000  # pairs of an image and a word that are scored, or not judged
 MAX_FOLDS = 1_000
+MAX_FEATURE_BYTES = 8 * 2**30  # an .npz of ready features, unpacked
+MAX_KERNEL_IMAGES = 20_000  # that an SVM with a kernel learns from: all their pairs fill 3.2 GB
 
 MAX_TABLE_BYTES = 2 * 2**30  # a table of scores
 MAX_SCORES = 100_000_000  # algorithms x cases x targets x metrics, given or not

@@ -14,10 +14,14 @@ Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
 
 
+def all_cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def default_jobs() -> int:
-    """The cores that this process may use, up to 8: each job holds a case in memory, and all share one interpreter."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, 8)
+    """Up to 8 cores: each job holds a case in memory, and all share one interpreter."""
+    return min(all_cores(), 8)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache as cache_once
 
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.limits import MAX_NATIVE_PIXELS, MAX_PIXELS
@@ -21,7 +22,7 @@ class Described:
 
 
 def describe_one(photo: Photo, recipes: Sequence[Recipe], cache: Cache | None) -> Described:
-    native = recipes[0].native_size
+    native = any(recipe.native_size for recipe in recipes)
     try:
         photo.check_size(*((MAX_NATIVE_PIXELS, "Leave out --native-size.") if native else (MAX_PIXELS, "Shrink it.")))
         content = photo.content() if cache else ""
@@ -31,10 +32,10 @@ def describe_one(photo: Photo, recipes: Sequence[Recipe], cache: Cache | None) -
         pixels, problems = photo.read()
     except InputError as error:
         return Described(photo.name, problems=[Problem("invalid", error.cause, error.mend, case=photo.name)])
-    pixels = pixels if native else fitted(pixels)
+    in_window = cache_once(lambda: fitted(pixels))
     for recipe in recipes:
         if recipe not in kept:
-            kept[recipe] = recipe.rows(pixels)
+            kept[recipe] = recipe.rows(pixels if recipe.native_size or recipe.encoder else in_window())
             if cache and not problems:  # or the next run would not repeat the warning
                 cache.put(content, recipe, kept[recipe])
     return Described(photo.name, {recipe.name: kept[recipe] for recipe in recipes}, problems)

@@ -14,14 +14,20 @@ from fairmark.core.errors import InputError, Problem, some, with_nearest
 from fairmark.core.names import bare
 from fairmark.descriptors import texture_codes
 from fairmark.descriptors.blocks import block_boxes
+from fairmark.descriptors.encoder import Encoder, encoder_called
 from fairmark.descriptors.pixels import WINDOW, Pixels, Rows
 
 REVISION = 1  # raise it with any change to a value, so that no cache gives the old one
 
 MPEG7 = {"ch": "colour", "eh": "edges", "ht": "texture"}
 STEPS = {"dense-sift": 8, "dct": 2}
-DESCRIPTORS = (*MPEG7, "sift", "dense-sift", "grid", "dct")
-_SPELLINGS = {bare(name): name for name in DESCRIPTORS} | dict.fromkeys(["dsift", "siftdense"], "dense-sift")
+ENCODER, USUAL_ENCODER = "encoder", "facebook/dinov2-small"
+DESCRIPTORS = (*MPEG7, "sift", "dense-sift", "grid", "dct", ENCODER)
+SPELLINGS = (
+    {bare(name): name for name in DESCRIPTORS}
+    | dict.fromkeys(["dsift", "siftdense"], "dense-sift")
+    | dict.fromkeys(["dinov2", "dinov2small"], ENCODER)
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,12 @@ class Recipe:
     blocks: bool = False
     quantised: bool = False
     step: int | None = None
+    encoder: str | None = None
+
+    @property
+    def is_local(self) -> bool:
+        """Whether an image has a row for each of its regions, and not one for the whole."""
+        return self.blocks or self.name not in (*MPEG7, ENCODER)
 
     @property
     def is_worth_keeping(self) -> bool:
@@ -44,10 +56,17 @@ class Recipe:
         libraries = {"pillow": version("pillow")}
         if self.name in ("sift", "dense-sift", "grid"):
             libraries["opencv"] = import_module("cv2").__version__
-        return {**asdict(self), "revision": REVISION, **libraries}
+        settings = asdict(self)
+        if self.encoder is None:
+            del settings["encoder"]
+        else:
+            libraries["weights"] = self._encoder().fingerprint
+        return {**settings, "revision": REVISION, **libraries}
 
     def rows(self, pixels: Pixels) -> Rows:
         """Each module is loaded when it is needed, as some bring OpenCV."""
+        if self.encoder is not None:
+            return self._encoder().of_image(pixels)
         if self.name in ("sift", "dense-sift"):
             from fairmark.descriptors import sift
 
@@ -61,29 +80,40 @@ class Recipe:
             values = (texture_codes if self.name == "ht" else module).quantised(values)
         return Rows(values, boxes)
 
+    def _encoder(self) -> Encoder:
+        return encoder_called(str(self.encoder))
+
 
 def recipes_for(
-    texts: Iterable[str], *, native_size: bool, blocks: bool, quantised: bool, step: int | None
+    texts: Iterable[str],
+    *,
+    native_size: bool,
+    blocks: bool,
+    quantised: bool,
+    step: int | None,
+    encoder: str | None = None,
 ) -> tuple[list[Recipe], list[Problem]]:
     given = [name for text in texts for name in text.split(",")]
-    if strays := [name for name in given if bare(name) not in _SPELLINGS]:
+    if strays := [name for name in given if bare(name) not in SPELLINGS]:
         raise InputError(
             f"There is no descriptor {with_nearest(strays, DESCRIPTORS)}.", f"Choose among {some(DESCRIPTORS, 9)}."
         )
     if step is not None and not (isinstance(step, Integral) and 1 <= step <= WINDOW):
         raise InputError(f"--step cannot be {step}.", f"Give 1 to {WINDOW} pixels.")
-    names = list(dict.fromkeys(_SPELLINGS[bare(name)] for name in given) or MPEG7)
-    recipes = [
-        Recipe(name, bool(native_size), bool(blocks), bool(quantised))
-        if name in MPEG7
-        else Recipe(name, bool(native_size), step=int(step or STEPS[name]) if name in STEPS else None)
-        for name in names
-    ]
-    return recipes, list(_idle(names, blocks=blocks, quantised=quantised, step=step))
+    names = list(dict.fromkeys(SPELLINGS[bare(name)] for name in given) or ([ENCODER] if encoder else MPEG7))
+
+    def recipe(name: str) -> Recipe:
+        if name == ENCODER:  # which scales the image itself
+            return Recipe(name, encoder=encoder or USUAL_ENCODER)
+        if name in MPEG7:
+            return Recipe(name, bool(native_size), bool(blocks), bool(quantised))
+        return Recipe(name, bool(native_size), step=int(step or STEPS[name]) if name in STEPS else None)
+
+    return list(map(recipe, names)), list(_idle(names, blocks=blocks, quantised=quantised, step=step, encoder=encoder))
 
 
 def _idle(names: Sequence[str], **options: object) -> Iterator[Problem]:
     for option, given in options.items():
-        meant = STEPS if option == "step" else MPEG7
-        if given and not meant.keys() & set(names):
+        meant = {"step": list(STEPS), "encoder": [ENCODER]}.get(option, list(MPEG7))
+        if given and not {*meant} & {*names}:
             yield Problem("warning", f"--{option} changes nothing for {some(names)}.", f"It is for {some(meant)}.")

@@ -32,12 +32,24 @@ def is_archive(path: Path) -> bool:
     return path.suffix.casefold() == ".npz"
 
 
+def holds_features(path: Path) -> bool:
+    return _record(path).get("format") == FORMAT
+
+
+def rows_by_image(arrays: Arrays, name: str) -> tuple[list[NDArray[Any]], bool]:
+    """Each image's [region, value], and whether those are regions and not the one row of the whole."""
+    values = np.asarray(arrays[name])
+    if (counts := arrays.get(f"{name}_counts")) is None:
+        return list(values[:, np.newaxis]), False
+    return np.split(values, counts.cumsum()[:-1]), True
+
+
 def check_destination(path: Path) -> None:
     if path.suffix.casefold() in (".npy", ".json", ".csv"):
         raise InputError(f"--out {path}: features are several arrays.", "Name a folder, or a file that ends in .npz.")
     if not is_archive(path):
         check_folder(path, RECORD, FORMAT, "an earlier set of features")
-    elif os.path.exists(path) and path.stat().st_size and _record(path).get("format") != FORMAT:  # noqa: PTH110
+    elif os.path.exists(path) and path.stat().st_size and not holds_features(path):  # noqa: PTH110
         raise InputError(f"--out {path} is there, and is not an earlier set of features.", "Name a new file.")
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from fairmark.core.columns import Records
@@ -46,3 +47,12 @@ def sample_table(folder: Path) -> Path | None:
     except (OSError, ValueError, KeyError, TypeError):
         return None
     return folder / "sample.csv"
+
+
+def sample_group(folder: Path) -> str | None:
+    """The column by which a sample's folds were grouped."""
+    if sample_table(folder) is None:
+        return None
+    with suppress(KeyError, TypeError):
+        return json.loads((folder / RECORD).read_bytes())["settings"]["group"]
+    return None

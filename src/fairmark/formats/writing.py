@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import gzip
 import io
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TextIO
 
@@ -30,3 +31,14 @@ def write_file(path: Path, write: Callable[[TextIO], object]) -> None:
     finally:
         if not special:
             aside.unlink(missing_ok=True)
+
+
+def check_file(path: Path, endings: tuple[str, ...], inputs: Iterable[object]) -> None:
+    """Refuse now an --out that would fail after the work, or replace one of the inputs."""
+    home = path.absolute().parent
+    if os.path.isdir(path) or not (path.name.casefold().endswith(endings) or path.is_char_device() or path.is_fifo()):  # noqa: PTH112
+        raise InputError(f"--out {path} is to be one file.", f"Give a name that ends in {endings[0]}.")
+    if not (path.exists() or (home.is_dir() and os.access(home, os.W_OK))):
+        raise InputError(f"--out {path}: {home} is no folder that can be written to.", "Make it, or name another.")
+    if any(isinstance(own, str | os.PathLike) and Path(own).resolve() == path.resolve() for own in inputs):
+        raise InputError(f"--out {path} would replace an input.", "Name another file.")

@@ -7,13 +7,10 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from fairmark import __version__
 from fairmark.core.columns import COLLECTION
 from fairmark.core.combine import ALL
 from fairmark.core.errors import count, plain, some
@@ -32,6 +29,7 @@ from fairmark.report.faults import faults_of
 from fairmark.report.figures import MOST_ROWS, figures_of
 from fairmark.report.methods import methods
 from fairmark.report.task_figures import shown_as
+from fairmark.report.templating import environment
 
 # A figure takes a tenth of a second and up to 100 kB, so the page draws them for a limited number of leaderboards.
 _MOST_DRAWN = 16
@@ -46,19 +44,11 @@ class Report:
     conventions: Callable[[Scores], Mapping[str, str]]
 
     def html(self) -> str:
-        environment = Environment(
-            loader=FileSystemLoader(Path(__file__).with_name("templates")),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            finalize=lambda value: plain(value) if type(value) is str else value,
-        )
-        environment.globals |= {"tables": tables, "verdict": verdict, "wording": wording, "count": count, "ALL": ALL}
-        environment.globals |= {"parts_of": parts_of, "faults_of": faults_of, "bars": _bars, "version": __version__}
-        environment.filters |= {"svg": _svg, "data": _data}
-        environment.tests["grid"] = lambda value: isinstance(value, Grid)
-        return environment.get_template("report.html").render(report=self, most_pairs=MOST_PAIRS_SHOWN)
+        pages = environment()
+        pages.globals |= {"tables": tables, "verdict": verdict, "wording": wording, "ALL": ALL}
+        pages.globals |= {"parts_of": parts_of, "faults_of": faults_of, "bars": _bars}
+        pages.filters |= {"svg": _svg, "data": _data}
+        return pages.get_template("report.html").render(report=self, most_pairs=MOST_PAIRS_SHOWN)
 
     def files(self, kind: str) -> Iterator[tuple[str, bytes]]:
         """Every figure as a file, whether the page has room for it or not."""

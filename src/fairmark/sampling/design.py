@@ -45,7 +45,7 @@ class Design:
             [unwrapped.images[image] for image in images.tolist()],
         )
         if group is not None:
-            group, names = _groups(sample, group, settings.folds)
+            group, names = groups_in(sample, group, settings.folds)
             names = [name[wrapping:] for name in names] if group == FOLDER and FOLDER not in sample.columns else names
         return cls(collection, settings, among, sample, assign_folds(sample, names, settings), group)
 
@@ -68,7 +68,7 @@ class Design:
         return [found for found in self.copies or () if np.ptp(self.fold_of[list(found.images)])]
 
 
-def _groups(sample: Collection, group: str, folds: int) -> tuple[str, list[str]]:
+def groups_in(sample: Collection, group: str, folds: int) -> tuple[str, list[str]]:
     """P7 and p7, or 7 and 7.0, are one group: to part them would be the worse mistake."""
     group, column = sample.column(group, "--group")
     if blank := [image for image, value in zip(sample.images, column, strict=True) if value in NOTHING]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,15 +14,13 @@ from fairmark.core.combine import Floats
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Workers
 from fairmark.formats.collections.collection import Collection
-from fairmark.formats.collections.matching import match_images
-from fairmark.formats.images import is_image
+from fairmark.formats.collections.images import image_files
 from fairmark.formats.images.photos import Photo
-from fairmark.formats.sources import File, list_files
+from fairmark.formats.sources import File
 
 THUMBNAIL = 32  # pixels along each side
 NEAR = 0.2  # the difference of two thumbnails, over the smaller of their contrasts; both as roots of mean squares
 _NEIGHBOURS = 8  # that each is compared with
-_USUAL_FOLDERS = ("", "JPEGImages", "images")
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ class Copies:
 
 def find_copies(sample: Collection, home: Path | None, workers: Workers) -> tuple[list[Copies] | None, list[Problem]]:
     """None where the images are not at hand. `home` is where the user says that they lie."""
-    files = _files(sample, home)
+    files = image_files(sample, home)
     if not files and home is not None:
         cause = f"--images {home} holds none of the sample's images, such as {sample.images[0]}."
         raise InputError(cause, "Give the folder or zip in which they lie.")
@@ -57,22 +54,6 @@ def find_copies(sample: Collection, home: Path | None, workers: Workers) -> tupl
         cause = f"{count(len(unread), 'image')} of the sample cannot be read: {some(unread, 3)}."
         problems.append(Problem("warning", cause, "`fairmark describe` says why. Only exact copies of them are found."))
     return [found for found in copies if len(found.images) > 1], problems
-
-
-def _files(sample: Collection, home: Path | None) -> dict[int, File]:
-    root = home or sample.root
-    if root is None:
-        return {}
-    if home is None and root.is_dir():  # it may be anyone's home folder, and so is not searched
-        own = [path.stem.rpartition("_")[2] for path in sample.paths[:1] if sample.ids]  # as in COCO's val2017
-        top = root.resolve().parent if root.resolve().name == "annotations" else root
-        usual = [top / folder / part for folder in _USUAL_FOLDERS for part in ("", *own)]
-        folders = [folder for folder in dict.fromkeys([root, *usual]) if os.path.isdir(folder)]  # noqa: PTH112
-        tried = ((image, folder / name) for image, name in enumerate(sample.images) for folder in folders[::-1])
-        return {image: File(path, (path.name,)) for image, path in tried if os.path.isfile(path)}  # noqa: PTH113
-    files = [file for file in list_files(root) if is_image(file.name)]
-    places = match_images(sample.images, ["/".join(file.parts) for file in files])
-    return {image: files[places[name]] for image, name in enumerate(sample.images) if name in places}
 
 
 def _look(file: File) -> tuple[str, NDArray[np.uint8] | None]:

@@ -7,25 +7,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from fairmark.core.columns import Cell, Records
-from fairmark.formats.collections.headings import UNJUDGED_COLUMN
+from fairmark.formats.collections.writing import labels_table
 from fairmark.sampling.design import Design
 from fairmark.sampling.drawing import by_popularity
 
 
 def labels(design: Design) -> Records:
-    """Where the collection has unjudged words, a last column lists each image's, so that they do not become noes."""
-    sample, folds = design.sample, (design.fold_of + 1).tolist()
-    pairs = list(zip(sample.image_of.tolist(), sample.word_of.tolist(), sample.carried.tolist(), strict=True))
-    unjudged: dict[int, str] = {}
-    for image, word, carried in pairs:
-        if not carried:
-            unjudged[image] = f"{unjudged.get(image, '')}{sample.words[word]};"
-    rows = (
-        (sample.images[image], folds[image], sample.words[word], *[unjudged.get(image)] * bool(unjudged))
-        for image, word, carried in pairs
-        if carried
-    )
-    return Records({"image": str, "fold": int, "word": str} | ({UNJUDGED_COLUMN: str} if unjudged else {}), rows)
+    """A group that the images' names do not show comes along, so that an experiment can tune by it."""
+    groups = {name: own.tolist() for name, own in design.sample.columns.items() if name == design.group != "fold"}
+    return labels_table(design.sample, {"fold": (design.fold_of + 1).tolist(), **groups})
 
 
 def statistics(design: Design) -> Records:

@@ -67,6 +67,8 @@ def refuse_all(collection: Collection) -> None:
 
 
 def _from_memory(name: str, given: Any, known: Known, *, is_truth: bool) -> Collection:
+    if isinstance(given, Collection):
+        return given
     if not is_frame(given):
         return read_object(name, given, is_truth=is_truth)
     if isinstance(given, pl.DataFrame | pl.LazyFrame):

@@ -82,6 +82,17 @@ class Collection:
         """[word]: the images that carry it."""
         return np.bincount(self.word_of[self.carried], minlength=len(self.words))
 
+    def most_words(self) -> int:
+        """That any one image carries."""
+        return int(np.bincount(self.image_of[self.carried]).max(initial=0))
+
+    def matrix(self) -> Flags:
+        """[image, word]: what is carried."""
+        check_size(self.source, len(self.words), len(self.images) * len(self.words))
+        carried = np.zeros((len(self.images), len(self.words)), bool)
+        carried[self.image_of[self.carried], self.word_of[self.carried]] = True
+        return carried
+
     def with_only(self, images: Sequence[int] | Ints | None, words: Sequence[int] | Ints | None = None) -> Collection:
         """These images and words, in this order; None stands for all. Pairs go by image and then by word."""
         rows, columns = (
@@ -132,6 +143,11 @@ class Collection:
         """In lower case."""
         name = next((name for split in SPLITS for name in (*self.columns, *self.varying) if bare(name) == split), None)
         return None if name is None else np.array([v.casefold() for v in self.column(name, "--split")[1]], object)
+
+    def splits(self) -> list[str]:
+        """Those of a column such as split. Folds are none."""
+        is_named = any(bare(name) in SPLITS[:-1] for name in (*self.columns, *self.varying))
+        return in_order(set(self.split_column()) - {""}) if is_named else []  # type: ignore[arg-type]
 
     def in_split(self, split: str | None) -> tuple[Flags, list[Problem]]:
         """[image], and a warning of any whose split looks like a slip. Several are named between commas."""

@@ -62,6 +62,12 @@ class Photo:
         values = self._values()
         return f"{values.shape} {values.dtype} {hashlib.sha256(values.tobytes()).hexdigest()}"
 
+    def mark(self) -> str | None:
+        """Its `content`, or None for one that is empty or cannot be read."""
+        with suppress(InputError, OSError):
+            return None if isinstance(self.source, File) and not self.source.size else self.content()
+        return None
+
     def read(self) -> tuple[NDArray[np.uint8], list[Problem]]:
         """[y, x, RGB], and any doubt about it."""
         values, is_stack = decoders.decode(self.source) if isinstance(self.source, File) else (self._values(), False)

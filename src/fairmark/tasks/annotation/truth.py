@@ -40,7 +40,7 @@ class Truth:
 
     @property
     def most_words(self) -> int:
-        return int(np.bincount(self.whole.image_of[self.whole.carried]).max())
+        return self.whole.most_words()
 
     def fingerprints(self) -> dict[str, str]:
         scored, said = self.scored, [""] * len(self.scored.images)
@@ -53,17 +53,13 @@ class Truth:
 
 
 def read_truth(given: Any, split: str | None, cases: Listing | None, vocabulary: Path | Sequence[str] | None) -> Truth:
-    listed = read_vocabulary(vocabulary) if isinstance(vocabulary, Path) else list(vocabulary or ())
+    listed = _listed(vocabulary)
     whole = read_collection(given, {spelling(word) for word in listed})
     (chosen, doubts), listing = whole.in_split(split), cases and _relisted(cases, whole)
     if listing:
         chosen &= np.array([image in listing.rows for image in whole.images])
-    problems, words = [*whole.problems, *doubts], list(whole.words)
-    if vocabulary is not None:
-        listed = without_heading(listed, {spelling(word) for word in whole.words})
-        words = in_order({own or word for word, own in zip(listed, known_as(listed, whole.words), strict=True)})
-    numbers = {word: number for number, word in enumerate(dict.fromkeys([*whole.words, *words]))}
-    within = replace(whole, words=list(numbers)).with_only(None, [numbers[word] for word in words])
+    within = whole if vocabulary is None else _within(whole, listed)
+    problems, words = [*whole.problems, *doubts], within.words
     scored = within.with_only(np.flatnonzero(chosen))
     _check(scored, vocabulary)
     if vocabulary is not None and (idle := [w for w, n in zip(words, scored.counts(), strict=True) if not n]):
@@ -73,6 +69,28 @@ def read_truth(given: Any, split: str | None, cases: Listing | None, vocabulary:
     counts = np.bincount(within.word_of[within.carried & others[within.image_of]], minlength=len(words))
     popularity, counted_in = dict(zip(words, counts.tolist(), strict=True)), count(int(others.sum()), f"{kind} image")
     return Truth(whole, scored, listing, popularity, f"the {counted_in}", kind == "training", problems)
+
+
+def read_in_vocabulary(given: Any, vocabulary: Path | Sequence[str] | None) -> tuple[Collection, Collection]:
+    """A collection to learn from: whole, and with the vocabulary's words alone."""
+    listed = _listed(vocabulary)
+    whole = read_collection(given, {spelling(word) for word in listed}, "The collection")
+    within = whole if vocabulary is None else _within(whole, listed)
+    if not within.carried.any():
+        cause = f"No image of {whole.source} carries a word of the vocabulary, such as {some(within.words[:2])}."
+        raise InputError(cause, "Give one word a line.")
+    return whole, within
+
+
+def _listed(vocabulary: Path | Sequence[str] | None) -> list[str]:
+    return read_vocabulary(vocabulary) if isinstance(vocabulary, Path) else list(vocabulary or ())
+
+
+def _within(whole: Collection, listed: list[str]) -> Collection:
+    listed = without_heading(listed, {spelling(word) for word in whole.words})
+    words = in_order({own or word for word, own in zip(listed, known_as(listed, whole.words), strict=True)})
+    numbers = {word: number for number, word in enumerate(dict.fromkeys([*whole.words, *words]))}
+    return replace(whole, words=list(numbers)).with_only(None, [numbers[word] for word in words])
 
 
 def known_as(given: Iterable[str], known: Sequence[str]) -> list[str | None]:

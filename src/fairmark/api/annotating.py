@@ -1,0 +1,202 @@
+"""Training an annotation model, and giving words to new images."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairmark.api.annotation import vocabulary_of
+from fairmark.api.arguments import PathLike, as_path, texts, warn, workers
+from fairmark.api.describing import photos_in
+from fairmark.baselines.annotation import CommonestInGroup, catalogue
+from fairmark.baselines.annotation.adapter import chosen_settings
+from fairmark.baselines.annotation.controls import Control
+from fairmark.baselines.annotation.stores import Store, Trim, described, write_store
+from fairmark.core.errors import InputError, Problem, count, some
+from fairmark.core.parallel import Progress, Workers
+from fairmark.descriptors.cache import Cache, usual_place
+from fairmark.descriptors.recipes import MPEG7, Recipe, recipes_for
+from fairmark.formats.collections.collection import FOLDER, PARENT, Collection, warning
+from fairmark.formats.collections.images import photos_of
+from fairmark.formats.collections.matching import match_images
+from fairmark.formats.collections.writing import scored_words, submission_frame, write_submission
+from fairmark.formats.images.photos import Photo
+from fairmark.formats.writing import check_file
+from fairmark.sampling.design import groups_in
+from fairmark.tasks.annotation.cut import usual_top
+from fairmark.tasks.annotation.truth import read_in_vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class Annotations:
+    """`table` is the submission: image, word and score. `settings` are those that the model was left with."""
+
+    table: pl.DataFrame
+    settings: Mapping[str, Any]
+    trained_on: int
+    problems: Sequence[Problem]
+
+
+def annotate(
+    images: Any,
+    *,
+    train: Any,
+    model: str = "svm",
+    descriptors: str | Iterable[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    blocks: bool | None = None,
+    native_size: bool = False,
+    step: int | None = None,
+    encoder: PathLike | None = None,
+    train_images: PathLike | None = None,
+    split: str | None = None,
+    vocabulary: PathLike | Iterable[str] | None = None,
+    group: str | None = None,
+    top: int | None = None,
+    seed: int = 0,
+    out: PathLike | None = None,
+    cache: PathLike | bool = True,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Annotations:
+    """Train a baseline on a collection, and score every word for each of the images.
+
+    Args:
+        images: Those to annotate, in any form that `describe` takes.
+        train: The collection to learn from.
+        model: mbrm, crm, sml, svm, jec or 2pknn; or the controls random, commonest and commonest-in-group.
+        descriptors: Several stand side by side. By default grid for mbrm and crm, dct for sml, and else ch, eh and ht.
+        settings: The model's own. Those that are left open are tuned on the training images.
+        blocks: Whether ch, eh and ht describe each block. By default they do for mbrm, crm and sml.
+        native_size, step, encoder, cache: As for `describe`.
+        train_images: The folder or zip of the collection's images. By default, beside its labels.
+        split: Learn from the images that have this value in the column split. By default "train", if some have.
+        vocabulary: The words to learn, or a file with one a line. By default the collection's.
+        group: A column, "folder" or "parent". Tuning holds out whole groups, and commonest-in-group counts in them.
+        top: How many words an image will be given, which is what the settings are tuned for.
+        seed: The same one gives the same scores.
+        out: A CSV file to write the submission to.
+        jobs: How many threads to work with.
+        progress: Called with the number of images described, and of all.
+
+    Raises:
+        InputError: The input cannot be used. An image that cannot be read is left out, issued as InputWarning, and
+            kept in the result's `problems`.
+    """
+    name, pool, given = catalogue.model_name(model), workers(jobs, progress), dict(settings or {})
+    kind = catalogue.MODELS[name]
+    catalogue.check_model(name, {"top": top, "random_state": seed} | given)
+    if out is not None:
+        check_file(Path(out), (".csv", ".csv.gz"), [train, vocabulary])
+    asked = [own for text in texts(descriptors) for own in text.split("+")] or ["encoder"] * bool(encoder)
+    recipes, problems = recipes_for(
+        asked or catalogue.usual_descriptors(name),
+        native_size=native_size,
+        blocks=bool(blocks),
+        quantised=False,
+        step=step,
+        encoder=None if encoder is None else os.fspath(encoder),
+    )
+    if blocks is None and (catalogue.takes_blocks(kind) or any(recipe.is_local for recipe in recipes)):
+        recipes = [replace(recipe, blocks=recipe.name in MPEG7) for recipe in recipes]
+    if (
+        recipes[1:]
+        and len({recipe.name if recipe.is_local and not recipe.blocks else recipe.blocks for recipe in recipes}) > 1
+    ):
+        cause = f"{some(recipe.name for recipe in recipes)} are not of the same regions, so they cannot be joined."
+        raise InputError(cause, "Join descriptors of whole images, or those of blocks.")
+    whole, within = read_in_vocabulary(as_path(train), vocabulary_of(vocabulary))
+    training, doubts = _training(within, split)
+    problems += [*whole.problems, *doubts]
+    new, top = photos_in(images), top or usual_top(whole.most_words())
+    groups = None if group is None else np.array(groups_in(training, group, 1)[1])
+
+    def fitted(x: Any, rows: Any, store: Store | None = None) -> Any:
+        scalings = [Trim.usual(recipe.name, seed).scaling for recipe in recipes]
+        known = catalogue.offered(
+            kind, top=top, seed=seed, jobs=pool.jobs, scalings=scalings, parts=store.lengths if store else ()
+        )
+        return kind(**known | given).fit(x, training.matrix()[rows], None if groups is None else groups[rows])
+
+    if issubclass(kind, Control):
+        names, known = [photo.name for photo in new], list(training.images)
+        x, new_x = (
+            _groups(whole, training, names, group or PARENT, problems) if kind is CommonestInGroup else (known, names)
+        )
+        scores = (learned := fitted(x, slice(None))).decision_function(new_x)
+    else:
+        old = photos_of(training, None if train_images is None else Path(train_images), "--train-images")
+        problems += _trained_on(old, new)
+        with tempfile.TemporaryDirectory(prefix="fairmark-", ignore_cleanup_errors=True) as folder:
+            stores = _stores(Path(folder), {"new": new, "old": old}, recipes, seed, cache, pool)
+            problems += [*stores["old"].problems, *stores["new"].problems]
+            names, known = (
+                [p.name for p in own if stores[key].has(p.name)] for key, own in (("new", new), ("old", old))
+            )
+            learned = fitted(stores["old"].of(known), [stores["old"].has(p.name) for p in old], stores["old"])
+            scores = learned.decision_function(stores["new"].of(names))
+    table = submission_frame(scored_words(name, names, training.words, scores))
+    if out is not None:
+        write_submission(Path(out), table)
+    annotations = Annotations(table, chosen_settings(learned), len(known), tuple(dict.fromkeys(problems)))
+    warn(annotations.problems)
+    return annotations
+
+
+def _training(collection: Collection, split: str | None) -> tuple[Collection, list[Problem]]:
+    """A table that holds the test images too must not be learned whole."""
+    splits = collection.splits()
+    if split is None and not (split := ",".join(own for own in splits if own.startswith("train"))) and splits[1:]:
+        cause = f"{collection.source} has the splits {some(splits)}, and none is called train."
+        raise InputError(cause, "Say which to learn from with --split.")
+    chosen, doubts = collection.in_split(split or None)
+    return collection.with_only(np.flatnonzero(chosen)), doubts
+
+
+def _groups(
+    whole: Collection, training: Collection, names: list[str], group: str, problems: list[Problem]
+) -> tuple[list[str], list[str]]:
+    """Of the training images, and of the new ones: from the labels where those name them, and else by their folder."""
+    group, column = whole.column(group, "--group")
+    known, places = dict(zip(whole.images, column.tolist(), strict=True)), match_images(names, whole.images)
+    own = Collection.of("", {name: {} for name in names})
+    guessed = own.column(group, "")[1] if group in (FOLDER, PARENT) else [""] * len(names)
+    old = [known[image] for image in training.images]
+    new = [column[places[name]] if name in places else guess for name, guess in zip(names, guessed, strict=True)]
+    if not {*old} & {*new}:
+        cause = f"None of the images to annotate shares its {group} with a training image."
+        problems.append(warning(cause, "They get the commonest words of all. Check --group."))
+    return old, new
+
+
+def _trained_on(old: Sequence[Photo], new: Sequence[Photo]) -> list[Problem]:
+    contents = set(map(Photo.mark, old)) - {None}
+    if not (seen := [photo.name for photo in new if photo.mark() in contents]):
+        return []
+    cause = f"The model is trained on {count(len(seen), 'image')} that it annotates: {some(seen, 3)}."
+    return [warning(cause, "Their words say nothing of the model, so score only the others.")]
+
+
+def _stores(
+    folder: Path,
+    photos: Mapping[str, Sequence[Photo]],
+    recipes: list[Recipe],
+    seed: int,
+    cache: PathLike | bool,
+    pool: Workers,
+) -> dict[str, Store]:
+    kept = Cache(usual_place() if cache is True else Path(cache), recipes) if cache else None
+    total, before = len(recipes) * sum(map(len, photos.values())), 0
+    for key, own in photos.items():
+        for recipe in recipes:
+            part = replace(pool, progress=lambda done, _, before=before: pool.report(before + done, total))  # type: ignore[misc]
+            write_store(folder / key / recipe.name, Trim.usual(recipe.name, seed), described(own, recipe, kept, part))
+            before += len(own)
+    return {key: Store.read([folder / key / recipe.name for recipe in recipes]) for key in photos}

@@ -1,0 +1,1 @@
+"""Reference algorithms, by task. Each writes an ordinary submission."""

@@ -1,0 +1,170 @@
+"""What all annotation models share: scikit-learn's conventions, and tuning inside `fit`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import ThreadpoolController
+
+from fairmark.baselines.annotation.settings import check_settings, is_several
+from fairmark.baselines.annotation.tuning import Settings, Tally, combinations, held_out_parts
+from fairmark.baselines.annotation.words import Words
+from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.errors import InputError
+from fairmark.core.parallel import Workers, all_cores
+from fairmark.tasks.annotation.cut import usual_top
+
+REVISION = 1  # raise it with any change to a score, so that no experiment resumes from the old one
+
+
+class Annotator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A setting in `TO_LEARN` or `TO_SCORE` may be one value, a list to choose from, or None for the usual list.
+
+    Those in `TO_SCORE` are tried without learning again.
+    """
+
+    TO_LEARN: ClassVar[tuple[str, ...]] = ()
+    TO_SCORE: ClassVar[tuple[str, ...]] = ()
+
+    top: int | None = None
+    held_out: int = 500
+    n_jobs: int | None = None
+    random_state: int | None = 0
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:  # noqa: N803
+        """Choose the settings that were left open, and learn from all the images.
+
+        Args:
+            X: A matrix with a row for each image, or a list with a matrix of regions for each.
+            y: A word for each image, a list of words for each, or a matrix of 0 and 1 with a column for each word.
+            groups: For each image its source, such as a CD. Tuning then holds out whole sources.
+        """
+        check_settings(type(self).__name__, self.get_params(deep=False), (*self.TO_LEARN, *self.TO_SCORE))
+        self.seed_ = int(np.random.SeedSequence(self.random_state).entropy) % 2**63  # type: ignore[arg-type]
+        images = self._read(X, fitting=True)
+        self._words = words = Words.of(y)
+        for name, given in (("y", words.carried), ("groups", groups)):
+            if given is not None and len(given) != len(images):
+                raise InputError(f"X has {len(images):,} images, and {name} has {len(given):,}.", "Give one for each.")
+        if not words.carried.any():
+            raise InputError("No training image has a word.", "Check the labels and the vocabulary.")
+        self.classes_, self._groups = words.names, None if groups is None else np.asarray(groups)
+        self.top_ = 1 if words.form == "one" else self.top or usual_top(int(words.carried.sum(axis=1).max()))
+        with _one_thread():
+            study = self._study(images)
+            self.settings_, self.trials_ = self._tune(study)
+            chosen = {name: self.settings_[name] for name in self.TO_LEARN}
+            self._learned = self._learn(study, np.arange(len(images)), words.carried, chosen)
+        return self
+
+    def decision_function(self, X: Any) -> Floats:  # noqa: N803
+        """[image, word], higher for a likelier word. No image's scores depend on the others in X.
+
+        As in scikit-learn, two words of which each image has one give one number an image: the second's lead.
+        """
+        scores = self._word_scores(X)
+        return scores[:, 1] - scores[:, 0] if self._words.form == "one" and scores.shape[1] == 2 else scores
+
+    def predict(self, X: Any) -> Any:  # noqa: N803
+        """Each image's `top_` highest-scored words, in the form in which `fit` was given them."""
+        scores = self._word_scores(X)
+        return self._words.in_form(scores, self.top_)
+
+    def score(self, X: Any, y: Any) -> float:  # noqa: N803
+        """The metric `f1`, by which settings are chosen too."""
+        scores, truth = self._word_scores(X), Words.of(y)
+        if (truth.form == "matrix") != (self._words.form == "matrix") or len(truth.carried) != len(scores):
+            raise InputError("y does not fit X, or the words that were learned.", "Give it in the form that fit had.")
+        names = np.union1d(self.classes_, truth.names)
+        spread, carried = np.full((len(scores), len(names)), -np.inf), np.zeros((len(scores), len(names)), bool)
+        spread[:, names.searchsorted(self.classes_)], carried[:, names.searchsorted(truth.names)] = (
+            scores,
+            truth.carried,
+        )
+        tally = Tally(1, len(names), self.top_)
+        tally.add(0, spread, carried)
+        return float(tally.f1()[0])
+
+    def _word_scores(self, given: Any) -> Floats:
+        check_is_fitted(self, "settings_")
+        chosen = [{name: self.settings_[name] for name in self.TO_SCORE}]
+        with _one_thread():
+            images = self._transform(self._read(given, fitting=False))
+            return np.concatenate([scores for _, _, scores in self._scores(self._learned, images, chosen)])
+
+    def _tune(self, study: Any) -> tuple[Settings, list[Settings]]:
+        """The best settings, the first of equals; and all that were tried, each with its `f1`."""
+        carried, usual = self._words.carried, self._usual(len(self._words.carried))
+        to_learn, to_score = (
+            combinations({name: _candidates(getattr(self, name), usual.get(name, ())) for name in names})
+            for names in (self.TO_LEARN, self.TO_SCORE)
+        )
+        every = [first | second for first in to_learn for second in to_score]
+        if len(every) == 1:
+            return every[0], []
+        tally = Tally(len(every), carried.shape[1], self.top_)
+        for rest, tried in held_out_parts(len(carried), self.held_out, self._groups, self.seed_):
+            images = self._held_out(study, tried)
+            for place, settings in enumerate(to_learn if carried[rest].any() else ()):
+                learned = self._learn(study, rest, carried[rest], settings)
+                for rows, setting, scores in self._scores(learned, images, to_score):
+                    tally.add(place * len(to_score) + setting, scores, carried[tried[rows]])
+        merits = tally.f1()
+        best = int(merits.argmax()) if merits.any() else len(every) // 2
+        return every[best], [settings | {"f1": float(merit)} for settings, merit in zip(every, merits, strict=True)]
+
+    @property
+    def _workers(self) -> Workers:
+        jobs = self.n_jobs or 1
+        return Workers(jobs if jobs > 0 else max(1, all_cores() + 1 + jobs))
+
+    def _read(self, given: Any, *, fitting: bool) -> Any:
+        """X, checked."""
+        raise NotImplementedError
+
+    def _study(self, images: Any) -> Any:
+        """All that is learned from the training images without their words, such as scalers, and so only once."""
+        return images
+
+    def _transform(self, images: Any) -> Any:
+        """New images, as `_scores` takes them."""
+        return images
+
+    def _held_out(self, study: Any, rows: Ints) -> Any:
+        """Some training images, as `_scores` takes them."""
+        return study[rows]
+
+    def _usual(self, images: int) -> Mapping[str, Sequence[Any]]:
+        return {}
+
+    def _learn(self, study: Any, rows: Ints, carried: Flags, settings: Settings) -> Any:
+        raise NotImplementedError
+
+    def _scores(self, learned: Any, images: Any, settings: Sequence[Settings]) -> Iterator[tuple[slice, int, Floats]]:
+        """Batch by batch, in order: the images, the place of one of the settings, and scores[image, word]."""
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = tags.target_tags.multi_output = True
+        return tags
+
+
+def _candidates(given: Any, usual: Sequence[Any]) -> Sequence[Any]:
+    return usual if given is None else list(given) if is_several(given) else [given]
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()
+
+
+def _one_thread() -> AbstractContextManager[Any]:
+    """Sums that a library spreads over threads round differently for each number of them. `n_jobs` does not."""
+    return _thread_pools().limit(limits=1)

@@ -1,0 +1,66 @@
+"""Models that never see a pixel. What they score, any model can score without understanding an image."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from fairmark.baselines.annotation.annotator import Annotator
+from fairmark.baselines.annotation.tuning import Settings
+from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.errors import InputError
+
+
+class Control(Annotator):
+    def __init__(self, *, top: int | None = None, random_state: int | None = 0) -> None:
+        self.top = top
+        self.random_state = random_state
+
+    def _read(self, given: Any, *, fitting: bool) -> Any:
+        """Each image as text."""
+        rows = map(np.asarray, np.asarray(given) if hasattr(given, "__array__") else given)
+        return [" ".join(map(str, row.ravel().tolist())) for row in rows]
+
+    def _learn(self, study: Any, rows: Ints, carried: Flags, settings: Settings) -> Any:
+        return np.where(carried.any(axis=0), carried.mean(axis=0), -np.inf)
+
+
+class RandomWords(Control):
+    """Any of the training words, with equal chance. X holds the images' names or features, which seed the draws."""
+
+    def _scores(self, learned: Any, images: Any, settings: Sequence[Settings]) -> Iterator[tuple[slice, int, Floats]]:
+        seeds = (int.from_bytes(hashlib.sha256(image.encode(errors="replace")).digest()) for image in images)
+        draws = [np.random.default_rng([self.seed_, seed]).random(len(learned)) for seed in seeds]
+        yield slice(None), 0, np.where(learned > 0, np.reshape(draws, (-1, len(learned))), -np.inf)
+
+
+class CommonestWords(Control):
+    """The words that most training images carry. Of X only the length counts."""
+
+    def _read(self, given: Any, *, fitting: bool) -> Any:
+        return range(len(given))
+
+    def _scores(self, learned: Any, images: Any, settings: Sequence[Settings]) -> Iterator[tuple[slice, int, Floats]]:
+        yield slice(None), 0, np.tile(learned, (len(images), 1))
+
+
+class CommonestInGroup(Control):
+    """The commonest words of the same group's training images, and then those of all. X holds each image's group."""
+
+    def _read(self, given: Any, *, fitting: bool) -> Any:
+        if len(given) and np.size(np.asarray(given)[0] if hasattr(given, "__array__") else given[0]) != 1:
+            raise InputError("CommonestInGroup is given features.", "Give each image's group as X, such as its folder.")
+        return super()._read(given, fitting=fitting)
+
+    def _learn(self, study: Any, rows: Ints, carried: Flags, settings: Settings) -> Any:
+        counts: dict[str, Any] = {}
+        for group, own in zip(study, carried, strict=True):
+            counts[group] = counts.get(group, 0) + own.astype(np.int32)
+        return counts, super()._learn(study, rows, carried, settings) / 2  # below 1, so it only settles ties
+
+    def _scores(self, learned: Any, images: Any, settings: Sequence[Settings]) -> Iterator[tuple[slice, int, Floats]]:
+        counts, overall = learned
+        yield slice(None), 0, np.reshape([counts.get(group, 0) + overall for group in images], (-1, len(overall)))

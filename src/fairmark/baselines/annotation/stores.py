@@ -1,0 +1,146 @@
+"""Features as models take them. They wait on disk, so that memory does not grow with the collection."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fairmark.core.errors import InputError, Problem, some
+from fairmark.core.parallel import Workers
+from fairmark.descriptors.cache import Cache
+from fairmark.descriptors.describer import describe_one
+from fairmark.descriptors.recipes import Recipe
+from fairmark.descriptors.thinning import thinned
+from fairmark.formats.features import Append, read_features, rows_by_image, write_features
+from fairmark.formats.images.photos import Photo
+
+MOST_REGIONS = 1_024  # of an image, unless more are asked for; no image has so many blocks
+_HISTOGRAMS = ("ch", "eh", "sift", "dense-sift")
+_DCT_VALUES = 63  # the 21 coarsest frequencies of each channel: the rest are mostly noise
+
+Keep = Callable[[str, Any, bool], None]  # an image's name, its rows, and whether those are regions
+
+
+class DescriptorError(Exception):
+    """A descriptor's own fault on one image, and not the image's."""
+
+
+@dataclass(frozen=True)
+class Trim:
+    """What is kept of a descriptor, and how a model should scale it."""
+
+    regions: int | None = MOST_REGIONS
+    length: int | None = None
+    scaling: str = "standard"
+    seed: int = 0
+
+    @classmethod
+    def usual(cls, descriptor: str, seed: int) -> Trim:
+        scaling = "root" if descriptor in _HISTOGRAMS else "standard"
+        return cls(MOST_REGIONS, _DCT_VALUES if descriptor == "dct" else None, scaling, seed)
+
+
+def write_store(path: Path, trim: Trim, fill: Callable[[Keep], Sequence[Problem]]) -> None:
+    def arrays(append: Append) -> Mapping[str, object]:
+        names, first = list[str](), list[Any]()
+
+        def keep(name: str, rows: Any, is_local: bool) -> None:
+            first[:] = first or (name, rows.shape[1], is_local)
+            if first[1:] != [rows.shape[1], is_local]:
+                raise DescriptorError(f"gave {first[0]} {first[1]} values, and {name} the shape {rows.shape}")
+            append({"found": np.array([len(rows)])})
+            rows = thinned(rows, trim.regions, trim.seed)[:, : trim.length]
+            append({"values": rows.astype(np.float32 if is_local else float)})
+            append({"values_counts": np.array([len(rows)])} if is_local else {})
+            names.append(name)
+
+        problems = fill(keep)
+        if not names:
+            raise InputError(f"No image can be read. {problems[0].cause}", problems[0].mend)
+        append({"images": np.array(names)})
+        return {"descriptors": ["values"], "problems": list(map(asdict, problems))}
+
+    write_features(path, arrays)
+
+
+def described(
+    photos: Sequence[Photo], recipe: Recipe, cache: Cache | None, workers: Workers
+) -> Callable[[Keep], Sequence[Problem]]:
+    def one(photo: Photo) -> Any:
+        try:
+            return describe_one(photo, [recipe], cache)
+        except Exception as error:
+            raise DescriptorError(f"failed on {photo.name}") from error
+
+    def fill(keep: Keep) -> Sequence[Problem]:
+        problems, bare, done = list[Problem](), list[str](), iter(range(1, len(photos) + 1))
+
+        def take(image: Any) -> None:
+            problems.extend(image.problems)
+            for rows in image.rows.values():
+                keep(image.name, rows.values, rows.boxes is not None)
+                bare.extend([image.name] * (not len(rows.values)))
+            workers.report(next(done), len(photos))
+
+        workers.stream(one, photos, take)
+        if bare:
+            cause = f"{recipe.name} finds no region in {some(bare, 3)}."
+            problems.append(Problem("warning", cause, "A model can give those images only popular words."))
+        if cache:
+            cache.trim()
+        return problems + (cache.problems if cache else [])
+
+    return fill
+
+
+@dataclass(frozen=True, eq=False)
+class Store:
+    """One descriptor of some images, or several side by side."""
+
+    by_image: Sequence[Mapping[str, Any]]
+    is_local: bool
+    found: Mapping[str, int]  # the regions of each image, before any were dropped
+    problems: Sequence[Problem]
+
+    @classmethod
+    def read(cls, paths: Sequence[Path]) -> Store:
+        parts, kinds, problems = [], set(), []
+        for record, arrays in map(read_features, paths):
+            rows, is_local = rows_by_image(arrays, "values")
+            parts.append(dict(zip(arrays["images"].tolist(), rows, strict=True)))
+            kinds.add(is_local)
+            problems += [Problem(**problem) for problem in record["problems"]]
+        if len(kinds) > 1:
+            raise _unjoinable()
+        return cls(
+            parts,
+            kinds.pop(),
+            dict(zip(parts[-1], arrays["found"].tolist(), strict=True)),
+            list(dict.fromkeys(problems)),
+        )
+
+    @property
+    def lengths(self) -> list[int]:
+        return [next(iter(part.values())).shape[1] for part in self.by_image]
+
+    def has(self, image: str) -> bool:
+        return all(image in part for part in self.by_image)
+
+    def of(self, images: Sequence[str]) -> Any:
+        """A matrix; or for regions, a list with one for each image."""
+        each = [[part[image] for part in self.by_image] for image in images]
+        if any(len(rows) != len(own[0]) for own in each for rows in own):
+            raise _unjoinable()
+        joined = [np.hstack(own) if own[1:] else own[0] for own in each]
+        return joined if self.is_local else np.reshape(joined, (len(images), sum(self.lengths)))
+
+
+def _unjoinable() -> InputError:
+    return InputError(
+        "The descriptors cannot stand side by side, as they are not of the same regions.",
+        "Join those of whole images, or those of blocks.",
+    )

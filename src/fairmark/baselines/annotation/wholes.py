@@ -1,0 +1,78 @@
+"""What the models of whole images share. Given regions, they first count them into a bag of visual words."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+
+from fairmark.baselines.annotation.annotator import Annotator
+from fairmark.baselines.annotation.features import Array, Bags, Scaler, read_features
+from fairmark.core.combine import Floats
+from fairmark.core.parallel import Workers
+from fairmark.descriptors.thinning import thinned
+
+_REGIONS_A_WORD = 100  # that k-means is given
+_ROUNDS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Codebook:
+    pattern: Bags
+    centres: Array
+
+    @classmethod
+    def fitted(cls, images: Any, size: int, scaling: Any, parts: Any, seed: int) -> Codebook:
+        random, wanted = np.random.default_rng(seed), _REGIONS_A_WORD * size
+        some = [image for image in images if len(image)]
+        some = [some[place] for place in np.sort(random.permutation(len(some))[:wanted])]
+        sample = np.concatenate([thinned(own, -(-wanted // len(some)), seed + place) for place, own in enumerate(some)])
+        bags = Bags.fitted([sample], None, seed, scaling, parts)
+        means = KMeans(min(size, len(sample)), init="random", n_init=1, max_iter=_ROUNDS, random_state=seed % 2**32)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # of regions that are all alike
+            return cls(bags.only(()), means.fit(bags[0]).cluster_centers_)
+
+    def histograms(self, images: Any, workers: Workers) -> Floats:
+        """The share of each image's regions that lie nearest to each centre."""
+        bags, halves = self.pattern.like(images), np.square(self.centres).sum(axis=1) / 2
+
+        def shares(image: int) -> Floats:
+            nearest = (bags[image] @ self.centres.T - halves).argmax(axis=1)
+            return np.bincount(nearest, minlength=len(self.centres)) / max(1, len(nearest))
+
+        return np.array(workers.map(shares, range(len(bags))))
+
+
+class OfWholes(Annotator):
+    visual_words: int
+    scaling: Any
+    parts: Any
+
+    def _read(self, given: Any, *, fitting: bool) -> Any:
+        return read_features(self, given, fitting=fitting)
+
+    def _study(self, images: Any) -> Any:
+        scaling, parts, self._codebook = self.scaling, self.parts, None
+        if self.has_regions_:
+            self._codebook = Codebook.fitted(images, self.visual_words, scaling, parts, self.seed_)
+            images, scaling, parts = self._codebook.histograms(images, self._workers), "root", None
+        self._scaler = Scaler.fitted([images], scaling, parts, images.shape[1], float)
+        return self._scaler(images)
+
+    def _transform(self, images: Any) -> Floats:
+        return self._scaler(self._codebook.histograms(images, self._workers) if self._codebook else images)
+
+
+def row_batches(images: int, results: int) -> list[slice]:
+    """Of bounded memory, if each image has so many results."""
+    step = max(1, 4_000_000 // results)
+    return [slice(start, start + step) for start in range(0, images, step)]
+
+
+def row_by_row(rows: Floats, matrix: Floats) -> Floats:
+    """Their product. Taken at once, a row's would round differently with different rows beside it."""
+    return (rows[:, np.newaxis] @ matrix)[:, 0]
