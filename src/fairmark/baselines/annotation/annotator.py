@@ -96,7 +96,8 @@ class Annotator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         chosen = [{name: self.settings_[name] for name in self.TO_SCORE}]
         with _one_thread():
             images = self._transform(self._read(given, fitting=False))
-            return np.concatenate([scores for _, _, scores in self._scores(self._learned, images, chosen)])
+            scores = np.concatenate([scores for _, _, scores in self._scores(self._learned, images, chosen)])
+        return _of_known_words(scores, self._words.carried)
 
     def _tune(self, study: Any) -> tuple[Settings, list[Settings]]:
         """The best settings, the first of equals; and all that were tried, each with its `f1`."""
@@ -114,7 +115,9 @@ class Annotator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             for place, settings in enumerate(to_learn if carried[rest].any() else ()):
                 learned = self._learn(study, rest, carried[rest], settings)
                 for rows, setting, scores in self._scores(learned, images, to_score):
-                    tally.add(place * len(to_score) + setting, scores, carried[tried[rows]])
+                    tally.add(
+                        place * len(to_score) + setting, _of_known_words(scores, carried[rest]), carried[tried[rows]]
+                    )
         merits = tally.f1()
         best = int(merits.argmax()) if merits.any() else len(every) // 2
         return every[best], [settings | {"f1": float(merit)} for settings, merit in zip(every, merits, strict=True)]
@@ -154,6 +157,11 @@ class Annotator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = tags.target_tags.multi_output = True
         return tags
+
+
+def _of_known_words(scores: Floats, carried: Flags) -> Floats:
+    """A word that no training image carries is never given."""
+    return np.where(carried.any(axis=0), scores, -np.inf)
 
 
 def _candidates(given: Any, usual: Sequence[Any]) -> Sequence[Any]:

@@ -25,7 +25,7 @@ class Control(Annotator):
         return [" ".join(map(str, row.ravel().tolist())) for row in rows]
 
     def _learn(self, study: Any, rows: Ints, carried: Flags, settings: Settings) -> Any:
-        return np.where(carried.any(axis=0), carried.mean(axis=0), -np.inf)
+        return carried.mean(axis=0)
 
 
 class RandomWords(Control):
@@ -34,7 +34,7 @@ class RandomWords(Control):
     def _scores(self, learned: Any, images: Any, settings: Sequence[Settings]) -> Iterator[tuple[slice, int, Floats]]:
         seeds = (int.from_bytes(hashlib.sha256(image.encode(errors="replace")).digest()) for image in images)
         draws = [np.random.default_rng([self.seed_, seed]).random(len(learned)) for seed in seeds]
-        yield slice(None), 0, np.where(learned > 0, np.reshape(draws, (-1, len(learned))), -np.inf)
+        yield slice(None), 0, np.reshape(draws, (-1, len(learned)))
 
 
 class CommonestWords(Control):

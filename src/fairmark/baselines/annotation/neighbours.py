@@ -48,7 +48,7 @@ class _OfNeighbours(OfWholes):
             parts = np.array_split(images[rows], self._workers.jobs)
             distances = np.concatenate(self._workers.map(learned.distances, parts))
             for place, scores in enumerate(self._transfer(distances, learned.carried, settings)):
-                yield rows, place, np.where(learned.carried.any(axis=0), scores, -np.inf)
+                yield rows, place, scores
 
     def _transfer(self, distances: Floats, carried: Flags, settings: Sequence[Settings]) -> Iterator[Floats]:
         raise NotImplementedError

@@ -15,7 +15,7 @@ from fairmark.baselines.annotation.regions import OfRegions
 from fairmark.baselines.annotation.tuning import Settings
 from fairmark.core.combine import Flags, Floats, Ints
 
-_BETAS = (0.01, 0.03, 0.1, 0.3, 1, 3)
+_BETAS = (0.01, 0.03, 0.1, 0.3, 1)
 
 
 class _RelevanceModel(OfRegions):

@@ -71,7 +71,7 @@ class SML(OfRegions):
         self.random_state = random_state
 
     def _usual(self, images: int) -> Mapping[str, Sequence[Any]]:
-        return {"floor": (0.003, 0.03, 0.3), "samples": (8,), "components": (64,)}
+        return {"floor": (0.03, 0.1, 0.3), "samples": (16,), "components": (64,)}
 
     def _floor(self, share: float) -> Array:
         scaler = self._pattern.scaler

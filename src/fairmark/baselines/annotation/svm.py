@@ -68,7 +68,7 @@ class SVM(OfWholes):
     def _usual(self, images: int) -> Mapping[str, Sequence[Any]]:
         if self.kernel == "linear":
             return {"gamma": (None,), "C": (0.1, 1, 10)}
-        return {"gamma": [gamma / self._scaler.spread for gamma in (0.25, 0.5, 1, 2)], "C": (1, 10)}
+        return {"gamma": [gamma / self._scaler.spread for gamma in (0.5, 1, 2)], "C": (1, 10)}
 
     def _study(self, images: Any) -> Any:
         if self.kernel == "rbf" and len(images) > MAX_KERNEL_IMAGES:
@@ -80,7 +80,7 @@ class SVM(OfWholes):
         training, is_linear = study[rows], self.kernel == "linear"
         inputs = training if is_linear else rbf_kernel(training, gamma=settings["gamma"])
         weights = np.zeros((inputs.shape[1], carried.shape[1]))
-        offsets = np.where(carried.any(axis=0), 1.0, -np.inf)  # as it stays for a word that all images carry, or none
+        offsets = np.ones(carried.shape[1])  # as it stays for a word that all images carry
 
         def fit(word: int) -> None:
             with config_context(assume_finite=True):

@@ -18,6 +18,7 @@ from fairmark.descriptors.thinning import thinned
 
 _REGIONS_A_WORD = 100  # that k-means is given
 _ROUNDS = 20
+_BATCH_VALUES = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,7 @@ class OfWholes(Annotator):
 
 def row_batches(images: int, results: int) -> list[slice]:
     """Of bounded memory, if each image has so many results."""
-    step = max(1, 4_000_000 // results)
+    step = max(1, _BATCH_VALUES // results)
     return [slice(start, start + step) for start in range(0, images, step)]
 
 

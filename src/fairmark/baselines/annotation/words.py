@@ -48,6 +48,8 @@ class Words:
             raise InputError("Some images have a list of words, and others a bare word.", _FORMS)
         if any(isinstance(word, float | np.floating) for row in rows for word in row):
             raise InputError("The labels hold fractions.", _FORMS)
+        if isinstance(rows, np.ndarray) and rows.dtype.kind in "iu":  # -1 and 1 would pass for two words
+            raise InputError("The matrix of labels holds numbers other than 0 and 1.", _FORMS)
         names = sorted({word for row in rows for word in row})
         places, carried = {word: place for place, word in enumerate(names)}, np.zeros((len(rows), len(names)), bool)
         for image, row in enumerate(rows):
