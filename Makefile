@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs benchmark lock
+.PHONY: demo test test-deep lint docs benchmark lock
 
 demo: .venv/base.done
 	$(BIN)/fairmark demo
 
 test: .venv/dev.done
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+test-deep: .venv-deep/done
+	.venv-deep/bin/pytest -q -m deep tests/descriptors/test_encoder.py
 
 lint: .venv/dev.done
 	$(BIN)/ruff check .
@@ -28,6 +31,7 @@ benchmark: .venv/dev.done .venv-peers/done
 	$(BIN)/python -m benchmarks.descriptors
 	$(BIN)/python -m benchmarks.annotation
 	$(BIN)/python -m benchmarks.annotation_coverage
+	$(BIN)/python -m benchmarks.kernel_sums
 
 lock: .venv/base.done
 	$(BIN)/pip install -q uv
@@ -42,6 +46,11 @@ lock: .venv/base.done
 
 .venv/dev.done: .venv/base.done
 	$(BIN)/pip install -q -c requirements.lock -e '.[dev]'
+	touch $@
+
+.venv-deep/done: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv-deep
+	.venv-deep/bin/pip install -q -c requirements.lock -e '.[deep]' torch==2.13.0 transformers==5.27.1 hypothesis pytest
 	touch $@
 
 .venv-peers/done: benchmarks/peers.txt

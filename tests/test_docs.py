@@ -6,20 +6,24 @@ import numpy as np
 import pytest
 import typer
 
+from fairmark import run_experiment
+from fairmark.baselines.annotation.catalogue import MODELS
 from fairmark.cli.main import app
 from fairmark.compat.evaluate_segmentation import call, codes
 from fairmark.compat.trec_eval.call import FLAGS
 from fairmark.compat.trec_eval.measures import MEASURES
 from fairmark.core import limits
 from fairmark.core.columns import FIXED_COLUMNS
+from fairmark.formats import experiment_file
 from fairmark.formats.collections import headings
 from fairmark.formats.labels import labels_from
 from fairmark.formats.points import table
 from fairmark.formats.retrieval.layouts import HEADINGS
 from fairmark.formats.scores.headings import ROLES
 from fairmark.tasks.segmentation.conventions import TOOLS
+from tests.grids import coloured, f1_of, run
 from tests.points import detect
-from tests.support import CUBE, command, save_all, score
+from tests.support import CUBE, command, save_all, score, write
 from tests.words import TRUTH, annotate
 
 ROOT = Path(__file__).parents[1]
@@ -83,7 +87,8 @@ def test_the_labels_example_reads():
 @pytest.mark.parametrize(
     ("names", "manual"),
     [(f"{verb} {task}", task) for verb in ("score", "check") for task in ("retrieval", "detection", "annotation")]
-    + [("pool", "pooling"), ("fuse", "pooling"), ("sample", "sampling"), ("describe", "descriptors")],
+    + [("pool", "pooling"), ("fuse", "pooling"), ("sample", "sampling"), ("describe", "descriptors")]
+    + [("baseline annotation", "models"), ("experiment", "experiments")],
 )
 def test_every_option_of_the_other_commands_is_documented(names, manual):
     found = typer.main.get_command(app)
@@ -132,3 +137,22 @@ def test_the_limits_headings_and_evidence_of_annotation_are_documented():
     assert [
         name for name in annotate(TRUTH).evidence["words"].columns if f"`{name}`" not in page("docs/results.md")
     ] == []
+
+
+def test_every_model_setting_and_key_of_an_experiment_is_documented():
+    names = [name for own, model in MODELS.items() for name in (own, model.__name__, *model().get_params())]
+    assert [name for name in names if f"`{name}`" not in page("docs/models.md")] == []
+    assert f"| {limits.MAX_KERNEL_IMAGES:,} |" in page("docs/models.md")
+    keys = [
+        key for name in ("COLLECTION", "SAMPLE", "DESCRIPTOR", "MODEL") for key in vars(experiment_file)[f"_{name}"]
+    ]
+    assert [key for key in keys if f"`{key}`" not in page("docs/experiments.md")] == []
+
+
+def test_the_examples_of_models_and_experiments_run():
+    exec(*blocks("docs/models.md", "python"), {})
+    coloured()
+    first, own = blocks("docs/experiments.md", "toml")
+    assert "5 cells" in run_experiment(write("first.toml", first), dry_run=True).text()
+    write("mine.py", *blocks("docs/experiments.md", "python"))
+    assert f1_of(run(own)) == {"nearest-mean+bands": 1, "logistic+bands": 1, "svm+bands": 1}

@@ -28,6 +28,11 @@ def test_the_demo_says_it_is_synthetic_and_its_own_command_repeats_its_scores():
     assert "modality: MR" in command(*printed("rank")).stdout
     assert "cannot tell them apart" in Path(result.stdout.split()[-1]).read_text(encoding="utf-8")
 
+    f1 = dict(pl.read_csv("demo/annotation/scenes-results/cells.csv")["algorithm", "f1"].rows())
+    assert f1["svm+ch"] > 0.7 > 0.3 > f1["commonest"]
+    assert "mbrm+eh" in Path(result.stdout.split()[-2]).read_text(encoding="utf-8")
+    assert "0 folds left" in command(*printed("experiment"), "--dry-run").stdout
+
 
 def test_the_demo_leaves_other_folders_alone():
     write("mine/thesis.tex", "")

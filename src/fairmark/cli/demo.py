@@ -8,17 +8,19 @@ import typer
 
 import fairmark
 from fairmark.cli.options import Format
-from fairmark.cli.running import one_thread_each, tell, user_errors
+from fairmark.cli.running import one_thread_each, print_text, progress_bar, tell, user_errors
 from fairmark.core.errors import plain
 
 
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to put the challenge.")] = Path("fairmark-demo"),
 ) -> None:
-    """Make a small synthetic challenge, score it and rank its algorithms."""
+    """Score and rank a small synthetic challenge, and run an annotation experiment on drawn pictures."""
     one_thread_each()
     from fairmark.cli.printing import print_scores
     from fairmark.demo.challenge import NOTICE, make_challenge
+    from fairmark.demo.scenes import make_experiment
+    from fairmark.experiments.schedule import FITTING
 
     with user_errors():
         challenge = make_challenge(out)
@@ -50,5 +52,17 @@ def demo(
         f"  fairmark score segmentation {truth} {submissions}/* \\\n"
         f"      --labels {labels} --cases {cases} --by modality\n"
         f"  fairmark rank {result} --by modality --tie 0.01 --cutoff 0.6\n\n"
-        f"Open the report: {plain(str(challenge.result / 'report.html'))}"
+        "Now an annotation experiment: four models learn the words of small drawn scenes.\n"
+    )
+    with user_errors(), progress_bar("Fitting", "folds") as bar:
+        file = make_experiment(out)
+        experiment = fairmark.run_experiment(
+            file,
+            cache=False,
+            progress=lambda stage, done, total, _: bar(done, total) if bar and stage == FITTING else None,
+        )
+    print_text(experiment.text())
+    typer.echo(
+        f"\nTo change it, edit its file and run:\n  fairmark experiment {plain(shlex.quote(str(file)))}\n\n"
+        f"Open the reports:\n  {plain(str(experiment.report))}\n  {plain(str(challenge.result / 'report.html'))}"
     )

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 import fairmark
 from fairmark.cli import options
-from fairmark.cli.running import exit_status, one_thread_each, output_errors, tell, user_errors, writes_unicode
+from fairmark.cli.running import exit_status, one_thread_each, print_text, tell, user_errors
 from fairmark.core.errors import plain
 
 _Show = Callable[[str, int, int, float | None], None]
@@ -55,9 +55,7 @@ def experiment(
                 progress=progress,
             )
         tell(outcome.problems)
-        text = outcome.text(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else 120)
-        with output_errors():
-            typer.echo(text if writes_unicode() else text.replace("─", "-"), nl=False)
+        print_text(outcome.text(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else 120))
     if outcome.report:
         typer.echo(f"Open the report: {plain(str(outcome.report))}", err=True)
     raise typer.Exit(exit_status(outcome.problems))

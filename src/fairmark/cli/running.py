@@ -75,6 +75,12 @@ def writes_unicode() -> bool:
     return (sys.stdout.encoding or "").casefold().startswith("utf")
 
 
+def print_text(text: str) -> None:
+    """Tables, with plain rules where the output cannot take others."""
+    with output_errors():
+        typer.echo(text if writes_unicode() else text.replace("─", "-"), nl=False)
+
+
 @contextmanager
 def progress_bar(title: str, unit: str = "cases", then: str = "") -> Iterator[Callable[[int, int], None] | None]:
     """A bar on a terminal, once the work has proved long. `then` names what follows once it is full."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,9 @@ from numpy.typing import NDArray
 from fairmark.core.errors import InputError
 from fairmark.demo.phantoms import ALGORITHMS, FIELD_OF_VIEW, ORGANS, SPACINGS, Patient
 
-NOTICE = "This challenge is synthetic: fairmark made up its patients and its algorithms. The scoring is real."
+NOTICE = (
+    "This demo is synthetic: fairmark made up its patients, their segmentations and its pictures. The scoring is real."
+)
 
 _CASES_A_MODALITY = 8
 _SEED = 2015
@@ -40,7 +44,7 @@ def make_challenge(folder: Path) -> Challenge:
         home / "cases.csv",
         home / "result",
     )
-    try:
+    with writing_to(folder):
         if folder.exists() and not marker.is_file() and any(folder.iterdir()):
             raise InputError(
                 f"{folder} holds files and is not an earlier demo.", "Name a new or empty folder: --out DIR."
@@ -48,9 +52,15 @@ def make_challenge(folder: Path) -> Challenge:
         folder.mkdir(parents=True, exist_ok=True)
         marker.write_text(f"{NOTICE}\n")
         _write(challenge)
+    return challenge
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"{folder} cannot be written ({error.strerror}).", "Name another folder: --out DIR.") from None
-    return challenge
 
 
 def _write(challenge: Challenge) -> None:

@@ -100,7 +100,10 @@ def divide(entry: CollectionEntry, seed: int) -> Division:
     for fold in folds:
         if not (carried[fold.train].any() and (folds[1:] or carried[fold.test].any())):
             raise InputError("the training or the test images carry no word.", "Check the split and the vocabulary.")
-    return Division(entry, labels, folds, words, entry.top or usual_top(whole.most_words()), group, problems)
+    if (top := entry.top or usual_top(whole.most_words())) >= len(words):
+        cause = f"{entry.place}: each image is given {count(top, 'word')} of {len(words)}, so all models score alike."
+        problems.append(warning(cause, "Give a smaller top."))
+    return Division(entry, labels, folds, words, top, group, problems)
 
 
 def _split(labels: Collection, train: str, test: str, problems: list[Problem]) -> tuple[Collection, list[Fold]]:

@@ -24,6 +24,7 @@ from fairmark.formats.experiments import Home
 from fairmark.formats.features import holds_features
 
 Watch = Callable[[str, int, int, float | None], None]  # the stage, what is done of how much, and the seconds left
+FITTING = "Fitting"
 DIED = Failure("its process died", "It may have run out of memory: pass fewer --jobs, or keep fewer regions.")
 
 
@@ -90,7 +91,7 @@ class Schedule:
                     yield job
 
         def show() -> None:
-            stage = "Fitting" + f" ({len(failures)} failed)" * bool(failures)
+            stage = FITTING + f" ({len(failures)} failed)" * bool(failures)
             self.watch(stage, total - left.total(), total, _seconds_left(left, seconds, jobs))
 
         if todo:
