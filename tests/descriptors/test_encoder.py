@@ -65,6 +65,9 @@ def test_convolutional_and_two_sided_models_are_read(transformers):
 def test_what_is_no_image_model_is_refused(transformers):
     transformers.BertModel(transformers.BertConfig(vocab_size=9, **TINY)).save_pretrained("bert")
     write("empty/notes.txt", "")
-    for name, message in (("bert", "does not take images"), ("empty", "cannot be loaded")):
+    transformers.ViTMAEModel(transformers.ViTMAEConfig(patch_size=8, initializer_range=1.0, **TINY)).save_pretrained(
+        "mae"
+    )
+    for name, message in (("bert", "does not take images"), ("empty", "cannot be loaded"), ("mae", "each time")):
         with pytest.raises(InputError, match=message):
             encoded(photo(), name, cache=False)

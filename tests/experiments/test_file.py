@@ -33,6 +33,8 @@ from tests.words import photo
         (on_ready('svm = { descriptors = ["f+g"] }'), "there is no descriptor g"),
         (on_ready('svm = { collections = ["d"] }'), "there is no collection d"),
         (on_ready('svm = { descriptors = ["eh"] }'), "names 36 images not found beside it"),
+        (on_ready('commonest-in-group.group = "kind"'), "each image's kind is its word"),
+        (on_ready(collection='group = "rank"'), "the results have a column of that name"),
         (on_ready('random = { descriptors = ["f"] }'), "takes no descriptors"),
         (on_ready('own = "nowhere:Model"'), "No module named 'nowhere'"),
         (on_ready('own = { use = "sklearn.svm.SVC", settings.gama = 1 }'), "no setting gama (nearest: gamma)"),
@@ -47,7 +49,7 @@ from tests.words import photo
     ],
 )
 def test_a_wrong_file_is_refused_before_any_work(text, message):
-    ready()
+    ready(kind=lambda n: n % 3, rank=lambda n: n // 3)
     with pytest.raises(InputError) as refusal:
         run(text)
     assert message in str(refusal.value)
@@ -84,6 +86,8 @@ def test_ready_features_read_alike_in_every_layout():
     ("content", "message"),
     [
         ("image,a,label\nx,1,3\n", "has the column label, which would count as a feature"),
+        ("image,a,class_id\nx,1,3\n", "has the column class_id"),
+        ("image,a,y_true\nx,1,3\n", "has the column y_true"),
         ("image,a\nx,1\ny,\n", "line 3: a is ''"),
         ("image,a\nx,1\ny,1\nz,1\nx,2\n", "line 5: x has a second row"),
         ("image,a\n", "holds no image's features"),

@@ -55,7 +55,7 @@ class Odd:
         return {"nan": X * np.nan, "short": X[:, :2], "flags": X[:, ::-1] > 0.5}[self.answer]
 
 def broken(pixels):
-    return pixels.no_such_thing
+    raise SystemExit("no weights")
 
 def ragged(pixels):
     return np.ones(int(pixels[0, 0, 0]))
@@ -129,7 +129,8 @@ def test_a_users_model_is_tuned_inside_the_folds_and_only_changed_work_is_redone
     assert run(text).results["c"].joinpath("scores.csv").exists()
 
 
-def test_a_killed_run_goes_on_where_it_was_and_leaves_no_worker():
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_run_goes_on_where_it_was_and_leaves_no_worker(stop):
     write("e.toml", on_ready('spy = { use = "spy:Spy", settings = { stall = true } }').replace("= 3", "= 4"))
     write("stall", "")
     write("fits.log", "")
@@ -145,9 +146,12 @@ def test_a_killed_run_goes_on_where_it_was_and_leaves_no_worker():
         return bool(state) and not state.startswith("Z")
 
     call = [sys.executable, "-m", "fairmark", "experiment", "e.toml", "--jobs", "2"]
-    with subprocess.Popen(call, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        call, stderr=subprocess.DEVNULL, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
         wait_for(lambda: len(fits()) > 2 and len(set(fits())) == 2)
-        os.kill(process.pid, signal.SIGKILL)
+        os.kill(process.pid, stop)
+        process.wait(60)
     wait_for(lambda: not any(map(is_alive, set(fits()))))
     saved = len(list(Path("e-results/_work").glob("*.npz")))
     Path("stall").unlink()
@@ -193,7 +197,7 @@ def test_pictures_are_described_and_a_broken_descriptor_or_image_costs_only_itse
     assert table["recall"].to_list() == pytest.approx([17 / 18] * 2)
     for part in (
         "broken failed on images/1.png",
-        "AttributeError",
+        "SystemExit: no weights",
         "ragged gave images/1.png",
         "a copy of 2 test images",
     ):
@@ -259,3 +263,19 @@ def test_progress_counts_the_folds_and_tells_the_time_left():
     assert [step[:2] for step in steps] == [(done, 6) for done in range(7)]
     assert steps[0][2] is None
     assert all(step[2] > 0 for step in steps[1:-1])
+
+
+def test_a_column_called_model_can_be_the_group_and_users_files_stay():
+    ready(model=lambda n: n // 6)
+    run(on_ready("jec = {}\nrandom = {}", 'group = "model"'))
+    write("e-results/c/submissions/mine.csv", "")
+    assert "by model" in run('metrics = ["map"]' + on_ready(collection='group = "model"')).text()
+    assert sorted(path.name for path in Path("e-results/c/submissions").iterdir()) == ["jec+f.csv", "mine.csv"]
+    assert pl.read_csv("e-results/cells.csv")["map"].to_list() == [1]
+
+
+def test_given_folds_that_divide_the_groups_are_not_said_to_keep_them_apart():
+    ready(cd=lambda n: n // 6, fold=lambda n: n // 3 % 3)
+    experiment = run(on_ready(collection='group = "cd"\n[collections.plain]\nlabels = "labels.csv"'))
+    assert "the same cd is both trained and tested on" in said(experiment)
+    assert "cd" not in experiment.text()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,18 +14,18 @@ import numpy as np
 import polars as pl
 
 from fairmark.api.annotation import vocabulary_of
-from fairmark.api.arguments import PathLike, as_path, texts, warn, workers
+from fairmark.api.arguments import PathLike, as_path, is_path, texts, warn, workers
 from fairmark.api.describing import photos_in
 from fairmark.baselines.annotation import CommonestInGroup, catalogue
 from fairmark.baselines.annotation.adapter import chosen_settings
-from fairmark.baselines.annotation.controls import Control
+from fairmark.baselines.annotation.controls import Control, are_the_words
 from fairmark.baselines.annotation.stores import Store, Trim, described, write_store
-from fairmark.core.errors import InputError, Problem, count, some
+from fairmark.core.errors import InputError, InputWarning, Problem, count, some
 from fairmark.core.parallel import Progress, Workers
 from fairmark.descriptors.cache import Cache, usual_place
 from fairmark.descriptors.recipes import MPEG7, Recipe, recipes_for
 from fairmark.formats.collections.collection import FOLDER, PARENT, Collection, warning
-from fairmark.formats.collections.images import photos_of
+from fairmark.formats.collections.images import image_files, photos_of
 from fairmark.formats.collections.matching import match_images
 from fairmark.formats.collections.writing import scored_words, submission_frame, write_submission
 from fairmark.formats.images.photos import Photo
@@ -93,8 +94,6 @@ def annotate(
     name, pool, given = catalogue.model_name(model), workers(jobs, progress), dict(settings or {})
     kind = catalogue.MODELS[name]
     catalogue.check_model(name, {"top": top, "random_state": seed} | given)
-    if out is not None:
-        check_file(Path(out), (".csv", ".csv.gz"), [train, vocabulary])
     asked = [own for text in texts(descriptors) for own in text.split("+")] or ["encoder"] * bool(encoder)
     recipes, problems = recipes_for(
         asked or catalogue.usual_descriptors(name),
@@ -113,6 +112,12 @@ def annotate(
         cause = f"{some(recipe.name for recipe in recipes)} are not of the same regions, so they cannot be joined."
         raise InputError(cause, "Join descriptors of whole images, or those of blocks.")
     whole, within = read_in_vocabulary(as_path(train), vocabulary_of(vocabulary))
+    if out is not None:
+        check_file(Path(out), (".csv", ".csv.gz"), [*whole.paths, vocabulary])
+        if is_path(train) and Path(out).resolve().parent == Path(train).resolve():
+            raise InputError(
+                f"--out {out} lies in the collection, and would be read as its labels.", "Name another folder."
+            )
     training, doubts = _training(within, split)
     problems += [*whole.problems, *doubts]
     new, top = photos_in(images), top or usual_top(whole.most_words())
@@ -123,13 +128,18 @@ def annotate(
         known = catalogue.offered(
             kind, top=top, seed=seed, jobs=pool.jobs, scalings=scalings, parts=store.lengths if store else ()
         )
-        return kind(**known | given).fit(x, training.matrix()[rows], None if groups is None else groups[rows])
+        with warnings.catch_warnings(record=True, action="always", category=InputWarning) as met:
+            learned = kind(**known | given).fit(x, training.matrix()[rows], None if groups is None else groups[rows])
+        problems.extend(filter(None, (getattr(own.message, "problem", None) for own in met)))
+        return learned
 
     if issubclass(kind, Control):
         names, known = [photo.name for photo in new], list(training.images)
         x, new_x = (
             _groups(whole, training, names, group or PARENT, problems) if kind is CommonestInGroup else (known, names)
         )
+        files = image_files(training, None if train_images is None else Path(train_images))
+        problems += _trained_on([Photo(known[place], file) for place, file in files.items()], new)
         scores = (learned := fitted(x, slice(None))).decision_function(new_x)
     else:
         old = photos_of(training, None if train_images is None else Path(train_images), "--train-images")
@@ -153,8 +163,8 @@ def annotate(
 def _training(collection: Collection, split: str | None) -> tuple[Collection, list[Problem]]:
     """A table that holds the test images too must not be learned whole."""
     splits = collection.splits()
-    if split is None and not (split := ",".join(own for own in splits if own.startswith("train"))) and splits[1:]:
-        cause = f"{collection.source} has the splits {some(splits)}, and none is called train."
+    if split is None and not (split := ",".join(own for own in splits if own.startswith("train"))) and splits:
+        cause = f"{collection.source} has splits ({some(splits)}), and none is called train."
         raise InputError(cause, "Say which to learn from with --split.")
     chosen, doubts = collection.in_split(split or None)
     return collection.with_only(np.flatnonzero(chosen)), doubts
@@ -170,6 +180,9 @@ def _groups(
     guessed = own.column(group, "")[1] if group in (FOLDER, PARENT) else [""] * len(names)
     old = [known[image] for image in training.images]
     new = [column[places[name]] if name in places else guess for name, guess in zip(names, guessed, strict=True)]
+    if {*old} & {*new} and are_the_words(old, training.matrix()):
+        cause = f"Each training image's {group} is its word, so the control is given the answer."
+        problems.append(warning(cause, "Name another --group."))
     if not {*old} & {*new}:
         cause = f"None of the images to annotate shares its {group} with a training image."
         problems.append(warning(cause, "They get the commonest words of all. Check --group."))

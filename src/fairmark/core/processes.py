@@ -45,7 +45,10 @@ class Processes:
             yield self._next()
 
     def _next(self) -> tuple[Any, Any]:
-        future = wait(self._busy, return_when=FIRST_COMPLETED).done.pop()
+        # Once Polars is loaded, Ctrl-C no longer ends a wait that has no time limit.
+        while not (done := wait(self._busy, 0.2, FIRST_COMPLETED).done):
+            continue
+        future = done.pop()
         item, pool = self._busy.pop(future)
         if isinstance(future.exception(), BrokenExecutor):
             return item, Died()

@@ -66,6 +66,7 @@ class Encoder:
         self.fingerprint = self._fingerprint()
         self._device = self._torch.accelerator.current_accelerator(check_available=True) or "cpu"
         self._model.to(self._device)
+        self._try(name)
 
     def of_image(self, pixels: Pixels) -> Rows:
         """The whole image, uncropped, as one row of length 1."""
@@ -81,9 +82,22 @@ class Encoder:
         row = pooled.cpu().numpy().reshape(1, -1)
         return Rows(row / (np.linalg.norm(row) or np.float32(1)))
 
+    def _try(self, name: str) -> None:
+        """A masked autoencoder hides patches at random, and some models want more than pixels."""
+        pixels = np.random.default_rng(0).integers(256, size=(16, 48, 3), dtype=np.uint8)
+        try:
+            first, second = (self.of_image(pixels).values for _ in range(2))
+        except Exception as error:
+            reason = str(error).strip().partition("\n")[0]
+            raise InputError(
+                f"The encoder {name} cannot describe an image ({reason}).", "Name another model."
+            ) from None
+        if not np.allclose(first, second, atol=1e-4):
+            raise InputError(f"The encoder {name} gives an image other values each time.", "Name another model.")
+
     def _size(self, height: int, width: int) -> tuple[int, int]:
         config = self._model.config
-        if config.model_type.startswith("dinov"):
+        if config.model_type.startswith("dinov") and hasattr(config, "patch_size"):
             across, down = (max(1, round(PATCHES * side / max(height, width))) for side in (width, height))
             return across * config.patch_size, down * config.patch_size
         size = getattr(config, "image_size", 224)

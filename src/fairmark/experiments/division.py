@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fairmark.core.columns import COLLECTION, FIXED_COLUMNS
 from fairmark.core.combine import Flags
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.names import in_order
@@ -49,6 +50,11 @@ class Division:
     def name(self) -> str:
         return self.entry.place.path[-1]
 
+    @property
+    def parts_groups(self) -> bool:
+        """Whether there are folds, each with groups of its own."""
+        return bool(self.group and self.folds[1:]) and not _shared(self.labels.columns[str(self.group)], self.folds)
+
     @cached_property
     def tested(self) -> Flags:
         return np.any([fold.test for fold in self.folds], axis=0)
@@ -88,8 +94,14 @@ def divide(entry: CollectionEntry, seed: int) -> Division:
     words = list(labels.words)
     if group is not None:
         group, sources = groups_in(labels, group, 1)
+        if group.casefold() in (*FIXED_COLUMNS, COLLECTION, SPLIT):
+            raise InputError(f"group {group}: the results have a column of that name.", "Rename it in the labels.")
         labels = replace(labels, columns={**labels.columns, group: np.array(sources, object)})
         problems += _divided(entry, group, labels.columns[group], folds)
+        if len({source for fold in folds for source in labels.columns[group][fold.test]}) < 2:
+            raise InputError(
+                f"group {group}: all test images have the same, which allows no interval.", "Leave it out."
+            )
         words = _in_several(entry, labels, folds, problems) if folds[1:] else words
     if strays := [str(number) for number in entry.only_folds or () if str(number) not in [f.name for f in folds]]:
         raise InputError(
@@ -142,8 +154,12 @@ def _with_folds(
     return replace(labels, columns={**others, FOLD: column})
 
 
+def _shared(sources: np.ndarray, folds: Sequence[Fold]) -> set[str]:
+    return {source for fold in folds for source in {*sources[fold.train]} & {*sources[fold.test]}}
+
+
 def _divided(entry: CollectionEntry, group: str, sources: np.ndarray, folds: Sequence[Fold]) -> Iterator[Problem]:
-    if shared := {source for fold in folds for source in {*sources[fold.train]} & {*sources[fold.test]}}:
+    if shared := _shared(sources, folds):
         cause = f"{entry.place}: the same {group} is both trained and tested on, such as {min(shared)}."
         yield warning(cause, "The given folds or split are kept, and only tuning and intervals go by group.")
 

@@ -79,7 +79,9 @@ def fit_and_predict(job: Fitting) -> float | Failure:
             redirect_stdout(sys.stderr),
             warnings.catch_warnings(record=True, action="default") as met,
         ):
+            job.model.check_unchanged()
             answer = _answer(job)
+            job.model.check_unchanged()
         said = sorted(
             {
                 f"{own.category.__name__}: {str(own.message).strip().splitlines()[0]}"

@@ -13,7 +13,7 @@ from typing import Any
 from fairmark import __version__
 from fairmark.baselines.annotation import CommonestInGroup, catalogue
 from fairmark.baselines.annotation.annotator import REVISION
-from fairmark.baselines.annotation.controls import Control
+from fairmark.baselines.annotation.controls import Control, are_the_words
 from fairmark.core.errors import InputError, Problem, some, with_nearest
 from fairmark.core.names import bare
 from fairmark.descriptors.recipes import DESCRIPTORS, SPELLINGS
@@ -40,6 +40,11 @@ class Model:
 
     def load(self) -> Any:
         return self.use.load() if isinstance(self.use, Plugin) else catalogue.MODELS[self.use]
+
+    def check_unchanged(self) -> None:
+        """Or the folds of one cell would be of different models."""
+        if isinstance(self.use, Plugin) and self.use.mark() != self.mark:
+            raise InputError(f"the code of {self.use.path} was changed during the run.", "Run the experiment again.")
 
     @property
     def is_control(self) -> bool:
@@ -115,6 +120,10 @@ def make_grid(file: ExperimentFile) -> Grid:
                 for joined in asked[name]
                 if all(descriptors[own].covers(collection) for own in joined)
             ]
+    for cell in cells:
+        if len({own.is_local for own in cell.sources} - {None}) > 1:
+            cause = f"{cell.descriptor} joins features of whole images with those of regions."
+            raise file.models[cell.model.name].place.error(cause, "Join only one kind.")
     if not cells:
         raise file.place.error("no model has features of a collection that it runs on.", "Check file and collections.")
     used = [division for division in divisions.values() if any(cell.division is division for cell in cells)]
@@ -182,7 +191,11 @@ def _asked(
 
 def _texts(entry: ModelEntry, model: Model, division: Division) -> list[str] | None:
     if model.load() is CommonestInGroup and model.is_control:
-        return division.labels.column(entry.group or division.group or FOLDER, "group")[1].tolist()
+        group, column = division.labels.column(entry.group or division.group or FOLDER, "group")
+        if are_the_words(column.tolist(), division.labels.matrix()):
+            cause = f"in {division.name} each image's {group} is its word, so the control would be given the answer."
+            raise InputError(cause, "Name another group, or leave that collection out of collections.")
+        return column.tolist()
     if entry.group:
         raise InputError("group is for commonest-in-group.", "To keep groups in one fold, give it in the collection.")
     return list(division.labels.images) if model.is_control else None

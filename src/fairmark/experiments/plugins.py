@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import ast
 import hashlib
 import inspect
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
@@ -16,6 +17,7 @@ from typing import Any
 
 from fairmark.baselines.annotation.catalogue import check_names
 from fairmark.core.errors import InputError
+from fairmark.formats.experiments import key_of
 
 
 def is_import_path(text: str) -> bool:
@@ -30,55 +32,95 @@ class Plugin:
     home: Path
 
     def load(self) -> Any:
-        place, _, name = self.path.rpartition(":" if ":" in self.path else ".")
-        file = self.home / place if place.endswith(".py") else None
-        folder, module = (file.parent, file.stem) if file else (self.home, place)
-        # The folder stays on the path, for whatever the module imports later.
-        sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
-        invalidate_caches()
+        """As its files are now, with the helpers of its own folder, whatever has been imported before."""
+        folder, module, name = self._parts
+        local = _local_code(folder, module)
+        _make_way(folder, local)
+        top = module.partition(".")[0]
+        if top in local and top in sys.modules and not _lies_in(sys.modules[top], folder):
+            raise InputError(f"{self.path}: Python already has another module called {top}.", "Rename yours.")
+        # Python takes bytecode for current if its source has the same size and second.
+        writes, sys.dont_write_bytecode = sys.dont_write_bytecode, bool(local) or sys.dont_write_bytecode
         try:
-            _forget_if_stale(module, folder)
             found = reduce(getattr, name.split("."), import_module(module))
         except (Exception, SystemExit) as error:
             mend = "Give MODULE:NAME, where the module is installed or lies beside the experiment's file."
             raise InputError(f"{self.path} cannot be imported ({fault_in(error)}).", mend) from None
-        _LOADED.setdefault(module, (folder, _digest(_sources(folder))))
+        finally:
+            sys.dont_write_bytecode = writes
         if not callable(found):
             raise InputError(f"{self.path} is a {type(found).__name__}.", "Name a class or a function.")
         return found
 
     def mark(self) -> str:
-        """It changes with the code: the file that defines it, and all that was imported from beside the experiment."""
-        found, files = self.load(), set(_sources(self.home))
-        with suppress(TypeError, OSError):
-            files.add(Path(inspect.getfile(found)))
-        package = sys.modules.get(str(getattr(found, "__module__", "")).partition(".")[0])
-        return f"{self.path} {getattr(package, '__version__', '')} {_digest(sorted(files))}"
+        """It changes with the code: the module and all that it imports from its folder, or an installed package."""
+        folder, module, _ = self._parts
+        if local := _local_code(folder, module):
+            return key_of(self.path, local)
+        package = import_module(module.partition(".")[0])
+        files = [file for place in getattr(package, "__path__", ()) for file in _sources(Path(place))]
+        version, file = getattr(package, "__version__", None), getattr(package, "__file__", None)
+        is_released = version and "site-packages" in str(file)
+        return key_of(self.path, version, "" if is_released else _digest(files or [Path(str(file))]))
+
+    @property
+    def _parts(self) -> tuple[Path, str, str]:
+        place, _, name = self.path.rpartition(":" if ":" in self.path else ".")
+        return (
+            ((self.home / place).parent, Path(place).stem, name) if place.endswith(".py") else (self.home, place, name)
+        )
 
 
-_LOADED: dict[str, tuple[Path, str]] = {}  # by module: the folder that it was sought in, and what lay there
+_IMPORTED: dict[str, tuple[Path, str]] = {}  # by top module that came from a user's folder: that, and its code's digest
 
 
-def _forget_if_stale(module: str, folder: Path) -> None:
-    """In a notebook, the file may have been edited since it was imported, or be another experiment's."""
-    if module in _LOADED and (before := _LOADED[module]) != (folder, _digest(_sources(folder))):
-        del _LOADED[module]
-        for name in _modules(before[0]):
-            del sys.modules[name]
+def _local_code(folder: Path, module: str) -> dict[str, str]:
+    """A digest for the module and each that it imports, however deep in a function, of those that lie in the folder."""
+    found, waiting = {}, [module]
+    while waiting:
+        top = waiting.pop().partition(".")[0]
+        if (
+            top in found
+            or top in ("", "fairmark")
+            or not (files := _sources(folder / f"{top}.py") + _sources(folder / top))
+        ):
+            continue
+        found[top] = _digest(files)
+        waiting += [name for file in files for name in _imports(file)]
+    return found
 
 
-def _modules(folder: Path) -> dict[str, Path]:
-    """Those that were imported from the folder itself, and not from an environment that lies in it."""
-    found = {}
-    for name, module in list(sys.modules.items()):
-        file, top = getattr(module, "__dict__", {}).get("__file__"), name.partition(".")[0]
-        if isinstance(file, str) and file.startswith((str(folder / f"{top}.py"), str(folder / top / "_")[:-1])):
-            found[name] = Path(file)
-    return {name: file for name, file in found.items() if name.partition(".")[0] != "fairmark"}
+def _sources(path: Path) -> list[Path]:
+    return sorted(path.rglob("*.py")) if path.is_dir() else [path] * (path.suffix == ".py" and path.is_file())
 
 
-def _sources(folder: Path) -> list[Path]:
-    return sorted(set(_modules(folder).values()))
+def _imports(file: Path) -> Iterator[str]:
+    with suppress(OSError, SyntaxError, ValueError):  # importing it will tell
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module
+
+
+def _make_way(folder: Path, local: Mapping[str, str]) -> None:
+    """Forget what came from another folder, and all of this code if some has been edited, as in a notebook."""
+    is_current = all(_IMPORTED.get(top) == (folder, digest) for top, digest in local.items())
+    stale = {top: place for top, (place, _) in _IMPORTED.items() if place != folder}
+    for top, place in [*stale.items(), *((top, folder) for top in local if not is_current)]:
+        _IMPORTED.pop(top, None)
+        if top != "__main__" and _lies_in(sys.modules.get(top), place):
+            for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+                del sys.modules[name]
+    _IMPORTED.update({top: (folder, digest) for top, digest in local.items()})
+    # The folder stays on the path, for whatever the module imports later.
+    sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
+    invalidate_caches()
+
+
+def _lies_in(module: Any, folder: Path) -> bool:
+    places = [*getattr(module, "__path__", ()), getattr(module, "__file__", None) or ""]
+    return Path(places[0]).parent == folder
 
 
 def _digest(files: list[Path]) -> str:

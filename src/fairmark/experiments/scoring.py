@@ -15,6 +15,7 @@ from fairmark.core.columns import Records
 from fairmark.core.combine import ALL, Floats
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.scores import Scores
+from fairmark.core.strata import find_stratum
 from fairmark.core.summary import summarise
 from fairmark.core.task import RANKED, Job, Listing, Submission
 from fairmark.experiments.division import FOLD, SPLIT, Division
@@ -54,7 +55,7 @@ class Scoring:
     def of(
         cls, home: Home, grid: Grid, division: Division, cells: Sequence[Cell], problems: Sequence[Problem]
     ) -> Scoring:
-        labels, dropped = division.labels, (SPLIT, *_STRATA, *[FOLD] * (not division.folds[1:]))
+        labels, dropped = division.labels, (SPLIT, *[FOLD] * (not division.folds[1:]))
         columns = {name: own for name, own in labels.columns.items() if name.casefold() not in dropped}
         truth = replace(
             labels, problems=(), columns={SPLIT: np.where(division.tested, "test", "train").astype(object), **columns}
@@ -80,8 +81,7 @@ def _is_grouped_twin(other: Division, division: Division) -> bool:
         division.labels.words,
         division.top,
     )
-    is_grouped = other.group is not None and division.group is None and len(other.folds) > 1
-    return same and is_grouped and np.array_equal(other.tested, division.tested)
+    return same and other.parts_groups and division.group is None and np.array_equal(other.tested, division.tested)
 
 
 def score_collection(job: Scoring) -> dict[str, Any] | InputError:
@@ -97,6 +97,7 @@ def _findings(job: Scoring) -> dict[str, Any]:
     standings = Standings([scores], Rules(seed=job.seed, group=job.group))
     origin = {"truth": job.truth.source, "submissions": {name: [f"submissions/{name}.csv"] for name in answers}}
     ranking = Ranking(standings, (), lambda: origin | {"inputs": hashes([job.file, *job.truth.paths])})
+    earlier = job.home.submissions(job.name)
     ranking.save(job.home.folder / job.name)
 
     def fill(staging: Path) -> None:
@@ -105,7 +106,7 @@ def _findings(job: Scoring) -> dict[str, Any]:
         for name, own in answers.items():
             write_submission(staging / "submissions" / f"{name}.csv", submission_frame(own))
 
-    publish(job.home.folder / job.name, fill, ["submissions/*.csv"])
+    publish(job.home.folder / job.name, fill, earlier)
     pairs = [pair for contest in standings.divisions[0].contests[:1] for pair in contest.comparisons[ALL]]
     findings = {
         "words": int(_only(job.truth, job.words).matrix()[job.truth.columns[SPLIT] == "test"].any(axis=0).sum()),
@@ -138,7 +139,8 @@ def _only(collection: Collection, words: Sequence[str]) -> Collection:
 
 
 def _scores(job: Scoring, answers: Mapping[str, Collection], words: Sequence[str], metrics: Sequence[str]) -> Scores:
-    listing = Listing(str(job.file), _STRATA, {name: cell[:2] for name, cell in job.cells.items()})
+    strata = tuple(f"algorithm {name}" if find_stratum(name, job.truth.columns) else name for name in _STRATA)
+    listing = Listing(str(job.file), strata, {name: cell[:2] for name, cell in job.cells.items()})
     submissions = [Submission(name, {"": _only(own, words)}) for name, own in answers.items()]
     task = Annotation(Cut(job.top), split="test")
     scores = task.score(Job(_only(job.truth, words), submissions, metrics, algorithms=listing))

@@ -31,12 +31,22 @@ class Source:
     trim: Trim
     key: str  # of all that the values depend on
     recipe: Recipe | None = None
+    plugin: Plugin | None = None
     ready: Ready | None = None  # in the order of the collection's images
+
+    @property
+    def is_local(self) -> bool | None:
+        """None where only running it would tell."""
+        if self.recipe is None:
+            return bool(self.ready and self.ready.is_local)
+        return None if isinstance(self.recipe, OwnRecipe) else self.recipe.is_local
 
     def fill(self, cache: Path | None, own_cache: Path, workers: Workers) -> Callable[[Keep], Sequence[Problem]]:
         """A user's function may rest on files that we cannot see, so its values are kept with the experiment alone."""
         if self.recipe is None:
             return self._copy
+        if self.plugin:
+            self.plugin.load()  # so that what it imports later comes from its own folder
         home = own_cache if isinstance(self.recipe, OwnRecipe) else cache
         return described(self.division.photos, self.recipe, Cache(home, [self.recipe]) if home else None, workers)
 
@@ -53,6 +63,7 @@ class Descriptor:
     def __init__(self, entry: DescriptorEntry, home: Path, seed: int) -> None:
         table, self._entry = entry.place, entry
         self._recipe: Recipe | None = None
+        self._plugin: Plugin | None = None
         self._read = cache(partial(read_ready, wanted=entry.use))
         allowed: Sequence[str] = DESCRIBING
         if "file" in table:
@@ -60,7 +71,7 @@ class Descriptor:
         elif is_import_path(entry.use):
             plugin, allowed = Plugin(entry.use, home), ("native_size", "settings")
             check_call(entry.use, function := plugin.load(), entry.settings, pixels=1)
-            mark = key_of(plugin.mark(), entry.settings)
+            self._plugin, mark = plugin, key_of(plugin.mark(), entry.settings)
             own = partial(function, **entry.settings)
             self._recipe = OwnRecipe(entry.use, table.flag("native_size") is not False, function=own, mark=mark)
         else:
@@ -85,7 +96,9 @@ class Descriptor:
             return Source(name, division, self._trim, key_of(kept, images, ready.is_local, *ready.rows), ready=ready)
         if recipe.name in MPEG7 and "blocks" not in self._entry.place:
             recipe = replace(recipe, blocks=blocks)
-        return Source(name, division, self._trim, key_of(kept, images, division.contents, recipe.record()), recipe)
+        return Source(
+            name, division, self._trim, key_of(kept, images, division.contents, recipe.record()), recipe, self._plugin
+        )
 
 
 def _built_in(entry: DescriptorEntry, home: Path) -> Recipe:

@@ -16,7 +16,7 @@ from fairmark.experiments.grid import Cell
 from fairmark.experiments.outcomes import Outcome
 from fairmark.report.blocks import Entry, Grid
 from fairmark.report.wording import number, span
-from fairmark.tasks.annotation.metrics import OF_FOUND_WORDS, RANKED_METRICS
+from fairmark.tasks.annotation.metrics import RANKED_METRICS
 
 _TIMES = ("fit_seconds", "predict_seconds", "fit_cpu_seconds", "predict_cpu_seconds")
 _NAMES: Columns = dict.fromkeys(["collection", "algorithm", "model", "descriptor"], str)
@@ -25,7 +25,7 @@ _NAMES: Columns = dict.fromkeys(["collection", "algorithm", "model", "descriptor
 def extent(outcome: Outcome) -> str:
     division = outcome.division
     images, words = count(int(division.tested.sum()), "test image"), count(outcome.findings["words"], "word")
-    folds = f" in {len(division.folds)} folds" + f" by {division.group}" * bool(division.group)
+    folds = f" in {len(division.folds)} folds" + f" by {division.group}" * division.parts_groups
     learned = f", after {int(division.folds[0].train.sum()):,} for training"
     return f"{images}{folds if division.folds[1:] else learned}; {words}, {division.top} an image"
 
@@ -140,7 +140,8 @@ def cell_records(outcomes: Sequence[Outcome], failures: Mapping[Cell, Failure]) 
     ends = {
         f"{metric}{end}": (metric, end[1:] or "value") for metric in RANKED_METRICS for end in ("", "_low", "_high")
     }
-    ends |= {metric: (metric, "value") for metric in OF_FOUND_WORDS}
+    scored = (metric for outcome in outcomes for metric in outcome.findings["summary"][outcome.cells[0].name])
+    ends |= {metric: (metric, "value") for metric in scored}
     rows = [
         _names(cell)
         | {"features": outcome.facts[cell][0]["features"]}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import hashlib
 import json
 import shutil
@@ -116,6 +117,14 @@ class Home:
             return dict(record["findings"]) if record["result"] == self._result(collection) else None
         except (OSError, ValueError, KeyError, TypeError):
             return None
+
+    def submissions(self, collection: str) -> list[str]:
+        """Patterns for those that an earlier run has written. Others in that folder are the user's."""
+        try:
+            names = json.loads((self.folder / collection / "run.json").read_bytes())["submissions"]
+            return [f"submissions/{glob.escape(Path(name).name)}.csv" for name in names]
+        except (OSError, ValueError, KeyError, TypeError):
+            return []
 
     def _result(self, collection: str) -> str:
         files = sorted(path for path in (self.folder / collection).rglob("*") if path.suffix in (".csv", ".json"))

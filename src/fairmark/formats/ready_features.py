@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -14,16 +15,19 @@ from numpy.typing import NDArray
 
 from fairmark.core.errors import InputError, some
 from fairmark.core.limits import MAX_FEATURE_BYTES, MAX_TABLE_BYTES
-from fairmark.core.names import bare
 from fairmark.formats import features
 from fairmark.formats.collections.collection import image_name
-from fairmark.formats.collections.headings import HEADINGS, may_be_a_word, role, singular
+from fairmark.formats.collections.headings import HEADINGS, may_be_a_word, singular
 from fairmark.formats.numbers import parse_numbers
 from fairmark.formats.sheets import parse_sheet
 from fairmark.formats.sources import normal, single_file
 from fairmark.formats.text import read_packed_text
 
 _LAYOUT = "Save the arrays images, with the names, and features, with a row for each."
+_TELLING = re.compile(
+    r"(?i)(?<![a-z])(label|class|category|target|word|tag)s?([\W_]?(id|idx|index|num|no|code|encoded))?$"
+    r"|^(y|y[\W_]?true|truth|gt|row|idx)$"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +111,7 @@ def _table(path: Path) -> Ready:
     key = (named or list(sheet.columns))[0]
     headings = [heading for heading in sheet.columns if heading and heading not in (key, *named)]
     # A model that is given the answer among its features scores well, and nobody notices.
-    if telling := [
-        h for h in headings if role(h) in ("word", "class") or bare(h) in ("y", "target") or not may_be_a_word(h)
-    ]:
+    if telling := [heading for heading in headings if _TELLING.search(heading) or not may_be_a_word(heading)]:
         raise InputError(f"{path} has the column {telling[0]}, which would count as a feature.", "Delete it.")
     if not headings:
         raise InputError(f"{path} has no features beside {key}.", "Give a column image, and one for each value.")

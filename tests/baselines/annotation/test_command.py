@@ -49,9 +49,18 @@ def test_only_the_training_split_is_learned_and_an_overlap_is_told():
     assert (found.trained_on, set(found.table["word"])) == (12, {"red", "green"})
     assert "is trained on 1 image that it annotates: copy.png" in said(found)
     assert annotate(train="l.csv", split="train,test", vocabulary=["blue", "red"]).table["word"].n_unique() == 2
-    labels.with_columns(split=pl.col("word")).write_csv("l.csv")
-    with pytest.raises(fairmark.InputError, match="none is called train"):
-        annotate(train="l.csv")
+    assert "copy.png" in said(annotate(train="l.csv", model="commonest"))
+    for split in (pl.col("word"), pl.when(word="blue").then(pl.lit("test"))):
+        labels.with_columns(split=split).write_csv("l.csv")
+        with pytest.raises(fairmark.InputError, match="none is called train"):
+            annotate(train="l.csv")
+
+
+def test_the_labels_of_a_folder_are_not_written_over():
+    Path("truth.csv").unlink()
+    for out, message in (("labels.csv", "would replace an input"), ("svm.csv", "would be read as its labels")):
+        with pytest.raises(fairmark.InputError, match=message):
+            annotate(train=".", out=out)
 
 
 def test_images_that_cannot_be_read_are_left_out():

@@ -4,13 +4,14 @@ import pickle
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from fairmark import InputError
+from fairmark import InputError, InputWarning
 from fairmark.baselines.annotation import (
     CRM,
     JEC,
@@ -205,7 +206,8 @@ def test_wrong_features_and_labels_are_named(monkeypatch):
         ([*x[:9], x[9] * np.nan], y, "image 9 hold NaN"),
         (x, np.zeros((10, 3)), "No training image has a word"),
         (x, np.full((10, 3), 0.5), "fractions"),
-        (x, np.tile([-1, 1, -1], (10, 1)), "numbers other than 0 and 1"),
+        (x, np.tile([-1, 1, -1], (10, 1)), "values other than 0 and 1"),
+        (x, [["yes", "no", "no"]] * 10, "values other than 0 and 1"),
     ):
         with pytest.raises(InputError, match=message):
             MBRM().fit(features, labels)
@@ -214,3 +216,36 @@ def test_wrong_features_and_labels_are_named(monkeypatch):
     monkeypatch.setattr(svm, "MAX_KERNEL_IMAGES", 9)
     with pytest.raises(InputError, match="Set kernel to linear"):
         SVM().fit(x, y)
+
+
+def test_a_matrix_of_labels_is_one_whatever_its_type():
+    x, kind = collection(12, False, kinds=3)
+    frame = pd.DataFrame(np.eye(3, dtype=int)[kind])
+    for y in (frame.convert_dtypes().mask(frame == 0), frame.astype({0: bool}), frame.astype(str).to_numpy().tolist()):
+        assert np.array_equal(JEC(top=1).fit(x, y).predict(x), frame)
+    with pytest.raises(InputError, match="y does not fit"):
+        JEC().fit(x, frame).score(x, frame[[0, 1]])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_group_of_most_images_is_never_held_out(seed):
+    ((rest, tried),) = held_out_parts(100, 500, np.array([None] * 10 + ["b"] * 90), seed)
+    assert (len(rest), tried.tolist()) == (90, list(range(10)))
+
+
+def test_tuning_that_finds_nothing_says_so():
+    x, y = collection(20, True)
+    with pytest.warns(InputWarning, match="taken untuned"):
+        MBRM().fit(pd.Series(x), y, groups=y)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_scores_that_overflow_are_refused_and_a_failed_fit_leaves_no_model():
+    x, y = collection(10, True)
+    model = MBRM(beta=1e-40, mu=1).fit(x, y)
+    with pytest.raises(InputError, match="overflow"):
+        model.predict(x)
+    with pytest.raises(InputError):
+        model.fit(x, y[1:])
+    with pytest.raises(NotFittedError):
+        model.predict(x)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
@@ -16,11 +17,12 @@ from fairmark.baselines.annotation.settings import check_settings, is_several
 from fairmark.baselines.annotation.tuning import Settings, Tally, combinations, held_out_parts
 from fairmark.baselines.annotation.words import Words
 from fairmark.core.combine import Flags, Floats, Ints
-from fairmark.core.errors import InputError
+from fairmark.core.errors import InputError, InputWarning, Problem
 from fairmark.core.parallel import Workers, all_cores
 from fairmark.tasks.annotation.cut import usual_top
 
 REVISION = 1  # raise it with any change to a score, so that no experiment resumes from the old one
+_UNTUNED = "Fix the settings, give more images, or see that a word lies in several groups."
 
 
 class Annotator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -46,6 +48,8 @@ class Annotator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             groups: For each image its source, such as a CD. Tuning then holds out whole sources.
         """
         check_settings(type(self).__name__, self.get_params(deep=False), (*self.TO_LEARN, *self.TO_SCORE))
+        if hasattr(self, "settings_"):  # a fit that fails leaves no half of a model
+            delattr(self, "settings_")
         self.seed_ = int(np.random.SeedSequence(self.random_state).entropy) % 2**63  # type: ignore[arg-type]
         images = self._read(X, fitting=True)
         self._words = words = Words.of(y)
@@ -58,9 +62,10 @@ class Annotator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.top_ = 1 if words.form == "one" else self.top or usual_top(int(words.carried.sum(axis=1).max()))
         with _one_thread():
             study = self._study(images)
-            self.settings_, self.trials_ = self._tune(study)
-            chosen = {name: self.settings_[name] for name in self.TO_LEARN}
+            settings, self.trials_ = self._tune(study)
+            chosen = {name: settings[name] for name in self.TO_LEARN}
             self._learned = self._learn(study, np.arange(len(images)), words.carried, chosen)
+        self.settings_ = settings
         return self
 
     def decision_function(self, X: Any) -> Floats:  # noqa: N803
@@ -79,7 +84,10 @@ class Annotator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any) -> float:  # noqa: N803
         """The metric `f1`, by which settings are chosen too."""
         scores, truth = self._word_scores(X), Words.of(y)
-        if (truth.form == "matrix") != (self._words.form == "matrix") or len(truth.carried) != len(scores):
+        is_matrix = self._words.form == "matrix"
+        if (truth.form == "matrix") != is_matrix or truth.carried.shape[: 1 + is_matrix] != scores.shape[
+            : 1 + is_matrix
+        ]:
             raise InputError("y does not fit X, or the words that were learned.", "Give it in the form that fit had.")
         names = np.union1d(self.classes_, truth.names)
         spread, carried = np.full((len(scores), len(names)), -np.inf), np.zeros((len(scores), len(names)), bool)
@@ -119,6 +127,9 @@ class Annotator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                         place * len(to_score) + setting, _of_known_words(scores, carried[rest]), carried[tried[rows]]
                     )
         merits = tally.f1()
+        if not merits.any():
+            cause = "No setting finds a word of the held-out images, so the middle ones are taken untuned."
+            warnings.warn(InputWarning(Problem("warning", cause, _UNTUNED)), stacklevel=3)
         best = int(merits.argmax()) if merits.any() else len(every) // 2
         return every[best], [settings | {"f1": float(merit)} for settings, merit in zip(every, merits, strict=True)]
 
@@ -161,6 +172,8 @@ class Annotator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 def _of_known_words(scores: Floats, carried: Flags) -> Floats:
     """A word that no training image carries is never given."""
+    if np.isnan(scores).any():
+        raise InputError("The scores overflow.", "Give less extreme settings, or features without huge values.")
     return np.where(carried.any(axis=0), scores, -np.inf)
 
 

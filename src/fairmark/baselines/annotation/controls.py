@@ -64,3 +64,9 @@ class CommonestInGroup(Control):
     def _scores(self, learned: Any, images: Any, settings: Sequence[Settings]) -> Iterator[tuple[slice, int, Floats]]:
         counts, overall = learned
         yield slice(None), 0, np.reshape([counts.get(group, 0) + overall for group in images], (-1, len(overall)))
+
+
+def are_the_words(groups: Sequence[str], carried: Flags) -> bool:
+    """As with a folder for each class."""
+    words = [row.tobytes() for row in carried]
+    return len({*zip(groups, words, strict=True)}) == len({*groups}) == len({*words}) > 1

@@ -20,8 +20,8 @@ SCALINGS = ("standard", "root", "none")
 
 
 def has_regions(given: Any) -> bool:
-    is_listed = isinstance(given, Sequence) or (isinstance(given, np.ndarray) and given.ndim in (1, 3))
-    return bool(is_listed and len(given) and np.ndim(given[0]) == 2)
+    is_listed = isinstance(given, Sequence) or (hasattr(given, "__array__") and getattr(given, "ndim", 0) in (1, 3))
+    return bool(is_listed and len(given) and np.ndim(next(iter(given))) == 2)
 
 
 def read_features(model: Any, given: Any, *, fitting: bool) -> Any:

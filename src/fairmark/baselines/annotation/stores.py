@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -73,7 +74,7 @@ def described(
     def one(photo: Photo) -> Any:
         try:
             return describe_one(photo, [recipe], cache)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise DescriptorError(f"failed on {photo.name}") from error
 
     def fill(keep: Keep) -> Sequence[Problem]:
@@ -89,7 +90,7 @@ def described(
         workers.stream(one, photos, take)
         if bare:
             cause = f"{recipe.name} finds no region in {some(bare, 3)}."
-            problems.append(Problem("warning", cause, "A model can give those images only popular words."))
+            problems.append(Problem("warning", cause, "The words that a model gives those images are a blind guess."))
         if cache:
             cache.trim()
         return problems + (cache.problems if cache else [])
@@ -101,6 +102,7 @@ def described(
 class Store:
     """One descriptor of some images, or several side by side."""
 
+    folder: Path
     by_image: Sequence[Mapping[str, Any]]
     is_local: bool
     found: Mapping[str, int]  # the regions of each image, before any were dropped
@@ -117,6 +119,7 @@ class Store:
         if len(kinds) > 1:
             raise _unjoinable()
         return cls(
+            paths[0].parent,
             parts,
             kinds.pop(),
             dict(zip(parts[-1], arrays["found"].tolist(), strict=True)),
@@ -135,8 +138,16 @@ class Store:
         each = [[part[image] for part in self.by_image] for image in images]
         if any(len(rows) != len(own[0]) for own in each for rows in own):
             raise _unjoinable()
-        joined = [np.hstack(own) if own[1:] else own[0] for own in each]
-        return joined if self.is_local else np.reshape(joined, (len(images), sum(self.lengths)))
+        if not self.is_local:
+            return np.reshape(list(map(np.hstack, each)), (len(images), sum(self.lengths)))
+        if not (self.by_image[1:] and (counts := np.array([len(own[0]) for own in each])).any()):
+            return [np.hstack(own) if own[1:] else own[0] for own in each]
+        with tempfile.TemporaryFile(dir=self.folder) as file:  # the map outlives it
+            for own in each:
+                file.write(np.hstack(own).tobytes())
+            file.flush()
+            joined = np.asarray(np.memmap(file, np.float32, "c", shape=(counts.sum(), sum(self.lengths))))
+        return np.split(joined, counts.cumsum()[:-1])
 
 
 def _unjoinable() -> InputError:

@@ -71,6 +71,8 @@ class SVM(OfWholes):
         return {"gamma": [gamma / self._scaler.spread for gamma in (0.5, 1, 2)], "C": (1, 10)}
 
     def _study(self, images: Any) -> Any:
+        if self.kernel == "linear" and self.gamma is not None:
+            raise InputError("The linear kernel has no gamma.", "Leave it out.")
         if self.kernel == "rbf" and len(images) > MAX_KERNEL_IMAGES:
             cause = f"The SVM is given {len(images):,} images, past its kernel's limit of {MAX_KERNEL_IMAGES:,}."
             raise InputError(cause, "Set kernel to linear, or train on fewer.")

@@ -22,18 +22,21 @@ def combinations(candidates: Mapping[str, Sequence[Any]]) -> list[Settings]:
 
 
 def held_out_parts(images: int, wanted: int, groups: Any, seed: int) -> Iterator[tuple[Ints, Ints]]:
-    """The rows to learn from and to try, until so many have been tried. A group is held out whole."""
-    unit_of = np.arange(images) if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1].ravel()
+    """The rows to learn from and to try, until so many have been tried. A group is held out whole, or never."""
+    unit_of = np.arange(images) if groups is None else _numbered(np.asarray(groups).ravel())
     unit_of = unit_of if unit_of.any() else np.arange(images)  # one group cannot be divided
     order = np.random.default_rng([seed, images]).permutation(unit_of.max() + 1)
-    sizes = np.bincount(unit_of)[order]
-    starts = np.empty_like(sizes)
+    order = order[2 * np.bincount(unit_of)[order] <= images]  # without a larger one, little would be left to learn from
+    sizes, starts = np.bincount(unit_of)[order], np.full(unit_of.max() + 1, images)
     starts[order] = sizes.cumsum() - sizes
     tried = min(wanted, images)
     part_of = starts[unit_of] * -(-tried // -(-images // _PARTS)) // tried
     for part in np.unique(part_of[starts[unit_of] < tried]):
-        if (rest := np.flatnonzero(part_of != part)).size:
-            yield rest, np.flatnonzero(part_of == part)
+        yield np.flatnonzero(part_of != part), np.flatnonzero(part_of == part)
+
+
+def _numbered(groups: Any) -> Ints:
+    return np.unique(groups.astype(str) if groups.dtype == object else groups, return_inverse=True)[1]
 
 
 class Tally:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ from fairmark.core.combine import Flags, Floats
 from fairmark.core.errors import InputError
 
 _FORMS = "Give a word for each image, a list of words for each, or a matrix of 0 and 1 with a column for each word."
+_FLAGS = dict.fromkeys(["1", "1.0", "true"], 1) | dict.fromkeys(["0", "0.0", "false", "nan", "none", "<na>"], 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +48,13 @@ class Words:
     def _listed(cls, rows: Any) -> Words:
         if any(isinstance(row, str) or not isinstance(row, Collection) for row in rows):
             raise InputError("Some images have a list of words, and others a bare word.", _FORMS)
-        if any(isinstance(word, float | np.floating) for row in rows for word in row):
-            raise InputError("The labels hold fractions.", _FORMS)
-        if isinstance(rows, np.ndarray) and rows.dtype.kind in "iu":  # -1 and 1 would pass for two words
-            raise InputError("The matrix of labels holds numbers other than 0 and 1.", _FORMS)
-        names = sorted({word for row in rows for word in row})
+        every = {word for row in rows for word in row}
+        if not (all(isinstance(word, str) for word in every) or all(isinstance(word, Integral) for word in every)):
+            raise InputError("The labels hold fractions, blanks, or both text and numbers.", _FORMS)
+        # A matrix of -1 and 1, or of yes and no, would pass for lists of two words, which any model finds.
+        if len({len(row) for row in rows}) == 1 and (len(every) < len(rows[0]) or every == {-1, 1}):
+            raise InputError("The matrix of labels holds values other than 0 and 1.", _FORMS)
+        names = sorted(every)
         places, carried = {word: place for place, word in enumerate(names)}, np.zeros((len(rows), len(names)), bool)
         for image, row in enumerate(rows):
             carried[image, [places[word] for word in row]] = True
@@ -73,10 +77,11 @@ def _matrix(rows: Any) -> Flags | None:
         return None
     try:
         matrix = np.asarray(rows)
+        if matrix.dtype.kind not in "biuf":  # as from a data frame of mixed or nullable columns
+            matrix = np.vectorize(lambda cell: _FLAGS.get(str(cell).casefold(), 2), [float])(matrix)
     except ValueError:  # the rows differ in length
         return None
-    is_flags = matrix.ndim == 2 and matrix.dtype.kind in "biuf" and np.isin(np.nan_to_num(matrix), (0, 1)).all()
-    return matrix == 1 if is_flags else None
+    return matrix == 1 if matrix.ndim == 2 and np.isin(np.nan_to_num(matrix), (0, 1)).all() else None
 
 
 def highest(scores: Floats, top: int) -> Flags:
