@@ -50,7 +50,7 @@ def test_the_grid_has_the_moments_of_24_rectangles():
     row = features.values()[0][6]
     assert features.boxes()[0][6].tolist() == [20, 10, 10, 10]
     assert row[:3] == pytest.approx(cell.mean(axis=0))
-    assert row[6:9] == pytest.approx(cell.std(axis=0))
+    assert row[6:9] == pytest.approx(np.log(1 + 2 * cell.std(axis=0)))
     assert row[12:15] == pytest.approx(np.cbrt(stats.moment(cell, 3)))
 
 

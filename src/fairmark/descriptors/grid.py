@@ -15,6 +15,8 @@ from fairmark.descriptors.pixels import Pixels, Rows
 WAVELENGTHS = (4, 8, 16)  # pixels
 DIRECTIONS = (0, 45, 90, 135)  # degrees, in which the wave runs: from left to right, and then turning downwards
 _OCTAVE = 0.56  # the width of the Gaussian, in wavelengths, at which a Gabor filter spans one octave
+# Deviations and energies span orders of magnitude, so they are given as log(1 + x / unit). Below a unit lies noise.
+_DEVIATION_UNIT, _ENERGY_UNIT = 0.5, 0.05
 
 
 def of_image(pixels: Pixels) -> Rows:
@@ -30,7 +32,7 @@ def of_image(pixels: Pixels) -> Rows:
     colour = [_moments(np.dstack([pixels[cell], lab[cell]]).reshape(-1, 6).T.astype(float, "C")) for cell in cells]
     texture = [[plane[cell].mean() for cell in cells] for plane in _magnitudes(lab[..., 0].astype(float))]
     boxes = [(x.start, y.start, x.stop - x.start, y.stop - y.start) for y, x in cells]
-    return Rows(np.hstack([colour, np.transpose(texture)]), np.array(boxes))
+    return Rows(np.hstack([colour, np.log1p(np.transpose(texture) / _ENERGY_UNIT)]), np.array(boxes))
 
 
 def _moments(channels: Floats) -> Floats:
@@ -38,7 +40,8 @@ def _moments(channels: Floats) -> Floats:
     mean = channels.mean(axis=1)
     centred = channels - mean[:, None]
     squares = centred * centred
-    return np.concatenate([mean, np.sqrt(squares.mean(axis=1)), np.cbrt((squares * centred).mean(axis=1))])
+    deviation = np.log1p(np.sqrt(squares.mean(axis=1)) / _DEVIATION_UNIT)
+    return np.concatenate([mean, deviation, np.cbrt((squares * centred).mean(axis=1))])
 
 
 def _magnitudes(lightness: Floats) -> Iterator[Floats]:

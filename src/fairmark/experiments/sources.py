@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-from fairmark.baselines.annotation.features import SCALINGS
+from fairmark.baselines.annotation.scaling import SCALINGS
 from fairmark.baselines.annotation.stores import Keep, Trim, described
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Workers

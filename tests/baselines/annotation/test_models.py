@@ -188,7 +188,7 @@ def test_mbrm_holds_no_copy_of_the_training_regions():
         (SVM(kernel="poly"), "Give rbf or linear"),
         (JEC(neighbours=2.5), "whole number"),
         (JEC(parts=[2, 2]), "do not fit features of 5 values"),
-        (SVM(scaling="log"), "standard or root or none"),
+        (SVM(scaling="log"), "standard or root or decorrelated or none"),
     ],
 )
 def test_a_wrong_setting_is_named(model, message):

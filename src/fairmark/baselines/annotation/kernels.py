@@ -12,7 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairmark.baselines.annotation.features import Array, Bags
+from fairmark.baselines.annotation.features import Bags
+from fairmark.baselines.annotation.scaling import Array
 from fairmark.core.combine import Floats, Ints
 from fairmark.core.parallel import Workers
 

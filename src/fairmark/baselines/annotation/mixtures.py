@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairmark.baselines.annotation.features import Array
 from fairmark.baselines.annotation.kernels import with_one
+from fairmark.baselines.annotation.scaling import Array
 
 ROUNDS = 20
 _SETTLED = 1e-3  # the mean change in an item's log-likelihood, at which EM stops

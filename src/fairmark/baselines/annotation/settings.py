@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fairmark.baselines.annotation.features import SCALINGS
+from fairmark.baselines.annotation.scaling import SCALINGS
 from fairmark.core.errors import InputError
 
 _Rule = tuple[Callable[[Any], bool], str]

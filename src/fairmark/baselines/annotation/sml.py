@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from fairmark.baselines.annotation.features import Array, Bags
+from fairmark.baselines.annotation.features import Bags
 from fairmark.baselines.annotation.kernels import Mixtures, batches, log_sums, with_one
 from fairmark.baselines.annotation.mixtures import Mixture, reduced
 from fairmark.baselines.annotation.regions import OfRegions
+from fairmark.baselines.annotation.scaling import Array
 from fairmark.baselines.annotation.tuning import Settings
 from fairmark.core.combine import Flags, Floats, Ints
 

@@ -20,7 +20,7 @@ from fairmark.formats.features import Append, read_features, rows_by_image, writ
 from fairmark.formats.images.photos import Photo
 
 MOST_REGIONS = 1_024  # of an image, unless more are asked for; no image has so many blocks
-_HISTOGRAMS = ("ch", "eh", "sift", "dense-sift")
+_SCALINGS = dict.fromkeys(("ch", "eh", "sift", "dense-sift"), "root") | {"grid": "decorrelated"}
 _DCT_VALUES = 63  # the 21 coarsest frequencies of each channel: the rest are mostly noise
 
 Keep = Callable[[str, Any, bool], None]  # an image's name, its rows, and whether those are regions
@@ -41,7 +41,7 @@ class Trim:
 
     @classmethod
     def usual(cls, descriptor: str, seed: int) -> Trim:
-        scaling = "root" if descriptor in _HISTOGRAMS else "standard"
+        scaling = _SCALINGS.get(descriptor, "standard")
         return cls(MOST_REGIONS, _DCT_VALUES if descriptor == "dct" else None, scaling, seed)
 
 

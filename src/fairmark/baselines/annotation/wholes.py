@@ -11,7 +11,8 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from fairmark.baselines.annotation.annotator import Annotator
-from fairmark.baselines.annotation.features import Array, Bags, Scaler, read_features
+from fairmark.baselines.annotation.features import Bags, read_features
+from fairmark.baselines.annotation.scaling import Array, Scaler
 from fairmark.core.combine import Floats
 from fairmark.core.parallel import Workers
 from fairmark.descriptors.thinning import thinned
@@ -72,8 +73,3 @@ def row_batches(images: int, results: int) -> list[slice]:
     """Of bounded memory, if each image has so many results."""
     step = max(1, _BATCH_VALUES // results)
     return [slice(start, start + step) for start in range(0, images, step)]
-
-
-def row_by_row(rows: Floats, matrix: Floats) -> Floats:
-    """Their product. Taken at once, a row's would round differently with different rows beside it."""
-    return (rows[:, np.newaxis] @ matrix)[:, 0]

@@ -1,0 +1,111 @@
+"""Bringing descriptors to one scale, so that one setting of a kernel means much the same for any of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairmark.core.combine import Floats
+from fairmark.core.errors import InputError
+
+Array: TypeAlias = NDArray[Any]
+SCALINGS = ("standard", "root", "decorrelated", "none")
+_LEAST_VARIANCE = 1e-3  # along a principal axis of standardised values; below it lies only rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """Unless it is `none`, a scaling centres its descriptor and brings the sum of its variances to 1 over the number
+    of descriptors.
+
+    `standard` first gives each value the same variance. `root` first takes square roots, which suits histograms:
+    standardising would let their nearly empty bins weigh most. `decorrelated` standardises, and then multiplies by the
+    correlations to the power of -1/4: what many values repeat weighs less, and noise less than if it were whitened.
+    """
+
+    spans: Sequence[slice]  # of the descriptors that stand side by side
+    rooted: Sequence[slice]
+    centre: Floats
+    factor: Floats
+    turns: Sequence[tuple[slice, Floats]]  # the matrices that decorrelate
+    variances: Floats  # after scaling
+    dtype: Any
+
+    @classmethod
+    def fitted(cls, blocks: Iterable[Array], scaling: Any, parts: Any, width: int, dtype: Any) -> Scaler:
+        ends = np.cumsum([0, *(parts or [width])]).tolist()
+        spans = [slice(*span) for span in pairwise(ends)]
+        kinds = [scaling] * len(spans) if isinstance(scaling, str) else list(scaling)
+        if ends[-1] != width or len(kinds) != len(spans):
+            cause = f"parts {parts} and scaling {scaling} do not fit features of {width} values."
+            raise InputError(cause, "Give the length of each descriptor, and one scaling for all or one for each.")
+        rooted, joint = (
+            [span for span, kind in zip(spans, kinds, strict=True) if kind == own] for own in ("root", "decorrelated")
+        )
+        centre, variances, covariances = _moments((_roots(block.astype(float), rooted) for block in blocks), joint)
+        factor, turns = np.ones(width), []
+        for span, kind in zip(spans, kinds, strict=True):
+            if kind == "none":  # centred all the same, which changes no distance and spares the products some rounding
+                continue
+            if kind != "root":
+                factor[span] = np.where(variances[span] > 0, variances[span], np.inf) ** -0.5
+            variances[span] *= factor[span] ** 2
+            if kind == "decorrelated":
+                turn, variances[span] = _turn(covariances[joint.index(span)] * np.outer(factor[span], factor[span]))
+                turns.append((span, turn))
+            total = len(spans) * variances[span].sum() or 1
+            factor[span] /= np.sqrt(total)
+            variances[span] /= total
+        return cls(spans, rooted, centre, factor, turns, variances, dtype)
+
+    @property
+    def spread(self) -> float:
+        """Half the mean squared distance between two rows: 1, unless they are left unscaled."""
+        return float(f"{self.variances.sum():.3g}") or 1.0
+
+    def __call__(self, rows: Array) -> Array:
+        scaled = (_roots(rows.astype(float), self.rooted) - self.centre) * self.factor
+        for span, turn in self.turns:
+            scaled[:, span] = row_by_row(scaled[:, span], turn)
+        return scaled.astype(self.dtype, copy=False)
+
+
+def row_by_row(rows: Floats, matrix: Floats) -> Floats:
+    """Their product. Taken at once, a row's would round differently with different rows beside it."""
+    return (rows[:, np.newaxis] @ matrix)[:, 0]
+
+
+def _roots(rows: Floats, spans: Sequence[slice]) -> Floats:
+    for span in spans:
+        rows[:, span] = np.copysign(np.sqrt(np.abs(rows[:, span])), rows[:, span])
+    return rows
+
+
+def _turn(correlations: Floats) -> tuple[Floats, Floats]:
+    """The matrix that decorrelates half way, and the variances after it. A constant stays one."""
+    variances, axes = np.linalg.eigh(correlations)
+    turn = axes * np.maximum(variances, _LEAST_VARIANCE) ** -0.25 @ axes.T * (correlations.diagonal() > 0)
+    return turn, np.einsum("ij,ij->j", turn, correlations @ turn)
+
+
+def _moments(blocks: Iterable[Floats], joint: Sequence[slice]) -> tuple[Floats, Floats, list[Floats]]:
+    """Means, variances, and the covariances within some spans.
+
+    Sums are taken from the first row, so that a constant has a variance of exactly 0.
+    """
+    origin, count, sums = None, 0, np.zeros((2, 1))
+    products = [np.zeros((span.stop - span.start,) * 2) for span in joint]
+    for block in filter(len, blocks):
+        origin = block[0].copy() if origin is None else origin
+        block -= origin
+        count, sums = count + len(block), sums + np.stack([block.sum(axis=0), np.einsum("ij,ij->j", block, block)])
+        for span, own in zip(joint, products, strict=True):
+            own += block[:, span].T @ block[:, span]
+    means, squares = sums / count
+    covariances = [own / count - np.outer(means[span], means[span]) for span, own in zip(joint, products, strict=True)]
+    return origin + means, np.maximum(squares - means**2, 0), covariances
