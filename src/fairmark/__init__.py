@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 __all__ = [
     "Annotations",
+    "BaselineOutput",
     "Experiment",
     "Features",
     "InputError",
@@ -16,12 +17,15 @@ __all__ = [
     "Sample",
     "Scores",
     "annotate",
+    "build_index",
     "check_annotation",
     "check_detection",
     "check_retrieval",
     "check_segmentation",
     "describe",
+    "detect",
     "fuse",
+    "fuse_labels",
     "pool",
     "rank",
     "run_experiment",
@@ -30,20 +34,26 @@ __all__ = [
     "score_detection",
     "score_retrieval",
     "score_segmentation",
+    "search",
+    "segment",
     "write_report",
 ]
 
 if TYPE_CHECKING:
     from fairmark.api.annotating import Annotations, annotate
     from fairmark.api.annotation import check_annotation, score_annotation
+    from fairmark.api.baselines import BaselineOutput
     from fairmark.api.describing import describe
+    from fairmark.api.detecting import detect
     from fairmark.api.detection import check_detection, score_detection
     from fairmark.api.merging import fuse, pool
     from fairmark.api.outcome import Ranking
     from fairmark.api.ranking import rank, write_report
     from fairmark.api.retrieval import check_retrieval, score_retrieval
     from fairmark.api.sampling import Sample, sample
+    from fairmark.api.searching import build_index, search
     from fairmark.api.segmentation import check_segmentation, score_segmentation
+    from fairmark.api.segmenting import fuse_labels, segment
     from fairmark.core.errors import InputError, InputWarning, Problem
     from fairmark.core.scores import Scores
     from fairmark.descriptors.features import Features
@@ -53,6 +63,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `fairmark --help` does not wait for NumPy.
 _HOMES = {
     "Annotations": "api.annotating",
+    "BaselineOutput": "api.baselines",
     "Experiment": "experiments.running",
     "Features": "descriptors.features",
     "InputError": "core.errors",
@@ -63,12 +74,15 @@ _HOMES = {
     "Sample": "api.sampling",
     "Scores": "core.scores",
     "annotate": "api.annotating",
+    "build_index": "api.searching",
     "check_annotation": "api.annotation",
     "check_detection": "api.detection",
     "check_retrieval": "api.retrieval",
     "check_segmentation": "api.segmentation",
     "describe": "api.describing",
+    "detect": "api.detecting",
     "fuse": "api.merging",
+    "fuse_labels": "api.segmenting",
     "pool": "api.merging",
     "rank": "api.ranking",
     "run_experiment": "experiments.running",
@@ -77,6 +91,8 @@ _HOMES = {
     "score_detection": "api.detection",
     "score_retrieval": "api.retrieval",
     "score_segmentation": "api.segmentation",
+    "search": "api.searching",
+    "segment": "api.segmenting",
     "write_report": "api.ranking",
 }
 

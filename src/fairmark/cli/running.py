@@ -7,9 +7,10 @@ import re
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
+from typing import NoReturn
 
 import typer
 
@@ -28,6 +29,13 @@ def tell(problems: Iterable[Problem], *, err: bool = True) -> None:
 def exit_status(problems: Iterable[Problem]) -> int:
     levels = {problem.level for problem in problems}
     return 2 if "error" in levels else 3 if "invalid" in levels else 0
+
+
+def finish(problems: Sequence[Problem], summary: str) -> NoReturn:
+    """End a command whose results are in files."""
+    tell(problems)
+    typer.echo(plain(summary), err=True)
+    raise typer.Exit(exit_status(problems))
 
 
 def one_thread_each() -> None:

@@ -31,6 +31,12 @@ MAX_FOLDS = 1_000
 MAX_FEATURE_BYTES = 8 * 2**30  # an .npz of ready features, unpacked
 MAX_KERNEL_IMAGES = 20_000  # that an SVM with a kernel learns from: all their pairs fill 3.2 GB
 
+MAX_SCAN_VOXELS = 1_000_000_000  # that a baseline reads, as it holds the scan whole
+MAX_WORKING_VOXELS = 50_000_000  # of a scan as a baseline has resampled it
+MAX_TERMS = 1_000_000  # of an ontology
+MAX_DEPTH = 200  # links from a term up to its remotest ancestor
+MAX_FINDINGS = 1_000  # of one case; all pairs of its terms are linked
+
 MAX_TABLE_BYTES = 2 * 2**30  # a table of scores
 MAX_SCORES = 100_000_000  # algorithms x cases x targets x metrics, given or not
 MAX_ALGORITHMS = 1_000

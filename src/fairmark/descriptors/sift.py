@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+from typing import Any
+
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from fairmark.descriptors.blocks import Lattice
 from fairmark.descriptors.pixels import Pixels, Rows
@@ -23,7 +27,12 @@ def at_keypoints(pixels: Pixels) -> Rows:
 
 def dense(pixels: Pixels, step: int) -> Rows:
     boxes = Lattice.over(pixels.shape, PATCH, step).boxes()
-    points = [cv2.KeyPoint(x, y, PATCH / _REACH, 0) for x, y in (boxes[:, :2] + PATCH / 2).tolist()]
-    if not points:
+    if not len(boxes):
         return Rows(np.zeros((0, LENGTH), np.uint8), boxes)
-    return Rows(cv2.SIFT.create().compute(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), points)[1].astype(np.uint8), boxes)
+    return Rows(next(upright([cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)], boxes[:, :2] + PATCH / 2)), boxes)
+
+
+def upright(greys: Iterable[NDArray[Any]], centres: NDArray[Any]) -> Iterator[Pixels]:
+    """For each grey image, the descriptors of the windows around these x and y."""
+    points, sift = [cv2.KeyPoint(x, y, PATCH / _REACH, 0) for x, y in centres.tolist()], cv2.SIFT.create()
+    return (sift.compute(grey, points)[1].astype(np.uint8) for grey in greys)

@@ -6,8 +6,8 @@ import json
 import os
 import tempfile
 import zipfile
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -58,32 +58,42 @@ def write_features(path: Path, fill: Fill) -> None:
 
     earlier = [name for name in _record(path).get("arrays", ()) if str(name).replace("-", "_").isidentifier()]
 
+    def refuse(name: str) -> None:
+        if name not in earlier and os.path.lexists(taken := path / f"{name}.npy"):
+            raise InputError(f"{taken} is there, and is not among the earlier features.", "Move it away.")
+
     def into(folder: Path) -> None:
-        headers: dict[str, dict[str, Any]] = {}
-        streams: dict[str, IO[bytes]] = {}
-
-        def append(arrays: Mapping[str, NDArray[Any]]) -> None:
-            for name, array in arrays.items():
-                if name not in streams:
-                    if name not in earlier and os.path.lexists(taken := path / f"{name}.npy"):
-                        raise InputError(f"{taken} is there, and is not among the earlier features.", "Move it away.")
-                    streams[name] = opened.enter_context((folder / f"{name}.npy").open("wb"))
-                    headers[name] = npy.header_data_from_array_1_0(array[:0])
-                    npy.write_array_header_1_0(streams[name], headers[name])
-                streams[name].write(array.tobytes())
-                headers[name]["shape"] = (headers[name]["shape"][0] + len(array), *array.shape[1:])
-
-        with ExitStack() as opened:
+        with appending(folder, refuse) as (append, names):
             record = fill(append)
-            for name, stream in streams.items():
-                stream.seek(0)
-                npy.write_array_header_1_0(stream, headers[name])  # NumPy leaves room for the first axis to grow
-        write_record(folder / RECORD, FORMAT, FORMAT_VERSION, {"arrays": list(headers), **record})
+        write_record(folder / RECORD, FORMAT, FORMAT_VERSION, {"arrays": list(names), **record})
 
     if is_archive(path):
         _pack(path, into)
     else:
         publish(path, into, [f"{name}.npy" for name in earlier])
+
+
+@contextmanager
+def appending(folder: Path, check: Callable[[str], object] = str) -> Iterator[tuple[Append, Collection[str]]]:
+    """A way to add rows to .npy files, and the names of those begun. `check` sees each name first."""
+    headers: dict[str, dict[str, Any]] = {}
+    streams: dict[str, IO[bytes]] = {}
+
+    def append(arrays: Mapping[str, NDArray[Any]]) -> None:
+        for name, array in arrays.items():
+            if name not in streams:
+                check(name)
+                streams[name] = opened.enter_context((folder / f"{name}.npy").open("wb"))
+                headers[name] = npy.header_data_from_array_1_0(array[:0])
+                npy.write_array_header_1_0(streams[name], headers[name])
+            streams[name].write(array.tobytes())
+            headers[name]["shape"] = (headers[name]["shape"][0] + len(array), *array.shape[1:])
+
+    with ExitStack() as opened:
+        yield append, headers
+        for name, stream in streams.items():
+            stream.seek(0)
+            npy.write_array_header_1_0(stream, headers[name])  # NumPy leaves room for the first axis to grow
 
 
 def read_features(path: Path) -> tuple[dict[str, Any], Arrays]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
 from fairmark.core.errors import InputError
+from fairmark.core.names import bare
 from fairmark.formats.text import read_text
 
 FORMULA_STARTS = ("=", "+", "-", "@", "'")
@@ -40,6 +41,25 @@ def read_rows(path: Path, is_header: Callable[[list[str]], bool]) -> tuple[Row |
     header, *body = rows
     # Rows appended from a second file bring its header along.
     return header, [row for row in body if row.cells != header.cells]
+
+
+def rows_in(source: object, text: str, is_header: Callable[[list[str]], bool]) -> list[Row]:
+    """From the header on, if there is one, and each as long as it was written. A repeated header is dropped."""
+    path, text = Path(str(source)), without_hint(text)
+    delimiter, start = split_table(path, text, is_header, most=21)
+    repeated = start[0].cells if start and is_header(start[0].cells) else None
+    rows = _filled_rows(path, text, delimiter)
+    return start[:1] + [row for row in rows if row.line > start[0].line and row.cells != repeated]
+
+
+def columns_of(cells: Sequence[str], headings: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    """Where each role stands, by the first of its headings that is there."""
+    plain = list(map(bare, cells))
+    return {role: plain.index(own) for role, names in headings.items() for own in reversed(names) if own in plain}
+
+
+def cell_of(cells: Sequence[str], columns: Mapping[str, int], role: str) -> str:
+    return cells[columns[role]] if columns.get(role, len(cells)) < len(cells) else ""
 
 
 def without_hint(text: str) -> str:

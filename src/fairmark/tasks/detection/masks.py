@@ -32,7 +32,7 @@ def apply_masks(folder: Path | None, truth: Truth, clouds: Sequence[Cloud], work
     checksums, problems, paths = [0] * len(truth.scans), list[Problem](), list[Path]()
     if folder is None:
         return Masked([np.ones(len(cloud), bool) for cloud in clouds], checksums, problems, paths)
-    files, clouds = _masks_by_scan(folder, truth.scans), [Cloud.of(truth.lesions), *clouds]
+    files, clouds = masks_by_scan(folder, truth.scans), [Cloud.of(truth.lesions), *clouds]
     scans, places = np.concatenate([c.scans for c in clouds]), np.concatenate([c.places for c in clouds])
     members = np.split(scans.argsort(kind="stable"), np.bincount(scans, minlength=len(checksums)).cumsum()[:-1])
     inside, blank = np.ones(len(scans), bool), [False] * len(checksums)
@@ -64,7 +64,7 @@ def apply_masks(folder: Path | None, truth: Truth, clouds: Sequence[Cloud], work
     return Masked(marks, checksums, problems, paths)
 
 
-def _masks_by_scan(folder: Path, scans: Sequence[str]) -> dict[int, File]:
+def masks_by_scan(folder: Path, scans: Sequence[str]) -> dict[int, File]:
     numbers, files = {name: number for number, name in enumerate(scans)}, list_files(folder)
     if is_single(folder) and len(scans) == 1:
         return {0: files[0]}

@@ -123,3 +123,9 @@ def _merge(*arrays: Indices) -> Indices:
 def _nonempty(starts: Indices, stops: Indices) -> Mask:
     kept = (starts < stops).nonzero()[0]
     return Mask(starts[kept], stops[kept])
+
+
+def bounds(masks: Sequence[Mask]) -> Indices:
+    """[first and last voxel, axis] of the box around masks that are not empty."""
+    ends = np.hstack([unpack(keys) for mask in masks for keys in (mask.starts, mask.stops - 1)])
+    return np.array([ends.min(axis=1), ends.max(axis=1)])

@@ -16,11 +16,10 @@ from fairmark.core.scores import Picture
 from fairmark.formats.sources import File, is_single, list_files
 from fairmark.formats.volumes import volume_stem
 from fairmark.formats.volumes.intensities import PHOTOGRAPHS, open_scan, values_at
+from fairmark.formats.volumes.scans import IN_A_CASE_FOLDER
 from fairmark.formats.volumes.volume import Grid, Volume
 from fairmark.tasks.segmentation.alignment import voxel_map
 from fairmark.tasks.segmentation.pictures import SIDE, WHITE, encode, voxels_of
-
-_IN_A_CASE_FOLDER = ("imaging", "image", "ct", "mri", "mr", "scan", "img")  # as in KiTS and TotalSegmentator
 
 
 def over_scans(pictures: Sequence[Picture], images: Path) -> tuple[list[Picture], list[Problem]]:
@@ -56,7 +55,7 @@ def _scans_by_case(files: Sequence[File]) -> dict[str, File]:
         stem = name.stem if name.suffix.casefold() in PHOTOGRAPHS else volume_stem(file.name)
         if stem is not None:
             by_name[stem] = by_channel[stem.removesuffix("_0000")] = file
-            if len(file.parts) > 1 and stem.casefold() in _IN_A_CASE_FOLDER:
+            if len(file.parts) > 1 and stem.casefold() in IN_A_CASE_FOLDER:
                 by_folder[file.parts[-2]] = file
     return by_folder | by_channel | by_name
 

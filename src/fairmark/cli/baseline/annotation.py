@@ -1,19 +1,15 @@
-"""`fairmark baseline`."""
+"""`fairmark baseline annotation`."""
 
 from typing import Annotated, Any
 
-import typer
 from typer import Argument, Option
 
 import fairmark
 from fairmark.cli import options
-from fairmark.cli.running import exit_status, one_thread_each, progress_bar, tell, user_errors
-from fairmark.core.errors import InputError, count, plain
-
-app = typer.Typer(help="Run a reference algorithm, which writes an ordinary submission.", no_args_is_help=True)
+from fairmark.cli.running import finish, one_thread_each, progress_bar, user_errors
+from fairmark.core.errors import InputError, count
 
 
-@app.command()
 def annotation(
     images: Annotated[str, Argument(metavar="FOLDER", help="The images to annotate: a folder, a zip or one image.")],
     train: Annotated[str, Option(metavar="COLLECTION", help="The labelled images to learn from.")],
@@ -98,15 +94,13 @@ def annotation(
         )
     from fairmark.baselines.annotation.settings import as_text
 
-    tell(annotations.problems)
     images_done, words = (annotations.table[name].n_unique() for name in ("image", "word"))
     chosen = f", with {as_text(annotations.settings)}" * bool(annotations.settings)
-    typer.echo(
-        f"Wrote {plain(out)}: scores of {count(words, 'word')} for {count(images_done, 'image')}. "
+    finish(
+        annotations.problems,
+        f"Wrote {out}: scores of {count(words, 'word')} for {count(images_done, 'image')}. "
         f"Learned from {count(annotations.trained_on, 'image')}{chosen}.",
-        err=True,
     )
-    raise typer.Exit(exit_status(annotations.problems))
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -1,0 +1,42 @@
+"""What the medical baselines give back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+
+import polars as pl
+
+from fairmark.api.arguments import warn
+from fairmark.core.errors import InputError, Problem, count
+
+
+@dataclass(frozen=True, eq=False)
+class BaselineOutput:
+    """`table` has what a baseline found or wrote, and `problems` what it met on the way."""
+
+    table: pl.DataFrame
+    problems: Sequence[Problem]
+
+
+def output(table: pl.DataFrame, problems: Iterable[Problem]) -> BaselineOutput:
+    found = BaselineOutput(table, tuple(dict.fromkeys(problems)))
+    warn(found.problems, depth=2)
+    return found
+
+
+def lost(case: str, error: InputError) -> Problem:
+    return Problem("invalid", error.cause, error.mend, case=case)
+
+
+def nothing_done(what: str, problems: Iterable[Problem]) -> InputError:
+    first, *others = (problem for problem in problems if problem.level == "invalid")
+    return InputError(
+        f"{what} {first.cause}" + f" {count(len(others), 'other')} failed too." * bool(others), first.mend
+    )
+
+
+def check_whole(option: str, value: object, least: int = 1) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{option} cannot be {value}.", f"Give a whole number of {least:,} or more.")

@@ -1,0 +1,103 @@
+"""Marking round lesions in scans."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from fairmark.api.arguments import PathLike, workers
+from fairmark.api.baselines import BaselineOutput, check_whole, lost, nothing_done, output
+from fairmark.baselines.detection import SIGNS, Rules, find_blobs
+from fairmark.core.errors import InputError, Problem, some
+from fairmark.core.parallel import Progress
+from fairmark.formats.tables import write_csv
+from fairmark.formats.volumes import open_volume
+from fairmark.formats.volumes.scans import scans_in
+from fairmark.formats.writing import check_file, write_file
+from fairmark.tasks.detection.masks import masks_by_scan
+
+_NUMBERS = ("r", "a", "s", "diameter", "score")  # these headings state the coordinate system
+_WIDEST = 32  # times the smallest diameter; the time grows with it
+
+
+def detect(
+    scans: PathLike,
+    *,
+    masks: PathLike | None = None,
+    labels: int | Iterable[int] = (),
+    diameters: Sequence[float] = (8, 32),
+    contrast: str = "both",
+    top: int = 50,
+    site: str | None = None,
+    out: PathLike | None = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> BaselineOutput:
+    """Mark the round lesions of each scan. The table is the submission: `case`, `r`, `a`, `s`, `diameter` and `score`.
+
+    Args:
+        scans: A file, folder or zip.
+        masks: The organ of each scan, named after it. Without them the whole scan is searched.
+        labels: Those of the masks that are the organ. By default all.
+        diameters: Of the smallest and the largest lesion, in mm.
+        contrast: Whether lesions are "dark" or "bright" against the organ, or "both".
+        top: The most marks in a scan.
+        site: A name, such as "liver", for a column `site`.
+        out: A CSV file to write the submission to.
+        jobs: How many threads to work with.
+        progress: Called with the number of scans searched, and of all.
+
+    Raises:
+        InputError: No scan can be searched. One among others is issued as InputWarning, and kept in `problems`.
+    """
+    rules, pool = _rules(labels, diameters, contrast, top), workers(jobs, progress)
+    if rules.labels and masks is None:
+        raise InputError("--label is a label of the masks, and there are none.", "Add --masks DIR.")
+    if out is not None:
+        check_file(Path(out), (".csv", ".csv.gz"), [scans, masks])
+    files, problems = scans_in(Path(scans))
+    cases = list(files)
+    organs = {} if masks is None else {cases[n]: own for n, own in masks_by_scan(Path(masks), cases).items()}
+    if same := [file for case, file in organs.items() if str(file) == str(files[case])]:
+        raise InputError(f"{same[0]} is both a scan and its mask.", "Keep the two in separate folders.")
+
+    def search(case: str) -> pl.DataFrame | Problem:
+        try:
+            if masks is not None and case not in organs:
+                raise InputError(f"{masks} has no mask for {case}.", f"Add one called {case}.nii.gz.")
+            marks = find_blobs(open_volume(files[case]), open_volume(organs[case]) if organs else None, rules)
+        except InputError as error:
+            return lost(case, error)
+        # A row without numbers says that the scan was searched.
+        numbers = pl.DataFrame(marks.round(4) if len(marks) else np.full((1, 5), np.nan), _NUMBERS, orient="row")
+        return numbers.fill_nan(None).select(pl.lit(case).alias("case"), pl.all())
+
+    found = pool.map(search, cases)
+    problems += [own for own in found if isinstance(own, Problem)]
+    if not (tables := [own for own in found if isinstance(own, pl.DataFrame)]):
+        raise nothing_done("No scan could be searched.", problems)
+    table = pl.concat(tables)
+    if site:
+        table = table.with_columns(site=pl.when(pl.col("score").is_not_null()).then(pl.lit(site)))
+    if out is not None:
+        write_file(Path(out), lambda stream: write_csv(stream, table.columns, table.iter_rows()))
+    return output(table, problems)
+
+
+def _rules(labels: int | Iterable[int], diameters: Sequence[float], contrast: str, top: int) -> Rules:
+    chosen = list(labels) if isinstance(labels, Iterable) else [labels]
+    for label in chosen:
+        check_whole("--label", label)
+    check_whole("--top", top)
+    if contrast not in SIGNS:
+        raise InputError(f"--contrast cannot be '{contrast}'.", f"Choose among {some(SIGNS)}.")
+    sizes = np.ravel(diameters).astype(float)
+    if not (len(sizes) in (1, 2) and 0 < sizes[0] <= sizes[-1] <= min(_WIDEST * sizes[0], 1_000)):
+        raise InputError(
+            f"--diameters cannot be {','.join(f'{size:g}' for size in sizes)}.",
+            f"Give the smallest and the largest in mm, such as 8,32: at most {_WIDEST} times as large, and 1,000.",
+        )
+    return Rules((sizes[0], sizes[-1]), contrast, chosen, top)

@@ -1,0 +1,1 @@
+"""Case retrieval by terms and by image, as VISCERAL's four teams did it."""

@@ -1,0 +1,185 @@
+"""The index's scans: how they are described once, and read back."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairmark.baselines import registration
+from fairmark.baselines.registration import RegistrationError
+from fairmark.baselines.retrieval.cells import Cells, cell_grid
+from fairmark.baselines.scans import Scan, extent, finest, upright
+from fairmark.core.combine import Floats, Ints
+from fairmark.core.errors import InputError, Problem, count, some
+from fairmark.core.parallel import Workers
+from fairmark.formats.features import Append, Arrays
+from fairmark.formats.volumes.volume import Grid, Volume
+
+VISUAL_WORDS = 512
+_USUAL_VOXELS = 2_000_000  # of the median scan
+_REFERENCE_VOXELS = 60_000
+_SAMPLED_SCANS = 40
+_SAMPLED_CELLS = 25_000
+_OTHER_CELLS = 2_000  # that an SVM learns a query against
+_FAINTEST = 1e-3  # a response, on the intensity's scale of 0 to 1, below which texture is noise
+
+
+def unit(descriptors: NDArray[Any]) -> NDArray[Any]:
+    """OpenCV's SIFT has the length 512."""
+    return descriptors.reshape(-1, descriptors.shape[-1]).astype(np.float32) / 512
+
+
+def nearest(descriptors: NDArray[Any], centres: NDArray[Any]) -> NDArray[np.uint16]:
+    rows, halves = descriptors.reshape(-1, descriptors.shape[-1]), np.square(centres).sum(axis=1) / 2
+    found = [(unit(rows[at : at + 4_096]) @ centres.T - halves).argmax(axis=1) for at in range(0, len(rows), 4_096)]
+    return np.concatenate(found).astype(np.uint16)
+
+
+def signature(energies: Floats) -> Floats:
+    """What textures are compared by, from mean squares."""
+    return np.log(np.maximum(energies, 0) + _FAINTEST**2)
+
+
+def placed(reference: Scan, scan: Scan) -> tuple[Floats, str]:
+    """The map from the common space into a scan. If it is only that of their middles, the text says why."""
+    try:
+        spacing = registration.thumbnail_spacing([reference.grid])
+        shift = registration.best_shift(reference.coarser(spacing), scan.coarser(spacing))
+        return registration.affine(reference, scan, shift), ""
+    except (RegistrationError, InputError) as error:
+        middles = extent(scan.grid).mean(axis=0) - extent(reference.grid).mean(axis=0)
+        return np.column_stack([np.eye(3), middles]), error.cause if isinstance(error, InputError) else str(error)
+
+
+def unplaced(failures: Mapping[str, str]) -> list[Problem]:
+    told = some((f"{name} ({why})" for name, why in failures.items()), 2)
+    cause = f"{count(len(failures), 'scan')} could not be registered to the reference: {told}."
+    mend = "Only their middles are aligned, which matters to jimenez-image alone. Try another --reference."
+    return [Problem("warning", cause, mend)] * bool(failures)
+
+
+def describe_all(
+    volumes: Mapping[int, Volume],
+    names: Sequence[str],
+    append: Append,
+    *,
+    spacing: float | None,
+    reference: Volume | None,
+    seed: int,
+    workers: Workers,
+) -> tuple[dict[str, Any], list[Problem]]:
+    """Adds the arrays of `Gallery`, by the cases' numbers, and gives its record. It is empty if no scan can be read."""
+    sizes = {case: np.ptp(extent(volume.grid), axis=0).prod() for case, volume in volumes.items()}
+    middle = float(np.median(list(sizes.values())))
+    own = np.median([finest(volume.grid).min() for volume in volumes.values()])
+    step = spacing or float(f"{max(own, (middle / _USUAL_VOXELS) ** (1 / 3)):.3g}")
+    problems, failures, described, random = list[Problem](), dict[str, str](), list[int](), np.random.default_rng(seed)
+
+    def read(case: int) -> Cells | None:
+        try:
+            return Cells.read(volumes[case], step)
+        except InputError as error:
+            problems.append(Problem("invalid", error.cause, error.mend, case=names[case]))
+            return None
+
+    usable = (cells for case in sorted(volumes, key=lambda case: abs(sizes[case] - middle)) if (cells := read(case)))
+    if (typical := next(usable, None)) is None:
+        return {}, problems
+    common = Scan.whole(reference, _USUAL_VOXELS) if reference else typical.scan
+    coarse = (np.ptp(extent(common.grid), axis=0).prod() / _REFERENCE_VOXELS) ** (1 / 3)
+    common = common.coarser(np.maximum(common.grid.spacing, coarse))
+
+    def sample(case: int, cells: Cells | None = None) -> list[NDArray[Any]]:
+        if not (cells := cells or read(case)):
+            return []
+        both = [own.reshape(-1, own.shape[-1]) for own in (cells.local(), cells.texture())]
+        kept = np.random.default_rng([seed, case]).permutation(len(both[0]))[: _SAMPLED_CELLS // len(chosen)]
+        return [own[kept] for own in both]
+
+    chosen = random.permutation(list(volumes))[:_SAMPLED_SCANS].tolist()
+    samples = list(filter(None, Workers(workers.jobs).map(sample, chosen))) or [sample(0, typical)]
+    local, texture = map(np.concatenate, zip(*samples, strict=True))
+    centres = _codebook(unit(local), seed)
+    spread = signature(np.square(texture, dtype=float)).std(axis=0).clip(0.1)
+    append({"centres": centres, "others": random.permutation(local)[:_OTHER_CELLS], "spread": spread})
+    append({"reference": np.where(common.seen, common.values, np.nan).astype(np.float32, "C")})
+
+    def describe(case: int) -> tuple[int, Arrays, str]:
+        if not (cells := read(case)):
+            return case, {}, ""
+        words, texture, (matrix, why) = nearest(cells.local(), centres), cells.texture(), placed(common, cells.scan)
+        rows = {"cases": case, "shapes": cells.grid.shape, "origins": cells.grid.origin, "maps": matrix}
+        arrays = {name: np.array([row]) for name, row in rows.items()}
+        return case, arrays | {"words": words, "texture": texture.reshape(len(words), -1)}, why
+
+    def keep(found: tuple[int, Arrays, str]) -> None:
+        case, arrays, why = found
+        append(arrays)
+        failures.update({names[case]: why} if why else {})
+        described.append(case)
+        workers.report(len(described), len(volumes))
+
+    with registration.one_thread():
+        workers.stream(describe, volumes, keep)
+    record = {"spacing": step, "reference": common.name, "reference_box": extent(common.grid).tolist()}
+    record["reference_spacing"] = common.grid.spacing.tolist()
+    return record, sorted(set(problems), key=str) + unplaced(failures)
+
+
+def _codebook(descriptors: NDArray[Any], seed: int) -> NDArray[Any]:
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+    from threadpoolctl import threadpool_limits
+
+    size = max(1, min(VISUAL_WORDS, len(descriptors) // 8))
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return KMeans(size, init="random", n_init=1, max_iter=20, random_state=seed).fit(descriptors).cluster_centers_
+
+
+@dataclass(frozen=True, eq=False)
+class Gallery:
+    """A scan's number here is its place in `cases`."""
+
+    record: Mapping[str, Any]
+    arrays: Arrays
+
+    @property
+    def cases(self) -> Ints:
+        return self.arrays["cases"]
+
+    @cached_property
+    def reference(self) -> Scan:
+        grid = upright("", np.array(self.record["reference_box"]), self.record["reference_spacing"])
+        values = self.arrays["reference"]
+        return Scan(self.record["reference"], grid, np.nan_to_num(values), ~np.isnan(values))
+
+    @cached_property
+    def word_shares(self) -> Floats:
+        """Of all cells."""
+        size = len(self.arrays["centres"])
+        counts = np.ones(size)
+        for scan in range(len(self.cases)):
+            counts += np.bincount(self.words(scan).ravel(), minlength=size)
+        return counts / counts.sum()
+
+    def grid(self, scan: int) -> Grid:
+        return cell_grid(self.arrays["shapes"][scan], self.arrays["origins"][scan], self.record["spacing"])
+
+    def words(self, scan: int) -> NDArray[Any]:
+        return self._cells("words", scan)[..., 0]
+
+    def texture(self, scan: int) -> NDArray[Any]:
+        return self._cells("texture", scan)
+
+    @cached_property
+    def _ends(self) -> Ints:
+        return np.append(0, self.arrays["shapes"].prod(axis=1).cumsum())
+
+    def _cells(self, name: str, scan: int) -> NDArray[Any]:
+        return self.arrays[name][slice(*self._ends[scan : scan + 2])].reshape(*self.arrays["shapes"][scan], -1)

@@ -1,0 +1,73 @@
+"""Scoring every scan by a topic's region. A case has no box, so each is scored by its best window of the box's size."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from fairmark.baselines.retrieval.cells import window_means
+from fairmark.baselines.retrieval.gallery import Gallery, nearest, signature, unit
+from fairmark.baselines.retrieval.regions import Region
+from fairmark.baselines.scans import around, part
+from fairmark.core.combine import Flags, Floats
+
+_MOST_CELLS = 1_000  # of the box, and of the organ, that the SVM learns from
+_GAMMA = 2.0  # for descriptors of length 1
+_FEEDBACK = 5  # the first cases, whose windows join the query
+_FEEDBACK_WEIGHT = 0.75  # Rocchio's usual one
+
+
+def choi(gallery: Gallery, region: Region, allowed: Flags) -> Floats:
+    """An SVM learns the box's cells against the collection's and the organ's. A cell gets its visual word's margin."""
+    from sklearn.svm import SVC
+
+    own, organ = (rows[:: 1 + len(rows) // _MOST_CELLS] for rows in (region.local, region.organ))
+    rows = unit(np.concatenate([own, gallery.arrays["others"], organ]))
+    model = SVC(gamma=_GAMMA, class_weight="balanced").fit(rows, np.arange(len(rows)) < len(own))
+    margins = model.decision_function(gallery.arrays["centres"])
+    return expit([window_means(margins[gallery.words(scan)], region.size).max() for scan in range(len(allowed))])
+
+
+def jimenez(gallery: Gallery, region: Region, allowed: Flags) -> Floats:
+    """By the distance of the Riesz energies, within what the topic's organ and box cover in the common space."""
+    wanted, scores = signature(np.square(region.texture, dtype=float).mean(axis=0)), np.zeros(len(allowed))
+    for scan, matrix in enumerate(gallery.arrays["maps"]):
+        grid = gallery.grid(scan)
+        low, high = np.rint((around(region.reach @ matrix[:, :3].T + matrix[:, 3]) - grid.origin) / grid.spacing)
+        if (cells := gallery.texture(scan)[part(grid, low.astype(int), high.astype(int) + 1)[1]]).size:
+            found = signature(window_means(np.square(cells, dtype=np.float32), region.size))
+            scores[scan] = 1 / (1 + np.sqrt(np.square((found - wanted) / gallery.arrays["spread"]).mean(axis=3).min()))
+    return scores
+
+
+def bag_of_words(gallery: Gallery, region: Region, allowed: Flags) -> Floats:
+    """The cosine of two bags of visual words, of which rare ones count most."""
+    query = _bag(gallery, nearest(region.local, gallery.arrays["centres"]))
+    return _windows(gallery, query, region) @ query
+
+
+def with_feedback(gallery: Gallery, region: Region, allowed: Flags) -> Floats:
+    """The same, once the first results have joined the query (Rocchio, 1971)."""
+    query = _bag(gallery, nearest(region.local, gallery.arrays["centres"]))
+    found = _windows(gallery, query, region)[allowed]
+    query = query + _FEEDBACK_WEIGHT * found[np.argsort(-found @ query, kind="stable")[:_FEEDBACK]].mean(axis=0)
+    return _windows(gallery, query, region) @ query / np.linalg.norm(query)
+
+
+def _bag(gallery: Gallery, words: NDArray[Any]) -> Floats:
+    shares = gallery.word_shares
+    bag = np.sqrt(np.bincount(words.ravel(), minlength=len(shares))) * np.log1p(1 / shares)
+    return bag / np.linalg.norm(bag)
+
+
+def _windows(gallery: Gallery, query: Floats, region: Region) -> Floats:
+    """[scan, word]: the bag of the window where the query's words are most overrepresented."""
+    gains, bags = np.log1p(query**2 / np.square(query).sum() / gallery.word_shares), []
+    for words in map(gallery.words, range(len(gallery.cases))):
+        means = window_means(gains[words], region.size)
+        first = np.unravel_index(means.argmax(), means.shape)
+        bags.append(_bag(gallery, words[tuple(slice(at, at + n) for at, n in zip(first, region.size, strict=True))]))
+    return np.array(bags)

@@ -1,0 +1,139 @@
+"""Building an index, and asking it."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from fairmark.baselines.retrieval import terms
+from fairmark.baselines.retrieval.aspects import Aspects
+from fairmark.baselines.retrieval.methods import PARTS, RANDOM, TERMS, Method
+from fairmark.baselines.retrieval.reports import Reports
+from fairmark.core.combine import Floats, Ints
+from fairmark.formats.cases.index import damaged, read_index
+from fairmark.formats.cases.ontology import Ontology
+from fairmark.formats.features import Append
+from fairmark.formats.retrieval.batch import Batch
+from fairmark.fusion.methods import fused, votes
+from fairmark.fusion.rules import Rules
+
+if TYPE_CHECKING:
+    from fairmark.baselines.retrieval.gallery import Gallery
+    from fairmark.baselines.retrieval.regions import Region
+
+_HALVES = {"present": 1.0, "negated": 0.1}  # two reports that deny the same thing have a little in common
+_DIGITS = 6  # scores then tie, or do not, in single precision too
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    name: str
+    findings: Ints  # [finding, anatomy pathology negated]
+    region: Region | None = None
+
+
+def store_findings(findings: Ints, cases: int, ontology: Ontology, append: Append, seed: int) -> None:
+    from threadpoolctl import threadpool_limits
+
+    append({"findings": findings})
+    for negated, half in enumerate(_HALVES):
+        with threadpool_limits(1):
+            aspects = Aspects.fitted(Reports(findings[findings[:, 3] == negated, :3], cases, ontology), seed)
+        append({f"{half}_aspect_{name}": own.astype(np.float32, "C") for name, own in aspects._asdict().items()})
+
+
+class Index:
+    """Its cases are in the order of their names, by which TREC's tools break ties."""
+
+    def __init__(self, folder: Path) -> None:
+        self.record, self.ontology, self._arrays = read_index(folder)
+        try:
+            self.cases = pl.Series("document", self.record["cases"], pl.String)
+            self._numbers = {case: number for number, case in enumerate(self.record["cases"])}
+            findings = self._arrays["findings"]
+            self.has_terms, self.has_scans = bool(len(findings)), bool(self.record["scans"])
+            self._halves = [
+                (
+                    Reports(findings[findings[:, 3] == negated, :3], len(self.cases), self.ontology),
+                    Aspects(*(self._arrays[f"{half}_aspect_{name}"].astype(float) for name in Aspects._fields)),
+                )
+                for negated, half in enumerate(_HALVES)
+            ]
+        except (KeyError, IndexError, TypeError, ValueError) as error:
+            raise damaged(folder, error) from None
+        self._gallery: Gallery | None = None
+
+    @property
+    def gallery(self) -> Gallery:
+        from fairmark.baselines.retrieval.gallery import Gallery
+
+        self._gallery = self._gallery or Gallery(self.record["scans"], self._arrays)
+        return self._gallery
+
+    def answer(self, query: Query, methods: Mapping[str, Method], depth: int, seed: int) -> dict[str, pl.DataFrame]:
+        """For each method, `document`, `rank` and `score`. A case of the topic's own name is never among them."""
+        allowed = np.arange(len(self.cases)) != self._numbers.get(query.name, -1)
+        scores = cache(lambda part: self._scores(part, query, allowed, seed) * allowed)
+        return {name: self._ranked(method, scores, depth) for name, method in methods.items()}
+
+    def _scores(self, part: str, query: Query, allowed: Any, seed: int) -> Floats:
+        scores = np.zeros(len(self.cases))
+        if part == RANDOM:
+            return 1 - np.random.default_rng([seed, zlib.crc32(ascii(query.name).encode())]).random(len(scores))
+        if PARTS[part] == TERMS:
+            for negated, ((reports, aspects), weight) in enumerate(zip(self._halves, _HALVES.values(), strict=True)):
+                if len(own := query.findings[query.findings[:, 2] == negated, :2]) and reports.written:
+                    scores += weight * (_BY_TERMS.get(part) or aspects.scores)(reports, own)
+        elif query.region and allowed[self.gallery.cases].any():
+            scores[self.gallery.cases] = _by_image(part)(self.gallery, query.region, allowed[self.gallery.cases])
+        return scores
+
+    def _ranked(self, method: Method, scores: Callable[[str], Floats], depth: int) -> pl.DataFrame:
+        weights = {part: weight for part, weight in method.weights.items() if scores(part).any()}
+        if len(weights) > 1:
+            rules, runs = Rules.of(method.fusion, None, None, weights, None, 10), []
+            for part in weights:
+                found = np.flatnonzero(scores(part) > 0)
+                frame = pl.DataFrame({"document": self.cases[found], "value": _rounded(scores(part)[found])})
+                runs.append(votes(rules, part, Batch([""], np.zeros(len(found), np.intp), frame)))
+            table = fused(runs, rules)
+            found, values = self.cases.search_sorted(table["document"]).to_numpy(), table["score"].to_numpy()
+        else:
+            every = scores(next(iter(weights or method.weights)))
+            found, values = np.flatnonzero(every > 0), every[every > 0]
+        values = _rounded(values)
+        kept = np.flatnonzero(values >= np.partition(values, -depth)[-depth]) if len(values) > depth else slice(None)
+        found, values = found[kept], values[kept]
+        order = np.lexsort((found, values))[::-1][:depth]
+        return pl.DataFrame(
+            {"document": self.cases[found[order]], "rank": 1 + np.arange(len(order)), "score": values[order]}
+        )
+
+
+_BY_TERMS: Mapping[str, Callable[[Reports, Ints], Floats]] = {
+    "choi-terms": terms.choi,
+    "jimenez-terms": terms.jimenez,
+    "spanier": terms.spanier,
+    "zhang-tfidf": terms.tf_idf,
+    "bm25": terms.bm25,
+    "jaccard": terms.jaccard,
+}
+
+
+def _by_image(part: str) -> Callable[..., Floats]:
+    """Loaded only now, as SimpleITK and OpenCV take longer than a search by terms."""
+    from fairmark.baselines.retrieval import images
+
+    parts = {"choi-image": images.choi, "jimenez-image": images.jimenez, "zhang-bovw": images.bag_of_words}
+    return parts.get(part, images.with_feedback)
+
+
+def _rounded(values: Floats) -> Floats:
+    return pl.Series(values, dtype=pl.Float64).round_sig_figs(_DIGITS).to_numpy()

@@ -1,0 +1,55 @@
+"""The methods by name: those that score by one input, and the teams' fusions of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from fairmark.core.errors import InputError, some, with_nearest
+from fairmark.core.names import bare
+
+TERMS, IMAGE, BOTH = INPUTS = ("terms", "image", "both")
+RANDOM = "random"
+PARTS = {
+    **dict.fromkeys(("choi-terms", "jimenez-terms", "spanier", "zhang-tfidf", "zhang-plsa", "bm25", "jaccard"), TERMS),
+    **dict.fromkeys(("choi-image", "jimenez-image", "zhang-bovw", "zhang-feedback"), IMAGE),
+}
+
+
+@dataclass(frozen=True)
+class Method:
+    weights: Mapping[str, float]  # by part
+    fusion: str = "combsum"
+
+    def on(self, inputs: Iterable[str]) -> Method:
+        return Method(
+            {part: own for part, own in self.weights.items() if PARTS.get(part) in {*inputs, None}}, self.fusion
+        )
+
+
+METHODS = {
+    "choi": Method({"choi-terms": 0.7, "choi-image": 0.3}, "borda"),
+    "jimenez": Method({"jimenez-terms": 0.7, "jimenez-image": 0.3}),
+    "zhang": Method(dict.fromkeys(("zhang-tfidf", "zhang-plsa", "zhang-bovw", "zhang-feedback"), 0.25)),
+    **{part: Method({part: 1}) for part in (*PARTS, RANDOM)},
+}
+
+
+def chosen(names: Iterable[str], inputs: set[str], why: str) -> dict[str, Method]:
+    """With the parts that these inputs allow. `all` is every one that then does something of its own."""
+    known, found = {bare(name): name for name in METHODS}, dict[str, Method]()
+    for given in (own.strip() for text in names for own in text.split(",")):
+        if (plain := bare(given).replace("é", "e")) == "all":
+            every = {name: method.on(inputs) for name, method in METHODS.items()}
+            found |= {name: own for name, own in every.items() if name in own.weights or len(own.weights) > 1}
+        elif plain not in known:
+            raise InputError(
+                f"There is no method {with_nearest([given], METHODS)}.", f"Choose among {some(METHODS, 20)}."
+            )
+        elif not (method := METHODS[known[plain]].on(inputs)).weights:
+            raise InputError(
+                f"{known[plain]} searches by {PARTS[known[plain]]}, and {why}.", "Choose another --method."
+            )
+        else:
+            found[known[plain]] = method
+    return found

@@ -1,0 +1,135 @@
+"""A collection's findings, as the matrices that the methods need.
+
+Present and negated findings are two `Reports` that share nothing, so no method can match one with the other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fairmark.core.combine import Floats, Ints
+from fairmark.core.errors import Problem, count, some
+from fairmark.formats.cases.findings import Finding
+from fairmark.formats.cases.ontology import Ontology, spelled
+
+NO_TERM = -1
+_WEAKEST_LINK = 1 / 8  # the share of their reports that two terms must have in common
+
+
+def numbered(
+    findings: Mapping[str, Sequence[Finding]], ontology: Ontology, source: str | None
+) -> tuple[Ints, list[Problem]]:
+    """[finding, case anatomy pathology negated], each once.
+
+    A term that the ontology lacks joins it, without a parent. `source` names the ontology if that is to be reported.
+    """
+    known, strays, vague = dict[tuple[str, ...], int](), list[str](), list[str]()
+
+    def term(texts: tuple[str, ...], place: str) -> int:
+        if texts not in known:
+            meanings = list(map(ontology.find, texts))
+            if (found := next((own[0] for own in meanings if len(own) == 1), None)) is None:
+                if several := next(filter(None, meanings), None):
+                    vague.append(f"'{texts[-1]}' ({place}) may be {' or '.join(ontology.ids[t] for t in several[:3])}")
+                else:
+                    strays.append(f"'{' '.join(texts)}' ({place})")
+                found = ontology.add(texts[0])
+            for text in texts[1:]:
+                ontology.meanings.setdefault(spelled(text), [found])
+            known[texts] = found
+        return known[texts]
+
+    known[()] = NO_TERM
+    rows = [
+        (case, term(own.anatomy, own.place), term(own.pathology, own.place), own.negated)
+        for case, listed in enumerate(findings.values())
+        for own in listed
+    ]
+    problems = []
+    if source and strays:
+        cause = f"{source} lacks {count(len(strays), 'term')}: {some(strays, 3)}."
+        problems.append(Problem("warning", cause, "Each matches only itself. Check its spelling, or give its id."))
+    if vague:
+        problems.append(Problem("warning", f"{some(vague, 2)}.", "Such a name matches only itself. Give the id."))
+    return np.unique(np.array(rows, np.int64).reshape(-1, 4), axis=0), problems
+
+
+def incidence(rows: Any, columns: Any, shape: tuple[int, int]) -> Any:
+    matrix = sparse.csr_array((np.ones(len(rows)), (np.asarray(rows, np.int32), np.asarray(columns, np.int32))), shape)
+    matrix.data[:] = 1
+    return matrix
+
+
+def rarity(cases: int, having: Any) -> Floats:
+    """The inverse document frequency of BM25, which is never negative."""
+    return np.log1p((cases - having + 0.5) / (having + 0.5))
+
+
+def places_in(known: Ints, wanted: Ints) -> Ints:
+    """Where each stands among sorted numbers, or -1."""
+    places = known.searchsorted(wanted)
+    return np.where(np.append(known, np.iinfo(np.int64).max)[places] == wanted, places, -1)
+
+
+def pair_keys(pairs: Ints) -> Ints:
+    return (pairs[:, 0] + 1 << 32) + pairs[:, 1] + 1
+
+
+class Reports:
+    """From [finding, case anatomy pathology]. A term or pair counts once in a case, however often it is said."""
+
+    def __init__(self, findings: Ints, cases: int, ontology: Ontology) -> None:
+        self.ontology, self.cases, self.written = ontology, cases, len(np.unique(findings[:, 0]))
+        self.keys, first, pair = np.unique(pair_keys(findings[:, 1:]), return_index=True, return_inverse=True)
+        self.pairs = findings[first, 1:]
+        self.has_pair = incidence(findings[:, 0], pair, (cases, len(self.keys)))
+        row, side = np.nonzero(findings[:, 1:] != NO_TERM)
+        self.terms, term = np.unique(findings[row, 1 + side], return_inverse=True)
+        self.has_term = incidence(findings[row, 0], term, (cases, len(self.terms)))
+        self.sides = places_in(self.terms, self.pairs)  # [pair, side], among `terms`
+        self.having = self.has_term.sum(axis=0)
+
+        # A word is a term, or a pair of two.
+        self._whole = np.flatnonzero((self.pairs != NO_TERM).all(axis=1))
+        self.has_word = sparse.hstack([self.has_term, self.has_pair[:, self._whole]], format="csr")
+        self.word_rarity = rarity(self.written, self.has_word.sum(axis=0))
+        self.lengths, self.norms = self.has_word.sum(axis=1), np.sqrt(self.has_word @ self.word_rarity**2)
+
+        # The nodes are the terms and their ancestors.
+        lines = [list(ontology.above(own)) for own in self.terms.tolist()]
+        self.nodes, node = np.unique(np.array([own for line in lines for own in line], int), return_inverse=True)
+        below = np.repeat(np.arange(len(lines)), list(map(len, lines)))
+        self.lineage = incidence(below, node, (len(lines), len(self.nodes)))
+        self.node_rarity = rarity(self.written, ((self.has_term @ self.lineage) > 0).sum(axis=0))
+        self.together = self._together()
+        self.graph = self._graph()
+
+    def words_of(self, pairs: Ints) -> Floats:
+        """1 for each of the collection's words that a query has."""
+        terms = places_in(self.terms, pairs.ravel())
+        whole = places_in(self.keys[self._whole], pair_keys(pairs))
+        words = np.zeros(self.has_word.shape[1])
+        words[terms[terms >= 0]] = words[len(self.terms) + whole[whole >= 0]] = 1
+        return words
+
+    def _together(self) -> Any:
+        """[term, term]: of the reports that have either, the share that has both."""
+        both = (self.has_term.T @ self.has_term).tocoo()
+        shares = both.data / (self.having[both.row] + self.having[both.col] - both.data)
+        kept = (shares >= _WEAKEST_LINK) & (both.row != both.col)
+        return sparse.csr_array((shares[kept], (both.row[kept], both.col[kept])), both.shape)
+
+    def _graph(self) -> Any:
+        """[node, node]: a link has length 1. One through reports has 1 more for each halving of its share."""
+        pairs: Iterable[tuple[int, int]] = ((t, p) for t in self.nodes.tolist() for p in self.ontology.parents[t])
+        child, parent = self.nodes.searchsorted(np.array(list(pairs), int).reshape(-1, 2).T)
+        shape, shared, node = (len(self.nodes),) * 2, self.together.tocoo(), self.nodes.searchsorted(self.terms)
+        kinds = incidence(np.append(child, parent), np.append(parent, child), shape)
+        ends = (node[shared.row].astype(np.int32), node[shared.col].astype(np.int32))
+        graph = kinds.maximum(sparse.csr_array((shared.data, ends), shape))
+        graph.data = 1 - np.log2(graph.data)
+        return graph

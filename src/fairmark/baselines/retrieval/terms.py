@@ -1,0 +1,109 @@
+"""Scoring every case by a query's findings, which come as [finding, anatomy pathology]. A score of 0 is no match."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy.sparse.csgraph import dijkstra
+
+from fairmark.baselines.retrieval.reports import NO_TERM, Reports, places_in, rarity
+from fairmark.core.combine import Floats, Ints
+
+_K1, _B = 1.2, 0.75  # BM25's usual ones
+_CHOI = (0.25, 0.25, 0.5)  # the weights of anatomy, pathology, and both at once
+_JIMENEZ = (0.4, 0.2, 0.4)
+_CLINICAL = 0.5  # the likeness of two pathologies that are always reported together
+_FARTHEST = 6  # links
+
+
+def jaccard(reports: Reports, query: Ints) -> Floats:
+    terms = np.setdiff1d(query, [NO_TERM])
+    shared = reports.has_term @ np.isin(reports.terms, terms)
+    return shared / (len(terms) + np.diff(reports.has_term.indptr) - shared)
+
+
+def bm25(reports: Reports, query: Ints) -> Floats:
+    """Robertson and Zaragoza (2009), with a word's frequency at 1."""
+    damping = 1 + _K1 * (1 - _B + _B * reports.lengths * reports.written / reports.lengths.sum())
+    return reports.has_word @ (reports.word_rarity * reports.words_of(query)) * (_K1 + 1) / damping
+
+
+def tf_idf(reports: Reports, query: Ints) -> Floats:
+    """The cosine."""
+    weights = reports.word_rarity * reports.words_of(query)
+    return _share(reports.has_word @ weights**2, reports.norms * np.linalg.norm(weights))
+
+
+def choi(reports: Reports, query: Ints) -> Floats:
+    """Two findings are alike as far as their anatomy and pathology are the same."""
+    return _by_findings(reports, query, _CHOI, lambda term, _: (reports.terms == term).astype(float))
+
+
+def jimenez(reports: Reports, query: Ints) -> Floats:
+    """Two terms are alike as far as they share ancestors, of which rare ones count most; two pathologies also as far
+    as they are reported together."""
+    own = reports.lineage @ reports.node_rarity
+
+    def likeness(term: int, is_pathology: bool) -> Floats:
+        places = places_in(reports.nodes, np.array(list(reports.ontology.above(term))))
+        weights = np.zeros(len(reports.nodes))
+        weights[places[places >= 0]] = reports.node_rarity[places[places >= 0]]
+        shared, unseen = reports.lineage @ weights, (places < 0).sum() * rarity(reports.written, 0)
+        alike = shared / (own + weights.sum() + unseen - shared)
+        if is_pathology and (place := places_in(reports.terms, np.array([term]))[0]) >= 0:
+            row = slice(*reports.together.indptr[place : place + 2])
+            others = reports.together.indices[row]
+            alike[others] = np.maximum(alike[others], _CLINICAL * reports.together.data[row])
+        return alike
+
+    return _by_findings(reports, query, _JIMENEZ, likeness)
+
+
+def spanier(reports: Reports, query: Ints) -> Floats:
+    """The likeness of two terms halves with each link between them."""
+    terms, among = np.setdiff1d(query, [NO_TERM]), reports.nodes.searchsorted(reports.terms)
+
+    def likeness(term: int) -> Floats:
+        """One that no case has enters the graph through its ancestors."""
+        entries, links = np.transpose(list(reports.ontology.above(term).items()))
+        places = places_in(reports.nodes, entries)
+        used = np.flatnonzero(places >= 0)[: 1 if places[0] >= 0 else None]
+        lengths = dijkstra(reports.graph, indices=places[used], limit=_FARTHEST)[:, among] + links[used, None]
+        nearest = lengths.min(axis=0, initial=np.inf)
+        return np.where(nearest <= _FARTHEST, 0.5**nearest, 0)
+
+    return _overlap(reports.has_term, map(likeness, terms.tolist()))
+
+
+def _by_findings(reports: Reports, query: Ints, weights: tuple[float, float, float], likeness: Any) -> Floats:
+    """Where neither of two findings has a term on one side, the other side decides."""
+    sides = [
+        {term: np.append(likeness(term, bool(side)), 0) for term in set(query[:, side].tolist()) - {NO_TERM}}
+        | {NO_TERM: np.zeros(len(reports.terms) + 1)}
+        for side in (0, 1)
+    ]
+    lacks = reports.pairs == NO_TERM
+
+    def row(pair: list[int]) -> Floats:
+        anatomy, pathology = (sides[side][term][reports.sides[:, side]] for side, term in enumerate(pair))
+        alike = weights[0] * anatomy + weights[1] * pathology + weights[2] * anatomy * pathology
+        return np.where(lacks[:, pair.index(NO_TERM)], anatomy + pathology, alike) if NO_TERM in pair else alike
+
+    return _overlap(reports.has_pair, map(row, query.tolist()))
+
+
+def _overlap(has: Any, likenesses: Iterable[Floats]) -> Floats:
+    """Dice's coefficient, where each item on either side counts as far as the other side has one like it."""
+    sizes, asked = np.diff(has.indptr), 0
+    starts, indices = has.indptr[:-1][sizes > 0], has.indices.astype(np.intp)
+    met, best = np.zeros(len(sizes)), np.zeros(has.shape[1])
+    for likeness in likenesses:
+        met[sizes > 0] += np.maximum.reduceat(likeness[indices], starts)
+        best, asked = np.maximum(best, likeness), asked + 1
+    return (met + has @ best) / (asked + sizes)
+
+
+def _share(part: Floats, whole: Floats) -> Floats:
+    return np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)

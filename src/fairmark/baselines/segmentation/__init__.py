@@ -1,0 +1,1 @@
+"""Multi-atlas segmentation, and the fusion of several label maps into one."""

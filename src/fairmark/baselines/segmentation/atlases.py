@@ -1,0 +1,138 @@
+"""Multi-atlas segmentation: the closest labelled scans are registered to a new one, and their labels fused."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from fairmark.baselines import registration
+from fairmark.baselines.registration import RegistrationError
+from fairmark.baselines.scans import Scan, part, part_under, resampled
+from fairmark.baselines.segmentation.outlines import Outlines, Pieces, in_key_order
+from fairmark.baselines.segmentation.patches import Voter, fused
+from fairmark.core.errors import InputError, Problem, count, some
+from fairmark.core.parallel import Workers
+from fairmark.formats.volumes.volume import Grid, Volume
+from fairmark.tasks.segmentation.layout import CaseFiles
+from fairmark.tasks.segmentation.structures import Key
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    """Structures may overlap, so each combination of them has a code, and one map of those is warped."""
+
+    case: str
+    scan: Scan
+    codes: NDArray[Any]
+    held: Mapping[Key, NDArray[Any]]  # the codes of each structure
+    spellings: Mapping[Key, str]
+    is_map: bool
+
+    @classmethod
+    def read(cls, case: str, volume: Volume, labels: CaseFiles, voxels: int) -> Atlas:
+        scan, outlines = Scan.whole(volume, voxels), Outlines.read(labels, volume)
+        pieces = Pieces(outlines.masks.values(), volume.grid.shape)
+        codes = np.zeros(len(pieces.sizes), np.int64)
+        for inside in (pieces.inside(mask) for mask in outlines.masks.values() if mask):
+            codes[inside] = codes.max() + 1 + np.unique(codes[inside], return_inverse=True)[1]
+        held = {key: np.unique(codes[pieces.inside(mask)]) for key, mask in outlines.masks.items()}
+        painted = resampled(pieces.painted(codes), volume.grid, scan.grid, 0)
+        return cls(case, scan, painted, held, outlines.spellings, outlines.is_map)
+
+    def judges(self, key: Key) -> bool:
+        return key in self.held or (self.is_map and isinstance(key, int))
+
+
+@dataclass(frozen=True, eq=False)
+class Segmented:
+    layers: Iterator[tuple[str | None, NDArray[Any]]]
+    atlases: list[str]
+    problems: list[Problem]
+
+
+class MultiAtlas:
+    def __init__(self, atlases: Sequence[Atlas], wanted: int, voxels: int, workers: Workers) -> None:
+        self._atlases, self._wanted, self._voxels, self._workers = atlases, wanted, voxels, workers
+        self.keys = in_key_order(key for atlas in atlases for key in atlas.held)
+        self._spacing = registration.thumbnail_spacing([atlas.scan.grid for atlas in atlases])
+        self._thumbnails = {atlas: atlas.scan.coarser(self._spacing) for atlas in atlases}
+
+    def segment(self, volume: Volume) -> Segmented:
+        """An atlas that is this very scan takes no part, so the atlases' own folder gives a leave-one-out trial."""
+        scan = Scan.whole(volume, self._voxels)
+        others = [atlas for atlas in self._atlases if not np.array_equal(atlas.scan.values, scan.values)]
+        if not others:
+            raise InputError(f"{volume.name} is itself the only atlas.", "Give other atlases.")
+        voters, failures = self._registered(scan, others)
+        mend = "Check that the scans show the same part of the body, in the same modality, and their headers."
+        told = some((f"{atlas.case} ({why})" for atlas, why in failures.items()), 2)
+        if not voters:
+            raise InputError(f"No atlas could be registered to {volume.name}: {told}.", mend)
+        cause = f"{count(len(failures), 'registration')} to {volume.name} failed, and the others were used: {told}."
+        exclusive = all(atlas.is_map for atlas in self._atlases)
+        layers = fused(scan.values, list(voters.values()), self._workers, exclusive=exclusive)
+        return Segmented(
+            self._named(layers, scan.grid, volume.grid, exclusive=exclusive),
+            [atlas.case for atlas in voters],
+            [Problem("warning", cause, mend)] * bool(failures),
+        )
+
+    def _registered(self, scan: Scan, atlases: Sequence[Atlas]) -> tuple[dict[Atlas, Voter], dict[Atlas, str]]:
+        """The next closest takes the place of one that fails. A structure that none of those has adds an atlas."""
+        thumbnail, voters, failures = scan.coarser(self._spacing), dict[Atlas, Voter](), dict[Atlas, str]()
+        found = self._workers.map(lambda atlas: registration.best_shift(thumbnail, self._thumbnails[atlas]), atlases)
+        shifts = dict(zip(atlases, found, strict=True))
+        waiting = sorted(atlases, key=lambda atlas: -shifts[atlas].correlation)
+
+        def register(atlas: Atlas) -> Voter | str:
+            try:
+                matrix = registration.affine(scan, atlas.scan, shifts[atlas])
+                values, codes, reaches = registration.deformed(scan, atlas.scan, atlas.codes, matrix)
+            except RegistrationError as error:
+                return str(error)
+            holds = np.transpose([np.isin(np.arange(codes.max() + 1), atlas.held.get(key, ())) for key in self.keys])
+            return Voter(values, codes, holds, np.array(list(map(atlas.judges, self.keys))), reaches)
+
+        while batch := waiting[: max(0, self._wanted - len(voters))] or self._for_the_rest(waiting, list(voters)):
+            waiting = [atlas for atlas in waiting if atlas not in batch]
+            for atlas, outcome in zip(batch, self._workers.map(register, batch), strict=True):
+                if isinstance(outcome, Voter):
+                    voters[atlas] = outcome
+                else:
+                    failures[atlas] = outcome
+        return voters, failures
+
+    def _for_the_rest(self, waiting: Sequence[Atlas], used: Sequence[Atlas]) -> list[Atlas]:
+        unjudged = [key for key in self.keys if not any(atlas.judges(key) for atlas in used)]
+        return [atlas for atlas in waiting if any(map(atlas.judges, unjudged))][:1]
+
+    def _named(
+        self, layers: Sequence[NDArray[Any]], source: Grid, goal: Grid, *, exclusive: bool
+    ) -> Iterator[tuple[str | None, NDArray[Any]]]:
+        if exclusive:
+            yield None, _finer(layers[0], self.keys, source, goal)
+            return
+        spellings = {key: text for atlas in reversed(self._atlases) for key, text in atlas.spellings.items()}
+        for key, mask in zip(self.keys, layers, strict=True):
+            yield spellings.get(key, str(key)), _finer(mask.view(np.uint8), [1], source, goal)
+
+
+def _finer(numbers: NDArray[Any], labels: Sequence[Any], source: Grid, goal: Grid) -> NDArray[Any]:
+    """On the scan's own grid. Each label is interpolated, so that outlines have no steps; the largest share wins."""
+    found, best, taken = (np.zeros(goal.shape, kind) for kind in (np.min_scalar_type(max(labels)), np.uint8, np.uint8))
+    for number, box in enumerate(ndimage.find_objects(numbers), 1):
+        if box:
+            own, window = part(source, *np.transpose([(span.start - 1, span.stop + 1) for span in box]))
+            there, place = part_under(goal, own, 0)
+            share = resampled((numbers[window] == number) * np.uint8(200), own, there, 1)
+            found[place][share > best[place]] = labels[number - 1]
+            best[place] = np.maximum(best[place], share)
+            taken[place] += share
+    for plane, most, total in zip(found, best, taken, strict=True):
+        plane[most.astype(int) + total <= 200] = 0  # the background's share is the largest
+    return found

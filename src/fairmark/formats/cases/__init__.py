@@ -1,0 +1,1 @@
+"""What case retrieval reads: scans with their findings and boxes, ontologies, and its own index."""

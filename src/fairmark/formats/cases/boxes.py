@@ -1,0 +1,60 @@
+"""The topics' regions of interest, as a table of two opposite corners each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fairmark.core.combine import Floats
+from fairmark.core.errors import InputError
+from fairmark.formats.cases.findings import CASE
+from fairmark.formats.tables import Row, cell_of, columns_of
+
+# The names of the axes, and the signs that make them RAS; voxel indices have none.
+_AXES = {"ijk": None, "ras": (1, 1, 1), "xyz": (1, 1, 1), "lps": (-1, -1, 1)}
+_ENDS = (("0", "1"), ("1", "2"), ("min", "max"))
+
+
+class Box(NamedTuple):
+    corners: Floats  # [low and high, axis]
+    in_voxels: bool
+    place: str
+
+
+def _layout(cells: list[str]) -> tuple[str, dict[str, int]] | None:
+    for axes in _AXES:
+        for ends in _ENDS:
+            names = {axis + end: (axis + end, end + axis, f"{axis}{end}mm") for end in ends for axis in axes}
+            if len(found := columns_of(cells, names)) == len(names):
+                return axes, found
+    return None
+
+
+def is_header(cells: list[str]) -> bool:
+    return len(cells) >= 6 and _layout(cells) is not None
+
+
+def read_boxes(source: object, rows: Sequence[Row], topic: str) -> list[tuple[str, Box | InputError]]:
+    """By topic: that of the file, unless it has a column of them."""
+    layout, named = _layout(rows[0].cells), columns_of(rows[0].cells, {"topic": CASE})
+    assert layout
+    (axes, columns), found = layout, list[tuple[str, Box | InputError]]()
+    for row in rows[1:]:
+        place, own = f"{source}, line {row.line}", cell_of(row.cells, named, "topic") or topic
+        texts = [cell_of(row.cells, columns, role) for role in columns]
+        if wrong := [text for text in texts if not abs(_number(text)) < 1e9]:
+            found.append((own, InputError(f"{place}: '{wrong[0]}' is not a coordinate.", "Give six numbers.")))
+        else:
+            corners = np.reshape(list(map(_number, texts)), (2, 3)) * (_AXES[axes] or 1)
+            found.append((own, Box(np.sort(corners, axis=0), _AXES[axes] is None, place)))
+    return found
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text.replace(",", ".").replace("\u2212", "-"))
+    except ValueError:
+        return math.nan

@@ -1,0 +1,93 @@
+"""Which files make each case or topic."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fairmark.core.errors import InputError, Problem
+from fairmark.core.limits import MAX_TEXT_BYTES
+from fairmark.formats.cases import boxes, findings
+from fairmark.formats.cases.boxes import Box
+from fairmark.formats.cases.findings import Finding
+from fairmark.formats.sources import File, is_single, list_files
+from fairmark.formats.tables import rows_in
+from fairmark.formats.text import read_packed_text
+from fairmark.formats.volumes import PICTURES, volume_stem
+from fairmark.formats.volumes.scans import scans_among
+
+_TABLE = re.compile(r"(?i)(.*)\.(csv|tsv|txt|xlsx?)(\.gz)?")
+_ROLES = {"mask": "masks?|organ", "box": "rois?|box|boxes", "findings": "terms|findings|report"}
+
+
+@dataclass
+class Case:
+    scan: File | None = None
+    findings: list[Finding] = field(default_factory=list)
+    mask: File | None = None
+    box: Box | File | InputError | None = None
+
+
+def read_cases(path: Path, without: Path | None = None) -> tuple[dict[str, Case], list[Problem]]:
+    """Files are found at any depth. `without` is one that lies among them and is none of theirs."""
+    files = [file for file in list_files(path) if not (without and file.path.resolve() == without.resolve())]
+    cases, problems, scans, sources = dict[str, Case](), list[Problem](), [], dict[tuple[str, str], object]()
+
+    def put(name: str, role: str, value: object, source: object) -> None:
+        if (other := sources.setdefault((name, role), source)) != source:
+            raise InputError(f"{other} and {source} both give the {role} of {name}.", "Keep one.")
+        setattr(cases.setdefault(name, Case()), role, value)
+
+    for file in files:
+        if (stem := volume_stem(file.name)) and not file.name.casefold().endswith(PICTURES):
+            if named := next(((n, role) for role in ("mask", "box") if (n := _owner(file, stem, role))), None):
+                put(*named, file, file)
+            else:
+                scans.append(file)
+        elif (table := _TABLE.fullmatch(file.name)) or is_single(path):
+            for name, role, value, source in _of_table(file, table, problems, is_lone=is_single(path)):
+                put(name, role, value, source)
+    found, doubts = scans_among(scans)
+    for name, file in found.items():
+        put(name, "scan", file, file)
+    for name in [name for name in cases if re.search(r"[\x00- ]", name)]:
+        cause = f"'{name}' in {path} is left out, as a run cannot hold a name with a space."
+        problems.append(Problem("invalid", cause, "Rename it.", case=name))
+        del cases[name]
+    if not any(case.scan or case.findings for case in cases.values()):
+        first = next((problem for problem in problems if problem.level == "invalid"), None)
+        mend = first.mend if first else "Give a folder with NAME.nii.gz and NAME.csv for each."
+        raise InputError(f"{path} holds no scan and no finding." + (f" {first.cause}" if first else ""), mend)
+    return dict(sorted(cases.items())), problems + doubts
+
+
+def _owner(file: File, stem: str, role: str) -> str | None:
+    """The case of `NAME_mask`, `NAME/mask` or `masks/NAME`."""
+    folder, words = "".join(file.parts[-2:-1]), _ROLES[role]
+    if named := re.fullmatch(rf"(?i)(.+)[_.-](?:{words})", stem):
+        return named[1]
+    if re.fullmatch(rf"(?i){words}", stem):
+        return folder or None
+    return stem if re.fullmatch(rf"(?i){words}", folder) else None
+
+
+def _of_table(
+    file: File, name: re.Match[str] | None, problems: list[Problem], *, is_lone: bool
+) -> list[tuple[str, str, object, object]]:
+    """A text file without our headings is a side file."""
+    stem, may_be_notes = name[1] if name else file.name, name and name[2].casefold() == "txt" and not is_lone
+    try:
+        text = read_packed_text(file, MAX_TEXT_BYTES)
+        rows = rows_in(file, text, lambda cells: findings.is_header(cells) or boxes.is_header(cells))
+        if rows and boxes.is_header(rows[0].cells):
+            found = boxes.read_boxes(file, rows, _owner(file, stem, "box") or stem)
+            return [(own, "box", box, f"{file}, box {place}") for place, (own, box) in enumerate(found, 1)]
+        if may_be_notes and not (rows and findings.is_header(rows[0].cells)):
+            return []
+        by_case, doubts = findings.read_findings(file, rows, _owner(file, stem, "findings") or stem)
+    except InputError as error:
+        problems += [] if may_be_notes else [Problem("invalid", error.cause, error.mend)]
+        return []
+    problems += doubts
+    return [(own, "findings", listed, file) for own, listed in by_case.items()]

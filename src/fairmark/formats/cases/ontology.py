@@ -1,0 +1,136 @@
+"""Terms, what they are called, and which is a kind of which."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from fairmark.core.errors import InputError, Problem, count, some
+from fairmark.core.limits import MAX_DEPTH, MAX_TERMS
+
+_ADDRESS = re.compile(r"^(?:[a-z]+://\S*[/#]|#|radlex:)(?=\S)", re.IGNORECASE)
+
+
+@dataclass
+class Entry:
+    """A term as its file has it. A parent is an id or a name."""
+
+    id: str
+    names: list[str] = field(default_factory=list)
+    synonyms: list[str] = field(default_factory=list)
+    parents: list[str] = field(default_factory=list)
+
+
+def short(text: str) -> str:
+    """`RID58` for `http://radlex.org/RID/RID58`."""
+    return _ADDRESS.sub("", text)
+
+
+def spelled(text: str) -> str:
+    return " ".join(short(text).casefold().replace("_", " ").split())
+
+
+@dataclass
+class Ontology:
+    """A term is its place in `ids`."""
+
+    ids: list[str] = field(default_factory=list)
+    parents: list[list[int]] = field(default_factory=list)
+    meanings: dict[str, list[int]] = field(default_factory=dict)  # of each id, name and synonym, as `spelled`
+
+    def find(self, text: str) -> Sequence[int]:
+        """Several for a name that is ambiguous. VISCERAL's files give RadLex's ids as bare numbers too."""
+        text = spelled(text)
+        return self.meanings.get(text) or self.meanings.get(f"rid{text}" if text.isdigit() else "", ())
+
+    def add(self, id: str) -> int:
+        self.meanings[spelled(id)] = [len(self.ids)]
+        self.ids.append(short(id))
+        self.parents.append([])
+        return len(self.ids) - 1
+
+    def above(self, term: int) -> dict[int, int]:
+        """Itself and its ancestors, each with the fewest links that lead there."""
+        links, queue = {term: 0}, [term]
+        for own in queue:
+            for parent in self.parents[own]:
+                if parent not in links:
+                    links[parent] = links[own] + 1
+                    queue.append(parent)
+        return links
+
+
+def assembled(source: object, entries: Sequence[Entry]) -> tuple[Ontology, list[Problem]]:
+    """Entries with one id are one term. An id wins over another term's name, and a name over a synonym."""
+    if not 0 < len(entries) <= MAX_TERMS:
+        cause = f"{source} has {count(len(entries), 'term')}; from 1 to {MAX_TERMS:,} are read."
+        raise InputError(cause, "Check that it is the ontology.")
+    ontology, missing = Ontology(), dict[str, None]()
+    terms = [(ontology.meanings.get(spelled(entry.id)) or [ontology.add(entry.id)])[0] for entry in entries]
+    for kind in ("names", "synonyms"):
+        meanings: dict[str, dict[int, None]] = {}
+        for term, entry in zip(terms, entries, strict=True):
+            for name in filter(None, map(spelled, getattr(entry, kind))):
+                meanings.setdefault(name, {})[term] = None
+        ontology.meanings = {name: list(own) for name, own in meanings.items()} | ontology.meanings
+    for term, entry in zip(terms, entries, strict=True):
+        for parent in (own for own in entry.parents if spelled(own) not in ("", "thing", "owl:thing")):
+            if not ontology.find(parent):
+                missing[ontology.ids[ontology.add(parent)]] = None
+            ontology.parents[term].append(ontology.find(parent)[0])
+    problems = []
+    if missing:
+        cause = f"{source} names {count(len(missing), 'parent')} that it does not list: {some(missing, 3)}."
+        problems.append(Problem("warning", cause, "Each is taken as a term without a name or a parent."))
+    if cycles := _cut_cycles(ontology):
+        shown = some((f"({some((ontology.ids[term] for term in cycle), 3)})" for cycle in cycles), 2)
+        cause = f"{source} has {count(len(cycles), 'cycle')} of terms that are their own ancestors: {shown}."
+        problems.append(Problem("warning", cause, "Links inside a cycle are kept only if they lead to an earlier row."))
+    _keep_nearest_parents(source, ontology)
+    return ontology, problems
+
+
+def _cut_cycles(ontology: Ontology) -> list[list[int]]:
+    links = np.array([(term, parent) for term, own in enumerate(ontology.parents) for parent in own], int).reshape(
+        -1, 2
+    )
+    graph = sparse.coo_array((np.ones(len(links)), tuple(links.T)), (len(ontology.ids),) * 2)
+    knot, cycles = connected_components(graph, connection="strong")[1].tolist(), dict[int, list[int]]()
+    for term, parents in enumerate(ontology.parents):
+        if any(knot[parent] == knot[term] for parent in parents):
+            cycles.setdefault(knot[term], []).append(term)
+        ontology.parents[term] = sorted({own for own in parents if knot[own] != knot[term] or own < term})
+    return list(cycles.values())
+
+
+def _keep_nearest_parents(source: object, ontology: Ontology) -> None:
+    """Some files list remoter ancestors as parents too, which would make them one link away."""
+    for depth, terms in enumerate(_levels(ontology.parents)):
+        if depth > MAX_DEPTH:
+            cause = f"{source} has {ontology.ids[terms[0]]} more than {MAX_DEPTH} links deep, which is the limit."
+            raise InputError(cause, "Check which column holds the parents.")
+        for term in terms:
+            if len(parents := ontology.parents[term]) > 1:
+                remote = {own for parent in parents for own in ontology.above(parent) if own != parent}
+                ontology.parents[term] = [parent for parent in parents if parent not in remote]
+
+
+def _levels(parents: Sequence[Sequence[int]]) -> Iterable[list[int]]:
+    """Each term after all its parents."""
+    children, waiting = [list[int]() for _ in parents], list(map(len, parents))
+    for term, own in enumerate(parents):
+        for parent in own:
+            children[parent].append(term)
+    level = [term for term, left in enumerate(waiting) if not left]
+    while level:
+        yield level
+        below = [child for term in level for child in children[term]]
+        level = []
+        for child in below:
+            waiting[child] -= 1
+            level += [child] * (not waiting[child])
