@@ -46,12 +46,13 @@ if TYPE_CHECKING:
     from fairmark.api.describing import describe
     from fairmark.api.detecting import detect
     from fairmark.api.detection import check_detection, score_detection
+    from fairmark.api.indexing import build_index
     from fairmark.api.merging import fuse, pool
     from fairmark.api.outcome import Ranking
     from fairmark.api.ranking import rank, write_report
     from fairmark.api.retrieval import check_retrieval, score_retrieval
     from fairmark.api.sampling import Sample, sample
-    from fairmark.api.searching import build_index, search
+    from fairmark.api.searching import search
     from fairmark.api.segmentation import check_segmentation, score_segmentation
     from fairmark.api.segmenting import fuse_labels, segment
     from fairmark.core.errors import InputError, InputWarning, Problem
@@ -74,7 +75,7 @@ _HOMES = {
     "Sample": "api.sampling",
     "Scores": "core.scores",
     "annotate": "api.annotating",
-    "build_index": "api.searching",
+    "build_index": "api.indexing",
     "check_annotation": "api.annotation",
     "check_detection": "api.detection",
     "check_retrieval": "api.retrieval",

@@ -40,3 +40,9 @@ def nothing_done(what: str, problems: Iterable[Problem]) -> InputError:
 def check_whole(option: str, value: object, least: int = 1) -> None:
     if not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{option} cannot be {value}.", f"Give a whole number of {least:,} or more.")
+
+
+def check_seed(seed: int) -> None:
+    check_whole("--seed", seed, 0)
+    if seed >= 2**32:
+        raise InputError(f"--seed cannot be {seed}.", f"Give one below {2**32:,}.")

@@ -1,8 +1,7 @@
-"""Case retrieval: building an index once, and answering topics from it."""
+"""Case retrieval: answering topics from an index."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from functools import partial
@@ -13,100 +12,17 @@ import numpy as np
 import polars as pl
 
 from fairmark.api.arguments import PathLike, texts, workers
-from fairmark.api.baselines import BaselineOutput, check_whole, lost, nothing_done, output
-from fairmark.baselines.retrieval.index import Index, Query, store_findings
-from fairmark.baselines.retrieval.methods import BOTH, IMAGE, INPUTS, METHODS, PARTS, TERMS, Method, chosen
+from fairmark.api.baselines import BaselineOutput, check_seed, check_whole, lost, nothing_done, output
+from fairmark.baselines.retrieval.index import Index, Query
+from fairmark.baselines.retrieval.methods import BOTH, IMAGE, METHODS, PARTS, TERMS, Method, chosen, inputs_of
 from fairmark.baselines.retrieval.reports import numbered
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Progress
-from fairmark.formats.cases.index import check_destination, write_index
 from fairmark.formats.cases.layout import Case, read_cases
-from fairmark.formats.cases.ontology import Ontology
-from fairmark.formats.cases.ontology_files import read_ontology
-from fairmark.formats.features import Append
 from fairmark.formats.retrieval.writing import by_topic, check_file, write_run
-from fairmark.formats.sources import single_file
-from fairmark.formats.volumes import open_volume
-from fairmark.formats.volumes.volume import Volume
 from fairmark.formats.writing import write_file
 
 _ONE_RUN = (".txt", ".run", ".trec", ".gz")
-
-
-def build_index(
-    cases: PathLike,
-    *,
-    out: PathLike,
-    ontology: PathLike | None = None,
-    input: str = BOTH,
-    spacing: float | None = None,
-    reference: PathLike | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-    progress: Progress | None = None,
-) -> BaselineOutput:
-    """Index cases for `search`. The table has each `case`, its number of `findings`, and whether it has a `scan`.
-
-    Args:
-        cases: A folder or zip of scans and lists of findings, or one table of findings.
-        out: The index's folder.
-        ontology: RadLex or another, as CSV or OWL. Without one, terms are related only through the reports.
-        input: "terms" or "image" to index those alone.
-        spacing: The mm at which scans are described. By default their own, or what gives 2 million voxels.
-        reference: The scan whose space is the common one. By default a case of the median size.
-        seed: The same one gives the same index.
-        jobs: How many threads to work with.
-        progress: Called with the number of scans described, and of all.
-
-    Raises:
-        InputError: No case can be used. One among others is issued as InputWarning, and kept in `problems`.
-    """
-    inputs, pool = _inputs(input), workers(jobs, progress)
-    _check_seed(seed)
-    if spacing is not None and not 0 < spacing < math.inf:
-        raise InputError(f"--spacing cannot be {spacing}.", "Give a number of mm above 0.")
-    check_destination(Path(out))
-    common = None if reference is None else open_volume(single_file(Path(reference)))
-    terms, problems = (Ontology(), []) if ontology is None else read_ontology(Path(ontology))
-    found, doubts = read_cases(Path(cases), None if ontology is None else Path(ontology))
-    listed = {name: case.findings if TERMS in inputs else [] for name, case in found.items()}
-    findings, strays = numbered(listed, terms, None if ontology is None else str(ontology))
-    problems += doubts + strays
-    names, volumes, described = list(found), dict[int, Volume](), list[int]()
-    for number, (name, case) in enumerate(found.items()):
-        try:
-            volumes |= {number: open_volume(case.scan)} if case.scan and IMAGE in inputs else {}
-        except InputError as error:
-            problems.append(lost(name, error))
-
-    def fill(append: Append) -> Mapping[str, object]:
-        def noted(arrays: Mapping[str, Any]) -> None:
-            described.extend(arrays.get("cases", ()))
-            append(arrays)
-
-        scans: dict[str, Any] = {}
-        if volumes:
-            from fairmark.baselines.retrieval.gallery import describe_all
-
-            scans, met = describe_all(volumes, names, noted, spacing=spacing, reference=common, seed=seed, workers=pool)
-            problems.extend(met)
-        if not (described or len(findings)):
-            if any(problem.level == "invalid" for problem in problems):
-                raise nothing_done("No case can be indexed.", problems)
-            raise InputError(f"{cases} holds nothing for --input {input}.", "Leave that out.")
-        store_findings(findings, len(names), terms, append, seed)
-        return {"ontology": ontology and Path(ontology).name, "seed": int(seed), "scans": scans, "cases": names}
-
-    write_index(Path(out), terms, fill)
-    counts, has_scan = np.bincount(findings[:, 0], minlength=len(names)), np.isin(np.arange(len(names)), described)
-    table = pl.DataFrame({"case": names, "findings": counts, "scan": has_scan})
-    for what, has, way in (("terms", counts > 0, TERMS), ("scan", has_scan, IMAGE)):
-        if has.any() and not has.all():
-            cause = (
-                f"{cases} has no {what} for {count(int((~has).sum()), 'case')}: {some(table['case'].filter(~has), 3)}."
-            )
-            problems.append(Problem("warning", cause, f"No search by {way} finds those. Name a case's files alike."))
-    return output(table, problems)
 
 
 def search(
@@ -126,7 +42,7 @@ def search(
     Args:
         index: What `build_index` has written.
         topics: A folder or zip of scans with their boxes and masks, and of findings; or one table of findings.
-        methods: choi, jimenez, spanier, zhang, bm25, jaccard or random; one of their parts; or "all".
+        methods: choi, jimenez, spanier, zhang, bm25, jaccard, expected-jaccard or random; a part; or "all".
         input: "terms" or "image" to use only that of each topic.
         depth: The most cases for a topic.
         out: A file that ends in .txt, for one method; or a folder, which gets one for each.
@@ -137,9 +53,9 @@ def search(
     Raises:
         InputError: No topic can be answered. One among others is issued as InputWarning, and kept in `problems`.
     """
-    inputs, pool = _inputs(input), workers(jobs, progress)
+    inputs, pool = inputs_of(input), workers(jobs, progress)
     check_whole("--depth", depth)
-    _check_seed(seed)
+    check_seed(seed)
     asked, problems = read_cases(Path(topics))
     known = Index(Path(index))
     lacking = _lacking(known, asked, index, topics)
@@ -180,18 +96,6 @@ def search(
             cause = f"{way} finds no case for {count(len(blank), 'topic')}: {some(blank, 3)}."
             problems.append(Problem("warning", cause, "Scoring counts each as missing."))
     return output(table, problems)
-
-
-def _inputs(given: str) -> set[str]:
-    if given not in INPUTS:
-        raise InputError(f"--input cannot be '{given}'.", f"Choose among {some(INPUTS)}.")
-    return {TERMS, IMAGE} if given == BOTH else {given}
-
-
-def _check_seed(seed: int) -> None:
-    check_whole("--seed", seed, 0)
-    if seed >= 2**32:
-        raise InputError(f"--seed cannot be {seed}.", f"Give one below {2**32:,}.")
 
 
 def _registering() -> Any:

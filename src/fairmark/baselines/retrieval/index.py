@@ -124,6 +124,7 @@ _BY_TERMS: Mapping[str, Callable[[Reports, Ints], Floats]] = {
     "zhang-tfidf": terms.tf_idf,
     "bm25": terms.bm25,
     "jaccard": terms.jaccard,
+    "expected-jaccard": terms.expected_jaccard,
 }
 
 

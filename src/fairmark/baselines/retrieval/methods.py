@@ -11,7 +11,8 @@ from fairmark.core.names import bare
 TERMS, IMAGE, BOTH = INPUTS = ("terms", "image", "both")
 RANDOM = "random"
 PARTS = {
-    **dict.fromkeys(("choi-terms", "jimenez-terms", "spanier", "zhang-tfidf", "zhang-plsa", "bm25", "jaccard"), TERMS),
+    **dict.fromkeys(("choi-terms", "jimenez-terms", "spanier", "zhang-tfidf", "zhang-plsa"), TERMS),
+    **dict.fromkeys(("bm25", "jaccard", "expected-jaccard"), TERMS),
     **dict.fromkeys(("choi-image", "jimenez-image", "zhang-bovw", "zhang-feedback"), IMAGE),
 }
 
@@ -53,3 +54,9 @@ def chosen(names: Iterable[str], inputs: set[str], why: str) -> dict[str, Method
         else:
             found[known[plain]] = method
     return found
+
+
+def inputs_of(given: str) -> set[str]:
+    if given not in INPUTS:
+        raise InputError(f"--input cannot be '{given}'.", f"Choose among {some(INPUTS)}.")
+    return {TERMS, IMAGE} if given == BOTH else {given}

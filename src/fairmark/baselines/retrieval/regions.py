@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fairmark.baselines.retrieval.cells import Cells
 from fairmark.baselines.retrieval.gallery import Gallery, placed, unplaced
-from fairmark.baselines.scans import around, corners, covered, extent, resampled
+from fairmark.baselines.scans import around, corners, covered, extent, part_under, resampled, upright
 from fairmark.baselines.segmentation.outlines import Pieces
 from fairmark.core.combine import Flags, Floats
 from fairmark.core.errors import InputError, Problem
@@ -22,11 +22,13 @@ from fairmark.formats.volumes.runs import read_runs
 from fairmark.formats.volumes.volume import Grid, Volume
 from fairmark.tasks.segmentation.masks import bounds, split_labels
 
+_CORE = 0.7  # of a box's sides. A lesion is roundish, so the rest is mostly what lies around it.
+
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    size: tuple[int, ...]  # of the box, in cells
-    local: NDArray[Any]  # [cell in the box, value]
+    size: tuple[int, ...]  # of the box's core, in cells
+    local: NDArray[Any]  # [cell in the core, value]
     texture: NDArray[Any]
     organ: NDArray[Any]  # as `local`, of the organ's cells that lie away from the box
     reach: NDArray[Any]  # [corner, axis] in the common space: the organ, and the box with its own size to spare
@@ -45,7 +47,7 @@ class Region:
                 reach = around(np.vstack([reach, own]))
             except InputError as error:
                 problems.append(Problem("warning", error.cause, f"The box is used without it. {error.mend}", case=name))
-        organ[tuple(slice(max(0, span.start - 1), span.stop + 1) for span in inside)] = False
+        organ[part_under(cells.grid, upright(name, box, cells.grid.spacing), 1)[1]] = False
         matrix, why = placed(gallery.reference, cells.scan)
         common = np.linalg.solve(matrix[:, :3], (corners(reach) - matrix[:, 3]).T).T
         rows = [own[inside].reshape(-1, own.shape[-1]) for own in (local, cells.texture())]
@@ -97,8 +99,8 @@ def _organ(mask: Volume, volume: Volume, cells: Grid) -> tuple[Flags, Floats]:
 
 
 def _under(cells: Grid, box: Floats) -> tuple[slice, ...]:
-    """As many cells as the box is long, and one at least, around its middle."""
-    sizes = np.clip(np.rint(np.ptp(box, axis=0) / cells.spacing), 1, cells.shape)
+    """Those of the box's core, and one at least."""
+    sizes = np.clip(np.rint(_CORE * np.ptp(box, axis=0) / cells.spacing), 1, cells.shape)
     first = np.clip(
         np.rint((box.mean(axis=0) - cells.origin) / cells.spacing - (sizes - 1) / 2), 0, cells.shape - sizes
     )

@@ -18,6 +18,7 @@ from fairmark.formats.cases.ontology import Ontology, spelled
 
 NO_TERM = -1
 _WEAKEST_LINK = 1 / 8  # the share of their reports that two terms must have in common
+_FAINTEST_HINT = 1 / 32  # a smaller probability is taken as 0, which keeps a term's hints few
 
 
 def numbered(
@@ -105,8 +106,18 @@ class Reports:
         below = np.repeat(np.arange(len(lines)), list(map(len, lines)))
         self.lineage = incidence(below, node, (len(lines), len(self.nodes)))
         self.node_rarity = rarity(self.written, ((self.has_term @ self.lineage) > 0).sum(axis=0))
-        self.together = self._together()
+        both = (self.has_term.T @ self.has_term).tocoo()
+        self.together, self.hints = self._together(both), self._hints(both)
         self.graph = self._graph()
+
+        # A case's hint of a term is the mean of its own terms' hints. `doubt` is what that lacks of 1, where it has it.
+        self.share_of_term = sparse.diags_array(1 / self.has_term.sum(axis=1).clip(1)) @ self.has_term
+        self.doubt = self.has_term - (self.share_of_term @ self.hints).multiply(self.has_term)
+        self.expected_terms = self.expected_among(np.ones(len(self.terms)))
+
+    def expected_among(self, weights: Floats) -> Floats:
+        """For each case, the sum of each term's weight times the probability that it is true there."""
+        return self.share_of_term @ (self.hints @ weights) + self.doubt @ weights
 
     def words_of(self, pairs: Ints) -> Floats:
         """1 for each of the collection's words that a query has."""
@@ -116,9 +127,14 @@ class Reports:
         words[terms[terms >= 0]] = words[len(self.terms) + whole[whole >= 0]] = 1
         return words
 
-    def _together(self) -> Any:
+    def _hints(self, both: Any) -> Any:
+        """[term, term]: of the reports that have the first, and one more, the share that has the second."""
+        shares = both.data / (self.having[both.row] + 1)
+        kept = shares >= _FAINTEST_HINT
+        return sparse.csr_array((shares[kept], (both.row[kept], both.col[kept])), both.shape)
+
+    def _together(self, both: Any) -> Any:
         """[term, term]: of the reports that have either, the share that has both."""
-        both = (self.has_term.T @ self.has_term).tocoo()
         shares = both.data / (self.having[both.row] + self.having[both.col] - both.data)
         kept = (shares >= _WEAKEST_LINK) & (both.row != both.col)
         return sparse.csr_array((shares[kept], (both.row[kept], both.col[kept])), both.shape)

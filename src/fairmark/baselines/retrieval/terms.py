@@ -24,6 +24,15 @@ def jaccard(reports: Reports, query: Ints) -> Floats:
     return shared / (len(terms) + np.diff(reports.has_term.indptr) - shared)
 
 
+def expected_jaccard(reports: Reports, query: Ints) -> Floats:
+    """A report leaves much unsaid, so a term that it lacks counts as far as its other terms go with that one."""
+    terms = np.setdiff1d(query, [NO_TERM])
+    named = np.isin(reports.terms, terms)
+    likely = np.maximum(named, named @ reports.hints / len(terms))
+    shared = reports.expected_among(likely)
+    return shared / (likely.sum() + len(terms) - named.sum() + reports.expected_terms - shared)
+
+
 def bm25(reports: Reports, query: Ints) -> Floats:
     """Robertson and Zaragoza (2009), with a word's frequency at 1."""
     damping = 1 + _K1 * (1 - _B + _B * reports.lengths * reports.written / reports.lengths.sum())

@@ -65,8 +65,8 @@ def search(
         Option(
             "--method",
             metavar="NAME",
-            help="choi, jimenez, spanier, zhang, bm25, jaccard or random; a part: choi-terms, choi-image, "
-            "jimenez-terms, jimenez-image, zhang-tfidf, zhang-plsa, zhang-bovw or zhang-feedback; or all. "
+            help="choi, jimenez, spanier, zhang, bm25, jaccard, expected-jaccard or random; a part: choi-terms, "
+            "choi-image, jimenez-terms, jimenez-image, zhang-tfidf, zhang-plsa, zhang-bovw or zhang-feedback; or all. "
             "May be repeated. Default: jimenez.",
         ),
     ] = None,
