@@ -32,6 +32,8 @@ benchmark: .venv/dev.done .venv-peers/done
 	$(BIN)/python -m benchmarks.annotation
 	$(BIN)/python -m benchmarks.annotation_coverage
 	$(BIN)/python -m benchmarks.kernel_sums
+	$(BIN)/python -m benchmarks.baselines
+	$(BIN)/python -m benchmarks.case_index
 
 lock: .venv/base.done
 	$(BIN)/pip install -q uv

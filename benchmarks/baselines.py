@@ -68,8 +68,14 @@ def terms(work: Path) -> None:
     qrels, findings = lesanet(work), work / "findings.csv"
     built = fairmark.build_index(findings, ontology=DATA / "lesanet/lesion_ontology_181022.csv", out=work / "index")
     print(f"{len(built.table)} lesions, of which {len(qrels)} have a relevant one", *built.problems, sep="\n")
-    fairmark.search(work / "index", findings, methods="all", out=work / "runs")
+    found = fairmark.search(work / "index", findings, methods="all", out=work / "runs")
     _ranked(qrels, work / "runs", "jaccard")
+    print("With the cases that do not match listed last, where a run leaves them out:")
+    for method in ("expected-jaccard", "jaccard"):
+        run = {topic: dict.fromkeys(set(built.table["case"]) - {topic}, 0.0) for topic in built.table["case"]}
+        for topic, case, score in found.table.filter(method=method)["topic", "document", "score"].rows():
+            run[topic][case] = score
+        print(method, f"{fairmark.score_retrieval(qrels, run, metrics='map').value('map'):.3f}")
 
 
 def textured(work: Path, scans: list[Path], seed: int) -> dict[str, dict[str, int]]:

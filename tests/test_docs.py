@@ -8,6 +8,7 @@ import typer
 
 from fairmark import run_experiment
 from fairmark.baselines.annotation.catalogue import MODELS
+from fairmark.baselines.retrieval.methods import METHODS
 from fairmark.cli.main import app
 from fairmark.compat.evaluate_segmentation import call, codes
 from fairmark.compat.trec_eval.call import FLAGS
@@ -88,7 +89,9 @@ def test_the_labels_example_reads():
     ("names", "manual"),
     [(f"{verb} {task}", task) for verb in ("score", "check") for task in ("retrieval", "detection", "annotation")]
     + [("pool", "pooling"), ("fuse", "pooling"), ("sample", "sampling"), ("describe", "descriptors")]
-    + [("baseline annotation", "models"), ("experiment", "experiments")],
+    + [("baseline annotation", "models"), ("experiment", "experiments")]
+    + [(f"baseline {name}", "baselines") for name in ("segmentation", "consensus", "detection")]
+    + [(f"baseline retrieval {name}", "case-retrieval") for name in ("index", "search")],
 )
 def test_every_option_of_the_other_commands_is_documented(names, manual):
     found = typer.main.get_command(app)
@@ -156,3 +159,12 @@ def test_the_examples_of_models_and_experiments_run():
     assert "5 cells" in run_experiment(write("first.toml", first), dry_run=True).text()
     write("mine.py", *blocks("docs/experiments.md", "python"))
     assert f1_of(run(own)) == {"nearest-mean+bands": 1, "logistic+bands": 1, "svm+bands": 1}
+
+
+def test_the_methods_and_limits_of_the_medical_baselines_are_documented():
+    assert [name for name in METHODS if f"`{name}`" not in page("docs/case-retrieval.md")] == []
+    pages = {"baselines": ("SCAN_VOXELS", "WORKING_VOXELS"), "case-retrieval": ("TERMS", "DEPTH", "FINDINGS")}
+    for manual, names in pages.items():
+        assert [
+            name for name in names if f"| {getattr(limits, f'MAX_{name}'):,} |" not in page(f"docs/{manual}.md")
+        ] == []

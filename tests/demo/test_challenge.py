@@ -8,29 +8,39 @@ import polars as pl
 from tests.support import command, write
 
 
-def test_the_demo_says_it_is_synthetic_and_its_own_command_repeats_its_scores():
-    result = command("demo", "--out", "demo")
+def test_the_demo_has_a_baseline_in_every_task_and_its_own_commands_repeat_it():
+    result = command("demo", "--out", "my demo")
     assert (result.exit_code, result.stderr) == (0, "")
     assert "synthetic" in result.stdout.splitlines()[0]
-    stored = Path("demo/segmentation/result/scores.csv")
-    scores = pl.read_csv(stored)
+    stored = {task: Path(f"my demo/{task}/result/scores.csv") for task in ("segmentation", "detection", "retrieval")}
+
+    def means(task, metric):
+        return dict(pl.read_csv(stored[task]).filter(metric=metric).group_by("algorithm").agg(pl.mean("value")).rows())
+
+    scores = pl.read_csv(stored["segmentation"])
     assert (set(scores["modality"]), scores["target"].n_unique()) == ({"CT", "MR"}, 6)
     assert set(scores["status"]) == {"ok", "absent", "spurious", "missed"}
-    dice = dict(scores.filter(metric="dice").group_by("algorithm").agg(pl.mean("value")).rows())
-    assert 1 > min(dice["careful"], dice["rival"]) > dice["hasty"] > dice["rough"] > 0.5
+    dice, found, precisions = means("segmentation", "dice"), means("detection", "recall"), means("retrieval", "map")
+    assert 1 > min(dice["careful"], dice["rival"]) > dice["multi-atlas"] > dice["rough"] > 0.5
+    assert found["careful"] > found["blobs"] > 0.5
+    assert precisions["jimenez"] > 0.6 > 0.3 > precisions["random"]
 
     def printed(name):
         words = shlex.split(re.search(rf"  fairmark ({name} .*)", result.stdout.replace("\\\n", ""))[1])
         return [path for word in words for path in sorted(glob.glob(word)) or [word]]  # noqa: PTH207
 
-    again = command(*printed("score"), "--format", "csv")
-    assert sorted(again.stdout.splitlines()) == sorted(stored.read_text().splitlines())
+    for baseline in ("segmentation", "detection", "retrieval index", "retrieval search"):
+        assert command(*printed(f"baseline {baseline}")).exit_code == 0
+    for task, path in stored.items():
+        again = command(*printed(f"score {task}"), "--format", "csv")
+        assert sorted(again.stdout.splitlines()) == sorted(path.read_text().splitlines())
     assert "modality: MR" in command(*printed("rank")).stdout
-    assert "cannot tell them apart" in Path(result.stdout.split()[-1]).read_text(encoding="utf-8")
+    reports = [Path(line.strip()).read_text(encoding="utf-8") for line in result.stdout.splitlines()[-4:]]
+    entries = ("multi-atlas", "blobs", "spanier", "mbrm+eh")
+    assert [name for name, report in zip(entries, reports, strict=True) if name not in report] == []
 
-    f1 = dict(pl.read_csv("demo/annotation/scenes-results/cells.csv")["algorithm", "f1"].rows())
+    f1 = dict(pl.read_csv("my demo/annotation/scenes-results/cells.csv")["algorithm", "f1"].rows())
     assert f1["svm+ch"] > 0.7 > 0.3 > f1["commonest"]
-    assert "mbrm+eh" in Path(result.stdout.split()[-2]).read_text(encoding="utf-8")
     assert "0 folds left" in command(*printed("experiment"), "--dry-run").stdout
 
 

@@ -30,6 +30,7 @@ def detect(
     labels: int | Iterable[int] = (),
     diameters: Sequence[float] = (8, 32),
     contrast: str = "both",
+    min_score: float = 4,
     top: int = 50,
     site: str | None = None,
     out: PathLike | None = None,
@@ -44,6 +45,7 @@ def detect(
         labels: Those of the masks that are the organ. By default all.
         diameters: Of the smallest and the largest lesion, in mm.
         contrast: Whether lesions are "dark" or "bright" against the organ, or "both".
+        min_score: That of the faintest mark, in units of the organ's noise.
         top: The most marks in a scan.
         site: A name, such as "liver", for a column `site`.
         out: A CSV file to write the submission to.
@@ -53,7 +55,7 @@ def detect(
     Raises:
         InputError: No scan can be searched. One among others is issued as InputWarning, and kept in `problems`.
     """
-    rules, pool = _rules(labels, diameters, contrast, top), workers(jobs, progress)
+    rules, pool = _rules(labels, diameters, contrast, top, min_score), workers(jobs, progress)
     if rules.labels and masks is None:
         raise InputError("--label is a label of the masks, and there are none.", "Add --masks DIR.")
     if out is not None:
@@ -87,11 +89,13 @@ def detect(
     return output(table, problems)
 
 
-def _rules(labels: int | Iterable[int], diameters: Sequence[float], contrast: str, top: int) -> Rules:
+def _rules(labels: int | Iterable[int], diameters: Sequence[float], contrast: str, top: int, min_score: float) -> Rules:
     chosen = list(labels) if isinstance(labels, Iterable) else [labels]
     for label in chosen:
         check_whole("--label", label)
     check_whole("--top", top)
+    if not 0 <= min_score < np.inf:
+        raise InputError(f"--min-score cannot be {min_score}.", "Give a number of 0 or more.")
     if contrast not in SIGNS:
         raise InputError(f"--contrast cannot be '{contrast}'.", f"Choose among {some(SIGNS)}.")
     sizes = np.ravel(diameters).astype(float)
@@ -100,4 +104,4 @@ def _rules(labels: int | Iterable[int], diameters: Sequence[float], contrast: st
             f"--diameters cannot be {','.join(f'{size:g}' for size in sizes)}.",
             f"Give the smallest and the largest in mm, such as 8,32: at most {_WIDEST} times as large, and 1,000.",
         )
-    return Rules((sizes[0], sizes[-1]), contrast, chosen, top)
+    return Rules((sizes[0], sizes[-1]), contrast, chosen, top, min_score)

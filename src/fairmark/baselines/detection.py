@@ -23,7 +23,6 @@ SIGNS = {"dark": (1,), "bright": (-1,), "both": (1, -1)}  # of the Laplacian at 
 _DIAMETER = 2 * math.sqrt(3)  # of the ball that a Gaussian answers most, in its standard deviations
 _SCALES_AN_OCTAVE = 3
 _VOXELS_ACROSS = 5  # the smallest lesion, unless the scan is coarser
-_LEAST_SCORE = 1.0
 _MAD = 1.4826  # a normal distribution's standard deviation, in its median absolute deviations
 
 
@@ -33,6 +32,7 @@ class Rules:
     contrast: str
     labels: Collection[int]  # none for all of a mask's
     top: int
+    min_score: float
 
 
 def find_blobs(volume: Volume, mask: Volume | None, rules: Rules) -> Floats:
@@ -92,13 +92,13 @@ def _peaks(values: Values, inside: Flags, grid: Grid, rules: Rules) -> Iterator[
         noise = max(_MAD * np.median(sizes), sizes.max() / 1e3) or np.inf
         for sign in SIGNS[rules.contrast]:
             answer = sign * laplacian
-            is_peak = inside & (answer > _LEAST_SCORE * noise) & (answer == ndimage.maximum_filter(answer, 3))
+            is_peak = inside & (answer > rules.min_score * noise) & (answer == ndimage.maximum_filter(answer, 3))
             for other in filter(None, (before, after)):
                 is_peak &= answer >= sign * other[1]
             voxels = np.argwhere(is_peak)
             scores = 3 * np.linalg.eigvalsh(sign * _hessians(smooth, voxels + 1))[:, 0] / noise
             places = (voxels + _off_centre(answer, voxels)) * grid.spacing + grid.origin
-            yield np.column_stack([places, np.full(len(places), diameter), scores])[scores > _LEAST_SCORE]
+            yield np.column_stack([places, np.full(len(places), diameter), scores])[scores > rules.min_score]
         before, now = now, after
 
 

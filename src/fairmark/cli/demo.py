@@ -1,8 +1,7 @@
 """`fairmark demo`."""
 
-import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,49 +10,51 @@ from fairmark.cli.options import Format
 from fairmark.cli.running import one_thread_each, print_text, progress_bar, tell, user_errors
 from fairmark.core.errors import plain
 
+if TYPE_CHECKING:
+    from fairmark.core.scores import Scores
+
 
 def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to put the challenge.")] = Path("fairmark-demo"),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to put its files.")] = Path("fairmark-demo"),
 ) -> None:
-    """Score and rank a small synthetic challenge, and run an annotation experiment on drawn pictures."""
+    """Try all four tasks on made-up data: run a baseline for each, and score and rank it beside other entries."""
     one_thread_each()
-    from fairmark.cli.printing import print_scores
-    from fairmark.demo.challenge import NOTICE, make_challenge
-    from fairmark.demo.scenes import make_experiment
-    from fairmark.experiments.schedule import FITTING
+    from fairmark.demo.folder import NOTICE, claim
+    from fairmark.demo.tour import STOPS
 
     with user_errors():
-        challenge = make_challenge(out)
-        typer.echo(f"{NOTICE}\n")
-        scores = fairmark.score_segmentation(
-            challenge.truth,
-            challenge.submissions,
-            labels=challenge.labels,
-            cases=challenge.cases,
-            out=challenge.result,
-            images=challenge.images,
-        )
-        verdict = fairmark.rank(scores).verdict
-    tell(scores.problems)
-    print_scores(scores, Format.table)
-    truth, labels, cases, submissions, result = (
-        plain(shlex.quote(str(path)))
-        for path in (
-            challenge.truth,
-            challenge.labels,
-            challenge.cases,
-            challenge.submissions[0].parent,
-            challenge.result,
-        )
-    )
-    typer.echo(
-        f"\n{verdict}\n\n"
-        "To score it yourself, by modality, and to rank it under Anatomy3's rules:\n"
-        f"  fairmark score segmentation {truth} {submissions}/* \\\n"
-        f"      --labels {labels} --cases {cases} --by modality\n"
-        f"  fairmark rank {result} --by modality --tie 0.01 --cutoff 0.6\n\n"
-        "Now an annotation experiment: four models learn the words of small drawn scenes.\n"
-    )
+        claim(out)
+    typer.echo(NOTICE)
+    for stop in STOPS:
+        _heading(stop.task, stop.story)
+        with user_errors(), progress_bar("Running the baseline", "scans", then="Scoring") as progress:
+            scores = stop.run(out / stop.task, progress)
+            verdict = fairmark.rank(scores).verdict
+        tell(scores.problems)
+        _print(stop.task, scores)
+        typer.echo(f"\n{verdict}\n\nTo do it yourself:")
+        typer.echo("\n".join(f"  fairmark {command}" for command in stop.commands_in(out / stop.task)))
+    reports = {stop.task: out / stop.task / "result/report.html" for stop in STOPS} | {"annotation": _annotation(out)}
+    typer.echo("\nOpen the reports:\n" + "\n".join(f"  {plain(str(path))}" for path in reports.values()))
+
+
+def _heading(task: str, story: str) -> None:
+    typer.echo(f"\n{typer.style(f'{task.capitalize()}:', bold=True)} {story}\n")
+
+
+def _print(task: str, scores: "Scores") -> None:
+    from fairmark.cli import printing
+
+    own = {"detection": printing.print_detections, "retrieval": printing.print_runs}
+    own.get(task, printing.print_scores)(scores, Format.table)
+
+
+def _annotation(out: Path) -> Path:
+    from fairmark.demo.scenes import make_experiment
+    from fairmark.demo.tour import quoted
+    from fairmark.experiments.schedule import FITTING
+
+    _heading("annotation", "four models learn the words of small drawn scenes.")
     with user_errors(), progress_bar("Fitting", "folds") as bar:
         file = make_experiment(out)
         experiment = fairmark.run_experiment(
@@ -62,7 +63,6 @@ def demo(
             progress=lambda stage, done, total, _: bar(done, total) if bar and stage == FITTING else None,
         )
     print_text(experiment.text())
-    typer.echo(
-        f"\nTo change it, edit its file and run:\n  fairmark experiment {plain(shlex.quote(str(file)))}\n\n"
-        f"Open the reports:\n  {plain(str(experiment.report))}\n  {plain(str(challenge.result / 'report.html'))}"
-    )
+    typer.echo(f"\nTo change it, edit its file and run:\n  fairmark experiment {quoted(file)}")
+    assert experiment.report
+    return experiment.report

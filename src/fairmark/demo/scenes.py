@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from fairmark.demo.challenge import writing_to
+from fairmark.demo.folder import writing_to
 
 _SCENES = 120
 _SIZE = (96, 64)

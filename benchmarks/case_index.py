@@ -1,0 +1,69 @@
+"""A query by terms against loading the index, at VISCERAL's size and at ten times that, over all of RadLex."""
+
+import gzip
+import statistics
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import fairmark
+from benchmarks.measure import use_two_cores
+from fairmark.baselines.retrieval.index import Index, Query
+from fairmark.baselines.retrieval.methods import TERMS, chosen
+from fairmark.baselines.retrieval.reports import numbered
+from fairmark.formats.cases.layout import read_cases
+
+RADLEX = Path(__file__).parents[2] / "shared/data/radlex/radlex.csv.gz"
+SIZES = (2_311, 23_110)
+TERMS_A_SIDE = 1_000
+ROUNDS = 5
+
+
+def write_findings(path: Path, cases: int, seed: int) -> Path:
+    """About 20 made-up findings a case, half of them negated. A term's frequency falls with its rank."""
+    ids = [line.rsplit(",", 2)[1] for line in gzip.decompress(RADLEX.read_bytes()).decode().splitlines()]
+    sides = np.random.default_rng(0).choice(ids, (2, TERMS_A_SIDE), replace=False)
+    random, shares = np.random.default_rng(seed), 1 / np.arange(1, TERMS_A_SIDE + 1)
+    owners = np.repeat(np.arange(cases), random.integers(1, 40, cases))
+    anatomy, pathology = (random.choice(side, len(owners), p=shares / shares.sum()) for side in sides)
+    rows = zip(owners, anatomy, pathology, random.integers(0, 2, len(owners)), strict=True)
+    path.write_text(
+        "case,anatomy_id,pathology_id,negated\n" + "".join(f"{seed}_{c},{a},{p},{n}\n" for c, a, p, n in rows)
+    )
+    return path
+
+
+def seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:
+    started = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - started
+
+
+def measured(work: Path, cases: int) -> dict[str, float]:
+    findings, folder = write_findings(work / "cases.csv", cases, 1), work / "index"
+    times = {"building": seconds(fairmark.build_index, findings, ontology=RADLEX, out=folder)}
+    times["loading"] = statistics.median(seconds(Index, folder) for _ in range(ROUNDS))
+    index, topics = Index(folder), read_cases(write_findings(work / "topics.csv", 30, 2))[0]
+    asked = numbered({name: topic.findings for name, topic in topics.items()}, index.ontology, None)[0]
+    queries = [Query(name, asked[asked[:, 0] == number, 1:]) for number, name in enumerate(topics)]
+    for name, method in chosen(["all"], {TERMS}, "").items():
+        times[name] = statistics.mean(seconds(index.answer, query, {name: method}, 300, 0) for query in queries)
+    return times
+
+
+if __name__ == "__main__":
+    use_two_cores()
+    warnings.simplefilter("error", fairmark.InputWarning)
+    warnings.filterwarnings("ignore", ".*parents that it does not list")
+    with tempfile.TemporaryDirectory() as folder:
+        measured(Path(folder), 100)  # so that no import is timed
+        small, large = (measured(Path(folder), size) for size in SIZES)
+    print(f"{'ms':18}{SIZES[0]:>9,}{'of loading':>12}{SIZES[1]:>9,}{'growth':>8}")
+    for name, own in small.items():
+        print(
+            f"{name:18}{1e3 * own:9.1f}{own / small['loading']:12.3f}{1e3 * large[name]:9.1f}{large[name] / own:8.1f}"
+        )

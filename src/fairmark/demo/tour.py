@@ -1,0 +1,97 @@
+"""The demo's stops. Each makes its data, runs its baseline and scores it, and gives the commands that do the same."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import fairmark
+from fairmark.core.errors import plain
+from fairmark.core.parallel import Progress
+from fairmark.core.scores import Scores
+from fairmark.demo.livers import make_livers
+from fairmark.demo.organs import make_organs
+from fairmark.demo.reports import make_reports
+
+_VOXELS = 30_000  # far fewer than usual, for speed
+_RUNS = "jimenez,choi,zhang,spanier,random"
+
+
+@dataclass(frozen=True)
+class Stop:
+    task: str
+    story: str
+    run: Callable[[Path, Progress | None], Scores]
+    commands: Sequence[str]  # in which @ is the stop's folder, and | breaks the line
+
+    def commands_in(self, home: Path) -> list[str]:
+        return [command.replace("|", "\\\n     ").replace("@", quoted(home)) for command in self.commands]
+
+
+def quoted(path: Path) -> str:
+    return plain(shlex.quote(str(path)))
+
+
+def _entries(home: Path) -> list[Path]:
+    return sorted((home / "submissions").iterdir())
+
+
+def _segmentation(home: Path, progress: Progress | None) -> Scores:
+    make_organs(home)
+    scans, atlases, out = home / "images", home / "atlases", home / "submissions/multi-atlas"
+    fairmark.segment(
+        scans, images=atlases / "images", labels=atlases / "labels", voxels=_VOXELS, out=out, progress=progress
+    )
+    labels, cases = home / "labels.toml", home / "cases.csv"
+    return fairmark.score_segmentation(
+        home / "truth", _entries(home), labels=labels, cases=cases, out=home / "result", images=scans
+    )
+
+
+def _detection(home: Path, progress: Progress | None) -> Scores:
+    make_livers(home)
+    fairmark.detect(home / "images", masks=home / "masks", out=home / "submissions/blobs.csv", progress=progress)
+    return fairmark.score_detection(home / "truth.csv", _entries(home), out=home / "result")
+
+
+def _retrieval(home: Path, progress: Progress | None) -> Scores:
+    make_reports(home)
+    fairmark.build_index(home / "cases", ontology=home / "ontology.csv", out=home / "index", progress=progress)
+    fairmark.search(home / "index", home / "topics", methods=_RUNS, out=home / "submissions")
+    return fairmark.score_retrieval(home / "qrels.txt", _entries(home), out=home / "result")
+
+
+STOPS = (
+    Stop(
+        "segmentation",
+        "four entrants and the multi-atlas baseline outline six organs.",
+        _segmentation,
+        (
+            "baseline segmentation @/images | --images @/atlases/images --labels @/atlases/labels | "
+            f"--voxels {_VOXELS} --out @/submissions/multi-atlas",
+            "score segmentation @/truth @/submissions/* | --labels @/labels.toml --cases @/cases.csv --by modality",
+            "rank @/result --by modality --tie 0.01 --cutoff 0.6",
+        ),
+    ),
+    Stop(
+        "detection",
+        "two entrants and the blob detector mark lesions in livers.",
+        _detection,
+        (
+            "baseline detection @/images | --masks @/masks --out @/submissions/blobs.csv",
+            "score detection @/truth.csv @/submissions/*",
+        ),
+    ),
+    Stop(
+        "retrieval",
+        "the methods of VISCERAL's four teams find like cases, by report and by image.",
+        _retrieval,
+        (
+            "baseline retrieval index @/cases | --ontology @/ontology.csv --out @/index",
+            f"baseline retrieval search @/index @/topics | --method {_RUNS} --out @/submissions",
+            "score retrieval @/qrels.txt @/submissions/*",
+        ),
+    ),
+)
