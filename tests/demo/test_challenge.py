@@ -42,6 +42,8 @@ def test_the_demo_has_a_baseline_in_every_task_and_its_own_commands_repeat_it():
     f1 = dict(pl.read_csv("my demo/annotation/scenes-results/cells.csv")["algorithm", "f1"].rows())
     assert f1["svm+ch"] > 0.7 > 0.3 > f1["commonest"]
     assert "0 folds left" in command(*printed("experiment"), "--dry-run").stdout
+    for verb in ("rank", "report"):
+        assert "Give one collection's" in command(verb, "my demo/annotation/scenes-results").stderr
 
 
 def test_the_demo_leaves_other_folders_alone():

@@ -14,7 +14,7 @@ from fairmark.api.arguments import PathLike, workers
 from fairmark.api.baselines import BaselineOutput, check_seed, lost, nothing_done, output
 from fairmark.baselines.retrieval.index import store_findings
 from fairmark.baselines.retrieval.methods import BOTH, IMAGE, TERMS, inputs_of
-from fairmark.baselines.retrieval.reports import numbered
+from fairmark.baselines.retrieval.numbering import numbered
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Progress
 from fairmark.formats.cases.index import check_destination, write_index
@@ -89,7 +89,8 @@ def build_index(
                 raise nothing_done("No case can be indexed.", problems)
             raise InputError(f"{cases} holds nothing for --input {input}.", "Leave that out.")
         store_findings(findings, len(names), terms, append, seed)
-        return {"ontology": ontology and Path(ontology).name, "seed": int(seed), "scans": scans, "cases": names}
+        sources = {"source": Path(cases).resolve().name, "ontology": ontology and Path(ontology).name}
+        return {**sources, "seed": int(seed), "scans": scans, "cases": names}
 
     write_index(Path(out), terms, fill)
     counts, has_scan = np.bincount(findings[:, 0], minlength=len(names)), np.isin(np.arange(len(names)), described)

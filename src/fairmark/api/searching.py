@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from fairmark.api.arguments import PathLike, texts, workers
 from fairmark.api.baselines import BaselineOutput, check_seed, check_whole, lost, nothing_done, output
 from fairmark.baselines.retrieval.index import Index, Query
 from fairmark.baselines.retrieval.methods import BOTH, IMAGE, METHODS, PARTS, TERMS, Method, chosen, inputs_of
-from fairmark.baselines.retrieval.reports import numbered
+from fairmark.baselines.retrieval.numbering import numbered
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Progress
 from fairmark.formats.cases.layout import Case, read_cases
@@ -32,6 +33,7 @@ def search(
     methods: str | Iterable[str] = "jimenez",
     input: str = BOTH,
     depth: int = 300,
+    skip_own: bool | None = None,
     out: PathLike | None = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -45,6 +47,8 @@ def search(
         methods: choi, jimenez, spanier, zhang, bm25, jaccard, expected-jaccard or random; a part; or "all".
         input: "terms" or "image" to use only that of each topic.
         depth: The most cases for a topic.
+        skip_own: Whether a topic leaves out the case of its own name. By default it does, with a warning if the
+            topics are not the cases themselves.
         out: A file that ends in .txt, for one method; or a folder, which gets one for each.
         seed: Of the method random.
         jobs: How many threads to work with.
@@ -56,7 +60,7 @@ def search(
     inputs, pool = inputs_of(input), workers(jobs, progress)
     check_whole("--depth", depth)
     check_seed(seed)
-    asked, problems = read_cases(Path(topics))
+    asked, problems = read_cases(Path(topics), of_topics=True)
     known = Index(Path(index))
     lacking = _lacking(known, asked, index, topics)
     if input != BOTH and input in lacking:
@@ -68,13 +72,15 @@ def search(
     halved = [name for name, way in ways.items() if way != METHODS[name]]
     if input == BOTH and halved and any(c.scan for c in asked.values()) and any(c.findings for c in asked.values()):
         problems.append(Problem("warning", f"{some(halved)} can use only one input, as {why}.", "Add the other."))
+    if skip_own is None and Path(topics).resolve().name != known.record["source"]:
+        problems += _namesakes(asked, known)
     listed = {name: case.findings if TERMS in used else [] for name, case in asked.items()}
     findings, strays = numbered(listed, known.ontology, f"The index {index}")
     own = dict(zip(asked, np.split(findings[:, 1:], findings[:, 0].searchsorted(range(1, len(asked)))), strict=True))
 
     def answer(name: str) -> tuple[list[pl.DataFrame], list[Problem]]:
         query, met = _query(name, asked[name], own[name], used, known)
-        runs = known.answer(query, ways, depth, seed).items()
+        runs = known.answer(replace(query, skips_own=skip_own is not False), ways, depth, seed).items()
         return [
             run.select(pl.lit(way).alias("method"), pl.lit(name).alias("topic"), pl.all()) for way, run in runs
         ], met
@@ -87,9 +93,7 @@ def search(
         if any(problem.level == "invalid" for problem in problems):
             raise nothing_done("No topic could be answered.", problems)
         raise InputError(f"No case of {index} matches any topic.", "Check that both name their terms alike.")
-    for way, path in files.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_file(path, partial(write_run, run=table.filter(method=way), tag=way))
+    problems += _write(table, files)
     answered = set(table["method", "topic"].unique().rows())
     for way in ways:
         if blank := [name for name in asked if (way, name) not in answered]:
@@ -126,6 +130,30 @@ def _files(out: PathLike | None, methods: Mapping[str, Method], inputs: list[Pat
     if not (home := next(place for place in (path, *path.absolute().parents) if place.exists())).is_dir():
         raise InputError(f"--out {out}: {home} is a file.", "Name a folder, or a file that ends in .txt.")
     return {name: path / f"{name}.txt" for name in methods}
+
+
+def _write(table: pl.DataFrame, files: Mapping[str, Path]) -> list[Problem]:
+    """An empty file is no run, and would stop the scoring of the others."""
+    problems = []
+    for way, path in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if len(run := table.filter(method=way)):
+            write_file(path, partial(write_run, run=run, tag=way))
+        else:
+            path.unlink(missing_ok=True)
+            problems.append(Problem("warning", f"{way} finds nothing, so there is no {path}.", "Check the terms."))
+    homes = {path.parent for way, path in files.items() if path.name == f"{way}.txt"}
+    if old := [own for home in homes for way in METHODS if way not in files and (own := home / f"{way}.txt").exists()]:
+        cause = f"An earlier search has left {some(old, 3)}."
+        problems.append(Problem("warning", cause, "Delete those if the index or the topics have changed."))
+    return problems
+
+
+def _namesakes(asked: Mapping[str, Case], index: Index) -> list[Problem]:
+    shared = index.cases.filter(index.cases.is_in(list(asked))).to_list()
+    cause = f"The case of its own name is left out for {count(len(shared), 'topic')}: {some(shared, 3)}."
+    mend = "Pass --keep-own if they are only named alike, and --skip-own if they are the same."
+    return [Problem("warning", cause, mend)] * bool(shared)
 
 
 def _query(name: str, topic: Case, findings: Any, used: set[Any], index: Index) -> tuple[Query, list[Problem]]:

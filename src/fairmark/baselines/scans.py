@@ -132,7 +132,9 @@ class Scan:
 
     def levelled(self) -> Scan:
         """From 0 to 1 between the extreme percentiles, since an MR's numbers mean nothing."""
-        known = self.values[self.seen]
+        if not len(known := self.values[self.seen]):
+            cause = f"{self.name} is thinner than the {self.grid.spacing.max():.3g} mm at which it is worked on."
+            raise InputError(cause, "Check its header's spacing, or ask for more detail.")
         low, high = np.quantile(known[:: 1 + len(known) // 1_000_000], [0.005, 0.995])
         low, high = (low, high) if high > low else (known.min(), known.max())
         if not high > low:

@@ -76,7 +76,7 @@ def test_fusions_are_those_of_their_parts(gallery):
     scores = {name: dict(own["document", "score"].rows()) for (name,), own in table.group_by("method")}
 
     def scaled(part, case):
-        low, high = min(scores[part].values()), max(scores[part].values())
+        low, high = min(scores[part].values()) * part.endswith("image"), max(scores[part].values())
         return (scores[part].get(case, low) - low) / (high - low)
 
     expected = {c: 0.7 * scaled("jimenez-terms", c) + 0.3 * scaled("jimenez-image", c) for c in scores["jimenez"]}
@@ -109,3 +109,21 @@ def test_a_broken_scan_and_a_failed_registration_are_reported_and_threads_change
     assert "1 scan could not be registered to the reference: noise" in said(done)
     files = [{path.name: path.read_bytes() for path in Path(f"index{jobs}").rglob("*.*")} for jobs in (1, 2)]
     assert files[0] == files[1]
+
+
+def test_a_box_outside_an_oblique_scan_is_refused_and_a_tiny_one_is_reported(gallery):
+    turned = np.array([[0.8, -0.6, 0, 0], [0.6, 0.8, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
+    for name in "pqr":
+        save(f"topics/{name}.nii", nibabel.load(gallery[0] / "cases/c0.nii").get_fdata(), turned)
+    write_boxes("topics/boxes.csv", {"p": [29, 10, 10, 33, 16, 16], "r": [12, 12, 12, 14, 14, 14]})
+    write_boxes("topics/q_box.csv", {"q": [18, 35, 10, 21, 38, 16]}, "topic,r0,a0,s0,r1,a1,s1")
+    done = ask(gallery, "topics", "zhang-bovw")
+    assert (said(done).count("the box lies outside"), set(done.table["topic"])) == (2, {"r"})
+    assert "The box of r is 4.2 mm long" in said(done)
+    assert done.table["score"].n_unique() > 5
+
+
+def test_a_spacing_larger_than_the_scans_is_refused():
+    textured("cases", 1)
+    with pytest.raises(fairmark.InputError, match="thinner than the 500 mm"):
+        fairmark.build_index("cases", out="index", spacing=500)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import fairmark
 from benchmarks.baselines import lesanet
 from fairmark.baselines.retrieval import aspects
-from fairmark.baselines.retrieval.methods import TERMS, chosen
+from fairmark.baselines.retrieval.methods import METHODS, TERMS, chosen
 from tests.cases import findings, found, indexed
 from tests.support import command, said, write
 
@@ -189,3 +189,27 @@ def test_the_best_method_beats_jaccard_on_real_lesions(data):
     scores = fairmark.score_retrieval(qrels, sorted(Path("runs").iterdir()), metrics="map")
     assert (len(built.table), fairmark.rank(scores).comparisons()["better"][0]) == (237, "expected-jaccard")
     assert scores.value("map", algorithm="expected-jaccard") > 0.37
+
+
+def test_a_topic_that_is_only_named_like_a_case_may_find_it():
+    indexed(q="L Y", b="L T")
+    with pytest.warns(fairmark.InputWarning, match="own name is left out for 1 topic: q"):
+        assert list(found("L Y", "jaccard")) == ["b"]
+    assert [list(found("L Y", "jaccard", skip_own=skip)) for skip in (True, False)] == [["b"], ["q", "b"]]
+
+
+@pytest.mark.filterwarnings("ignore::fairmark.InputWarning")
+def test_no_empty_run_is_written_and_earlier_runs_are_named():
+    indexed(a="LL -")
+    fairmark.search("index", findings("topics.csv", q="LL -"), methods="bm25,jaccard", out="runs")
+    done = fairmark.search("index", findings("topics.csv", q="K -"), methods="spanier,jaccard", out="runs")
+    assert sorted(path.stem for path in Path("runs").iterdir()) == ["bm25", "spanier"]
+    assert "jaccard finds nothing" in said(done)
+    assert "An earlier search has left runs/bm25.txt" in said(done)
+
+
+def test_fusions_by_hand():
+    parts = {"terms": np.array([1, 1, 0.5, 0]), "image": np.array([0.2, 0.6, 0.2, 0.4])}
+    choi, jimenez = (METHODS[m].fused({f"{m}-{way}": own for way, own in parts.items()}) for m in ("choi", "jimenez"))
+    assert choi == near(0.7 * np.array([3.5, 3.5, 2, 1]) + 0.3 * np.array([1.5, 4, 1.5, 3]))
+    assert jimenez == near([0.7, 1, 0.35, 0.15])

@@ -37,7 +37,7 @@ def test_findings_read_however_they_were_saved(text):
     "names",
     [
         ("a.nii.gz", "a_mask.nii.gz", "a_roi.nii.gz", "a.csv"),
-        ("a/ct.nii.gz", "a/mask.nii.gz", "a/box.nii.gz", "a/terms.csv"),
+        ("a/ct.nii.gz", "a/organ_mask.nii.gz", "a/box.nii.gz", "a/terms.csv"),
         ("volumes/a_0000.nii.gz", "masks/a.nii.gz", "rois/a.nii.gz", "terms/a.csv"),
     ],
 )
@@ -74,8 +74,34 @@ def test_a_faulty_row_or_file_is_left_out_and_named():
     assert [cause in problem.cause for cause, problem in zip(causes, problems, strict=True)] == [True] * 3
 
 
-def test_two_lists_for_one_case_are_refused():
-    write("cases/a.csv", PLAIN)
-    write("cases/a_terms.csv", PLAIN)
-    with pytest.raises(InputError, match="both give the findings of a"):
-        read()
+def test_a_fault_of_one_case_or_file_costs_only_that():
+    for name in ("a.csv", "a_terms.csv", "b.csv", "m\udcfcller.csv"):
+        write(f"cases/{name}", PLAIN)
+    write("cases/all.csv", "case,anatomy,pathology,negated\nc,x,y,0\n" + "d,x,y,0\n" * (MAX_FINDINGS + 1))
+    write("cases/metadata.csv", "case,modality,body_part\nb,CT,chest\n")
+    write("cases/boxes.csv", "i0,j0,k0,i1,j1,k1\n" + "1,1,1,2,2,2\n" * 2)
+    listed, problems = read()
+    assert {name: len(own) for name, own in listed.items()} == {"a": 0, "b": 2, "c": 1}
+    causes = ["both give the findings of a", "gives d more", "does not say whose", "is no list", "not UTF-8"]
+    assert [cause in problem.cause for cause, problem in zip(causes, problems, strict=True)] == [True] * 5
+
+
+def test_a_column_that_is_passed_over_is_named_if_one_is_lacking():
+    problems = read(write("all.csv", "subject,anatomy,disorder,negated\n1,x,y,0\n"))[1]
+    assert [problem.cause.split("'")[1::2] for problem in problems] == [
+        ["pathology", "subject", "disorder"],
+        ["case", "subject", "disorder"],
+    ]
+    with pytest.raises(InputError, match="is no list of findings"):
+        read(write("all.csv", "where,what,negated\nx,y,0\n"))
+
+
+def test_topics_go_by_their_own_column():
+    path = write("all.csv", "case,topic,anatomy,pathology,negated\nc9,t1,x,y,0\n")
+    assert [list(read_cases(path, of_topics=own)[0]) for own in (False, True)] == [["c9"], ["t1"]]
+
+
+def test_label_maps_are_no_cases():
+    for name in ("imagesTr/a_0000", "labelsTr/a", "a_seg"):
+        save(f"cases/{name}.nii.gz", CUBE)
+    assert {name: case.scan.name for name, case in read_cases(Path("cases"))[0].items()} == {"a": "a_0000.nii.gz"}

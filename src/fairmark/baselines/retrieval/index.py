@@ -20,9 +20,6 @@ from fairmark.core.combine import Floats, Ints
 from fairmark.formats.cases.index import damaged, read_index
 from fairmark.formats.cases.ontology import Ontology
 from fairmark.formats.features import Append
-from fairmark.formats.retrieval.batch import Batch
-from fairmark.fusion.methods import fused, votes
-from fairmark.fusion.rules import Rules
 
 if TYPE_CHECKING:
     from fairmark.baselines.retrieval.gallery import Gallery
@@ -37,6 +34,7 @@ class Query:
     name: str
     findings: Ints  # [finding, anatomy pathology negated]
     region: Region | None = None
+    skips_own: bool = True  # the case of its own name
 
 
 def store_findings(findings: Ints, cases: int, ontology: Ontology, append: Append, seed: int) -> None:
@@ -78,8 +76,8 @@ class Index:
         return self._gallery
 
     def answer(self, query: Query, methods: Mapping[str, Method], depth: int, seed: int) -> dict[str, pl.DataFrame]:
-        """For each method, `document`, `rank` and `score`. A case of the topic's own name is never among them."""
-        allowed = np.arange(len(self.cases)) != self._numbers.get(query.name, -1)
+        """For each method, `document`, `rank` and `score`."""
+        allowed = np.arange(len(self.cases)) != (self._numbers.get(query.name, -1) if query.skips_own else -1)
         scores = cache(lambda part: self._scores(part, query, allowed, seed) * allowed)
         return {name: self._ranked(method, scores, depth) for name, method in methods.items()}
 
@@ -96,18 +94,12 @@ class Index:
         return scores
 
     def _ranked(self, method: Method, scores: Callable[[str], Floats], depth: int) -> pl.DataFrame:
-        weights = {part: weight for part, weight in method.weights.items() if scores(part).any()}
-        if len(weights) > 1:
-            rules, runs = Rules.of(method.fusion, None, None, weights, None, 10), []
-            for part in weights:
-                found = np.flatnonzero(scores(part) > 0)
-                frame = pl.DataFrame({"document": self.cases[found], "value": _rounded(scores(part)[found])})
-                runs.append(votes(rules, part, Batch([""], np.zeros(len(found), np.intp), frame)))
-            table = fused(runs, rules)
-            found, values = self.cases.search_sorted(table["document"]).to_numpy(), table["score"].to_numpy()
+        parts = {part: scores(part) for part in method.weights if scores(part).any()}
+        found = np.flatnonzero(sum(parts.values(), np.zeros(len(self.cases))))
+        if len(parts) > 1:
+            values = method.fused({part: _rounded(own[found]) for part, own in parts.items()})
         else:
-            every = scores(next(iter(weights or method.weights)))
-            found, values = np.flatnonzero(every > 0), every[every > 0]
+            values = sum(parts.values(), np.zeros(len(self.cases)))[found]
         values = _rounded(values)
         kept = np.flatnonzero(values >= np.partition(values, -depth)[-depth]) if len(values) > depth else slice(None)
         found, values = found[kept], values[kept]

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
+from fairmark.core.combine import Floats
 from fairmark.core.errors import InputError, some, with_nearest
 from fairmark.core.names import bare
 
@@ -20,16 +23,36 @@ PARTS = {
 @dataclass(frozen=True)
 class Method:
     weights: Mapping[str, float]  # by part
-    fusion: str = "combsum"
+    by_rank: bool = False
 
     def on(self, inputs: Iterable[str]) -> Method:
         return Method(
-            {part: own for part, own in self.weights.items() if PARTS.get(part) in {*inputs, None}}, self.fusion
+            {part: own for part, own in self.weights.items() if PARTS.get(part) in {*inputs, None}}, self.by_rank
         )
+
+    def fused(self, parts: Mapping[str, Floats]) -> Floats:
+        """From each part's scores of the same cases, where 0 is no match."""
+        votes = [
+            self.weights[part] * (_points(own) if self.by_rank else _scaled(own, PARTS[part]))
+            for part, own in parts.items()
+        ]
+        return np.sum(votes, axis=0)
+
+
+def _points(scores: Floats) -> Floats:
+    """Borda's. Tied cases share theirs, where `fairmark fuse` follows a run's order: by terms, most cases tie."""
+    _, level, sizes = np.unique(scores, return_inverse=True, return_counts=True)
+    return (sizes.cumsum() - (sizes - 1) / 2)[level]
+
+
+def _scaled(scores: Floats, way: str) -> Floats:
+    """From 0 to 1. Every scan is somewhat like every other, so there the least like is taken as no match."""
+    low, high = scores[scores > 0].min() if way == IMAGE else 0, scores.max()
+    return ((scores - low) / (high - low)).clip(0) if high > low else scores / high
 
 
 METHODS = {
-    "choi": Method({"choi-terms": 0.7, "choi-image": 0.3}, "borda"),
+    "choi": Method({"choi-terms": 0.7, "choi-image": 0.3}, by_rank=True),
     "jimenez": Method({"jimenez-terms": 0.7, "jimenez-image": 0.3}),
     "zhang": Method(dict.fromkeys(("zhang-tfidf", "zhang-plsa", "zhang-bovw", "zhang-feedback"), 0.25)),
     **{part: Method({part: 1}) for part in (*PARTS, RANDOM)},

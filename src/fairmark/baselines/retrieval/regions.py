@@ -39,6 +39,10 @@ class Region:
         volume = open_volume(topic.scan)
         box, problems = _box(topic.box, volume)
         cells = Cells.read(volume, gallery.record["spacing"])
+        if (longest := np.ptp(box, axis=0).max()) < cells.grid.spacing[0] * 1.5:
+            cause = f"The box of {name} is {longest:.3g} mm long, and the index's cells {cells.grid.spacing[0]:.3g}."
+            mend = f"So it is searched mostly by its surroundings. Index with --spacing {longest / 8:.2g} or less."
+            problems.append(Problem("warning", cause, mend, case=name))
         inside, local = _under(cells.grid, box), cells.local()
         reach, organ = box + np.outer([-1, 1], np.ptp(box, axis=0)), np.zeros(cells.grid.shape, bool)
         if topic.mask:
@@ -67,14 +71,17 @@ def _box(given: Box | File | InputError, volume: Volume) -> tuple[Floats, list[P
         if not given.in_voxels and grid.known != "position":
             cause = f"{place}: the box is in mm, and {volume.name} states no position."
             raise InputError(cause, "Give it in voxels, under i0, j0, k0, i1, j1 and k1.")
-    cut, slack = np.clip(box, *whole), grid.spacing.max()
+    cut, last = np.clip(box, *whole), np.subtract(grid.shape, 1)
+    voxels = around(np.linalg.solve(grid.axes, (corners(box) - grid.origin).T).T)
+    if isinstance(given, Box) and given.in_voxels:  # the upright box around an oblique one is larger
+        voxels, cut = np.add(given.corners, [[-0.5], [0.5]]), extent(grid, np.clip(given.corners, 0, last))
     spans = ", ".join(f"{axis} {low:z.0f} to {high:z.0f}" for axis, low, high in zip("RAS", *whole, strict=True))
     where = f"{volume.name}, which has {' x '.join(map(str, grid.shape))} voxels and spans {spans} mm"
     mend = "Check its axes: i, j and k count voxels from 0; r, a and s, or l, p and s, are mm."
-    if (box[0] >= whole[1] - 1e-6).any() or (box[1] <= whole[0] + 1e-6).any():
+    if np.max([box[0] - whole[1], whole[0] - box[1], voxels[0] - last - 0.5, -0.5 - voxels[1]]) > -1e-6:
         raise InputError(f"{place}: the box lies outside {where}.", mend)
     doubt = Problem("warning", f"{place}: the box is cut, as it reaches past {where}.", mend)
-    return cut, [doubt] * bool(np.abs(cut - box).max() > slack)
+    return cut, [doubt] * bool(np.abs(cut - box).max() > grid.spacing.max())
 
 
 def _drawn(mask: Volume, volume: Volume) -> tuple[Floats, NDArray[Any], Grid]:
@@ -99,8 +106,8 @@ def _organ(mask: Volume, volume: Volume, cells: Grid) -> tuple[Flags, Floats]:
 
 
 def _under(cells: Grid, box: Floats) -> tuple[slice, ...]:
-    """Those of the box's core, and one at least."""
-    sizes = np.clip(np.rint(_CORE * np.ptp(box, axis=0) / cells.spacing), 1, cells.shape)
+    """Those of the box's core, and two a side at least: all scans have some cell like any one."""
+    sizes = np.clip(np.rint(_CORE * np.ptp(box, axis=0) / cells.spacing), 2, cells.shape)
     first = np.clip(
         np.rint((box.mean(axis=0) - cells.origin) / cells.spacing - (sizes - 1) / 2), 0, cells.shape - sizes
     )

@@ -5,58 +5,18 @@ Present and negated findings are two `Reports` that share nothing, so no method 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from fairmark.baselines.retrieval.numbering import NO_TERM
 from fairmark.core.combine import Floats, Ints
-from fairmark.core.errors import Problem, count, some
-from fairmark.formats.cases.findings import Finding
-from fairmark.formats.cases.ontology import Ontology, spelled
+from fairmark.formats.cases.ontology import Ontology
 
-NO_TERM = -1
 _WEAKEST_LINK = 1 / 8  # the share of their reports that two terms must have in common
 _FAINTEST_HINT = 1 / 32  # a smaller probability is taken as 0, which keeps a term's hints few
-
-
-def numbered(
-    findings: Mapping[str, Sequence[Finding]], ontology: Ontology, source: str | None
-) -> tuple[Ints, list[Problem]]:
-    """[finding, case anatomy pathology negated], each once.
-
-    A term that the ontology lacks joins it, without a parent. `source` names the ontology if that is to be reported.
-    """
-    known, strays, vague = dict[tuple[str, ...], int](), list[str](), list[str]()
-
-    def term(texts: tuple[str, ...], place: str) -> int:
-        if texts not in known:
-            meanings = list(map(ontology.find, texts))
-            if (found := next((own[0] for own in meanings if len(own) == 1), None)) is None:
-                if several := next(filter(None, meanings), None):
-                    vague.append(f"'{texts[-1]}' ({place}) may be {' or '.join(ontology.ids[t] for t in several[:3])}")
-                else:
-                    strays.append(f"'{' '.join(texts)}' ({place})")
-                found = ontology.add(texts[0])
-            for text in texts[1:]:
-                ontology.meanings.setdefault(spelled(text), [found])
-            known[texts] = found
-        return known[texts]
-
-    known[()] = NO_TERM
-    rows = [
-        (case, term(own.anatomy, own.place), term(own.pathology, own.place), own.negated)
-        for case, listed in enumerate(findings.values())
-        for own in listed
-    ]
-    problems = []
-    if source and strays:
-        cause = f"{source} lacks {count(len(strays), 'term')}: {some(strays, 3)}."
-        problems.append(Problem("warning", cause, "Each matches only itself. Check its spelling, or give its id."))
-    if vague:
-        problems.append(Problem("warning", f"{some(vague, 2)}.", "Such a name matches only itself. Give the id."))
-    return np.unique(np.array(rows, np.int64).reshape(-1, 4), axis=0), problems
 
 
 def incidence(rows: Any, columns: Any, shape: tuple[int, int]) -> Any:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from fairmark.baselines.retrieval.reports import NO_TERM, Reports, places_in, rarity
+from fairmark.baselines.retrieval.numbering import NO_TERM
+from fairmark.baselines.retrieval.reports import Reports, places_in, rarity
 from fairmark.core.combine import Floats, Ints
 
 _K1, _B = 1.2, 0.75  # BM25's usual ones

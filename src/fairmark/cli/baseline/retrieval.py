@@ -72,12 +72,14 @@ def search(
     ] = None,
     input: Annotated[str, Option(metavar="KIND", help="terms, image or both: what to use of a topic.")] = "both",
     depth: Annotated[int, Option(metavar="N", help="The most cases for a topic.")] = 300,
+    skip_own: Annotated[
+        bool | None,
+        Option("--skip-own/--keep-own", help="The case with a topic's own name. Default: skip it.", show_default=False),
+    ] = None,
     seed: Annotated[int, Option(metavar="N", help="Of the method random.")] = 0,
     jobs: options.Jobs = None,
 ) -> None:
     """Answer topics from their terms, their image and box, or both, as TREC runs.
-
-    A topic never finds the case of its own name.
 
     Exits with 0 when all was answered, 3 when some file or box could not be used, and 2 when nothing was written.
     """
@@ -89,6 +91,7 @@ def search(
             methods=methods or (),
             input=input,
             depth=depth,
+            skip_own=skip_own,
             out=out,
             seed=seed,
             jobs=jobs,

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairmark.core.combine import Floats
 from fairmark.core.errors import InputError
-from fairmark.formats.cases.findings import CASE
+from fairmark.formats.cases.findings import CASE, TOPIC
 from fairmark.formats.tables import Row, cell_of, columns_of
 
 # The names of the axes, and the signs that make them RAS; voxel indices have none.
@@ -39,8 +39,10 @@ def is_header(cells: list[str]) -> bool:
 
 def read_boxes(source: object, rows: Sequence[Row], topic: str) -> list[tuple[str, Box | InputError]]:
     """By topic: that of the file, unless it has a column of them."""
-    layout, named = _layout(rows[0].cells), columns_of(rows[0].cells, {"topic": CASE})
+    layout, named = _layout(rows[0].cells), columns_of(rows[0].cells, {"topic": (*TOPIC, *CASE, "name", "id")})
     assert layout
+    if not named and len(rows) > 2:
+        raise InputError(f"{source} has several boxes, and does not say whose.", "Give it a column 'topic'.")
     (axes, columns), found = layout, list[tuple[str, Box | InputError]]()
     for row in rows[1:]:
         place, own = f"{source}, line {row.line}", cell_of(row.cells, named, "topic") or topic

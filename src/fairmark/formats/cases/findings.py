@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from fairmark.core.errors import InputError, Problem
+from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.limits import MAX_FINDINGS
 from fairmark.formats.tables import Row, cell_of, columns_of
 
-CASE = ("case", "caseid", "topic", "topicid", "volume", "volumeid")
+CASE = ("case", "caseid", "volume", "volumeid", "patient", "patientid")
+TOPIC = ("topic", "topicid", "query", "queryid")
 HEADINGS = {
-    "case": CASE,
+    "case": CASE + TOPIC,
     "anatomy_id": ("anatomyid", "anatrid", "anatomyrid", "anatid"),
-    "anatomy": ("anatomy", "anatomyname", "bodypart"),
+    "anatomy": ("anatomy", "anatomyname", "bodypart", "organ"),
     "pathology_id": ("pathologyid", "pathorid", "pathologyrid", "pathoid"),
-    "pathology": ("pathology", "pathologyname"),
+    "pathology": ("pathology", "pathologyname", "finding"),
     "negated": ("negated", "neg", "negation", "isnegated"),
 }
 FLAGS = {
@@ -37,18 +38,26 @@ class Finding(NamedTuple):
 
 
 def is_header(cells: list[str]) -> bool:
-    return bool(columns_of(cells, HEADINGS).keys() - {"case", "negated"})
+    """One heading is too few: a table of the cases' modality and body part holds no findings."""
+    return len({role.removesuffix("_id") for role in columns_of(cells, HEADINGS)} - {"case"}) > 1
 
 
-def read_findings(source: object, rows: Sequence[Row], case: str) -> tuple[dict[str, list[Finding]], list[Problem]]:
+def read_findings(
+    source: object, rows: Sequence[Row], case: str, *, is_lone: bool, of_topics: bool
+) -> tuple[dict[str, list[Finding]], list[Problem]]:
     """By case: that of the file, unless it has a column of them. A faulty row is left out."""
     if not rows:
         return {case: []}, []
-    columns, rows = _columns(source, rows)
+    columns, body = _columns(source, rows, of_topics=of_topics)
     findings, problems = {} if "case" in columns else {case: list[Finding]()}, list[Problem]()
     if "negated" not in columns:
         problems.append(Problem("warning", f"{source} has no column 'negated'.", "All its findings count as present."))
-    for row in rows:
+    unused = [f"'{cell}'" for column, cell in enumerate(rows[0].cells) if cell and column not in columns.values()]
+    for role in ("anatomy", "pathology", *["case"] * is_lone):
+        if unused and not columns.keys() & {role, f"{role}_id"}:
+            cause = f"{source} has no column '{role}', and nothing is read from {some(unused, 3)}."
+            problems.append(Problem("warning", cause, "If one of those is meant, rename it."))
+    for row in body:
         place, flag = f"{source}, line {row.line}", cell_of(row.cells, columns, "negated")
         own = cell_of(row.cells, columns, "case") if "case" in columns else case
         anatomy, pathology = (
@@ -65,17 +74,20 @@ def read_findings(source: object, rows: Sequence[Row], case: str) -> tuple[dict[
         else:
             found = findings.setdefault(own, [])
             found += [Finding(anatomy, pathology, negated, place)] * bool(anatomy or pathology)
-            if len(found) > MAX_FINDINGS:
-                cause = f"{place}: {own} has more than {MAX_FINDINGS:,} findings, which is the limit."
-                raise InputError(cause, "If the file holds many cases, call their column 'case'.")
+    for own in [own for own, found in findings.items() if len(found) > MAX_FINDINGS]:
+        cause = f"{source} gives {own} more than {MAX_FINDINGS:,} findings, which is the limit, so none is used."
+        mend = "Check its rows." if "case" in columns else "If the file holds many cases, call their column 'case'."
+        problems.append(Problem("invalid", cause, mend, case=own))
+        del findings[own]
     return findings, problems
 
 
-def _columns(source: object, rows: Sequence[Row]) -> tuple[Mapping[str, int], Sequence[Row]]:
+def _columns(source: object, rows: Sequence[Row], *, of_topics: bool) -> tuple[Mapping[str, int], Sequence[Row]]:
     first = rows[0].cells
     if is_header(first):
-        return columns_of(first, HEADINGS), rows[1:]
-    if len(first) in _COLUMNS and first[-1].casefold() in FLAGS:
+        return columns_of(first, HEADINGS | ({"case": TOPIC + CASE} if of_topics else {})), rows[1:]
+    if len(first) in _COLUMNS and first[-1].casefold() in FLAGS.keys() - HEADINGS["negated"]:
         return {role: column for column, role in enumerate(_COLUMNS[len(first)])}, rows
+    headings = "anatomy_id, pathology_id and negated; or topic, i0, j0, k0, i1, j1 and k1"
     cause = f"{source} is no list of findings or boxes: it starts with '{','.join(first)[:60]}'."
-    raise InputError(cause, "Give it the headings anatomy_id, pathology_id and negated, or move it away.")
+    raise InputError(cause, f"Give it the headings {headings}, or move it away.")

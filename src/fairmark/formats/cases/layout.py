@@ -18,7 +18,12 @@ from fairmark.formats.volumes import PICTURES, volume_stem
 from fairmark.formats.volumes.scans import scans_among
 
 _TABLE = re.compile(r"(?i)(.*)\.(csv|tsv|txt|xlsx?)(\.gz)?")
-_ROLES = {"mask": "masks?|organ", "box": "rois?|box|boxes", "findings": "terms|findings|report"}
+_ROLES = {
+    "mask": "(?:organ[_.-]?)?masks?|organ",
+    "box": "rois?|box|boxes",
+    "findings": "terms|findings|report",
+    "labels": "labels?(?:tr|ts)?|seg|segmentations?",  # neither a scan nor one organ
+}
 
 
 @dataclass
@@ -29,30 +34,37 @@ class Case:
     box: Box | File | InputError | None = None
 
 
-def read_cases(path: Path, without: Path | None = None) -> tuple[dict[str, Case], list[Problem]]:
+def read_cases(
+    path: Path, without: Path | None = None, *, of_topics: bool = False
+) -> tuple[dict[str, Case], list[Problem]]:
     """Files are found at any depth. `without` is one that lies among them and is none of theirs."""
     files = [file for file in list_files(path) if not (without and file.path.resolve() == without.resolve())]
     cases, problems, scans, sources = dict[str, Case](), list[Problem](), [], dict[tuple[str, str], object]()
 
     def put(name: str, role: str, value: object, source: object) -> None:
+        case = cases.setdefault(name, Case())
         if (other := sources.setdefault((name, role), source)) != source:
-            raise InputError(f"{other} and {source} both give the {role} of {name}.", "Keep one.")
-        setattr(cases.setdefault(name, Case()), role, value)
+            cause = f"{other} and {source} both give the {role} of {name}, so neither is used."
+            problems.append(Problem("invalid", cause, "Keep one.", case=name))
+            value = getattr(Case(), role)
+        setattr(case, role, value)
 
     for file in files:
         if (stem := volume_stem(file.name)) and not file.name.casefold().endswith(PICTURES):
             if named := next(((n, role) for role in ("mask", "box") if (n := _owner(file, stem, role))), None):
                 put(*named, file, file)
-            else:
+            elif not _owner(file, stem, "labels"):
                 scans.append(file)
         elif (table := _TABLE.fullmatch(file.name)) or is_single(path):
-            for name, role, value, source in _of_table(file, table, problems, is_lone=is_single(path)):
+            for name, role, value, source in _of_table(
+                file, table, problems, is_lone=is_single(path), of_topics=of_topics
+            ):
                 put(name, role, value, source)
     found, doubts = scans_among(scans)
     for name, file in found.items():
         put(name, "scan", file, file)
-    for name in [name for name in cases if re.search(r"[\x00- ]", name)]:
-        cause = f"'{name}' in {path} is left out, as a run cannot hold a name with a space."
+    for name in [name for name in cases if re.search(r"[\x00- \ud800-\udfff]", name)]:
+        cause = f"'{name}' in {path} is left out, as a run cannot hold a space or what is not UTF-8."
         problems.append(Problem("invalid", cause, "Rename it.", case=name))
         del cases[name]
     if not any(case.scan or case.findings for case in cases.values()):
@@ -65,15 +77,15 @@ def read_cases(path: Path, without: Path | None = None) -> tuple[dict[str, Case]
 def _owner(file: File, stem: str, role: str) -> str | None:
     """The case of `NAME_mask`, `NAME/mask` or `masks/NAME`."""
     folder, words = "".join(file.parts[-2:-1]), _ROLES[role]
-    if named := re.fullmatch(rf"(?i)(.+)[_.-](?:{words})", stem):
-        return named[1]
     if re.fullmatch(rf"(?i){words}", stem):
         return folder or None
+    if named := re.fullmatch(rf"(?i)(.+?)[_.-](?:{words})", stem):
+        return named[1]
     return stem if re.fullmatch(rf"(?i){words}", folder) else None
 
 
 def _of_table(
-    file: File, name: re.Match[str] | None, problems: list[Problem], *, is_lone: bool
+    file: File, name: re.Match[str] | None, problems: list[Problem], *, is_lone: bool, of_topics: bool
 ) -> list[tuple[str, str, object, object]]:
     """A text file without our headings is a side file."""
     stem, may_be_notes = name[1] if name else file.name, name and name[2].casefold() == "txt" and not is_lone
@@ -85,7 +97,8 @@ def _of_table(
             return [(own, "box", box, f"{file}, box {place}") for place, (own, box) in enumerate(found, 1)]
         if may_be_notes and not (rows and findings.is_header(rows[0].cells)):
             return []
-        by_case, doubts = findings.read_findings(file, rows, _owner(file, stem, "findings") or stem)
+        case = _owner(file, stem, "findings") or stem
+        by_case, doubts = findings.read_findings(file, rows, case, is_lone=is_lone, of_topics=of_topics)
     except InputError as error:
         problems += [] if may_be_notes else [Problem("invalid", error.cause, error.mend)]
         return []

@@ -35,6 +35,11 @@ def spelled(text: str) -> str:
     return " ".join(short(text).casefold().replace("_", " ").split())
 
 
+def number_in(text: str) -> str | None:
+    match = re.fullmatch(r"(?:rid)?(\d+)(?:\.0)?", spelled(text))
+    return match[1] if match else None
+
+
 @dataclass
 class Ontology:
     """A term is its place in `ids`."""
@@ -44,9 +49,10 @@ class Ontology:
     meanings: dict[str, list[int]] = field(default_factory=dict)  # of each id, name and synonym, as `spelled`
 
     def find(self, text: str) -> Sequence[int]:
-        """Several for a name that is ambiguous. VISCERAL's files give RadLex's ids as bare numbers too."""
-        text = spelled(text)
-        return self.meanings.get(text) or self.meanings.get(f"rid{text}" if text.isdigit() else "", ())
+        """Several for a name that is ambiguous. `58` is `RID58`, and so is `58.0`, as a spreadsheet may write it."""
+        if (text := spelled(text)) in self.meanings or not (number := number_in(text)):
+            return self.meanings.get(text, ())
+        return self.meanings.get(number) or self.meanings.get(f"rid{number}", ())
 
     def add(self, id: str) -> int:
         self.meanings[spelled(id)] = [len(self.ids)]

@@ -16,7 +16,7 @@ from fairmark.core.scores import Scores
 from fairmark.formats.scores.foreign import Hints, read_table
 from fairmark.formats.scores.headings import is_header
 from fairmark.formats.scores.part import Part
-from fairmark.formats.scores.stored import read_record, read_result
+from fairmark.formats.scores.stored import read_record, read_result, refuse_experiment
 from fairmark.formats.sheets import read_sheet, sheet_of
 from fairmark.formats.submissions import distinct_names, expand, split_name
 
@@ -146,6 +146,7 @@ def _tables_in(folder: Path, hints: Hints) -> list[Path]:
         path for path in tables if (hints.names.is_asked if hints.names.asked else hints.names.is_heading)(path.stem)
     ]
     if not named and len(tables) != 1:
+        refuse_experiment(folder)
         holds = f"holds {some(path.name for path in tables)}" if tables else "holds no table"
         raise InputError(f"{folder} is not a result folder, and {holds}.", "Give the tables of scores themselves.")
     return named or tables

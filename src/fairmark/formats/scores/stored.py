@@ -34,9 +34,15 @@ _AGAIN = "Restore it, or score again."
 _TYPES = {"text": pl.String, "whole": pl.Int64, "number": pl.Float64}
 
 
+def refuse_experiment(folder: Path) -> None:
+    if (folder / "experiment.json").is_file() and (own := sorted(folder.glob("*/run.json"))):
+        raise InputError(f"{folder} is an experiment's folder.", f"Give one collection's, such as {own[0].parent}.")
+
+
 def read_record(folder: Path) -> dict[str, Any]:
     path = folder / "run.json"
     if not path.is_file():
+        refuse_experiment(folder)
         cause = (
             f"{folder} is not a result folder: it holds no run.json."
             if folder.exists()
