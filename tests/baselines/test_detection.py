@@ -53,12 +53,14 @@ def test_a_vessel_is_no_lesion_and_a_scan_without_marks_still_counts():
 
 
 def test_a_scan_without_its_organ_is_reported_and_the_rest_goes_on():
-    for name in "abc":
+    for name in "abcd":
         scanned(name)
     Path("masks/b.nii.gz").unlink()
-    save("masks/c.nii.gz", ORGAN.astype(np.uint8), affine(SPACING))
+    save("masks/c.nii.gz", ORGAN.astype(np.uint8), affine(SPACING, (-30, 10, 200)))
+    save("masks/d.nii.gz", ORGAN.astype(np.uint8))
     result = command("baseline", "detection", "scans", "--masks", "masks", "--label", 5, "--out", "marks.csv")
     assert result.exit_code == 3
+    assert "d.nii.gz, but lies up to" in result.stderr
     assert "no mask for b" in result.stderr
     assert "no voxel of the label 5; it has 1" in result.stderr
     assert {line[0] for line in Path("marks.csv").read_text().splitlines()[1:]} == {"a"}
@@ -77,3 +79,14 @@ def test_made_up_lesions_are_found_in_a_real_liver(data):
     spotted(Path(), 6, 0, data)
     fairmark.detect("scans", masks="masks", labels=5, out="marks.csv")
     assert fairmark.score_detection("truth.csv", "marks.csv", metrics="sensitivity@4").value("sensitivity@4") > 0.75
+
+
+@pytest.mark.parametrize("diameter", [9, 20, 30, 32])
+def test_a_ball_without_noise_gets_one_mark_and_a_nan_none(diameter):
+    values = 100 * ORGAN - 50 * ball(SHAPE, SPACING, (24, 24, 16), diameter)
+    values[10, 24, 16] = np.nan
+    save("kits/case_1/imaging.nii.gz", values, affine(SPACING))
+    save("kits/case_1/segmentation.nii.gz", ORGAN.astype(np.uint8), affine(SPACING))
+    for scans in ("kits", "kits/case_1/imaging.nii.gz"):
+        table = fairmark.detect(scans, masks="kits").table
+        assert table["case", "r", "a", "s"].rows() == [("case_1", *(pytest.approx(48, abs=0.5),) * 3)]

@@ -15,7 +15,7 @@ from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.parallel import Progress
 from fairmark.formats.tables import write_csv
 from fairmark.formats.volumes import open_volume
-from fairmark.formats.volumes.scans import scans_in
+from fairmark.formats.volumes.scans import open_scan, scans_in
 from fairmark.formats.writing import check_file, write_file
 from fairmark.tasks.detection.masks import masks_by_scan
 
@@ -62,7 +62,8 @@ def detect(
         check_file(Path(out), (".csv", ".csv.gz"), [scans, masks])
     files, problems = scans_in(Path(scans))
     cases = list(files)
-    organs = {} if masks is None else {cases[n]: own for n, own in masks_by_scan(Path(masks), cases).items()}
+    found_masks = {} if masks is None else masks_by_scan(Path(masks), cases, set(map(str, files.values())))
+    organs = {cases[number]: file for number, file in found_masks.items()}
     if same := [file for case, file in organs.items() if str(file) == str(files[case])]:
         raise InputError(f"{same[0]} is both a scan and its mask.", "Keep the two in separate folders.")
 
@@ -70,7 +71,7 @@ def detect(
         try:
             if masks is not None and case not in organs:
                 raise InputError(f"{masks} has no mask for {case}.", f"Add one called {case}.nii.gz.")
-            marks = find_blobs(open_volume(files[case]), open_volume(organs[case]) if organs else None, rules)
+            marks = find_blobs(open_scan(files[case]), open_volume(organs[case]) if organs else None, rules)
         except InputError as error:
             return lost(case, error)
         # A row without numbers says that the scan was searched.

@@ -23,7 +23,7 @@ from fairmark.formats.cases.ontology import Ontology
 from fairmark.formats.cases.ontology_files import read_ontology
 from fairmark.formats.features import Append
 from fairmark.formats.sources import single_file
-from fairmark.formats.volumes import open_volume
+from fairmark.formats.volumes.scans import open_scan
 from fairmark.formats.volumes.volume import Volume
 
 
@@ -60,7 +60,7 @@ def build_index(
     if spacing is not None and not 0 < spacing < math.inf:
         raise InputError(f"--spacing cannot be {spacing}.", "Give a number of mm above 0.")
     check_destination(Path(out))
-    common = None if reference is None else open_volume(single_file(Path(reference)))
+    common = None if reference is None else open_scan(single_file(Path(reference)))
     terms, problems = (Ontology(), []) if ontology is None else read_ontology(Path(ontology))
     found, doubts = read_cases(Path(cases), None if ontology is None else Path(ontology))
     listed = {name: case.findings if TERMS in inputs else [] for name, case in found.items()}
@@ -69,7 +69,7 @@ def build_index(
     names, volumes, described = list(found), dict[int, Volume](), list[int]()
     for number, (name, case) in enumerate(found.items()):
         try:
-            volumes |= {number: open_volume(case.scan)} if case.scan and IMAGE in inputs else {}
+            volumes |= {number: open_scan(case.scan)} if case.scan and IMAGE in inputs else {}
         except InputError as error:
             problems.append(lost(name, error))
 

@@ -11,15 +11,14 @@ import polars as pl
 
 from fairmark.api.arguments import PathLike, is_path, workers
 from fairmark.api.baselines import BaselineOutput, check_whole, lost, nothing_done, output
-from fairmark.baselines.segmentation.consensus import Consensus
+from fairmark.baselines.segmentation.consensus import Consensus, reconciled
 from fairmark.baselines.segmentation.outlines import Outlines
 from fairmark.baselines.segmentation.votes import METHODS
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.names import in_order, look_alikes, paired
 from fairmark.core.parallel import Progress, Workers
 from fairmark.formats.sources import File, is_single
-from fairmark.formats.volumes import open_volume
-from fairmark.formats.volumes.scans import scans_in
+from fairmark.formats.volumes.scans import open_scan, scans_in
 from fairmark.formats.volumes.writing import LabelFolder
 from fairmark.tasks.segmentation.layout import CaseFiles, truth_cases
 
@@ -51,7 +50,7 @@ def segment(
         InputError: No atlas or no scan can be used. One among others is issued as InputWarning, and kept in `problems`.
     """
     from fairmark.baselines import registration
-    from fairmark.baselines.segmentation.atlases import Atlas, MultiAtlas
+    from fairmark.baselines.segmentation.atlases import Atlas, MultiAtlas, unlike_in_size
 
     check_whole("--atlases", atlases)
     check_whole("--voxels", voxels, 1_000)
@@ -63,7 +62,7 @@ def segment(
 
     def read(case: str) -> Atlas | Problem:
         try:
-            return Atlas.read(case, open_volume(pairs[case][0]), pairs[case][1], voxels)
+            return Atlas.read(case, open_scan(pairs[case][0]), pairs[case][1], voxels)
         except InputError as error:
             return lost(case, error)
 
@@ -71,15 +70,22 @@ def segment(
     usable, unread = [own for own in found if isinstance(own, Atlas)], [o for o in found if isinstance(o, Problem)]
     if not usable:
         raise nothing_done("No atlas can be used.", unread)
-    if not any(len(codes) for atlas in usable for codes in atlas.held.values()):
+    odd = {atlas: error for atlas in usable if (error := unlike_in_size(atlas.scan, usable))}
+    unread += [lost(atlas.case, error) for atlas, error in odd.items()]
+    usable = [atlas for atlas in usable if atlas not in odd]
+    empty = [atlas.case for atlas in usable if not any(map(len, atlas.held.values()))]
+    if len(empty) == len(usable):
         raise InputError(f"--labels {labels} holds nothing but background.", "Check that it is the right folder.")
+    if empty:
+        cause = f"The labels of {some(empty, 3)} are empty, and vote against every structure."
+        problems.append(Problem("warning", cause, "Take out an atlas that nobody has outlined."))
     method, rows = MultiAtlas(usable, atlases, voxels, quiet), []
     with registration.one_thread():
         for done, (case, file) in enumerate(new.items()):
             pool.report(done, len(new))
             started = time.perf_counter()
             try:
-                segmented = method.segment(volume := open_volume(file))
+                segmented = method.segment(volume := open_scan(file))
             except InputError as error:
                 problems.append(lost(case, error))
                 continue
@@ -152,7 +158,9 @@ def fuse_labels(
         except InputError as error:
             problems.append(lost(case, error))
             continue
-        consensus = Consensus([first, *others], method)
+        outlines, doubts = reconciled(case, [first, *others])
+        consensus = Consensus(outlines, method)
+        problems += doubts
         path = folder.write(case, consensus.layers(), first.on.grid)
         rows.append((case, str(path), len(files), consensus.drawn, consensus.tied))
         partial += [f"{structure} of {case} ({raters})" for structure, raters in consensus.fewest.items()]

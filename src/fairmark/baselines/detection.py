@@ -40,13 +40,20 @@ def find_blobs(volume: Volume, mask: Volume | None, rules: Rules) -> Floats:
     for own in filter(None, (volume, mask)):
         if own.grid.known != "position":
             raise InputError(f"{own.name} states no position, so no mark can be placed.", "Save it with its header.")
+    if mask and mask.grid.shape == volume.grid.shape:
+        apart = np.abs(extent(mask.grid) - extent(volume.grid)).max()
+        if apart > volume.grid.spacing.max():
+            cause = f"{mask.name} has the size of {volume.name}, but lies up to {apart:.1f} mm away."
+            raise InputError(cause, "Save it with the scan's header.")
     spacing = np.maximum(rules.diameters[0] / _VOXELS_ACROSS, finest(volume.grid).min())
     grid, inside = _organ(volume, mask, rules, spacing)
-    scan = Scan.read(volume, grid)
+    scan = Scan.read(volume, grid, skip_nan=True)
     if not (inside := inside & scan.seen).any():
         raise InputError(f"{mask and mask.name} lies outside {volume.name}.", "Save it with the scan's header.")
-    marks = np.concatenate([np.zeros((0, 5)), *_peaks(_flattened(scan.values, inside), inside, grid, rules)])
-    return _apart(marks[np.argsort(-marks[:, 4], kind="stable")], rules.top)
+    marks = np.concatenate([np.zeros((0, 6)), *_peaks(_flattened(scan.values, inside), inside, grid, rules)])
+    # By curvature, as scores are against each scale's own noise, and a large lesion's rim may outscore its centre.
+    marks = _apart(marks[np.argsort(-marks[:, 5], kind="stable"), :5])
+    return marks[np.argsort(-marks[:, 4], kind="stable")[: rules.top]]
 
 
 def _organ(volume: Volume, mask: Volume | None, rules: Rules, spacing: Floats) -> tuple[Grid, Flags]:
@@ -72,8 +79,11 @@ def _flattened(values: Values, inside: Flags) -> Values:
 
 
 def _peaks(values: Values, inside: Flags, grid: Grid, rules: Rules) -> Iterator[Floats]:
-    """Those in space that the next scales do not pass. A score is the weakest of the three curvatures there, which a
-    vessel or a fissure lacks, against the spread of the Laplacian over the organ."""
+    """Those in space that the next scales do not pass, as marks and their curvature.
+
+    A score is the weakest of the three curvatures there, which a vessel or a fissure lacks, against the spread of the
+    Laplacian over the organ.
+    """
     low, high = rules.diameters
     diameters = np.geomspace(low, high, 1 + math.ceil(_SCALES_AN_OCTAVE * math.log2(high / low)))
     sigmas = diameters / _DIAMETER / grid.spacing[0]
@@ -96,9 +106,12 @@ def _peaks(values: Values, inside: Flags, grid: Grid, rules: Rules) -> Iterator[
             for other in filter(None, (before, after)):
                 is_peak &= answer >= sign * other[1]
             voxels = np.argwhere(is_peak)
-            scores = 3 * np.linalg.eigvalsh(sign * _hessians(smooth, voxels + 1))[:, 0] / noise
+            curvatures = 3 * np.linalg.eigvalsh(sign * _hessians(smooth, voxels + 1))[:, 0]
+            scores = curvatures / noise
             places = (voxels + _off_centre(answer, voxels)) * grid.spacing + grid.origin
-            yield np.column_stack([places, np.full(len(places), diameter), scores])[scores > rules.min_score]
+            yield np.column_stack([places, np.full(len(places), diameter), scores, curvatures])[
+                scores > rules.min_score
+            ]
         before, now = now, after
 
 
@@ -123,12 +136,12 @@ def _off_centre(answer: Values, voxels: Ints) -> Floats:
     return np.transpose(offsets).clip(-0.49, 0.49)
 
 
-def _apart(marks: Floats, top: int) -> Floats:
-    """Without those that lie inside a better one, or hold it."""
+def _apart(marks: Floats) -> Floats:
+    """Without those that lie inside an earlier one, or hold it."""
     tree, is_free, kept = KDTree(marks[:, :3]), np.ones(len(marks), bool), list[int]()
     reach = marks[:, 3].max(initial=0) / 2
     for place, mark in enumerate(marks):
-        if is_free[place] and len(kept) < top:
+        if is_free[place]:
             kept.append(place)
             near = np.array(tree.query_ball_point(mark[:3], reach))
             is_free[near] &= (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -19,6 +20,7 @@ from fairmark.formats.volumes.volume import Grid, Shape, Volume
 
 Values = NDArray[np.float32]
 _THINNEST = 4  # voxels; ITK smooths no fewer
+_AIR = -1_024  # in a CT
 _SLACK = 1e-4  # of a voxel: what a header's rounding leaves
 
 
@@ -105,25 +107,32 @@ class Scan:
     name: str
     grid: Grid  # upright
     values: Values
-    seen: Flags  # false in the corners that an oblique scan leaves empty
+    seen: Flags  # false in padding, and in the corners that an oblique scan leaves empty
 
     @classmethod
-    def read(cls, volume: Volume, grid: Grid) -> Scan:
-        """NaN and infinity count as the lowest value."""
+    def read(cls, volume: Volume, grid: Grid, *, skip_nan: bool = False) -> Scan:
+        """NaN and infinity count as the lowest value, and with `skip_nan` as not seen."""
         if min(volume.grid.shape) < _THINNEST:
             cause = f"{volume.name} has the size {' x '.join(map(str, volume.grid.shape))}: it is no 3D scan."
             raise InputError(cause, f"Give one of {_THINNEST} slices or more.")
         source, window = part_under(volume.grid, grid, 1)
-        stored = stored_values(volume)[window]
+        stored, seen = stored_values(volume)[window], covered(volume.grid, grid)
         if stored.dtype.kind == "f" and not (finite := np.isfinite(stored)).all():
             extreme = np.min if volume.scale[0] > 0 else np.max
             stored[~finite] = extreme(stored[finite]) if finite.any() else 0
+            if skip_nan:
+                seen &= _shrunk(~finite, source, grid) == 0
+        _raise_padding_to_air(stored, *volume.scale)
         values = _shrunk(stored, source, grid) * np.float32(volume.scale[0]) + np.float32(volume.scale[1])
-        return cls(volume.name, grid, values, covered(volume.grid, grid))
+        return cls(volume.name, grid, values, seen)
 
     @classmethod
     def whole(cls, volume: Volume, voxels: int) -> Scan:
         return cls.read(volume, upright(volume.name, extent(volume.grid), spacing_for(volume.grid, voxels))).levelled()
+
+    @cached_property
+    def diagonal(self) -> float:
+        return float(np.linalg.norm(np.ptp(extent(self.grid), axis=0)))
 
     def coarser(self, spacing: ArrayLike) -> Scan:
         grid = upright(self.name, extent(self.grid), spacing)
@@ -132,14 +141,39 @@ class Scan:
 
     def levelled(self) -> Scan:
         """From 0 to 1 between the extreme percentiles, since an MR's numbers mean nothing."""
-        if not len(known := self.values[self.seen]):
+        seen = self.seen & _within_padding(self.values)
+        if not len(known := self.values[seen]):
             cause = f"{self.name} is thinner than the {self.grid.spacing.max():.3g} mm at which it is worked on."
             raise InputError(cause, "Check its header's spacing, or ask for more detail.")
         low, high = np.quantile(known[:: 1 + len(known) // 1_000_000], [0.005, 0.995])
         low, high = (low, high) if high > low else (known.min(), known.max())
         if not high > low:
             raise InputError(f"{self.name} holds the one value {low:g}.", "Check that it is the scan.")
-        return replace(self, values=((self.values - low) / (high - low)).clip(0, 1).astype(np.float32))
+        return replace(self, seen=seen, values=((self.values - low) / (high - low)).clip(0, 1).astype(np.float32))
+
+
+def _raise_padding_to_air(stored: NDArray[Any], slope: float, intercept: float) -> None:
+    """A CT has a value such as -3024 outside its circle, whose edge would outweigh the patient."""
+    if slope > 0 and (lowest := float(stored.min())) * slope + intercept < _AIR:
+        sample, air = stored[::2, ::2, ::2], (_AIR - intercept) / slope
+        rest = sample[sample > lowest]
+        if len(rest) and np.count_nonzero(rest < air - 100 / slope) < 0.02 * len(rest):
+            np.maximum(stored, np.array(air).astype(stored.dtype), out=stored)
+
+
+def _within_padding(values: Values) -> Flags:
+    """Without the slices of the lowest value at its ends, where the picture starts at once and on a whole face.
+
+    Around a stripped brain or a drawn phantom, the edge is the object's own, and stays.
+    """
+    filled = values > values.min() + 1e-6 * np.ptp(values)
+    inside, boxes = np.ones(values.shape, bool), ndimage.find_objects(filled.view(np.uint8))
+    for axis, span in enumerate(boxes[0] if boxes else ()):
+        for end, padding in ((0, slice(span.start)), (-1, slice(span.stop, None))):
+            face = np.moveaxis(values[boxes[0]], axis, 0)[end]
+            if np.moveaxis(filled[boxes[0]], axis, 0)[end].mean() > 0.5 and len(np.unique(face)) > 16:
+                np.moveaxis(inside, axis, 0)[padding] = False
+    return inside
 
 
 def _shrunk(values: NDArray[Any], source: Grid, goal: Grid) -> Values:

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 import fairmark
+from fairmark.baselines.scans import Scan
 from fairmark.baselines.segmentation.patches import Voter, fused
 from fairmark.core.parallel import Workers
 from fairmark.demo.lesions import ball
+from fairmark.formats.sources import list_files
+from fairmark.formats.volumes.scans import open_scan
 from tests.support import affine, command, load, said, save, score, write
 
 SHAPE = (28, 26, 24)
@@ -74,6 +77,35 @@ def test_a_coarse_run_is_written_on_the_scans_own_grid():
 
 def test_an_atlas_does_not_segment_itself():
     assert [sorted(own) for own in segment("images/p1.nii.gz").table["atlases"]] == [["p2", "p3"]]
+    save("copy.nii.gz", patient(1)[0] * 1.37 + 3)
+    assert "p1" not in segment("copy.nii.gz").table["atlases"][0]
+    assert "itself the only atlas" in said(segment("copy.nii.gz", images="images/p1.nii.gz", labels="labels/p1.nii.gz"))
+
+
+def test_blank_slices_around_a_scan_do_not_mislead():
+    scan, labels = patient(0)
+    save("new/p0.nii.gz", np.pad(scan, 8, constant_values=-2 * scan.max()))
+    save("truth/p0.nii.gz", np.pad(labels, 8))
+    segment()
+    assert score("truth", "out").value("dice") > 0.85
+
+
+def test_a_cts_circle_counts_as_air():
+    ct, inside = patient(0)[0].astype(np.int16) - 1_000, ball(SHAPE, (1, 1, 1e-9), (14, 13, 0), 26) > 0.5
+    paths = [save(f"{-pad}.nii", np.where(inside, ct, np.int16(pad))) for pad in (-1_024, -3_024)]
+    air, padded = (Scan.whole(open_scan(list_files(path)[0]), 10**6).values for path in paths)
+    assert np.array_equal(air, padded)
+
+
+def test_an_atlas_or_scan_in_other_units_or_of_four_axes_and_an_empty_atlas_are_named():
+    scan, labels = patient(5)
+    for folder, values in (("images", scan), ("labels", labels), ("new", scan)):
+        save(f"{folder}/huge.nii.gz", values, affine((1_000,) * 3))
+    save("new/series.nii.gz", np.stack([scan, scan], axis=-1))
+    save("labels/p3.nii.gz", 0 * labels, affine(origin=(300, 0, 0)))
+    done = segment()
+    causes = ["images/huge.nii.gz is 4.512e+04 mm", "new/huge.nii.gz is", "labels of p3 are empty", "as a 3D scan"]
+    assert (done.table["case"].to_list(), [cause for cause in causes if cause not in said(done)]) == (["p0"], [])
 
 
 def test_structures_in_their_own_files_may_overlap():

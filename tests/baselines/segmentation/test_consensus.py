@@ -5,11 +5,12 @@ import pytest
 import SimpleITK
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from scipy import ndimage, stats
 
 import fairmark
 from fairmark.baselines.segmentation.votes import ballots, staple
-from tests.support import CUBE, EMPTY, TWO, affine, at, boxes, command, load, said, save, save_all, write
+from tests.support import CUBE, EMPTY, TWO, affine, at, boxes, command, load, place, said, save, save_all, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairmark.InputWarning")
 
@@ -94,3 +95,28 @@ def test_no_other_files_are_written_over(out):
     write("mine/a.nii.gz", "mine")
     assert command("baseline", "consensus", "p", "q", "--out", out).exit_code == 2
     assert Path("mine/a.nii.gz").read_text() == "mine"
+
+
+def test_an_input_or_another_label_map_in_an_earlier_output_is_kept():
+    fused([CUBE, CUBE])
+    with pytest.raises(fairmark.InputError, match="among the input"):
+        fairmark.fuse_labels(["out/a.nii.gz", "r0/a.nii.gz"], out="out")
+    save("out/mine.nii.gz", TWO)
+    with pytest.raises(fairmark.InputError, match="no baseline has written"):
+        fused([CUBE, CUBE])
+
+
+def test_masks_of_1_and_of_255_are_one_structure_and_other_numbers_are_reported():
+    found, done = fused([CUBE * 255, CUBE * 255, CUBE], "staple")
+    assert (np.array_equal(found, CUBE), "some as 255" in said(done)) == (True, True)
+    assert "a rater who has 3 shares no label" in said(fused([CUBE, CUBE, CUBE * 3])[1])
+    assert not said(fused([TWO, TWO, EMPTY])[1])
+
+
+@pytest.mark.parametrize("label", [2, 300])
+def test_pictures_give_a_picture(label):
+    pixels = (TWO[:20, :, 5] > 0) * np.uint16(label)
+    for rater in "pq":
+        Image.fromarray(pixels).save(place(f"{rater}/a.png"))
+    fairmark.fuse_labels(["p", "q"], out="out")
+    assert np.array_equal(Image.open("out/a.png"), pixels)

@@ -19,6 +19,7 @@ from fairmark.formats.cases.layout import Case
 from fairmark.formats.sources import File
 from fairmark.formats.volumes import open_volume
 from fairmark.formats.volumes.runs import read_runs
+from fairmark.formats.volumes.scans import open_scan
 from fairmark.formats.volumes.volume import Grid, Volume
 from fairmark.tasks.segmentation.masks import bounds, split_labels
 
@@ -36,7 +37,7 @@ class Region:
     @classmethod
     def of(cls, name: str, topic: Case, gallery: Gallery) -> tuple[Region, list[Problem]]:
         assert topic.scan and topic.box
-        volume = open_volume(topic.scan)
+        volume = open_scan(topic.scan)
         box, problems = _box(topic.box, volume)
         cells = Cells.read(volume, gallery.record["spacing"])
         if (longest := np.ptp(box, axis=0).max()) < cells.grid.spacing[0] * 1.5:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -55,6 +56,16 @@ class Segmented:
     problems: list[Problem]
 
 
+def unlike_in_size(scan: Scan, atlases: Sequence[Atlas]) -> InputError | None:
+    usual = statistics.median_low(atlas.scan.diagonal for atlas in atlases)
+    cause = f"{scan.name} is {scan.diagonal:.4g} mm across, and most atlases {usual:.4g}."
+    return None if 0.1 < scan.diagonal / usual < 10 else InputError(cause, "Check its header's spacing and units.")
+
+
+def _is_copy(one: Scan, other: Scan) -> bool:
+    return one.grid.shape == other.grid.shape and np.allclose(one.values, other.values, atol=5e-3)
+
+
 class MultiAtlas:
     def __init__(self, atlases: Sequence[Atlas], wanted: int, voxels: int, workers: Workers) -> None:
         self._atlases, self._wanted, self._voxels, self._workers = atlases, wanted, voxels, workers
@@ -65,21 +76,23 @@ class MultiAtlas:
     def segment(self, volume: Volume) -> Segmented:
         """An atlas that is this very scan takes no part, so the atlases' own folder gives a leave-one-out trial."""
         scan = Scan.whole(volume, self._voxels)
-        others = [atlas for atlas in self._atlases if not np.array_equal(atlas.scan.values, scan.values)]
-        if not others:
-            raise InputError(f"{volume.name} is itself the only atlas.", "Give other atlases.")
-        voters, failures = self._registered(scan, others)
+        if unlike := unlike_in_size(scan, self._atlases):
+            raise unlike
+        others = [atlas for atlas in self._atlases if not _is_copy(atlas.scan, scan)]
+        voters, failures = self._registered(scan, others or self._atlases)
+        alone = Problem("warning", f"{volume.name} is itself the only atlas.", "So its score says nothing.")
         mend = "Check that the scans show the same part of the body, in the same modality, and their headers."
         told = some((f"{atlas.case} ({why})" for atlas, why in failures.items()), 2)
         if not voters:
             raise InputError(f"No atlas could be registered to {volume.name}: {told}.", mend)
         cause = f"{count(len(failures), 'registration')} to {volume.name} failed, and the others were used: {told}."
+        cause += " As most failed, the result is doubtful." * (len(failures) >= len(voters))
         exclusive = all(atlas.is_map for atlas in self._atlases)
         layers = fused(scan.values, list(voters.values()), self._workers, exclusive=exclusive)
         return Segmented(
             self._named(layers, scan.grid, volume.grid, exclusive=exclusive),
             [atlas.case for atlas in voters],
-            [Problem("warning", cause, mend)] * bool(failures),
+            [Problem("warning", cause, mend)] * bool(failures) + [alone] * (not others),
         )
 
     def _registered(self, scan: Scan, atlases: Sequence[Atlas]) -> tuple[dict[Atlas, Voter], dict[Atlas, str]]:

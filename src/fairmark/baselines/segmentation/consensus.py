@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,24 @@ from numpy.typing import NDArray
 
 from fairmark.baselines.segmentation.outlines import Outlines, Pieces, in_key_order
 from fairmark.baselines.segmentation.votes import METHODS, ballots, winners
+from fairmark.core.errors import Problem, some
 from fairmark.tasks.segmentation.structures import Key
+
+
+def reconciled(case: str, raters: Sequence[Outlines]) -> tuple[Sequence[Outlines], list[Problem]]:
+    """A mask is saved as 1 by some programs and as 255 by others. Any other difference is the raters' own."""
+    drawn = [frozenset(key for key, mask in rater.masks.items() if mask) for rater in raters]
+    if set(filter(None, drawn)) == {frozenset([1]), frozenset([255])} and all(rater.is_map for rater in raters):
+        same = [replace(rater, masks={1: rater.masks[255]}) if 255 in rater.masks else rater for rater in raters]
+        return same, [Problem("warning", "Some masks are saved as 1 and some as 255.", "All are taken as 1.")]
+    raters_of = Counter(key for own in drawn for key in own)
+    apart = [own for own in drawn if own and all(raters_of[key] == 1 for key in own) and len(own) < len(raters_of)]
+    causes = (
+        f"In {case}, a rater who has {some(in_key_order(own), 3)} shares no label with the others." for own in apart
+    )
+    return raters, [
+        Problem("warning", cause, "Check that all number or name them alike.", case=case) for cause in causes
+    ]
 
 
 @dataclass

@@ -15,7 +15,7 @@ from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.limits import MAX_SCAN_VOXELS
 from fairmark.core.names import in_order
 from fairmark.formats.sources import File, is_single, list_files
-from fairmark.formats.volumes import PICTURES, volume_stem
+from fairmark.formats.volumes import PICTURES, open_volume, volume_stem
 from fairmark.formats.volumes.volume import Volume
 
 IN_A_CASE_FOLDER = ("imaging", "image", "ct", "mri", "mr", "scan", "img")  # as in KiTS and TotalSegmentator
@@ -24,8 +24,11 @@ _CHANNEL = re.compile(r"(.+)_000(\d)")  # nnU-Net's
 
 def scans_in(path: Path) -> tuple[dict[str, File], list[Problem]]:
     files = list_files(path)
-    if is_single(path) and not volume_stem(files[0].name):
-        return {path.stem: files[0]}, []
+    if is_single(path):
+        if not (stem := volume_stem(files[0].name)):
+            return {path.stem: files[0]}, []
+        if stem.casefold() in IN_A_CASE_FOLDER:
+            return {path.absolute().parent.name or stem: files[0]}, []
     scans, problems = scans_among(files)
     if not scans:
         raise InputError(f"{path} holds no NIfTI, NRRD or MetaImage file.", "Give the folder or zip of the scans.")
@@ -63,6 +66,15 @@ def _are_channels(matches: Iterable[re.Match[str]]) -> bool:
     cases = {case for case, _ in pairs}
     is_one_series = len(cases) == 1 < len(pairs) and not re.search(r"\d", pairs[0][0])
     return cases == {case for case, channel in pairs if channel == "0"} and not is_one_series
+
+
+def open_scan(file: File) -> Volume:
+    try:
+        return open_volume(file)
+    except InputError as error:
+        if "argmax" not in error.mend:  # which is advice for a label map
+            raise
+        raise InputError(f"{file} holds channels or time points.", "Save one of them as a 3D scan.") from None
 
 
 def stored_values(volume: Volume) -> NDArray[Any]:

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from zlib_ng import gzip_ng
 
-from fairmark.core.errors import InputError
+from fairmark.core.errors import InputError, some
 from fairmark.formats.folders import check_folder, write_record
 from fairmark.formats.sources import unfinished_name
 from fairmark.formats.volumes.volume import Grid
@@ -21,6 +19,7 @@ from fairmark.formats.volumes.volume import Grid
 FORMAT = "fairmark-label-maps"
 FORMAT_VERSION = 1
 RECORD = "baseline.json"
+_SUFFIXES = (".nii.gz", ".png")
 _LONGEST = 32_767  # voxels along an axis of NIfTI 1
 
 
@@ -30,16 +29,21 @@ class LabelFolder:
     def __init__(self, folder: Path, inputs: Iterable[Path], options: Mapping[str, object]) -> None:
         check_folder(folder, RECORD, FORMAT, "a baseline's earlier output")
         for given in inputs:
-            if given.resolve() in (folder.resolve(), *folder.resolve().parents):
-                raise InputError(f"--out {folder} would write into the input {given}.", "Name another folder.")
+            if folder.resolve().is_relative_to(given.resolve()) or given.resolve().is_relative_to(folder.resolve()):
+                raise InputError(f"--out {folder} would write among the input {given}.", "Name another folder.")
         self._folder, self._options, self._names = folder, options, list[str]()
+        self._earlier = [path for suffix in _SUFFIXES for path in folder.rglob(f"*{suffix}")]
+        listed = set(json.loads((folder / RECORD).read_bytes()).get("files", ())) if (folder / RECORD).is_file() else ()
+        if foreign := [path for path in self._earlier if path.relative_to(folder).as_posix() not in listed]:
+            cause = f"--out {folder} holds label maps that no baseline has written: {some(foreign, 2)}."
+            raise InputError(cause, "Move them away, or name another folder.")
 
     def write(self, case: str, layers: Iterable[tuple[str | None, NDArray[Any]]], grid: Grid) -> Path:
         """The layer None is the case's label map. Others are its structures' masks, which go into a folder."""
-        place = self._folder / case
+        place, suffix = self._folder / case, _SUFFIXES[grid.known == "shape" and grid.shape[2] == 1]
         try:
             for structure, labels in layers:
-                name = f"{case}.nii.gz" if structure is None else f"{case}/{structure}.nii.gz"
+                name = (case if structure is None else f"{case}/{structure}") + suffix
                 place = self._folder / name if structure is None else place
                 self._note(name)
                 _save(self._folder / name, labels, grid)
@@ -58,16 +62,32 @@ class LabelFolder:
         aside.replace(self._folder / RECORD)
 
     def _clear(self) -> None:
-        with suppress(FileNotFoundError):
-            earlier = set(json.loads((self._folder / RECORD).read_bytes()).get("files", ()))
-            for path in list(self._folder.rglob("*.nii.gz")):
-                if path.relative_to(self._folder).as_posix() in earlier:
-                    path.unlink()
-                    if path.parent != self._folder and not os.listdir(path.parent):  # noqa: PTH208
-                        path.parent.rmdir()
+        for path in self._earlier:
+            path.unlink(missing_ok=True)
+            if path.parent != self._folder and not any(path.parent.iterdir()):
+                path.parent.rmdir()
 
 
 def _save(path: Path, labels: NDArray[Any], grid: Grid) -> None:
+    aside = path.with_name(unfinished_name())
+    try:
+        with aside.open("wb") as file:
+            (_write_png if path.suffix == ".png" else _write_nifti)(file, labels, grid)
+        aside.replace(path)
+    finally:
+        aside.unlink(missing_ok=True)
+
+
+def _write_png(file: IO[bytes], labels: NDArray[Any], grid: Grid) -> None:
+    """Pictures state no spacing, which a NIfTI file would have to invent."""
+    from PIL import Image
+
+    if labels.itemsize > 2:
+        raise InputError(f"A PNG cannot hold the label {labels.max():,}.", "Give the label maps as NIfTI.")
+    Image.fromarray(np.ascontiguousarray(labels[..., 0].T)).save(file, "PNG")
+
+
+def _write_nifti(file: IO[bytes], labels: NDArray[Any], grid: Grid) -> None:
     from nibabel.nifti1 import Nifti1Image
     from nibabel.nifti2 import Nifti2Image
 
@@ -78,10 +98,5 @@ def _save(path: Path, labels: NDArray[Any], grid: Grid) -> None:
         image.set_sform(affine, 1)
         image.set_qform(affine, 0 if grid.sheared else 1)
     image.header.set_zooms(grid.spacing)
-    aside = path.with_name(unfinished_name())
-    try:
-        with aside.open("wb") as file, gzip_ng.GzipNGFile("", "wb", 6, file, mtime=0) as stream:  # type: ignore[no-untyped-call]
-            image.to_stream(stream)
-        aside.replace(path)
-    finally:
-        aside.unlink(missing_ok=True)
+    with gzip_ng.GzipNGFile("", "wb", 6, file, mtime=0) as stream:  # type: ignore[no-untyped-call]
+        image.to_stream(stream)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,12 +64,13 @@ def apply_masks(folder: Path | None, truth: Truth, clouds: Sequence[Cloud], work
     return Masked(marks, checksums, problems, paths)
 
 
-def masks_by_scan(folder: Path, scans: Sequence[str]) -> dict[int, File]:
+def masks_by_scan(folder: Path, scans: Sequence[str], others: Collection[str] = ()) -> dict[int, File]:
+    """`others` are files that may lie among them."""
     numbers, files = {name: number for number, name in enumerate(scans)}, list_files(folder)
     if is_single(folder) and len(scans) == 1:
         return {0: files[0]}
     masks: dict[int, File] = {}
-    for file in files:
+    for file in (own for own in files if str(own) not in others):
         scan = scan_of(file, stem, numbers) if (stem := volume_stem(file.name)) else ""
         if scan in numbers and (other := masks.setdefault(numbers[scan], file)) is not file:
             raise InputError(f"{other} and {file} are both masks of {scan}.", "Keep one.")
