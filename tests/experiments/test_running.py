@@ -279,3 +279,12 @@ def test_given_folds_that_divide_the_groups_are_not_said_to_keep_them_apart():
     experiment = run(on_ready(collection='group = "cd"\n[collections.plain]\nlabels = "labels.csv"'))
     assert "the same cd is both trained and tested on" in said(experiment)
     assert "cd" not in experiment.text()
+
+
+def test_ties_at_the_cut_get_one_warning_for_a_collection():
+    ready()
+    with pytest.warns(fairmark.InputWarning) as met:
+        run(on_ready('commonest = {}\nagain = { use = "commonest" }'))
+    assert [str(own.message).split(". ")[0] for own in met if "cut" in str(own.message)] == [
+        "c: in some images, words of equal score lie on both sides of the cut for commonest and again"
+    ]

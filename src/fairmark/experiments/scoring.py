@@ -13,7 +13,7 @@ from fairmark.api.outcome import Ranking
 from fairmark.baselines.annotation.words import highest
 from fairmark.core.columns import Records
 from fairmark.core.combine import ALL, Floats
-from fairmark.core.errors import InputError, Problem
+from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.scores import Scores
 from fairmark.core.strata import find_stratum
 from fairmark.core.summary import summarise
@@ -118,10 +118,19 @@ def _findings(job: Scoring) -> dict[str, Any]:
             name: _by_algorithm(summarise(_scores(job, answers, words, RANKED_METRICS)))
             for name, words in job.fewer_words.items()
         },
-        "problems": [asdict(problem) for problem in scores.problems if problem not in job.problems],
+        "problems": list(map(asdict, _in_brief(job.name, [own for own in scores.problems if own not in job.problems]))),
     }
     job.home.save_findings(job.key, job.name, findings)
     return findings
+
+
+def _in_brief(name: str, problems: Sequence[Problem]) -> list[Problem]:
+    """Most models have some ties, and a warning for each would bury the others."""
+    tied = [problem for problem in problems if "on both sides of the cut" in problem.cause]
+    cells = some((problem.cause.partition(":")[0] for problem in tied), 3)
+    cause = f"{name}: in some images, words of equal score lie on both sides of the cut for {cells}."
+    brief = Problem("warning", cause, f"The first by name are given. {name}/report.html has the counts.")
+    return [problem for problem in problems if problem not in tied] + [brief] * bool(tied)
 
 
 def _pooled(job: Scoring, name: str) -> Collection:
