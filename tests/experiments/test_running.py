@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -164,8 +165,9 @@ def test_a_cell_that_fails_or_crashes_is_reported_and_the_others_go_on():
     write("e.toml", on_ready('bad = "spy:Bad"\ncrash = "spy:Crash"\nspy = "spy:Spy"'))
     result = command("experiment", "e.toml", "--jobs", 2)
     assert result.exit_code == 3
-    assert "bad+f failed on c: on fold 1, ZeroDivisionError: division by zero, in spy.py, line 22" in result.stderr
-    assert "crash+f failed on c: on fold 1, its process died" in result.stderr
+    told = re.sub(r"on fold [123], ", "on a fold, ", result.stderr)  # two run at once, and either may fail first
+    assert "bad+f failed on c: on a fold, ZeroDivisionError: division by zero, in spy.py, line 22" in told
+    assert "crash+f failed on c: on a fold, its process died" in told
     assert "return 1 / 0" in Path("e-results/failures.log").read_text()
     assert "2 failures" in Path("e-results/report.html").read_text(encoding="utf-8")
     assert pl.read_csv("e-results/cells.csv")["f1"].to_list() == [1, None, None]
