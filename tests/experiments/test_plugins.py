@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,8 @@ class Model:
 """
 
 
-def test_each_folder_has_its_own_helpers_and_an_edit_redoes_only_its_model():
+def test_each_folder_has_its_own_helpers_and_an_edit_redoes_only_its_model(monkeypatch):
+    monkeypatch.setattr("sys.dont_write_bytecode", False)
     ready()
     for folder, sign in (("v1", "+1"), ("v2", "-1")):
         write(f"{folder}/net.py", MODEL)
@@ -26,7 +28,8 @@ def test_each_folder_has_its_own_helpers_and_an_edit_redoes_only_its_model():
     text = on_ready('one = "v1/net.py:Model"\ntwo = "v2/net.py:Model"')
     assert f1_of(run(text)) == {"one+f": 1, "two+f": 0}
     assert "0 folds left" in run(text, dry_run=True).text()
-    write("v2/signs.py", "SIGN = +2")
+    before = Path("v2/signs.py").stat().st_mtime
+    os.utime(write("v2/signs.py", "SIGN = +2"), (before, before))  # the same size and second fool Python's cache
     assert "3 folds left" in run(text, dry_run=True).text()
     assert f1_of(run(text)) == {"one+f": 1, "two+f": 1}
 

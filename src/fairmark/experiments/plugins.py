@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from importlib import import_module, invalidate_caches
+from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any
 
@@ -39,15 +40,11 @@ class Plugin:
         top = module.partition(".")[0]
         if top in local and top in sys.modules and not _lies_in(sys.modules[top], folder):
             raise InputError(f"{self.path}: Python already has another module called {top}.", "Rename yours.")
-        # Python takes bytecode for current if its source has the same size and second.
-        writes, sys.dont_write_bytecode = sys.dont_write_bytecode, bool(local) or sys.dont_write_bytecode
         try:
             found = reduce(getattr, name.split("."), import_module(module))
         except (Exception, SystemExit) as error:
             mend = "Give MODULE:NAME, where the module is installed or lies beside the experiment's file."
             raise InputError(f"{self.path} cannot be imported ({fault_in(error)}).", mend) from None
-        finally:
-            sys.dont_write_bytecode = writes
         if not callable(found):
             raise InputError(f"{self.path} is a {type(found).__name__}.", "Name a class or a function.")
         return found
@@ -79,15 +76,15 @@ def _local_code(folder: Path, module: str) -> dict[str, str]:
     found, waiting = {}, [module]
     while waiting:
         top = waiting.pop().partition(".")[0]
-        if (
-            top in found
-            or top in ("", "fairmark")
-            or not (files := _sources(folder / f"{top}.py") + _sources(folder / top))
-        ):
+        if top in found or top in ("", "fairmark") or not (files := _files_of(folder, top)):
             continue
         found[top] = _digest(files)
         waiting += [name for file in files for name in _imports(file)]
     return found
+
+
+def _files_of(folder: Path, top: str) -> list[Path]:
+    return _sources(folder / f"{top}.py") + _sources(folder / top)
 
 
 def _sources(path: Path) -> list[Path]:
@@ -112,6 +109,10 @@ def _make_way(folder: Path, local: Mapping[str, str]) -> None:
         if top != "__main__" and _lies_in(sys.modules.get(top), place):
             for name in [name for name in sys.modules if name.partition(".")[0] == top]:
                 del sys.modules[name]
+    # Python takes bytecode for current if its source has the same size and second.
+    for file in (file for top in local if not is_current for file in _files_of(folder, top)):
+        with suppress(OSError):
+            Path(cache_from_source(file)).unlink()
     _IMPORTED.update({top: (folder, digest) for top, digest in local.items()})
     # The folder stays on the path, for whatever the module imports later.
     sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
