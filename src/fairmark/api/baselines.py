@@ -26,10 +26,6 @@ def output(table: pl.DataFrame, problems: Iterable[Problem]) -> BaselineOutput:
     return found
 
 
-def lost(case: str, error: InputError) -> Problem:
-    return Problem("invalid", error.cause, error.mend, case=case)
-
-
 def nothing_done(what: str, problems: Iterable[Problem]) -> InputError:
     first, *others = (problem for problem in problems if problem.level == "invalid")
     return InputError(

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from fairmark.api.arguments import PathLike, workers
-from fairmark.api.baselines import BaselineOutput, check_whole, lost, nothing_done, output
+from fairmark.api.baselines import BaselineOutput, check_whole, nothing_done, output
 from fairmark.baselines.detection import SIGNS, Rules, find_blobs
 from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.parallel import Progress
@@ -73,7 +73,7 @@ def detect(
                 raise InputError(f"{masks} has no mask for {case}.", f"Add one called {case}.nii.gz.")
             marks = find_blobs(open_scan(files[case]), open_volume(organs[case]) if organs else None, rules)
         except InputError as error:
-            return lost(case, error)
+            return Problem.lost(case, error)
         # A row without numbers says that the scan was searched.
         numbers = pl.DataFrame(marks.round(4) if len(marks) else np.full((1, 5), np.nan), _NUMBERS, orient="row")
         return numbers.fill_nan(None).select(pl.lit(case).alias("case"), pl.all())

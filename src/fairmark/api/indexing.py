@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from fairmark.api.arguments import PathLike, workers
-from fairmark.api.baselines import BaselineOutput, check_seed, lost, nothing_done, output
+from fairmark.api.baselines import BaselineOutput, check_seed, nothing_done, output
 from fairmark.baselines.retrieval.index import store_findings
 from fairmark.baselines.retrieval.methods import BOTH, IMAGE, TERMS, inputs_of
 from fairmark.baselines.retrieval.numbering import numbered
@@ -71,7 +71,7 @@ def build_index(
         try:
             volumes |= {number: open_scan(case.scan)} if case.scan and IMAGE in inputs else {}
         except InputError as error:
-            problems.append(lost(name, error))
+            problems.append(Problem.lost(name, error))
 
     def fill(append: Append) -> Mapping[str, object]:
         def noted(arrays: Mapping[str, Any]) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from fairmark.api.arguments import PathLike, texts, workers
-from fairmark.api.baselines import BaselineOutput, check_seed, check_whole, lost, nothing_done, output
+from fairmark.api.baselines import BaselineOutput, check_seed, check_whole, nothing_done, output
 from fairmark.baselines.retrieval.index import Index, Query
 from fairmark.baselines.retrieval.methods import BOTH, IMAGE, METHODS, PARTS, TERMS, Method, chosen, inputs_of
 from fairmark.baselines.retrieval.numbering import numbered
@@ -164,7 +164,7 @@ def _query(name: str, topic: Case, findings: Any, used: set[Any], index: Index) 
     try:
         region, problems = Region.of(name, topic, index.gallery)
     except InputError as error:
-        return Query(name, findings), [lost(name, error)]
+        return Query(name, findings), [Problem.lost(name, error)]
     return Query(name, findings, region), problems
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from fairmark.api.arguments import PathLike, is_path, workers
-from fairmark.api.baselines import BaselineOutput, check_whole, lost, nothing_done, output
+from fairmark.api.baselines import BaselineOutput, check_whole, nothing_done, output
 from fairmark.baselines.segmentation.consensus import Consensus, reconciled
 from fairmark.baselines.segmentation.outlines import Outlines
 from fairmark.baselines.segmentation.votes import METHODS
@@ -64,14 +64,14 @@ def segment(
         try:
             return Atlas.read(case, open_scan(pairs[case][0]), pairs[case][1], voxels)
         except InputError as error:
-            return lost(case, error)
+            return Problem.lost(case, error)
 
     found = quiet.map(read, list(pairs))
     usable, unread = [own for own in found if isinstance(own, Atlas)], [o for o in found if isinstance(o, Problem)]
     if not usable:
         raise nothing_done("No atlas can be used.", unread)
     odd = {atlas: error for atlas in usable if (error := unlike_in_size(atlas.scan, usable))}
-    unread += [lost(atlas.case, error) for atlas, error in odd.items()]
+    unread += [Problem.lost(atlas.case, error) for atlas, error in odd.items()]
     usable = [atlas for atlas in usable if atlas not in odd]
     empty = [atlas.case for atlas in usable if not any(map(len, atlas.held.values()))]
     if len(empty) == len(usable):
@@ -87,7 +87,7 @@ def segment(
             try:
                 segmented = method.segment(volume := open_scan(file))
             except InputError as error:
-                problems.append(lost(case, error))
+                problems.append(Problem.lost(case, error))
                 continue
             problems += [replace(problem, case=case) for problem in segmented.problems]
             path = folder.write(case, segmented.layers, volume.grid)
@@ -156,7 +156,7 @@ def fuse_labels(
             first = Outlines.read(files[0])
             others = Workers(pool.jobs).map(lambda own, on=first.on: Outlines.read(own, on), files[1:])  # type: ignore[misc]
         except InputError as error:
-            problems.append(lost(case, error))
+            problems.append(Problem.lost(case, error))
             continue
         outlines, doubts = reconciled(case, [first, *others])
         consensus = Consensus(outlines, method)

@@ -44,6 +44,10 @@ class Problem:
     def of(cls, error: InputError, algorithm: str | None = None) -> Problem:
         return cls("error", error.cause, error.mend, algorithm)
 
+    @classmethod
+    def lost(cls, case: str | None, error: InputError) -> Problem:
+        return cls("invalid", error.cause, error.mend, case=case)
+
     def __str__(self) -> str:
         return f"{self.cause} {self.mend}"
 

@@ -31,7 +31,7 @@ def describe_one(photo: Photo, recipes: Sequence[Recipe], cache: Cache | None) -
             return Described(photo.name, {recipe.name: rows for recipe, rows in kept.items()})
         pixels, problems = photo.read()
     except InputError as error:
-        return Described(photo.name, problems=[Problem("invalid", error.cause, error.mend, case=photo.name)])
+        return Described(photo.name, problems=[Problem.lost(photo.name, error)])
     in_window = cache_once(lambda: fitted(pixels))
     for recipe in recipes:
         if recipe not in kept:

@@ -85,7 +85,7 @@ def describe_all(
         try:
             return Cells.read(volumes[case], step)
         except InputError as error:
-            problems.append(Problem("invalid", error.cause, error.mend, case=names[case]))
+            problems.append(Problem.lost(names[case], error))
             return None
 
     usable = (cells for case in sorted(volumes, key=lambda case: abs(sizes[case] - middle)) if (cells := read(case)))

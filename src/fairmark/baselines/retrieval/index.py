@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,14 +66,12 @@ class Index:
             ]
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise damaged(folder, error) from None
-        self._gallery: Gallery | None = None
 
-    @property
+    @cached_property
     def gallery(self) -> Gallery:
         from fairmark.baselines.retrieval.gallery import Gallery
 
-        self._gallery = self._gallery or Gallery(self.record["scans"], self._arrays)
-        return self._gallery
+        return Gallery(self.record["scans"], self._arrays)
 
     def answer(self, query: Query, methods: Mapping[str, Method], depth: int, seed: int) -> dict[str, pl.DataFrame]:
         """For each method, `document`, `rank` and `score`."""
@@ -95,11 +93,12 @@ class Index:
 
     def _ranked(self, method: Method, scores: Callable[[str], Floats], depth: int) -> pl.DataFrame:
         parts = {part: scores(part) for part in method.weights if scores(part).any()}
-        found = np.flatnonzero(sum(parts.values(), np.zeros(len(self.cases))))
+        total = sum(parts.values(), np.zeros(len(self.cases)))
+        found = np.flatnonzero(total)
         if len(parts) > 1:
             values = method.fused({part: _rounded(own[found]) for part, own in parts.items()})
         else:
-            values = sum(parts.values(), np.zeros(len(self.cases)))[found]
+            values = total[found]
         values = _rounded(values)
         kept = np.flatnonzero(values >= np.partition(values, -depth)[-depth]) if len(values) > depth else slice(None)
         found, values = found[kept], values[kept]

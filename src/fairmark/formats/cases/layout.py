@@ -14,8 +14,7 @@ from fairmark.formats.cases.findings import Finding
 from fairmark.formats.sources import File, is_single, list_files
 from fairmark.formats.tables import rows_in
 from fairmark.formats.text import read_packed_text
-from fairmark.formats.volumes import PICTURES, volume_stem
-from fairmark.formats.volumes.scans import scans_among
+from fairmark.formats.volumes.scans import scans_among, stem_in_3d
 
 _TABLE = re.compile(r"(?i)(.*)\.(csv|tsv|txt|xlsx?)(\.gz)?")
 _ROLES = {
@@ -38,7 +37,9 @@ def read_cases(
     path: Path, without: Path | None = None, *, of_topics: bool = False
 ) -> tuple[dict[str, Case], list[Problem]]:
     """Files are found at any depth. `without` is one that lies among them and is none of theirs."""
-    files = [file for file in list_files(path) if not (without and file.path.resolve() == without.resolve())]
+    skipped = without and without.resolve()
+    files = [file for file in list_files(path) if not (skipped and file.path.resolve() == skipped)]
+    is_lone = is_single(path)
     cases, problems, scans, sources = dict[str, Case](), list[Problem](), [], dict[tuple[str, str], object]()
 
     def put(name: str, role: str, value: object, source: object) -> None:
@@ -50,15 +51,13 @@ def read_cases(
         setattr(case, role, value)
 
     for file in files:
-        if (stem := volume_stem(file.name)) and not file.name.casefold().endswith(PICTURES):
+        if stem := stem_in_3d(file):
             if named := next(((n, role) for role in ("mask", "box") if (n := _owner(file, stem, role))), None):
                 put(*named, file, file)
             elif not _owner(file, stem, "labels"):
                 scans.append(file)
-        elif (table := _TABLE.fullmatch(file.name)) or is_single(path):
-            for name, role, value, source in _of_table(
-                file, table, problems, is_lone=is_single(path), of_topics=of_topics
-            ):
+        elif (table := _TABLE.fullmatch(file.name)) or is_lone:
+            for name, role, value, source in _of_table(file, table, problems, is_lone=is_lone, of_topics=of_topics):
                 put(name, role, value, source)
     found, doubts = scans_among(scans)
     for name, file in found.items():
@@ -100,7 +99,7 @@ def _of_table(
         case = _owner(file, stem, "findings") or stem
         by_case, doubts = findings.read_findings(file, rows, case, is_lone=is_lone, of_topics=of_topics)
     except InputError as error:
-        problems += [] if may_be_notes else [Problem("invalid", error.cause, error.mend)]
+        problems += [] if may_be_notes else [Problem.lost(None, error)]
         return []
     problems += doubts
     return [(own, "findings", listed, file) for own, listed in by_case.items()]

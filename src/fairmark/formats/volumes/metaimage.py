@@ -17,7 +17,16 @@ from numpy.typing import NDArray
 from fairmark.core.errors import InputError
 from fairmark.formats.sources import File
 from fairmark.formats.volumes.stream import binary_chunks, detached_data, header_lines, sniff_codec, text_chunks
-from fairmark.formats.volumes.volume import LPS, Grid, Shape, Volume, checked_shape, placed_grid, unplaced_grid
+from fairmark.formats.volumes.volume import (
+    LPS,
+    ChannelsError,
+    Grid,
+    Shape,
+    Volume,
+    checked_shape,
+    placed_grid,
+    unplaced_grid,
+)
 
 _INTEGERS = {"CHAR": 1, "SHORT": 2, "INT": 4, "LONG": 4, "LONG_LONG": 8}
 _DTYPES = {
@@ -46,7 +55,7 @@ def open_metaimage(file: File) -> Volume:
         sizes = [int(size) for size in header["DimSize"].split()]
         shape = checked_shape(file, sizes)
         if int(header.get("ElementNumberOfChannels", 1)) != 1:
-            raise InputError(f"{file} holds several channels.", "Save the argmax, or one binary file a structure.")
+            raise ChannelsError(f"{file} holds several channels.", "Save the argmax, or one binary file a structure.")
         grid = _grid(file, header, shape, len(sizes))
         name = header["ElementDataFile"]
         data, start = (file, end) if name.upper() == "LOCAL" else (detached_data(file, name, ".mha"), 0)

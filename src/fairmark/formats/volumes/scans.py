@@ -16,7 +16,7 @@ from fairmark.core.limits import MAX_SCAN_VOXELS
 from fairmark.core.names import in_order
 from fairmark.formats.sources import File, is_single, list_files
 from fairmark.formats.volumes import PICTURES, open_volume, volume_stem
-from fairmark.formats.volumes.volume import Volume
+from fairmark.formats.volumes.volume import ChannelsError, Volume
 
 IN_A_CASE_FOLDER = ("imaging", "image", "ct", "mri", "mr", "scan", "img")  # as in KiTS and TotalSegmentator
 _CHANNEL = re.compile(r"(.+)_000(\d)")  # nnU-Net's
@@ -35,11 +35,13 @@ def scans_in(path: Path) -> tuple[dict[str, File], list[Problem]]:
     return scans, problems
 
 
+def stem_in_3d(file: File) -> str | None:
+    return None if file.name.casefold().endswith(PICTURES) else volume_stem(file.name)
+
+
 def scans_among(files: Iterable[File]) -> tuple[dict[str, File], list[Problem]]:
     """A scan is named after its case, perhaps with nnU-Net's `_0000`; or `ct` or the like, in its case's folder."""
-    stems = {
-        file: stem for file in files if (stem := volume_stem(file.name)) and not file.name.casefold().endswith(PICTURES)
-    }
+    stems = {file: stem for file in files if (stem := stem_in_3d(file))}
     if nested := [file for file, stem in stems.items() if file.parts[1:] and stem.casefold() in IN_A_CASE_FOLDER]:
         homes = {file.parts[:-1] for file in nested}
         beside = [file for file in stems if any(file.parts[:end] in homes for end in range(len(file.parts)))]
@@ -71,9 +73,7 @@ def _are_channels(matches: Iterable[re.Match[str]]) -> bool:
 def open_scan(file: File) -> Volume:
     try:
         return open_volume(file)
-    except InputError as error:
-        if "argmax" not in error.mend:  # which is advice for a label map
-            raise
+    except ChannelsError:
         raise InputError(f"{file} holds channels or time points.", "Save one of them as a 3D scan.") from None
 
 

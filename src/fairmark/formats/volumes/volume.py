@@ -61,13 +61,17 @@ class Volume:
     notes: tuple[Note, ...] = ()
 
 
+class ChannelsError(InputError):
+    """Several values a voxel. Its mend is for a label map."""
+
+
 def checked_shape(name: object, sizes: Sequence[int]) -> Shape:
     """Three sizes within the limits. Further axes must have length 1."""
     shown = " x ".join(map(str, sizes))
     if len(sizes) < 1 or min(sizes) < 1:
         raise InputError(f"{name} states the impossible size {shown or 'of no axes'}.", "Save it again.")
     if math.prod(sizes[3:]) > 1:
-        raise InputError(
+        raise ChannelsError(
             f"{name} has the size {shown}: it holds channels or time points, not one label map.",
             "Save the argmax over the channels, or one binary file a structure.",
         )

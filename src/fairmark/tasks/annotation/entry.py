@@ -93,7 +93,7 @@ def _add(entry: Entry, part: Collection, fold: str, truth: Truth, cut: Cut) -> N
         entry.files[image], entry.folds[image] = part.source, fold
         if fault := part.faults.get(name):
             entry.invalid[image] = True
-            entry.problems.append(Problem("invalid", fault.cause, fault.mend, case=truth.scored.images[image]))
+            entry.problems.append(Problem.lost(truth.scored.images[image], fault))
     keys, values = _keyed(part, images, _words(entry, part, images, truth), len(truth.scored.words))
     entry.scored |= part.scored
     if part.scored:

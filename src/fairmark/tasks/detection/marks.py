@@ -48,7 +48,7 @@ def read_marks(submission: Submission, truth: Truth, frame: str | None) -> Marks
         for fault in side.faults.get(scan, ())[:MOST_FAULTS]:
             if not side.paths:  # wrong data in memory is a fault in the calling program, which a score would hide
                 raise fault
-            problems.append(Problem("invalid", fault.cause, fault.mend, case=scan))
+            problems.append(Problem.lost(scan, fault))
     rows = on_scans(side, truth.scans).filter(~pl.col("case").is_in(list(side.faults)))
     spellings = {site.casefold(): site for site in truth.sites}
     sites = translated(rows["site"], lambda text: spellings.get(site_named(text).casefold(), site_named(text)))
