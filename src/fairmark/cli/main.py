@@ -12,7 +12,22 @@ from typing import Annotated
 import typer
 
 from fairmark import __version__
-from fairmark.cli import baseline, check, compat, demo, describe, experiment, merge, metrics, rank, sample, score
+from fairmark.cli import (
+    baseline,
+    challenge,
+    check,
+    compat,
+    demo,
+    describe,
+    experiment,
+    merge,
+    metrics,
+    rank,
+    sample,
+    score,
+    serve,
+    submit,
+)
 
 app = typer.Typer(
     help="Tells whether one image-analysis algorithm is really better than another. Start with `fairmark demo`.",
@@ -32,6 +47,10 @@ app.command()(merge.fuse)
 app.command()(sample.sample)
 app.command()(describe.describe)
 app.command()(experiment.experiment)
+app.command()(serve.serve)
+app.command()(serve.worker)
+app.command()(submit.submit)
+app.add_typer(challenge.app, name="challenge")
 app.add_typer(baseline.app, name="baseline")
 app.add_typer(score.app, name="score")
 app.add_typer(check.app, name="check")

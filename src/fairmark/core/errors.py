@@ -32,13 +32,18 @@ class InputWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Problem:
-    """One finding about the input. An `error` stops a run, `invalid` costs one case, a `warning` costs nothing."""
+    """One finding about the input. An `error` stops a run, `invalid` costs one case, a `warning` costs nothing.
+
+    It is `revealing` if it is about a submission, and yet rests on more of the truth than its cases' names and grids
+    and its list of targets. A challenge shows no entrant such a one.
+    """
 
     level: Literal["error", "invalid", "warning"]
     cause: str
     mend: str
     algorithm: str | None = None
     case: str | None = None
+    revealing: bool = False
 
     @classmethod
     def of(cls, error: InputError, algorithm: str | None = None) -> Problem:
@@ -50,6 +55,10 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.cause} {self.mend}"
+
+
+class Lack(Problem):
+    """The warning that a submission leaves out some cases."""
 
 
 def about(algorithm: str, problems: Iterable[Problem]) -> list[Problem]:

@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol
 from fairmark.core.catalogue import Catalogue
 from fairmark.core.columns import Cell
 from fairmark.core.errors import InputError, Problem
+from fairmark.core.metric import Metric
 from fairmark.core.parallel import Workers
 from fairmark.core.scores import Picture, Scores
 
@@ -59,6 +60,7 @@ class Job:
     by: Sequence[str] = ()
     partial: bool = False
     workers: Workers = field(default_factory=Workers)
+    own_metrics: Sequence[Metric] = ()  # beyond the catalogue, for a task that keeps no evidence to compute them from
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,9 @@ class Task(Protocol):
 
     def check(self, job: Job) -> list[Problem]:
         """Every problem in the input, without scoring it."""
+
+    def ideal(self, job: Job) -> Any:
+        """The truth, in the form of a submission."""
 
     def figures(self, scores: Scores, against: str | None = None) -> list[Figure]:
         """What a report should show of this task, beyond what it shows of all.

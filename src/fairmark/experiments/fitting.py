@@ -23,8 +23,8 @@ from fairmark.core.combine import Flags
 from fairmark.core.errors import InputError
 from fairmark.experiments.division import Fold
 from fairmark.experiments.grid import Cell, Model
-from fairmark.experiments.plugins import Plugin, fault_in
 from fairmark.formats.experiments import Answer, Home
+from fairmark.formats.plugins import Plugin, fault_in
 
 
 @dataclass(frozen=True)

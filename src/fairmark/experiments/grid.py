@@ -17,12 +17,13 @@ from fairmark.baselines.annotation.controls import Control, are_the_words
 from fairmark.core.errors import InputError, Problem, some, with_nearest
 from fairmark.core.names import bare
 from fairmark.descriptors.recipes import DESCRIPTORS, SPELLINGS
+from fairmark.experiments.calls import check_call
 from fairmark.experiments.division import Division, Fold, divide
-from fairmark.experiments.plugins import Plugin, check_call, is_import_path
 from fairmark.experiments.sources import Descriptor, Source
 from fairmark.formats.collections.collection import FOLDER, warning
 from fairmark.formats.experiment_file import DescriptorEntry, ExperimentFile, ModelEntry
 from fairmark.formats.experiments import key_of
+from fairmark.formats.plugins import Plugin, is_import_path
 from fairmark.formats.toml import Table
 from fairmark.tasks.annotation.metrics import CATALOGUE, OF_FOUND_WORDS, OF_IMAGES, RANKED_METRICS
 

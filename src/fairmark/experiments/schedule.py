@@ -18,10 +18,10 @@ from fairmark.core.processes import Died, Processes
 from fairmark.experiments.division import Fold
 from fairmark.experiments.fitting import Failure, Fitting, fit_and_predict
 from fairmark.experiments.grid import Cell
-from fairmark.experiments.plugins import fault_in
 from fairmark.experiments.sources import Source
 from fairmark.formats.experiments import Home
 from fairmark.formats.features import holds_features
+from fairmark.formats.plugins import fault_in
 
 Watch = Callable[[str, int, int, float | None], None]  # the stage, what is done of how much, and the seconds left
 FITTING = "Fitting"

@@ -14,11 +14,12 @@ from fairmark.core.parallel import Workers
 from fairmark.descriptors.cache import Cache
 from fairmark.descriptors.own import OwnRecipe
 from fairmark.descriptors.recipes import MPEG7, Recipe, recipes_for
+from fairmark.experiments.calls import check_call
 from fairmark.experiments.division import Division
-from fairmark.experiments.plugins import Plugin, check_call, is_import_path
 from fairmark.formats.collections.matching import match_images
 from fairmark.formats.experiment_file import DESCRIBING, DescriptorEntry
 from fairmark.formats.experiments import key_of
+from fairmark.formats.plugins import Plugin, is_import_path
 from fairmark.formats.ready_features import Ready, read_ready
 
 

@@ -36,7 +36,7 @@ def write_result(
     folder: Path,
     collections: Sequence[Scores],
     tables: Mapping[str, Records],
-    report: str,
+    report: str | None,
     origin: Mapping[str, object],
 ) -> None:
     """A whole result. `origin` holds what `run.json` says of the inputs and the ranking."""
@@ -45,8 +45,9 @@ def write_result(
     def fill(staging: Path) -> None:
         write_tables(staging, {"scores": _scores(collections), **tables})
         evidence = _write_evidence(staging, collections)
-        with create(staging / "report.html") as stream:
-            stream.write(report)
+        if report is not None:
+            with create(staging / "report.html") as stream:
+                stream.write(report)
         write_record(staging / "run.json", FORMAT, FORMAT_VERSION, _record(collections, origin, evidence))
 
     publish(folder, fill, [*_OWN, *_evidence_tables(folder)])

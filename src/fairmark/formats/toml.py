@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import math
+import os
 import re
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from fairmark.core.errors import InputError, some, with_nearest
+from fairmark.formats.amounts import read_duration, read_size
 from fairmark.formats.text import read_text
 
 
@@ -36,6 +41,21 @@ class Table:
 
     def error(self, cause: str, mend: str) -> InputError:
         return InputError(f"{self}: {cause}", mend)
+
+    @property
+    def home(self) -> Path:
+        return Path(self.source).parent
+
+    def lacks(self, key: str, mend: str) -> NoReturn:
+        raise self.error(f"there is no {key}.", mend)
+
+    @contextmanager
+    def told(self) -> Iterator[None]:
+        """An error in what was read from here gains this place, and names a key in place of its option."""
+        try:
+            yield
+        except InputError as error:
+            raise self.error(as_keys(error.cause), as_keys(error.mend)) from None
 
     def only(self, known: Collection[str], hints: Mapping[str, str] | None = None) -> Table:
         """The same with the keys as they are known, whatever their letter case, and with - for _."""
@@ -80,6 +100,56 @@ class Table:
             raise self._wrong(key, "true or false, without quotes")
         return value
 
+    def choice(self, key: str, choices: Collection[str]) -> str | None:
+        text = self.text(key)
+        if text and text.strip().casefold() not in choices:
+            raise self._wrong(key, some(choices, 20).replace(" and ", " or "))
+        return text and text.strip().casefold()
+
+    def number(self, key: str) -> float | None:
+        if key in self and not _is_number(self.values[key]):
+            raise self._wrong(key, "a number, without quotes")
+        return float(self.values[key]) if key in self else None
+
+    def numbers(self, key: str) -> list[float]:
+        if not all(map(_is_number, self._listed(key))):
+            raise self._wrong(key, "a list of numbers")
+        return list(map(float, self._listed(key)))
+
+    def size(self, key: str) -> int | None:
+        size = read_size(str(self.values.get(key)))
+        if key in self and not size:
+            raise self._wrong(key, 'a size with its unit, such as "500 MB" or "10 GB"')
+        return size
+
+    def duration(self, key: str) -> float | None:
+        seconds = read_duration(str(self.values.get(key)))
+        if key in self and not seconds:
+            raise self._wrong(key, 'a time with its unit, such as "90 minutes", "30 days" or "week"')
+        return seconds
+
+    def moment(self, key: str, *, end_of_day: bool = False) -> datetime | None:
+        """In UTC, unless it says otherwise."""
+        if (value := self.values.get(key)) is None:
+            return None
+        with suppress(ValueError, OverflowError):
+            if isinstance(value, str):
+                value = (date if len(value.strip()) <= 10 else datetime).fromisoformat(value.strip())
+            if isinstance(value, datetime):
+                return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+            if isinstance(value, date):
+                return datetime.combine(value, time(), UTC) + timedelta(days=end_of_day)
+        raise self._wrong(key, "a date or a moment, such as 2027-03-31 or 2027-03-31T17:00:00+01:00")
+
+    def place(self, key: str) -> Path | None:
+        """A file or folder that exists, from this file's own folder."""
+        if (text := self.text(key)) is None:
+            return None
+        path = self.home / os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111 (Path raises on ~nobody)
+        if not os.path.exists(path):  # noqa: PTH110 (Path raises on a long name)
+            raise self.error(f"{key} is {path}, which does not exist.", "A path starts from this file's folder.")
+        return path
+
     def table(self, key: str) -> Table:
         """Empty where it is not given."""
         if not isinstance(values := self.values.get(key, {}), dict):
@@ -92,3 +162,12 @@ class Table:
     def _wrong(self, key: str, wanted: str) -> InputError:
         shown = repr(self.values[key])
         return self.error(f"{key} cannot be {shown if len(shown) < 60 else shown[:57] + '...'}.", f"Give {wanted}.")
+
+
+def as_keys(text: str) -> str:
+    """`--max-depth` becomes `max_depth`."""
+    return re.sub(r"(?<![\w-])--([a-z][a-z-]*)", lambda match: match[1].replace("-", "_"), text)
+
+
+def _is_number(value: object) -> bool:
+    return (type(value) is int and abs(value) < 2**63) or (type(value) is float and math.isfinite(value))

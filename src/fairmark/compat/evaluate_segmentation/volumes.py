@@ -76,7 +76,7 @@ def _read(truth: Volume, test: Volume, call: Call, output: Output) -> tuple[Leve
         mend = "Save it with the input image's header, or use `fairmark score segmentation --resample`."
         raise InputError(error.cause, mend) from None
     notes = [(truth, own) for own in truth.notes] + [(test, own) for own in filter(None, [note])]
-    for volume, (cause, mend) in notes:
+    for volume, (cause, mend, _) in notes:
         output.warn(f"{volume.name}: {cause}", mend)
     if call.unit == "mm" and truth.grid.known == "shape":
         output.warn(f"{truth.name} states no spacing.", "A pixel counts as 1 mm.")

@@ -26,6 +26,7 @@ class Note(NamedTuple):
 
     cause: str
     mend: str
+    revealing: bool = False  # as a Problem may be
 
 
 @dataclass(frozen=True, eq=False)

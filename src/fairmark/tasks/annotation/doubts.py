@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fairmark.core.combine import Flags
-from fairmark.core.errors import Problem, count, some
+from fairmark.core.errors import Lack, Problem, count, some
 from fairmark.formats.collections.collection import warning
 from fairmark.tasks.annotation.cut import Cut
 from fairmark.tasks.annotation.entry import Entry
@@ -21,20 +21,22 @@ def doubts(entry: Entry, truth: Truth, cut: Cut, due: Flags) -> Iterator[Problem
         cause = (
             f"{entry.name} has no row for {len(missing):,} of the {count(int(due.sum()), 'image')}: {some(missing, 3)}."
         )
-        yield warning(cause, "They are missing, and count as given no word." + _hint(truth, entry.named))
+        yield Lack("warning", cause, "They are missing, and count as given no word." + _hint(truth, entry.named))
     given = np.concatenate([own.keys[own.given] for own in entry.answers])
     idle = (np.bincount(given % len(scored.words), minlength=len(scored.words)) > 0) & (scored.counts() == 0)
     if words := [scored.words[word] for word in np.flatnonzero(idle).tolist()]:
         cause = f"{entry.name} gives {count(len(words), 'word')} that no scored image carries: {some(words)}."
-        yield warning(cause, "They are wrong for the image, and left out of the means over words.")
+        mend = "They are wrong for the image, and left out of the means over words."
+        yield Problem("warning", cause, mend, revealing=True)
     if entry.scored:
         return
     places = truth.true_counts if cut.top == "true" else cut.top or (1 if truth.most_words == 1 else np.inf)
     if over := int((np.bincount(given // len(scored.words), minlength=len(due)) > places).sum()):
         limit = "--top allows" if cut.top else "any image carries"
         cause = f"{entry.name} has no scores to cut, and gives {count(over, 'image')} more words than {limit}."
-        yield warning(cause, "All of them count. Add a column called score, or list fewer.")
-    elif cut.threshold is not None and len(given):
+        mend = "All of them count. Add a column called score, or list fewer."
+        yield Problem("warning", cause, mend, revealing=not isinstance(cut.top, int))
+    if cut.threshold is not None and len(given):
         yield warning(f"{entry.name} has no scores for --threshold to cut.", "Every word that it gives counts.")
 
 

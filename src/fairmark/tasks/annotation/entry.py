@@ -113,7 +113,8 @@ def _too_good(part: Collection, answers: Answers, images: Ints, truth: Truth) ->
     if not (len(true) and np.array_equal(true, answers.keys)):
         return []
     cause = f"{part.source} lists exactly the truth's words, and also has {some(beside)}."
-    return [warning(cause, "If that holds the answer, call it prediction, or call each column of scores by its word.")]
+    mend = "If that holds the answer, call it prediction, or call each column of scores by its word."
+    return [Problem("warning", cause, mend, revealing=True)]
 
 
 def _keyed(part: Collection, images: Ints, words: Ints, vocabulary: int) -> tuple[Ints, Floats]:
@@ -136,7 +137,8 @@ def _given(entry: Entry, source: str, keys: Ints, scores: Floats, truth: Truth, 
     given, ties = cut.apply(sizes, scores, truth.true_counts)
     if ties:
         cause = f"{source}: in {count(ties, 'image')}, words of equal score lie on both sides of the cut."
-        entry.problems.append(warning(cause, "The first by name are given. Finer scores would settle it."))
+        mend = "The first by name are given. Finer scores would settle it."
+        entry.problems.append(Problem("warning", cause, mend, revealing=cut.top == "true"))
     if cut.threshold is None and cut.top != "true" and given.all() and set(sizes) - {0} == {len(scored.words)} != {1}:
         cause = f"{source}: the cut gives every image all {len(scored.words)} words, whatever its scores."
         entry.problems.append(warning(cause, "Give a smaller --top, --top true or --threshold."))
@@ -180,7 +182,6 @@ def _words(entry: Entry, part: Collection, images: Ints, truth: Truth) -> Ints:
     lacking = np.setdiff1d(np.flatnonzero(truth.scored.counts()), words).tolist() if part.is_wide else []
     if lacking:
         cause = f"{part.source} has no column for {some(vocabulary[word] for word in lacking)}."
-        entry.problems.append(
-            warning(cause, "Such a word is never given, and scores 0. --vocabulary can leave it out.")
-        )
+        mend = "Such a word is never given, and scores 0. --vocabulary can leave it out."
+        entry.problems.append(Problem("warning", cause, mend, revealing=True))
     return words

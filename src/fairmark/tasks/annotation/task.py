@@ -14,6 +14,7 @@ from fairmark.core.combine import ALL
 from fairmark.core.errors import InputError, Problem, raise_first_error
 from fairmark.core.scores import Scores
 from fairmark.core.task import RANKED, Figure, Job, Task
+from fairmark.formats.collections.collection import Collection
 from fairmark.formats.scores.cells import check_size
 from fairmark.tasks.annotation import statements
 from fairmark.tasks.annotation.cut import Cut, usual_top
@@ -69,6 +70,11 @@ class Annotation(Task):
             return make_plan(job, read_truth(job.truth, self.split, job.cases, self.vocabulary), self.cut).problems
         except InputError as error:
             return [Problem.of(error)]
+
+    def ideal(self, job: Job) -> Collection:
+        truth = read_truth(job.truth, self.split, job.cases, self.vocabulary).scored
+        images, words = truth.image_of[truth.carried], truth.word_of[truth.carried]
+        return Collection("the truth", truth.images, truth.words, images, words, np.ones(len(words)), scored=True)
 
     def figures(self, scores: Scores, against: str | None = None) -> list[Figure]:
         return list(statements.figures(scores))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fairmark.core.combine import Flags
-from fairmark.core.errors import Problem, count, some
+from fairmark.core.errors import Lack, Problem, count, some
 from fairmark.tasks.detection.geometry import Cloud, nearest
 from fairmark.tasks.detection.marks import Marks
 from fairmark.tasks.detection.truth import Truth
@@ -41,6 +41,7 @@ def mirrored(name: str, lesions: pl.DataFrame, marks: pl.DataFrame, mend: str) -
                 f"The marks of {name} fit far better mirrored, with {how}: they then hit {after:,} of "
                 f"{count(len(radii), 'lesion')}, and now {before:,}.",
                 f"They are scored as they are: the truth in {frames[0]}, and the marks in {frames[1]}. {mend}",
+                revealing=True,
             )
             return
 
@@ -49,10 +50,10 @@ def unanswered(truth: Truth, marks: Marks, skipped: Flags) -> Iterator[Problem]:
     name, scans = marks.side.name, np.array(truth.scans, object)
     if (missing := ~marks.submitted & ~skipped).any():
         cause = f"{name} lacks {missing.sum():,} of the {count(len(scans), 'scan')}: {some(scans[missing], 3)}."
-        yield Problem("warning", cause, "They are missing, and count as having no mark.")
+        yield Lack("warning", cause, "They are missing, and count as having no mark.")
     # A table cannot tell a scan without marks from one that was never looked at.
     due = np.isin(np.arange(len(scans)), truth.lesions["scan"].to_numpy()) & ~skipped
     if (silent := due & marks.submitted & ~marks.named).any() and 2 * silent.sum() >= due.sum():
         cause = f"{name} has no mark in {silent.sum():,} of the {count(int(due.sum()), 'scan')} with lesions: "
         mend = "Those lesions are missed. If these marks are of one fold, list only its scans in --cases."
-        yield Problem("warning", f"{cause}{some(scans[silent], 3)}.", mend)
+        yield Problem("warning", f"{cause}{some(scans[silent], 3)}.", mend, revealing=True)

@@ -19,6 +19,7 @@ from fairmark.core.task import RANKED, Figure, Job, Task
 from fairmark.formats.points.rows import LPS, RAS
 from fairmark.formats.scores.cells import check_size
 from fairmark.tasks.detection import statements
+from fairmark.tasks.detection.geometry import Cloud
 from fairmark.tasks.detection.judging import judge
 from fairmark.tasks.detection.ledger import LESIONS, MARKS
 from fairmark.tasks.detection.metrics import CATALOGUE
@@ -100,6 +101,13 @@ class Detection(Task):
             return make_plan(job, truth, self.rules, self.mark_frame, self.masks).problems
         except InputError as error:
             return [*problems, Problem.of(error)]
+
+    def ideal(self, job: Job) -> pl.DataFrame:
+        truth = self._reader.read(job.truth, job.cases, self.ignore)
+        raise_first_error(truth.problems)
+        axes = dict(zip("ras", Cloud.of(truth.lesions).places.T, strict=True))
+        marks = truth.lesions.select("case", "site", score=1.0).with_columns(pl.DataFrame(axes))
+        return pl.DataFrame({"case": truth.scans}).join(marks, "case", "left")
 
     def figures(self, scores: Scores, against: str | None = None) -> list[Figure]:
         return list(statements.figures(scores))

@@ -72,5 +72,5 @@ def match_of(reading: Reading[Any], batches: Sequence[Found], judgements: Judgem
         cause = (
             f"{reading.name} has no judged document: its ids are like {batches[0].example}, the qrels' like {theirs}."
         )
-        problems.append(Problem("warning", cause, "Check that both name the documents alike."))
+        problems.append(Problem("warning", cause, "Check that both name the documents alike.", revealing=True))
     return Match(reading.name, ranking, reading.folds, reading.tag, problems, reading.paths)

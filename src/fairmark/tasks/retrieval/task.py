@@ -47,7 +47,7 @@ class Retrieval(Task):
         return CATALOGUE
 
     def score(self, job: Job) -> Scores:
-        metrics = CATALOGUE.read_all(job.metrics or DEFAULTS)
+        metrics = (*CATALOGUE.read_all(job.metrics or DEFAULTS), *job.own_metrics)
         topics = Topics.of(read_judgements(job.truth, job.workers), job.cases, metrics)
         algorithms, runs = tuple(run.name for run in job.submissions), list[_Scored]()
         if not any(len(run.parts) > 1 for run in job.submissions):
@@ -104,6 +104,11 @@ class Retrieval(Task):
         return gather_strata(
             names, topics.names, case_list=job.cases, algorithm_list=job.algorithms, found={"fold": folds}
         )
+
+    def ideal(self, job: Job) -> pl.DataFrame:
+        judgements = read_judgements(job.truth, job.workers)
+        topics = pl.Series(judgements.topics).gather(judgements.topic)
+        return judgements.frame.select(topics.alias("topic"), "document", score="value")
 
     def figures(self, scores: Scores, against: str | None = None) -> list[Figure]:
         return list(statements.figures(scores, against))

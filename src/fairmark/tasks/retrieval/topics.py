@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from fairmark.core.combine import Ints
-from fairmark.core.errors import InputError, Problem, count, some, with_nearest
+from fairmark.core.errors import InputError, Lack, Problem, count, some, with_nearest
 from fairmark.core.metric import Metric
 from fairmark.core.names import in_order, look_alikes
 from fairmark.core.task import Listing
@@ -71,7 +71,7 @@ class Topics:
             if partial:
                 mend = "With --partial its means are over the others alone, and do not compare with a whole run's."
             cause = f"{run.name} lacks {len(lacking):,} of the {count(len(self.names), 'topic')}: {some(lacking)}."
-            yield Problem("warning", cause, mend)
+            yield Lack("warning", cause, mend)
         if strays := in_order([topic for topic in run.folds if topic not in self.judgements.places]):
             cause = f"{run.name} has {count(len(strays), 'topic')} without judgements: {some(strays)}."
             yield Problem("warning", cause, "They are not scored.")

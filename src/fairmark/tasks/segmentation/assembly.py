@@ -44,9 +44,10 @@ class Assembly:
         plan = self._plan
         by_case = dict(zip(plan.truth, self._outcomes, strict=True))
         problems = [*plan.problems, *findings.reading_problems({case: o.truth for case, o in by_case.items()})]
+        all_binary = all(outcome.truth.is_binary for outcome in self._outcomes)
         for a, (name, entry) in enumerate(plan.entries.items()):
             readings = {case: reading for case, outcome in by_case.items() if (reading := outcome.answers[a])}
-            problems += findings.reading_problems(readings, name)
+            problems += findings.reading_problems(readings, name, all_binary=all_binary)
             expected = (self._statuses[a] != Status.SKIPPED).any(axis=1)
             missing = [case for case, due in zip(plan.truth, expected, strict=True) if due and case not in entry]
             problems += findings.missing_cases(name, missing)

@@ -4,28 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from fairmark.core.errors import Problem, count, some
+from fairmark.core.errors import Lack, Problem, count, some
 from fairmark.formats.volumes.volume import Note
-from fairmark.tasks.segmentation.reading import Reading
+from fairmark.tasks.segmentation.reading import Reading, ShadesError
 from fairmark.tasks.segmentation.structures import reading_order
 
 
-def reading_problems(readings: Mapping[str, Reading], algorithm: str | None = None) -> Iterator[Problem]:
+def reading_problems(
+    readings: Mapping[str, Reading], algorithm: str | None = None, *, all_binary: bool = True
+) -> Iterator[Problem]:
     """Each error by case, and each note once. Without an algorithm, the readings are the truth's."""
     noted: dict[Note, list[str]] = {}
     for case, reading in readings.items():
         for error in reading.errors:
-            yield Problem("invalid" if algorithm else "error", error.cause, error.mend, algorithm, case)
+            revealing = isinstance(error, ShadesError) and not all_binary
+            yield Problem("invalid" if algorithm else "error", error.cause, error.mend, algorithm, case, revealing)
         for note, file in reading.notes:
             noted.setdefault(note, []).append(file)
     for note, files in noted.items():
-        yield Problem("warning", f"{some(files, 3)}: {note.cause}", note.mend, algorithm)
+        yield Problem("warning", f"{some(files, 3)}: {note.cause}", note.mend, algorithm, revealing=note.revealing)
 
 
 def missing_cases(algorithm: str, cases: Sequence[str]) -> Iterator[Problem]:
     if cases:
         cause = f"{algorithm} lacks {count(len(cases), 'case')}: {some(cases, 20)}."
-        yield Problem("warning", cause, "A missing case scores worst; --cases chooses which are scored.", algorithm)
+        yield Lack("warning", cause, "A missing case scores worst; --cases chooses which are scored.", algorithm)
 
 
 def unknown_structures(algorithm: str, given: Collection[str], targets: Sequence[str]) -> Iterator[Problem]:

@@ -29,7 +29,11 @@ _CUT = Note(
     "cut at the threshold, into label 1.",
     "That suits a probability map. It would merge or erase the labels of a label map.",
 )
-_SHADES = 10  # this many unknown values up to 255, against a binary truth, are shades of grey and not labels
+_SHADES = 11  # this many unnamed values up to 255, against a binary truth, are shades of grey and not labels
+
+
+class ShadesError(InputError):
+    """Only a case whose truth has at most one label raises it."""
 
 
 @dataclass
@@ -37,12 +41,14 @@ class Reading:
     """What came of reading one side of a case. It outlives the masks, so it holds none."""
 
     shown: list[str] = field(default_factory=list)  # the targets that are there
+    is_binary: bool = True  # it has at most one label
     errors: list[InputError] = field(default_factory=list)
     notes: list[tuple[Note, str]] = field(default_factory=list)  # each with its file
     paths: list[Path] = field(default_factory=list)
 
     def fail(self, error: InputError) -> None:
-        self.errors.append(InputError(error.cause, error.mend))  # without the traceback, whose frames hold voxels
+        kind = ShadesError if isinstance(error, ShadesError) else InputError
+        self.errors.append(kind(error.cause, error.mend))  # without the traceback, whose frames hold voxels
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ class CaseReader:
 
     def __init__(self, rules: ReadingRules, truth: CaseFiles, spacing: Sequence[float] | None) -> None:
         self._rules, self._truth, self._spacing = rules, truth, spacing
-        self._truth_keys: set[Key] = set()
+        self._truth_is_binary = True
         self.reference: Volume | None = None
 
     def read(self, files: CaseFiles) -> tuple[dict[Key, Mask], Reading]:
@@ -95,8 +101,9 @@ class CaseReader:
             else:
                 parts |= {key: union([mask, parts.get(key, Mask())]) for key, mask in result[0].items()}
                 reading.notes += [(note, volume.name) for note in result[1]]
+        reading.is_binary = len(parts) < 2
         if is_truth:
-            self._truth_keys = set(parts)
+            self._truth_is_binary = reading.is_binary
         return parts, reading
 
     def _open(self, file: File | Array, *, is_truth: bool) -> Volume:
@@ -139,9 +146,9 @@ class CaseReader:
         """What each value of a file stands for: itself in a label map, and the structure in a structure's file."""
         structures = self._rules.structures
         if key is None:
-            strange = [label for label in labels if label not in self._truth_keys and not structures.mentions(label)]
-            if not is_truth and len(self._truth_keys) < 2 and len(strange) >= _SHADES and 128 <= max(strange) <= 255:
-                raise InputError(
+            strange = [label for label in labels if not structures.mentions(label)]
+            if not is_truth and self._truth_is_binary and len(strange) >= _SHADES and 128 <= max(strange) <= 255:
+                raise ShadesError(
                     f"{volume.name} holds {len(labels)} values up to {max(labels)}: an 8-bit probability map or a "
                     "blurred mask, not a label map.",
                     "Cut it with --threshold 128. If they are labels, name them in --labels.",

@@ -19,10 +19,12 @@ _GAIN = 0.35
 _MIRRORED = Note(
     "it would fit the truth far better flipped or transposed, though its header matches. It is scored as it is.",
     "Check that the array is saved in the input image's axis order, and that left and right are not swapped.",
+    revealing=True,
 )
 _INVERTED = Note(
     "it would fit the truth far better with mask and background swapped. It is scored as it is.",
     "Save the background as 0. In a palette picture it is the index that counts, not the colour.",
+    revealing=True,
 )
 
 

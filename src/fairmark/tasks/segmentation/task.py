@@ -105,6 +105,9 @@ class Segmentation:
             problems.append(Problem.of(_no_targets(job)))
         return problems
 
+    def ideal(self, job: Job) -> object:
+        return job.truth
+
     def figures(self, scores: Scores, against: str | None = None) -> list[Figure]:
         return [statements.annotation_counts(scores)]
 
@@ -129,7 +132,8 @@ class Segmentation:
         return over_scans(pictures, images)
 
     def _metrics(self, job: Job) -> tuple[Metric, ...]:
-        return CATALOGUE.read_all(job.metrics or self._conventions.metrics, self._conventions.settings)
+        named = CATALOGUE.read_all(job.metrics or self._conventions.metrics, self._conventions.settings)
+        return (*named, *job.own_metrics)
 
     def _cases(self, plan: Plan) -> list[Case]:
         return [

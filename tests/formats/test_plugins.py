@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from fairmark import InputError
-from fairmark.experiments.plugins import Plugin
+from fairmark.formats.plugins import Plugin
 from tests.grids import f1_of, on_ready, ready, run
 from tests.support import said, write
 

@@ -1,10 +1,9 @@
-"""A user's own model or descriptor, by import path."""
+"""A user's own model, descriptor or metric, by import path."""
 
 from __future__ import annotations
 
 import ast
 import hashlib
-import inspect
 import sys
 import traceback
 from collections.abc import Iterator, Mapping
@@ -16,7 +15,6 @@ from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any
 
-from fairmark.baselines.annotation.catalogue import check_names
 from fairmark.core.errors import InputError
 from fairmark.formats.experiments import key_of
 
@@ -27,7 +25,7 @@ def is_import_path(text: str) -> bool:
 
 @dataclass(frozen=True)
 class Plugin:
-    """`package.module:name`, `package.module.name` or `folder/file.py:name`, sought first beside the experiment."""
+    """`package.module:name`, `package.module.name` or `folder/file.py:name`, sought first beside the TOML file."""
 
     path: str
     home: Path
@@ -43,7 +41,7 @@ class Plugin:
         try:
             found = reduce(getattr, name.split("."), import_module(module))
         except (Exception, SystemExit) as error:
-            mend = "Give MODULE:NAME, where the module is installed or lies beside the experiment's file."
+            mend = "Give MODULE:NAME, where the module is installed or lies beside the TOML file."
             raise InputError(f"{self.path} cannot be imported ({fault_in(error)}).", mend) from None
         if not callable(found):
             raise InputError(f"{self.path} is a {type(found).__name__}.", "Name a class or a function.")
@@ -59,6 +57,17 @@ class Plugin:
         version, file = getattr(package, "__version__", None), getattr(package, "__file__", None)
         is_released = version and "site-packages" in str(file)
         return key_of(self.path, version, "" if is_released else _digest(files or [Path(str(file))]))
+
+    def files(self) -> dict[str, Path]:
+        """The code that lies in its own folder, by its path there. An installed package has none."""
+        folder, module, _ = self._parts
+        found = (file for top in _local_code(folder, module) for file in _files_of(folder, top))
+        return {file.relative_to(folder).as_posix(): file for file in found}
+
+    @property
+    def bare(self) -> str:
+        """The path that leads to it from its own folder."""
+        return ":".join(self._parts[1:])
 
     @property
     def _parts(self) -> tuple[Path, str, str]:
@@ -141,17 +150,3 @@ def fault_in(error: BaseException) -> str:
     where = "".join(f", in {Path(frame.filename).name}, line {frame.lineno}" for frame in frames[-1:])
     said = str(error).strip().partition("\n")[0].rstrip(".")[:300]
     return ": ".join(filter(None, [type(error).__name__, said])) + where
-
-
-def check_call(label: str, function: Any, settings: Mapping[str, Any], *, pixels: int = 0) -> None:
-    """Refuse settings that it does not take, and the lack of those that it needs. `pixels` arguments come first."""
-    try:
-        signature = inspect.signature(function)
-    except (TypeError, ValueError):  # one that is written in C may not say
-        return
-    if all(own.kind is not own.VAR_KEYWORD for own in signature.parameters.values()):
-        check_names(label, function, settings)
-    try:
-        signature.bind(*[None] * pixels, **settings)
-    except TypeError as error:
-        raise InputError(f"{label} cannot be called ({error}).", "Check its arguments, and the settings.") from None

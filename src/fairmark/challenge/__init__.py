@@ -1,0 +1,1 @@
+"""A challenge's file and rules. Nothing here needs Django."""

@@ -1,0 +1,34 @@
+"""A new challenge's file, from a template."""
+
+from __future__ import annotations
+
+import re
+from datetime import date, timedelta
+from pathlib import Path
+
+from fairmark.core.errors import InputError, some, with_nearest
+from fairmark.formats.writing import write_file
+
+_FOLDER = Path(__file__).with_name("templates")
+
+
+def templates() -> list[str]:
+    return sorted(path.stem for path in _FOLDER.glob("*.toml"))
+
+
+def create(path: Path, template: str) -> None:
+    """Its name comes from the file's, and its dates from today."""
+    if (chosen := template.casefold()) not in templates():
+        cause = f"There is no template {with_nearest([template], templates())}."
+        raise InputError(cause, f"Choose among {some(templates(), 20)}.")
+    if path.exists():
+        raise InputError(f"{path} exists already.", "Name a new file.")
+    stem = path.absolute().parent.name if path.stem == "challenge" else path.stem
+    name = re.sub(r"[^a-z0-9]+", "-", stem.casefold()).strip("-")[:50] or chosen
+    text = (_FOLDER / f"{chosen}.toml").read_text(encoding="utf-8").replace("@NAME", name)
+    text = re.sub(r"@DAY(\d+)", lambda match: str(date.today() + timedelta(days=int(match[1]))), text)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{path.parent} cannot be made ({error.strerror}).", "Name another place.") from None
+    write_file(path, lambda stream: stream.write(text))

@@ -1,0 +1,57 @@
+"""The work that a site does in a process of its own: grading an upload, and ranking entries.
+
+It reads one line of JSON, and writes its answer to the file that this names. It ends as soon as its standard input
+closes, so it cannot outlive its worker.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import threading
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fairmark.challenge.spec import Scoring
+from fairmark.core.errors import InputError, InputWarning
+
+
+def answer(order: Mapping[str, Any]) -> dict[str, Any]:
+    scoring = Scoring.stored(order["scoring"])
+    try:
+        with warnings.catch_warnings(action="ignore", category=InputWarning):
+            return _rank(scoring, order) if "boards" in order else _grade(scoring, order)
+    except InputError as error:
+        return {"fault": str(error)}
+
+
+def _grade(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:
+    from fairmark.challenge.grading import grade
+
+    return grade(scoring, order["name"], Path(order["upload"]), Path(order["out"]), unpacked=order["unpacked"])
+
+
+def _rank(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:
+    from fairmark.challenge.ranking import ranking_of, read_scores
+
+    scores = {folder: read_scores(Path(folder)) for folder in set().union(*order["boards"].values())}
+    tables = {
+        key: ranking_of(scoring, [scores[own] for own in folders]).table() for key, folders in order["boards"].items()
+    }
+    return {"boards": {key: {"columns": table.columns, "rows": table.rows()} for key, table in tables.items()}}
+
+
+def _end_with_the_worker() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    given = json.loads(sys.stdin.readline())
+    threading.Thread(target=_end_with_the_worker, daemon=True).start()
+    Path(given["answer"]).write_text(json.dumps(answer(given), allow_nan=False))
+    sys.stderr.flush()
+    os._exit(0)  # an organiser's metric may have left threads behind

@@ -1,0 +1,97 @@
+"""What a challenge's file says. A site stores `Scoring`, `Limits` and the ranking's rules as JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from fairmark.challenge.quota import Quota
+
+
+@dataclass(frozen=True)
+class OwnMetric:
+    name: str
+    function: str  # an import path
+    home: str  # the folder in which that is sought first
+    direction: str
+    worst: float
+    best: float | None = None
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """All that a phase's scores depend on."""
+
+    task: str
+    files: Mapping[str, str]  # the truth, and each option that is a path
+    options: Mapping[str, Any]
+    metrics: Sequence[str]  # the first decides
+    own: Sequence[OwnMetric]
+    ranking: Mapping[str, Any]  # keywords of `fairmark.rank`
+    partial: bool = False
+    whole: bool = False  # a submission that lacks a case is rejected
+
+    @classmethod
+    def stored(cls, fields: Mapping[str, Any]) -> Scoring:
+        return cls(**{**fields, "own": [OwnMetric(**own) for own in fields["own"]]})
+
+    def under(self, root: Path) -> Scoring:
+        """With its paths, which are relative to that folder, made whole."""
+        files = {role: str(root / path) for role, path in self.files.items()}
+        return replace(self, files=files, own=[replace(own, home=str(root / own.home)) for own in self.own])
+
+    def path(self, role: str) -> Path | None:
+        return Path(self.files[role]) if role in self.files else None
+
+    @property
+    def by(self) -> Sequence[str]:
+        return self.ranking.get("by", ())
+
+
+@dataclass(frozen=True)
+class Limits:
+    upload: int = 10 * 10**9  # bytes
+    unpacked: int = 50 * 10**9
+    time: float = 3600  # seconds
+    memory: int = 8 * 10**9
+
+
+@dataclass(frozen=True)
+class Agreement:
+    text: str = ""  # Markdown
+    form: Path | None = None  # to print and sign
+    by: str = ""  # upload, accept or either; "" where there is none
+
+
+@dataclass(frozen=True)
+class Phase:
+    name: str
+    title: str
+    scoring: Scoring
+    kind: str = "results"
+    opens: datetime | None = None
+    closes: datetime | None = None
+    reveal: datetime | None = None  # only a final phase has one
+    inputs: Path | None = None
+    quota: Quota = field(default_factory=Quota)
+    public_truth: bool = False
+
+
+@dataclass(frozen=True)
+class Challenge:
+    source: Path
+    name: str
+    title: str
+    task: str
+    description: str  # Markdown
+    training: Path | None
+    agreement: Agreement
+    publish_all: bool
+    case_scores: bool
+    inputs_used: Sequence[str]
+    limits: Limits
+    phases: Sequence[Phase]

@@ -1,0 +1,90 @@
+"""`fairmark serve` and `fairmark worker`."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from fairmark.cli.running import one_thread_each, user_errors
+from fairmark.core.errors import InputError, plain
+
+if TYPE_CHECKING:
+    from fairmark.server.site import Site
+
+Folder = Annotated[Path, Argument(metavar="DIR", readable=False, help="The site's folder.")]
+Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any that is free.")]
+
+_EXTRA = ("django", "ninja", "django_tasks", "django_tasks_db", "cheroot", "psutil", "markdown_it")
+
+
+def need_the_extra() -> None:
+    one_thread_each()
+    if not all(map(find_spec, _EXTRA)):
+        raise InputError("A site needs the server extra.", "In a clone of fairmark, run: pip install '.[server]'")
+
+
+def open_site(folder: Path, *, create: bool = False) -> "Site":
+    need_the_extra()
+    from fairmark.server import opening
+
+    return opening.open_site(folder, create=create)
+
+
+def serve(
+    folder: Folder,
+    port: Port = 8000,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Any but loopback needs url in site.toml.")] = "127.0.0.1",
+    workers: Annotated[int, Option(metavar="N", min=0, max=64, help="Submissions to score at once.")] = 1,
+    check: Annotated[bool, Option("--check", help="Run Django's deployment check instead.")] = False,
+) -> None:
+    """Host challenges: start the site and its worker. The first start makes DIR, and gives a link for a password."""
+    with user_errors():
+        site = open_site(folder, create=not check)
+        if check:
+            _check(site)
+        else:
+            host_site(site, host, port, workers, lambda: _welcome(folder))
+
+
+def host_site(site: "Site", host: str, port: int, workers: int, welcome: Callable[[], None]) -> None:
+    from fairmark.server import hosting
+
+    def announce() -> None:
+        typer.echo(f"The site runs at {site.address}/ until you press Ctrl-C.")
+        welcome()
+
+    hosting.serve(site, host, port, workers, announce)
+
+
+def _welcome(folder: Path) -> None:
+    from fairmark.server import accounts, models
+
+    if person := accounts.organiser_without_password():
+        typer.echo(f"\nSet the password of '{person}' here:\n  {accounts.password_link(person)}")
+    if not models.Challenge.objects.exists():
+        typer.echo("\nTo add a challenge, in another terminal:\n  fairmark challenge create challenge.toml")
+        typer.echo(plain(f"  fairmark challenge load challenge.toml {folder}"))
+
+
+def _check(site: "Site") -> None:
+    from django.core.checks import run_checks
+
+    if findings := run_checks(include_deployment_checks=True):
+        typer.echo("\n".join(map(str, findings)), err=True)
+        mend = "See above." if site.is_secure else f"Set url to the https address in {site.folder / 'site.toml'}."
+        raise InputError("The site is not ready to be public.", mend)
+    typer.echo("Django's deployment check finds nothing.")
+
+
+def worker(folder: Folder, tied_to_input: Annotated[bool, Option("--tied-to-input", hidden=True)] = False) -> None:
+    """Score a site's submissions, beside the workers that `fairmark serve` starts."""
+    with user_errors():
+        open_site(folder)
+    from fairmark.server.work.worker import work
+
+    if not tied_to_input:
+        typer.echo(plain(f"Working for {folder} until you press Ctrl-C."), err=True)
+    work(tied_to_input=tied_to_input)

@@ -1,0 +1,91 @@
+"""`fairmark submit`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from fairmark.cli.running import print_text, progress_bar, tell, user_errors
+from fairmark.core.errors import InputError, Problem, plain
+
+
+def submit(
+    address: Annotated[str, Argument(metavar="URL", help="A phase's page, or a challenge's if one phase is open.")],
+    path: Annotated[Path, Argument(metavar="PATH", readable=False, help="A file, a folder or a zip.")],
+    method: Annotated[str | None, Option(metavar="NAME", help="As the board shows it. Default: the path's.")] = None,
+    input_used: Annotated[str, Option(metavar="TEXT", help="What the method was given.")] = "",
+    external_data: Annotated[str, Option(metavar="TEXT", help="Other data or models that it learned from.")] = "",
+    citation: Annotated[str, Option(metavar="TEXT", help="A paper or page that describes it.")] = "",
+    publish: Annotated[bool, Option("--publish", help="Publish the result; in a final phase, choose it.")] = False,
+    no_wait: Annotated[bool, Option("--no-wait", help="End once it is in the queue.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the API's answer in place of the table.")] = False,
+) -> None:
+    """Send results to a hosted challenge, and wait for their scores. The token comes from FAIRMARK_TOKEN."""
+    from fairmark.client.connection import Connection
+    from fairmark.client.packing import one_file
+
+    details = {"input_used": input_used, "external_data": external_data, "citation": citation}
+    details["method"] = method or path.resolve().name.partition(".")[0]
+    with user_errors():
+        if publish and no_wait:
+            raise InputError("--publish needs the result, for which --no-wait does not wait.", "Leave one out.")
+        connection = Connection(address, _token())
+        connection.check(details)
+        with one_file(path) as file, progress_bar("Uploading", "MB") as progress:
+            submission = connection.submit(file, details, progress)
+        typer.echo(plain(f"Submission {submission['id']} is in: {submission['url']}"), err=True)
+        said, states = "", [] if no_wait else connection.follow(submission)
+        for submission in states:
+            if submission["place"] and (text := f"It is number {submission['place']} in the queue.") != said:
+                typer.echo(said := text, err=True)
+        try:
+            if publish and submission["state"] == "scored":
+                submission = connection.publish(submission)
+        finally:
+            _print(submission, as_json=as_json)
+    raise typer.Exit(0 if submission["state"] in ("queued", "scoring", "scored") else 2)
+
+
+def _token() -> str:
+    """Never an option, which other users of the machine could read."""
+    if token := os.environ.get("FAIRMARK_TOKEN", "").strip():
+        return token
+    if not sys.stdin.isatty():
+        raise InputError("There is no token.", "Make one on your account's page, and put it in FAIRMARK_TOKEN.")
+    return typer.prompt("Token, from your account's page", hide_input=True, err=True).strip()
+
+
+def _print(submission: dict[str, Any], *, as_json: bool) -> None:
+    import json
+
+    tell(Problem(own["level"], own["cause"], own["mend"]) for own in submission["problems"])
+    if as_json:
+        print_text(json.dumps(submission, indent=2) + "\n")
+    elif submission["scores"]:
+        print_text(_table([score for score in submission["scores"] if not score["stratum"]]))
+    state = submission["state"]
+    if state in ("rejected", "failed", "cancelled"):
+        typer.echo(plain(" ".join(f"It is {state}, and cost no quota. {submission['reason']}".split())), err=True)
+    elif state == "scored" and submission["counts"] is not None:
+        which = "It counts for your team." if submission["counts"] else "Another submission counts for your team."
+        typer.echo(which + " Its scores are hidden for now." * (submission["scores"] is None), err=True)
+    elif state == "scored":
+        typer.echo("It is public." if submission["published"] else "It is private. Its page can publish it.", err=True)
+
+
+def _table(scores: list[dict[str, Any]]) -> str:
+    metrics = list(dict.fromkeys(score["metric"] for score in scores))
+    targets: dict[str, dict[str, str]] = {}
+    for score in scores:
+        targets.setdefault(score["target"], {})[score["metric"]] = f"{score['value']:.4f}"
+    shown = targets if len(targets) <= 40 else {"all": targets.get("all", {})}
+    rows = [
+        ["target", *metrics],
+        *([name, *(own.get(metric, "") for metric in metrics)] for name, own in shown.items()),
+    ]
+    rows = [list(map(plain, row)) for row in rows]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) + "\n" for name, *cells in rows)

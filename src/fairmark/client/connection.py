@@ -1,0 +1,142 @@
+"""Calls of a site's REST API."""
+
+from __future__ import annotations
+
+import io
+import re
+import secrets
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+
+from fairmark.core.errors import InputError, some
+from fairmark.core.hosts import is_loopback
+from fairmark.core.parallel import Progress
+from fairmark.formats.amounts import spell_size
+
+_ADDRESS = re.compile(r"(?:/api/v1)?/challenges/(?P<challenge>[\w-]+)(?:/phases/(?P<phase>[\w-]+))?(?:/.*)?")
+_PAUSES = (1, 2, 4, 8, 15, 30)  # seconds before each new try, once the site has answered at all
+_PASSING = (502, 503, 504)
+
+
+class Connection:
+    """To one phase of a challenge."""
+
+    def __init__(self, address: str, token: str) -> None:
+        site, challenge, phase = _parts(address)
+        if not re.fullmatch(r"[\w-]+", token, re.ASCII):
+            raise InputError("That is not a token.", f"Make one at {site}/account/, and put it in FAIRMARK_TOKEN.")
+        self._site, self._has_answered = site, False
+        self._http = httpx.Client(
+            base_url=f"{site}/api/v1",
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=httpx.Timeout(300, connect=15),
+            trust_env=not is_loopback(urlsplit(site).hostname or ""),  # no proxy leads to this machine
+        )
+        self._challenge = self._call("GET", f"/challenges/{challenge}")
+        self._phase = f"/challenges/{challenge}/phases/{phase or self._open_phase()}"
+
+    def check(self, details: Mapping[str, str]) -> None:
+        """What would be refused, before anything is packed."""
+        if not (quota := self._call("GET", f"{self._phase}/quota"))["may_submit"]:
+            raise InputError(quota["detail"], "Nothing was sent.")
+        if (known := self._challenge["inputs_used"]) and details["input_used"] not in known:
+            raise InputError(
+                "This challenge asks which input the method used.", f"Give --input-used, among {some(known, 9)}."
+            )
+
+    def submit(self, path: Path, details: Mapping[str, str], progress: Progress | None = None) -> dict[str, Any]:
+        """A broken upload is sent again under the same key, so it cannot count twice."""
+        if (size := path.stat().st_size) > (most := self._challenge["upload_limit"]):
+            cause = f"{path.name} has {spell_size(size)}, and the limit is {spell_size(most)}."
+            raise InputError(cause, "Leave out what is not scored, and save volumes compressed.")
+        try:
+            with _Watched(path, progress) as stream:
+                own = {"files": {"file": (path.name, stream)}, "headers": {"Idempotency-Key": secrets.token_hex(16)}}
+                return self._call("POST", f"{self._phase}/submissions", data=details, **own)
+        except OSError as error:
+            raise InputError(f"{path} cannot be read ({error.strerror}).", "Check its permissions.") from None
+
+    def follow(self, submission: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """As it is from time to time, until it no longer waits."""
+        pause = 0.3
+        yield submission
+        while submission["state"] in ("queued", "scoring"):
+            time.sleep(pause := min(5, pause * 1.2))
+            yield (submission := self._call("GET", f"/submissions/{submission['id']}"))
+
+    def publish(self, submission: Mapping[str, Any]) -> dict[str, Any]:
+        """In a final phase, that is to choose it."""
+        action = "publish" if submission["counts"] is None else "choose"
+        return self._call("POST", f"/submissions/{submission['id']}/{action}")
+
+    def _open_phase(self) -> str:
+        phases = self._challenge["phases"]
+        if len(found := [phase for phase in phases if phase["state"] == "open"] or phases) > 1:
+            start = f"{self._site}/challenges/{self._challenge['name']}/phases/"
+            cause = f"This challenge has the phases {some(phase['name'] for phase in phases)}."
+            raise InputError(cause, f"Give one's address, such as {start}{found[0]['name']}.")
+        return found[0]["name"]
+
+    def _call(self, method: str, path: str, **more: Any) -> Any:
+        response = self._patiently(lambda: self._http.request(method, path, **more))
+        self._has_answered, refusal = True, None
+        with suppress(ValueError, KeyError, TypeError):
+            if response.is_success:
+                return response.json()
+            refusal = InputError(str(response.json()["detail"]), f"That is the site's answer to {path}.")
+        if refusal:
+            raise refusal
+        mend = (
+            "Its proxy has a smaller limit. Tell the organisers."
+            if response.status_code == 413
+            else "Check the address."
+        )
+        raise InputError(f"{self._site} answered {response.status_code}, and not as a fairmark site does.", mend)
+
+    def _patiently(self, request: Callable[[], httpx.Response]) -> httpx.Response:
+        for pause in (*(_PAUSES if self._has_answered else ()), 0):
+            try:
+                if (response := request()).status_code not in _PASSING:
+                    return response
+                trouble = f"status {response.status_code}"
+            except httpx.HTTPError as error:
+                trouble = str(error) or type(error).__name__
+            time.sleep(pause)
+        mend = (
+            "See on the site whether it arrived, before you send it again."
+            if self._has_answered
+            else "Check the address."
+        )
+        raise InputError(f"{self._site} cannot be reached ({trouble}).", mend)
+
+
+class _Watched(io.FileIO):
+    def __init__(self, path: Path, progress: Progress | None) -> None:
+        super().__init__(path)
+        self._progress, self._megabytes = progress, path.stat().st_size // 10**6
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if self._progress:
+            self._progress(self.tell() // 10**6, self._megabytes)
+        return super().read(size)
+
+
+def _parts(address: str) -> tuple[str, str, str | None]:
+    try:
+        parts = urlsplit(address.strip())
+        found = _ADDRESS.fullmatch(parts.path) if parts.hostname and parts.scheme in ("http", "https") else None
+        site = f"{parts.scheme}://{httpx.URL(address.strip()).netloc.decode()}"
+    except (ValueError, httpx.InvalidURL):
+        found = None
+    if not found:
+        mend = "Copy it from the browser, as in https://example.org/challenges/NAME/phases/PHASE."
+        raise InputError(f"{address} is not the address of a challenge or a phase.", mend)
+    if parts.scheme == "http" and not is_loopback(parts.hostname or ""):
+        raise InputError(f"{site} is not encrypted, so others could read your token.", "Use its https address.")
+    return site, found["challenge"], found["phase"]

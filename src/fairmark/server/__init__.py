@@ -1,0 +1,1 @@
+"""The challenge site and its worker. `opening.open_site` comes before any module that touches the database."""

@@ -1,0 +1,92 @@
+"""Who may see what. Pages and the API ask here, and nowhere else."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+from django.contrib.auth.models import AnonymousUser
+from django.db.models import QuerySet
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+
+from fairmark.server.models import Challenge, Member, Person, Phase, Submission, Team
+from fairmark.server.refusals import RefusedError
+from fairmark.server.wording import moment
+
+Viewer: TypeAlias = Person | AnonymousUser
+
+
+def challenge_named(name: str) -> Challenge:
+    return get_object_or_404(Challenge, name=name)
+
+
+def phase_named(challenge: str, phase: str) -> Phase:
+    return get_object_or_404(Phase.objects.select_related("challenge"), challenge__name=challenge, name=phase)
+
+
+def member_of(viewer: Viewer, challenge: Challenge) -> Member | None:
+    members = Member.objects.select_related("team").filter(challenge=challenge)
+    return members.filter(person=viewer).first() if isinstance(viewer, Person) else None
+
+
+def team_of(viewer: Viewer, challenge: Challenge) -> Team | None:
+    """For an approved entrant alone."""
+    member = member_of(viewer, challenge)
+    return member.team if member and member.state == Member.State.APPROVED else None
+
+
+def is_admitted(viewer: Viewer, challenge: Challenge) -> bool:
+    return viewer.is_staff or team_of(viewer, challenge) is not None
+
+
+def check_admitted(viewer: Viewer, challenge: Challenge) -> None:
+    if not is_admitted(viewer, challenge):
+        step = "An organiser has yet to approve you." if member_of(viewer, challenge) else "Join the challenge first."
+        raise RefusedError(403, f"This is for approved entrants. {step}")
+
+
+def training_for(viewer: Viewer, challenge: Challenge) -> str:
+    check_admitted(viewer, challenge)
+    return challenge.training
+
+
+def inputs_for(viewer: Viewer, phase: Phase) -> str:
+    check_admitted(viewer, phase.challenge)
+    if phase.kind != "results":
+        raise RefusedError(403, "This phase takes code, so its inputs stay on the server.")
+    if phase.opens and phase.state == "to come" and not viewer.is_staff:
+        raise RefusedError(403, f"The inputs are given out when the phase opens, on {moment(phase.opens)}.")
+    return phase.inputs
+
+
+def submission_for(viewer: Viewer, number: int) -> Submission:
+    """Another team's is not even known to exist."""
+    submission = get_object_or_404(Submission.objects.select_related("phase__challenge", "team", "result"), pk=number)
+    if not (viewer.is_staff or team_of(viewer, submission.phase.challenge) == submission.team):
+        raise Http404
+    return submission
+
+
+def submissions_for(viewer: Viewer, phase: Phase) -> QuerySet[Submission]:
+    check_admitted(viewer, phase.challenge)
+    found = phase.submissions.select_related("team", "result")
+    return found if viewer.is_staff else found.filter(team=team_of(viewer, phase.challenge))
+
+
+def sees_scores(viewer: Viewer, phase: Phase) -> bool:
+    return viewer.is_staff or not phase.hides_scores
+
+
+def check_sees_scores(viewer: Viewer, phase: Phase) -> None:
+    if phase.reveal and not sees_scores(viewer, phase):
+        raise RefusedError(403, f"This phase's scores are hidden until {moment(phase.reveal)}.")
+
+
+def sees_cases(viewer: Viewer, phase: Phase) -> bool:
+    return viewer.is_staff or (phase.challenge.case_scores and not phase.hides_scores)
+
+
+def check_sees_cases(viewer: Viewer, phase: Phase) -> None:
+    check_sees_scores(viewer, phase)
+    if not sees_cases(viewer, phase):
+        raise RefusedError(403, "This challenge does not show the scores of single cases.")

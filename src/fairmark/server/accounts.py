@@ -1,0 +1,92 @@
+"""Organisers, links that set a password, API tokens and mail."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import secrets
+
+from django.conf import settings
+from django.contrib.auth.password_validation import validate_password
+from django.contrib.auth.tokens import default_token_generator
+from django.core.exceptions import ValidationError
+from django.core.mail import send_mail
+from django.db import transaction
+from django.urls import reverse
+from django.utils.http import urlsafe_base64_encode
+
+from fairmark.core.errors import InputError
+from fairmark.server.models import Event, Person, Token
+from fairmark.server.refusals import RefusedError
+
+FIRST_ORGANISER = "organiser"
+COMMAND_LINE = "the command line"  # no user name has a space
+MOST_TOKENS = 20
+
+_log = logging.getLogger(__name__)
+
+
+def named(name: str) -> Person | None:
+    return Person.objects.filter(username__iexact=name).first()
+
+
+@transaction.atomic
+def make_organiser(name: str, password: str | None = None) -> Person:
+    """A new one has no password, unless it is given."""
+    person = named(name) or Person(username=name)
+    try:
+        if not person.pk:
+            person.set_unusable_password()
+            person.clean_fields()
+        if password is not None:
+            validate_password(password, person)
+            person.set_password(password)
+    except ValidationError as error:
+        raise InputError(f"{name} cannot be made an organiser.", " ".join(error.messages)) from None
+    if not person.is_staff or password is not None:
+        Event.record(COMMAND_LINE, f"set up the organiser {person}")
+    person.is_staff = True
+    person.save()
+    return person
+
+
+def organiser_without_password() -> Person | None:
+    """While nobody can log in as an organiser: the one who should set a password."""
+    organisers = list(Person.objects.filter(is_staff=True).order_by("pk"))
+    if any(person.has_usable_password() for person in organisers):
+        return None
+    return organisers[0] if organisers else make_organiser(FIRST_ORGANISER)
+
+
+def password_link(person: Person) -> str:
+    """It works once, within three days."""
+    parts = [urlsafe_base64_encode(str(person.pk).encode()), default_token_generator.make_token(person)]
+    return settings.SITE.address + reverse("set-password", args=parts)
+
+
+@transaction.atomic
+def new_token(person: Person, name: str) -> str:
+    """Only its digest is kept. It is random throughout, so that needs no salt."""
+    if person.tokens.count() >= MOST_TOKENS:
+        raise RefusedError(409, f"You have {MOST_TOKENS} tokens, which is the limit. Revoke one.")
+    token = f"fm_{secrets.token_urlsafe(32)}"
+    Token.objects.create(person=person, name=name, digest=_digest(token))
+    Event.record(person, f"made the token {name}")
+    return token
+
+
+def owner_of(token: str) -> Person | None:
+    return Person.objects.filter(tokens__digest=_digest(token), is_active=True).first()
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def notify(person: Person, subject: str, text: str) -> None:
+    """Where the site has mail. No step depends on its arrival."""
+    if settings.SITE.mail and person.email:
+        try:
+            send_mail(" ".join(subject.split()), text, None, [person.email])
+        except (OSError, ValueError) as error:
+            _log.error("Mail to %s was not sent: %s", person, error)

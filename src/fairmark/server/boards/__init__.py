@@ -1,0 +1,1 @@
+"""Leaderboards, from what the worker has stored. Nothing here ranks or resamples."""

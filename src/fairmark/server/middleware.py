@@ -1,0 +1,43 @@
+"""What holds for every request."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpRequest, HttpResponseBase
+
+from fairmark.server.refusals import as_refusal
+from fairmark.server.uploads import AGREEMENT_BYTES, check_length
+from fairmark.server.views.errors import refused
+
+_POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+_SUBMITTING = ("submit", "api-submit")  # these check the length themselves, once they know the challenge
+
+
+class Guard:
+    def __init__(self, respond: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self._respond = respond
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        response = self._respond(request)
+        response.headers["Content-Security-Policy"] = _POLICY
+        response.headers.setdefault("Cache-Control", "no-store")
+        return response
+
+    def process_view(self, request: HttpRequest, *_: Any) -> HttpResponseBase | None:
+        name = request.resolver_match and request.resolver_match.url_name
+        if request.method in ("GET", "HEAD") or name in _SUBMITTING:
+            return None
+        try:
+            check_length(request, AGREEMENT_BYTES if name == "team" and request.user.is_authenticated else 0)
+            request.POST  # noqa: B018 (the check for forgery would take a full disk for a missing token)
+        except Exception as error:
+            if response := self.process_exception(request, error):
+                return response
+            raise
+        return None
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponseBase | None:
+        refusal = as_refusal(error)
+        return refused(request, refusal) if refusal else None

@@ -1,0 +1,140 @@
+"""A site's folder, and the settings that its `site.toml` holds."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from fairmark.core.errors import InputError
+from fairmark.formats.folders import check_version
+from fairmark.formats.toml import Table, read_toml
+
+FORMAT_VERSION = 1
+CONFIG, SECRET, DATABASE, FILES, UNFINISHED = "site.toml", "secret.key", "site.sqlite3", "files", "unfinished"
+KEYS = ("format_version", "title", "url", "logins", "registrations", "rejections", "lease", "attempts", "mail")
+MAIL_KEYS = ("host", "port", "user", "sender", "security")
+USUAL_PORT = 8000
+
+_NEW = f"""\
+# The site reads this file when it starts.
+format_version = {FORMAT_VERSION}
+title = "Challenges"
+# url = "https://challenges.example.org"  # the public address, behind a proxy that ends TLS
+
+# [mail]  # without it, an organiser hands out links to reset a password
+# host = "smtp.example.org"
+# user = "challenges"  # its password goes in the variable FAIRMARK_MAIL_PASSWORD
+# sender = "challenges@example.org"
+"""
+
+
+@dataclass(frozen=True)
+class Mail:
+    host: str
+    port: int
+    user: str
+    sender: str
+    security: str
+
+
+@dataclass(frozen=True)
+class Site:
+    folder: Path
+    title: str = "Challenges"
+    url: str = ""
+    logins: int = 10  # wrong passwords for one name from one address, in a quarter of an hour
+    registrations: int = 20  # from one address in an hour
+    rejections: int = 30  # uploads of one team in an hour that cost no quota
+    lease: float = 60  # seconds
+    attempts: int = 5
+    mail: Mail | None = None
+
+    @classmethod
+    def read(cls, folder: Path) -> Site:
+        if not is_site(folder):
+            raise InputError(f"{folder} is not a site: it holds no {CONFIG}.", "Give the folder of `fairmark serve`.")
+        table = read_toml(folder / CONFIG)
+        check_version(folder, table.whole("format_version") or 1, FORMAT_VERSION)
+        table = table.only(KEYS)
+        return cls(
+            folder.resolve(),
+            table.text("title") or cls.title,
+            _url(table),
+            table.whole("logins") or cls.logins,
+            table.whole("registrations") or cls.registrations,
+            table.whole("rejections") or cls.rejections,
+            table.duration("lease") or cls.lease,
+            table.whole("attempts") or cls.attempts,
+            _mail(table.table("mail").only(MAIL_KEYS)) if "mail" in table else None,
+        )
+
+    @cached_property
+    def secret(self) -> str:
+        try:
+            return (self.folder / SECRET).read_text().strip()
+        except OSError as error:
+            raise InputError(f"{self.folder / SECRET} cannot be read ({error.strerror}).", "Restore it.") from None
+
+    @property
+    def is_secure(self) -> bool:
+        return self.url.startswith("https:")
+
+    @property
+    def address(self) -> str:
+        """Where links to the site start. It never comes from a request, whose Host anyone can choose."""
+        with suppress(OSError):
+            return self.url or (self.folder / ".address").read_text()
+        return f"http://127.0.0.1:{USUAL_PORT}"
+
+    def note_address(self, address: str) -> None:
+        with suppress(OSError):  # a full disk must not keep the site from being read
+            (self.folder / ".address").write_text(address)
+
+
+def is_site(folder: Path) -> bool:
+    return os.path.isfile(folder / CONFIG)  # noqa: PTH113 (Path raises where a parent may not be read)
+
+
+def prepare(folder: Path) -> None:
+    """Make whatever of a site the folder lacks. Only its owner may read the secret, the database and the files."""
+    try:
+        if not is_site(folder):
+            if taken := [name for name in (FILES, UNFINISHED, DATABASE) if (folder / name).exists()]:
+                cause = f"{folder} holds {taken[0]}, but no {CONFIG}."
+                raise InputError(cause, f"Name a new folder. If this was a site, an empty {CONFIG} will do.")
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / CONFIG).write_text(_NEW)
+        for name in (FILES, UNFINISHED):
+            (folder / name).mkdir(0o700, exist_ok=True)
+        # Closing a file drops this process's locks on it, so a database that exists is left alone.
+        for name in (name for name in (DATABASE, SECRET) if not (folder / name).exists()):
+            (folder / name).touch(0o600)
+        if not (folder / SECRET).stat().st_size:
+            (folder / SECRET).write_text(secrets.token_urlsafe(48))
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written ({error.strerror}).", "Name another folder.") from None
+
+
+def _url(table: Table) -> str:
+    url = (table.text("url") or "").strip().rstrip("/").casefold()
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if not url or (parts.scheme in ("http", "https") and parts.hostname and url.endswith(parts.netloc)):
+            return url
+    raise table.error(f"url cannot be '{url}'.", "Give a host of its own, as in https://challenges.example.org.")
+
+
+def _mail(table: Table) -> Mail:
+    security = table.choice("security", ("starttls", "tls", "none")) or "starttls"
+    return Mail(
+        table.text("host") or table.lacks("host", "Name the mail server."),
+        table.whole("port") or {"starttls": 587, "tls": 465, "none": 25}[security],
+        table.text("user") or "",
+        table.text("sender") or table.lacks("sender", "Give the address that mail comes from."),
+        security,
+    )

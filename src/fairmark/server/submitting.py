@@ -1,0 +1,96 @@
+"""Admitting a submission under the team's quota."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from fairmark.challenge.quota import Allowance
+from fairmark.server import access, store, teams
+from fairmark.server.models import Event, Grant, Person, Phase, Submission, Team
+from fairmark.server.refusals import RefusedError
+from fairmark.server.uploads import Upload, too_large
+from fairmark.server.wording import allowance_text, moment
+from fairmark.server.work import queue
+
+
+def submitting_team(person: Person, phase: Phase) -> Team:
+    """What an organiser submits is a baseline."""
+    access.check_admitted(person, phase.challenge)
+    team = None if person.is_staff else access.team_of(person, phase.challenge)
+    return team or teams.baseline_team(phase.challenge)
+
+
+def allowance_of(team: Team, phase: Phase) -> Allowance:
+    """A submission holds its place from the moment that it is taken in, and gives it back if it is not scored."""
+    if team.is_baseline:
+        return Allowance(None, 0, None)
+    counted = team.submissions.filter(phase=phase).exclude(state__in=Submission.FREE)
+    spent = list(counted.filter(granted=False).values_list("created", flat=True))
+    grants = team.grants.filter(phase=phase).count() - counted.filter(granted=True).count()
+    return phase.quota.allowance(spent, max(0, grants), timezone.now())
+
+
+def check_may_submit(team: Team, phase: Phase, *, dates: bool = True) -> Allowance:
+    if phase.kind != "results":
+        raise RefusedError(403, "This phase takes code, and this site has no sandbox to run it in.")
+    allowance, now = allowance_of(team, phase), timezone.now()
+    if team.is_baseline:
+        return allowance
+    if dates and phase.opens and phase.state == "to come":
+        raise RefusedError(403, f"This phase opens on {moment(phase.opens)}.")
+    if dates and phase.closes and phase.state == "closed":
+        raise RefusedError(403, f"This phase closed on {moment(phase.closes)}.")
+    if allowance.left == 0:
+        wait = (allowance.due - now).total_seconds() if allowance.due else None
+        raise RefusedError(429, allowance_text(allowance), retry_after=wait)
+    free = team.submissions.filter(state__in=Submission.FREE, created__gt=now - timedelta(hours=1))
+    if free.count() >= (most := settings.SITE.rejections):
+        raise RefusedError(429, f"In the last hour {most} of your team's uploads were not scored. Try again later.")
+    return allowance
+
+
+def sent_before(team: Team, key: str) -> Submission | None:
+    return team.submissions.filter(request_key=key).first() if key else None
+
+
+def submit(person: Person, phase: Phase, upload: Upload, details: Mapping[str, str], key: str = "") -> Submission:
+    """The dates were checked when the upload began, and it may have taken an hour."""
+    if (size := upload.size or 0) > phase.challenge.limits.upload:
+        raise too_large(size, phase.challenge.limits.upload)
+    with store.kept(upload.path, "uploads", upload.name or "upload") as stored, transaction.atomic():
+        team = Team.objects.select_for_update().get(pk=submitting_team(person, phase).pk)
+        if earlier := sent_before(team, key):
+            if (earlier.sha256, earlier.phase) != (upload.sha256, phase):
+                raise RefusedError(409, f"That Idempotency-Key belongs to {earlier}, which is another upload.")
+            store.discard(stored)
+            return earlier
+        if phase.is_final and not team.is_baseline and not phase.hides_scores:
+            raise RefusedError(403, "The upload ended after this phase's scores were revealed.")
+        submission = team.submissions.create(
+            phase=phase,
+            person=person,
+            upload=stored,
+            file_name=upload.name or "",
+            size=size,
+            sha256=upload.sha256,
+            request_key=key,
+            granted=check_may_submit(team, phase, dates=False).takes_grant,
+            published=phase.challenge.publish_all and not phase.is_final,
+            **details,
+        )
+        queue.add(phase, submission)
+        if phase.is_final:
+            queue.note_change(phase)
+        Event.record(person, f"made {submission} to {phase} for {team.name}")
+    return submission
+
+
+@transaction.atomic
+def grant(organiser: Person, team: Team, phase: Phase) -> None:
+    Grant.objects.create(team=team, phase=phase)
+    Event.record(organiser, f"granted {team.name} one more submission to {phase}")

@@ -1,0 +1,91 @@
+"""The challenges, their data, and joining one."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+
+from fairmark.server import access, forms, store, submitting, teams, throttle
+from fairmark.server.models import Challenge, Member
+from fairmark.server.refusals import RefusedError
+from fairmark.server.views import files
+from fairmark.server.views.roles import BOTH, READ, WRITE, Known, anyone, logged_in
+from fairmark.server.wording import allowance_text
+
+
+def frame(request: HttpRequest, challenge: Challenge) -> dict[str, Any]:
+    """What the heading and the tabs of a challenge's pages need."""
+    member = access.member_of(request.user, challenge)
+    is_admitted = request.user.is_staff or bool(member and member.state == Member.State.APPROVED)
+    return {"challenge": challenge, "phases": list(challenge.phases.all()), "member": member, "admitted": is_admitted}
+
+
+@anyone(READ)
+def home(request: HttpRequest) -> HttpResponse:
+    return render(request, "home.html", {"challenges": Challenge.objects.order_by("title").prefetch_related("phases")})
+
+
+@anyone(READ)
+def overview(request: HttpRequest, name: str) -> HttpResponse:
+    challenge = access.challenge_named(name)
+    context, team = frame(request, challenge), access.team_of(request.user, challenge)
+    context["cards"] = [
+        {
+            "phase": phase,
+            "inputs": _size(phase.inputs) if phase.kind == "results" else None,
+            "allowance": team and phase.state == "open" and allowance_text(submitting.allowance_of(team, phase)),
+        }
+        for phase in context["phases"]
+    ]
+    return render(request, "challenge/overview.html", context | {"training": _size(challenge.training)})
+
+
+def _size(key: str) -> int | None:
+    with suppress(OSError):
+        return store.path(key).stat().st_size if key else None
+    return None
+
+
+@logged_in(BOTH)
+def team(request: Known, name: str) -> HttpResponse:
+    challenge = access.challenge_named(name)
+    context = frame(request, challenge)
+    given = (request.POST, request.FILES) if request.method == "POST" else ()
+    form = forms.Application(challenge, *given, has_team=bool(context["member"]))
+    if form.is_valid() and not request.user.is_staff:
+        throttle.joining(request.user)
+        try:
+            teams.apply(request.user, challenge, **{"accepts": False, **form.cleaned_data})
+        except RefusedError as refusal:
+            form.add_error(None, refusal.text)
+        else:
+            return redirect("team", name)
+    return render(request, "challenge/team.html", context | {"form": form})
+
+
+@logged_in(WRITE)
+def leave(request: Known, name: str) -> HttpResponse:
+    if not (member := access.member_of(request.user, access.challenge_named(name))):
+        raise Http404
+    teams.leave(request.user, member)
+    messages.info(request, "Your request is taken back.")
+    return redirect("team", name)
+
+
+@logged_in(READ)
+def agreement_form(request: Known, name: str) -> HttpResponseBase:
+    return files.download(request, access.challenge_named(name).agreement_form)
+
+
+@logged_in(READ)
+def training(request: Known, name: str) -> HttpResponseBase:
+    return files.download(request, access.training_for(request.user, access.challenge_named(name)))
+
+
+@logged_in(READ)
+def inputs(request: Known, name: str, phase: str) -> HttpResponseBase:
+    return files.download(request, access.inputs_for(request.user, access.phase_named(name, phase)))

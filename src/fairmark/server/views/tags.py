@@ -1,0 +1,58 @@
+"""What every template may use."""
+
+from __future__ import annotations
+
+from functools import cache, lru_cache
+from pathlib import Path
+from zlib import crc32
+
+from django import template
+from django.conf import settings
+from django.urls import reverse
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+
+from fairmark.formats.amounts import spell_size
+from fairmark.server.boards.tables import Cell
+
+STATIC = Path(__file__).parents[1] / "static"
+
+register = template.Library()
+register.filter("size", spell_size)
+
+# HTML stays text, and a picture becomes a link, as it would be loaded from another host.
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
+
+
+@register.filter
+@lru_cache(maxsize=64)
+def markdown(text: str) -> SafeString:
+    """Its headings come below the page's own."""
+    tokens = _MARKDOWN.parse(text)
+    top = min((int(token.tag[1]) for token in tokens if token.type == "heading_open"), default=2)
+    for token in tokens:
+        if token.type.startswith("heading_"):
+            token.tag = f"h{min(6, int(token.tag[1]) - top + 2)}"
+        token.attrs.pop("style", None)  # a column's alignment, which the page's policy forbids
+    return mark_safe(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+
+
+@register.filter
+def cell(own: Cell) -> SafeString:
+    """A board has thousands, and a template for each would take ten times as long. Its text is a number."""
+    text = f"({own.text})" if own.failed else own.text
+    if own.winner:
+        return mark_safe(f'<td class="winner"><b>{text}</b></td>')
+    return mark_safe(f'<td class="failed">{text}</td>' if own.failed else f"<td>{text}</td>")
+
+
+@register.simple_tag
+def site_title() -> str:
+    return settings.SITE.title
+
+
+@register.simple_tag
+@cache
+def asset(name: str) -> str:
+    """An address that changes with the file, so that browsers may keep it."""
+    return f"{reverse('static', args=[name])}?{crc32((STATIC / name).read_bytes()):x}"

@@ -1,0 +1,26 @@
+"""Times and allowances, as the site says them."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+
+from django.utils.formats import date_format
+
+from fairmark.challenge.quota import Allowance
+from fairmark.core.errors import count
+
+
+def moment(time: datetime) -> str:
+    return date_format(time, "DATETIME_FORMAT")
+
+
+def allowance_text(allowance: Allowance) -> str:
+    if allowance.left is None:
+        return "Your team may submit as often as it likes."
+    if allowance.left:
+        granted = f", with {allowance.grants} that the organisers have granted" if allowance.grants else ""
+        return f"Your team may make {count(allowance.left, 'submission')} now{granted}."
+    if allowance.due:  # rounded up, so that it is allowed at the minute that is shown
+        due = moment(allowance.due + timedelta(seconds=59))
+        return f"Your team has used its quota. The next submission is due on {due}."
+    return "Your team has used all its submissions in this phase."

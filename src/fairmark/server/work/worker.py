@@ -1,0 +1,113 @@
+"""A worker: one thread scores, one ranks so that a long scoring delays no board, and the main one sweeps."""
+
+from __future__ import annotations
+
+import logging
+import os
+import signal
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+
+import psutil
+from django.conf import settings
+from django.db import DatabaseError, connection
+from django.utils import timezone
+from django_tasks_db.management.commands import db_worker
+from django_tasks_db.models import DBTaskResult
+
+from fairmark.server import store
+from fairmark.server.models import Worker, new_code
+from fairmark.server.work import queue
+from fairmark.server.work.jobs import STOPPING
+
+LANES = ("score", "rank")
+_POLL, _TIDY = 0.2, 600  # seconds
+
+_log = logging.getLogger(__name__)
+
+
+def work(*, tied_to_input: bool = False) -> None:
+    """Until a signal ends it, or with `tied_to_input` until standard input closes. Running jobs are handed back."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: STOPPING.set())
+    if tied_to_input:
+        threading.Thread(target=_stop_when_input_ends, daemon=True).start()
+    me = Worker(new_code(), socket.gethostname(), os.getpid())
+    lanes = [threading.Thread(target=_repeat, args=(_POLL, take_one, me.name, lane)) for lane in LANES]
+    lanes.append(threading.Thread(target=_repeat, args=(_TIDY, _tidy)))
+    for thread in lanes:
+        thread.start()
+    _repeat(min(2, settings.SITE.lease / 4), _keep_watch, me)
+    for thread in lanes:
+        thread.join()
+    with suppress(DatabaseError):
+        me.delete()
+
+
+def take_one(worker: str, lane: str) -> bool:
+    """Whether there was a job. On a full disk there is none, as its result could not be kept."""
+    if not (DBTaskResult.objects.ready().filter(queue_name=lane).exists() and store.has_room(share=0.25)):
+        return False
+    db_worker.Worker(
+        queue_names=[lane],
+        excluded_queue_names=[],
+        backend_name="default",
+        worker_id=worker,
+        interval=0,
+        batch=True,
+        max_tasks=1,
+        startup_delay=False,
+    ).run()
+    return True
+
+
+def work_off() -> None:
+    """Do all that is queued, here and now."""
+    while any(take_one("inline", lane) for lane in LANES):
+        continue
+
+
+def _repeat(pause: float, step: Callable[..., bool | None], *arguments: object) -> None:
+    """At once again while the step finds work. No trouble with the database or the disk ends it."""
+    complained = -_TIDY
+    while not STOPPING.is_set():
+        try:
+            if step(*arguments):
+                continue
+        except Exception:
+            if time.monotonic() - complained > 60:
+                complained = int(time.monotonic())
+                _log.exception("The worker met a fault, and goes on.")
+        STOPPING.wait(pause)
+    connection.close()
+
+
+def _keep_watch(me: Worker) -> None:
+    """A dead worker of this machine loses its jobs at once; one elsewhere, when its leases end."""
+    me.seen = timezone.now()
+    me.save()
+    dead = [other.name for other in Worker.objects.filter(host=me.host) if not _is_running(other.pid)]
+    queue.sweep(dead)
+    if dead:
+        Worker.objects.filter(name__in=dead).delete()
+
+
+def _is_running(pid: int) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _tidy() -> None:
+    queue.tidy()
+    store.tidy()
+    Worker.objects.filter(seen__lt=timezone.now() - timedelta(days=1)).delete()
+
+
+def _stop_when_input_ends() -> None:
+    os.read(0, 1)
+    STOPPING.set()
