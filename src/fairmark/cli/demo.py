@@ -1,5 +1,6 @@
 """`fairmark demo`."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ import typer
 import fairmark
 from fairmark.cli.options import Format
 from fairmark.cli.running import one_thread_each, print_text, progress_bar, tell, user_errors
+from fairmark.cli.serve import Port, host_site, need_the_extra
 from fairmark.core.errors import plain
 
 if TYPE_CHECKING:
@@ -16,9 +18,15 @@ if TYPE_CHECKING:
 
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to put its files.")] = Path("fairmark-demo"),
+    serve: Annotated[bool, typer.Option("--serve", help="Open a challenge site that is filled with it.")] = False,
+    port: Port = 8000,
 ) -> None:
     """Try all four tasks on made-up data: run a baseline for each, and score and rank it beside other entries."""
     one_thread_each()
+    if serve:
+        with user_errors():
+            _serve(out, port)
+        return
     from fairmark.demo.folder import NOTICE, claim
     from fairmark.demo.tour import STOPS
 
@@ -28,7 +36,8 @@ def demo(
     for stop in STOPS:
         _heading(stop.task, stop.story)
         with user_errors(), progress_bar("Running the baseline", "scans", then="Scoring") as progress:
-            scores = stop.run(out / stop.task, progress)
+            stop.prepare(out / stop.task, progress)
+            scores = stop.score(out / stop.task)
             verdict = fairmark.rank(scores).verdict
         tell(scores.problems)
         _print(stop.task, scores)
@@ -36,6 +45,27 @@ def demo(
         typer.echo("\n".join(f"  fairmark {command}" for command in stop.commands_in(out / stop.task)))
     reports = {stop.task: out / stop.task / "result/report.html" for stop in STOPS} | {"annotation": _annotation(out)}
     typer.echo("\nOpen the reports:\n" + "\n".join(f"  {plain(str(path))}" for path in reports.values()))
+
+
+def _serve(out: Path, port: int) -> None:
+    need_the_extra()
+    from fairmark.demo.folder import NOTICE, claim
+    from fairmark.demo.hosted import filled_site, new_passwords
+    from fairmark.server.hosting import check_port
+
+    check_port("127.0.0.1", port)
+    claim(out)
+    typer.echo(NOTICE)
+    site = filled_site(out, lambda step: typer.echo(step, err=True))
+
+    def welcome() -> None:
+        typer.echo("\nLog in as the organiser, or as an entrant who has yet to submit this week:")
+        typer.echo("\n".join(f"  {name:10} password {password}" for name, password in new_passwords().items()))
+        typer.echo(plain(f"Files to submit are in {out / 'hosted/to-submit'}."))
+        if sys.stdout.isatty():
+            typer.launch(site.address)
+
+    host_site(site, "127.0.0.1", port, 1, welcome)
 
 
 def _heading(task: str, story: str) -> None:

@@ -23,7 +23,8 @@ _RUNS = "jimenez,choi,zhang,spanier,random"
 class Stop:
     task: str
     story: str
-    run: Callable[[Path, Progress | None], Scores]
+    prepare: Callable[[Path, Progress | None], None]
+    score: Callable[[Path], Scores]
     commands: Sequence[str]  # in which @ is the stop's folder, and | breaks the line
 
     def commands_in(self, home: Path) -> list[str]:
@@ -38,28 +39,37 @@ def _entries(home: Path) -> list[Path]:
     return sorted((home / "submissions").iterdir())
 
 
-def _segmentation(home: Path, progress: Progress | None) -> Scores:
+def _segmentation(home: Path, progress: Progress | None) -> None:
     make_organs(home)
     scans, atlases, out = home / "images", home / "atlases", home / "submissions/multi-atlas"
     fairmark.segment(
         scans, images=atlases / "images", labels=atlases / "labels", voxels=_VOXELS, out=out, progress=progress
     )
+
+
+def _score_segmentation(home: Path) -> Scores:
     labels, cases = home / "labels.toml", home / "cases.csv"
     return fairmark.score_segmentation(
-        home / "truth", _entries(home), labels=labels, cases=cases, out=home / "result", images=scans
+        home / "truth", _entries(home), labels=labels, cases=cases, out=home / "result", images=home / "images"
     )
 
 
-def _detection(home: Path, progress: Progress | None) -> Scores:
+def _detection(home: Path, progress: Progress | None) -> None:
     make_livers(home)
     fairmark.detect(home / "images", masks=home / "masks", out=home / "submissions/blobs.csv", progress=progress)
+
+
+def _score_detection(home: Path) -> Scores:
     return fairmark.score_detection(home / "truth.csv", _entries(home), out=home / "result")
 
 
-def _retrieval(home: Path, progress: Progress | None) -> Scores:
+def _retrieval(home: Path, progress: Progress | None) -> None:
     make_reports(home)
     fairmark.build_index(home / "cases", ontology=home / "ontology.csv", out=home / "index", progress=progress)
     fairmark.search(home / "index", home / "topics", methods=_RUNS, out=home / "submissions")
+
+
+def _score_retrieval(home: Path) -> Scores:
     return fairmark.score_retrieval(home / "qrels.txt", _entries(home), out=home / "result")
 
 
@@ -68,6 +78,7 @@ STOPS = (
         "segmentation",
         "four entrants and the multi-atlas baseline outline six organs.",
         _segmentation,
+        _score_segmentation,
         (
             "baseline segmentation @/images | --images @/atlases/images --labels @/atlases/labels | "
             f"--voxels {_VOXELS} --out @/submissions/multi-atlas",
@@ -79,6 +90,7 @@ STOPS = (
         "detection",
         "two entrants and the blob detector mark lesions in livers.",
         _detection,
+        _score_detection,
         (
             "baseline detection @/images | --masks @/masks --out @/submissions/blobs.csv",
             "score detection @/truth.csv @/submissions/*",
@@ -88,6 +100,7 @@ STOPS = (
         "retrieval",
         "the methods of VISCERAL's four teams find like cases, by report and by image.",
         _retrieval,
+        _score_retrieval,
         (
             "baseline retrieval index @/cases | --ontology @/ontology.csv --out @/index",
             f"baseline retrieval search @/index @/topics | --method {_RUNS} --out @/submissions",

@@ -86,10 +86,21 @@ def _listen(site: Site, host: str, port: int) -> Any:
     try:
         server.prepare()
     except OSError as error:
-        is_taken = "in use" in str(error)
-        cause = f"The port {port} is in use." if is_taken else f"{host}, port {port}, cannot be opened ({error})."
-        raise InputError(cause, "Give another with --port.") from None
+        raise _unusable(host, port, error) from None
     return server
+
+
+def check_port(host: str, port: int) -> None:
+    """Before long work that would otherwise be in vain."""
+    try:
+        socket.create_server((host, port)).close()
+    except OSError as error:
+        raise _unusable(host, port, error) from None
+
+
+def _unusable(host: str, port: int, error: OSError) -> InputError:
+    cause = f"The port {port} is in use." if "in use" in str(error) else f"{host}:{port} cannot be opened ({error})."
+    return InputError(cause, "Give another with --port.")
 
 
 def _start_worker(site: Site) -> subprocess.Popen[bytes]:

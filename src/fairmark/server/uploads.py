@@ -29,6 +29,17 @@ class Upload(TemporaryUploadedFile):
         return Path(self.temporary_file_path())
 
 
+def upload_of(path: Path) -> Upload:
+    """A copy of a file, as if it had been sent."""
+    upload, content = (
+        Upload(safe_name(path.name), "application/octet-stream", path.stat().st_size, None),
+        path.read_bytes(),
+    )
+    upload.write(content)
+    upload.sha256 = hashlib.sha256(content).hexdigest()
+    return upload
+
+
 class ToDisk(TemporaryFileUploadHandler):
     chunk_size = 2**20
 

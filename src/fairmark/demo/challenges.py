@@ -1,0 +1,162 @@
+"""The demo's four challenges, as an organiser would write them, and what is submitted to each."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+
+import fairmark
+from fairmark.demo.folder import NOTICE, save_rows, writing_to
+from fairmark.demo.scenes import make_experiment
+from fairmark.demo.tour import STOPS
+
+TEAMS = ("careful", "rival", "hasty", "rough")  # a made-up entrant each, who has the team's name
+
+
+@dataclass(frozen=True)
+class Entry:
+    challenge: str
+    phase: str
+    team: str  # empty for a baseline
+    method: str
+    path: Path
+    input_used: str = ""
+    external_data: str = ""
+    is_public: bool = True
+
+
+_HEAD = """\
+name = "{name}"
+title = "{title}"
+task = "{task}"
+description = \"""
+{description}
+
+*{notice}*
+\"""
+case_scores = true
+{top}
+
+[agreement]
+text = "These data are made up. A real agreement would say what they may be used for, and that they are not passed on."
+"""
+_WEEKLY = 'opens = {opened}\ncloses = {closes}\nquota = {{ count = 1, per = "week", total = 10 }}\n'
+_FILES = {
+    "organs": (
+        "segmentation",
+        "Six organs in CT and MR",
+        "Outline six organs. Submit a zip with one label map a scan, named after it: `ct_01.nii.gz`.",
+        'training = "atlases"',
+        '[scoring]\nmetrics = ["dice", "hd95", "nsd@2"]\nlabels = "labels.toml"\nabsent = "skip"\npartial = true\n\n'
+        '[ranking]\nby = ["modality"]\ntie = 0.01\ncutoff = 0.6\n\n'
+        '[phases.test]\ninputs = "images"\nimages = "images"\ntruth = "truth"\ncases = "cases.csv"\n' + _WEEKLY + "\n"
+        '[phases.final]\nfinal = true\ninputs = "images"\ntruth = "truth"\ncases = "cases.csv"\n'
+        "closes = {closes}\nquota = {{ total = 3 }}\n",
+    ),
+    "lesions": (
+        "detection",
+        "Lesions in the liver",
+        "Mark each lesion's centre. Submit a CSV with the columns `case`, `r`, `a`, `s` and `score`.",
+        "",
+        '[scoring]\nmetrics = ["f1", "precision", "recall", "cpm"]\n\n'
+        '[phases.test]\ninputs = "images"\ntruth = "truth.csv"\ncases = "cases.csv"\n' + _WEEKLY,
+    ),
+    "cases": (
+        "retrieval",
+        "Finding like cases",
+        "Rank the collection's cases for each topic. Submit a run in TREC's format.",
+        'training = "cases"\ninputs_used = ["image", "text", "mixed"]',
+        '[scoring]\nmetrics = ["map", "bpref", "P@10"]\nmax_depth = 300\n\n'
+        '[phases.test]\ninputs = "topics"\ntruth = "qrels.txt"\n' + _WEEKLY,
+    ),
+    "scenes": (
+        "annotation",
+        "Words for drawn scenes",
+        "Give each scene its three words. Submit a CSV with the columns `image` and `word`.",
+        "",
+        '[scoring]\nmetrics = ["f1", "precision", "recall"]\ntop = 3\n\n'
+        '[phases.test]\ninputs = "images"\ntruth = "labels.csv"\n' + _WEEKLY,
+    ),
+}
+
+
+def write_challenges(home: Path, say: Callable[[str], object]) -> tuple[list[Path], list[Entry]]:
+    for stop in STOPS:
+        say(f"Making the data and the baseline for {stop.task}.")
+        stop.prepare(home / stop.task, None)
+    make_experiment(home)
+    dates, files = {"opened": date.today() - timedelta(days=30), "closes": date.today() + timedelta(days=60)}, []
+    with writing_to(home):
+        scans = sorted(path.name.partition(".")[0] for path in (home / "detection/images").iterdir())
+        save_rows(home / "detection/cases.csv", [["case"], *([scan] for scan in scans)])
+        for name, (task, title, description, top, rest) in _FILES.items():
+            head = _HEAD.format(name=name, title=title, task=task, description=description, notice=NOTICE, top=top)
+            files.append(home / task / "challenge.toml")
+            files[-1].write_text(f"{head}\n{rest.format(**dates)}")
+        entries = [*_organs(home), *_lesions(home), *_cases(home), *_scenes(home)]
+        (home / "to-submit").mkdir(exist_ok=True)
+        for entry in (entry for entry in entries if entry.team == "careful"):
+            shutil.copyfile(entry.path, home / "to-submit" / f"{entry.challenge}{entry.path.suffix}")
+    return files, entries
+
+
+def _organs(home: Path) -> list[Entry]:
+    folder = home / "segmentation/submissions"
+    shutil.copytree(folder / "rival", folder / "ct-only", ignore=shutil.ignore_patterns("mr_*"), dirs_exist_ok=True)
+    zips = {own.name: Path(shutil.make_archive(str(own), "zip", own)) for own in list(folder.iterdir()) if own.is_dir()}
+    return [
+        Entry("organs", "test", "careful", "Ensemble", zips["careful"], external_data="A pretrained encoder"),
+        Entry("organs", "test", "rival", "Cascade", zips["rival"]),
+        Entry("organs", "test", "hasty", "One pass, CT alone", zips["ct-only"], "CT"),
+        Entry("organs", "test", "rough", "Thresholds", zips["rough"]),
+        Entry("organs", "test", "", "Multi-atlas", zips["multi-atlas"]),
+        Entry("organs", "final", "rival", "Cascade", zips["rival"], is_public=False),
+    ]
+
+
+def _lesions(home: Path) -> list[Entry]:
+    folder = home / "detection/submissions"
+    return [
+        Entry("lesions", "test", "careful", "Two stages", folder / "careful.csv"),
+        Entry("lesions", "test", "hasty", "Low threshold", folder / "eager.csv"),
+        Entry("lesions", "test", "", "Blob detector", folder / "blobs.csv"),
+    ]
+
+
+def _cases(home: Path) -> list[Entry]:
+    folder = home / "retrieval/submissions"
+    fairmark.search(home / "retrieval/index", home / "retrieval/topics", methods="bm25,zhang-bovw", out=folder)
+    return [
+        Entry("cases", "test", "careful", "Terms and texture", folder / "jimenez.txt", "mixed"),
+        Entry("cases", "test", "rival", "Visual words", folder / "zhang-bovw.txt", "image"),
+        Entry("cases", "test", "", "BM25", folder / "bm25.txt", "text"),
+    ]
+
+
+def _scenes(home: Path) -> list[Entry]:
+    """The entrants get a share of the true words right, and the baseline gives every scene the commonest."""
+    folder, random = home / "annotation", np.random.default_rng(2011)
+    truth = {
+        image: words.split(";")
+        for image, words in (row.split(",") for row in (folder / "labels.csv").read_text().split()[1:])
+    }
+    words, uses = np.unique([word for own in truth.values() for word in own], return_counts=True)
+    for team, share in {"careful": 0.85, "rough": 0.55}.items():
+        given = {
+            (image, word if random.random() < share else random.choice(words))
+            for image in truth
+            for word in truth[image]
+        }
+        save_rows(folder / f"submissions/{team}.csv", [("image", "word"), *sorted(given)])
+    commonest = [(image, word) for image in truth for word in words[uses.argsort(kind="stable")[-3:]]]
+    save_rows(folder / "submissions/commonest.csv", [("image", "word"), *commonest])
+    methods = {"careful": "Linear probe", "rough": "Colours", "": "Commonest words"}
+    return [
+        Entry("scenes", "test", team, name, folder / f"submissions/{team or 'commonest'}.csv")
+        for team, name in methods.items()
+    ]
