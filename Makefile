@@ -34,6 +34,7 @@ benchmark: .venv/dev.done .venv-peers/done
 	$(BIN)/python -m benchmarks.kernel_sums
 	$(BIN)/python -m benchmarks.baselines
 	$(BIN)/python -m benchmarks.case_index
+	$(BIN)/python -m benchmarks.site
 
 lock: .venv/base.done
 	$(BIN)/pip install -q uv

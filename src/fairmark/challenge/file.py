@@ -107,7 +107,7 @@ def _phase(top: Table, task: str, name: str, table: Table) -> Phase:
         raise table.error("only a final phase hides its scores until reveal.", "Add final = true.")
     return Phase(
         name,
-        table.text("title") or name.replace("_", " ").capitalize(),
+        table.text("title") or f"{name.replace('_', ' ').capitalize()} phase",
         read_scoring(top, task, table),
         table.choice("kind", ("results", "code")) or "results",
         opens,

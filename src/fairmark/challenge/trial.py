@@ -17,6 +17,7 @@ from fairmark.challenge.spec import Challenge, OwnMetric, Phase, Scoring
 from fairmark.core.combine import ALL
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.scores import Scores
+from fairmark.core.task import TARGET_CONVENTION
 from fairmark.formats.plugins import Plugin
 from fairmark.formats.toml import as_keys
 from fairmark.ranking.standings import Standings
@@ -99,6 +100,7 @@ def _facts(scorer: Scorer, scores: Scores, scoring: Scoring) -> dict[str, Any]:
     boards = [board for division in alone.divisions for contest in division.contests for board in contest.boards]
     cut = {key: scoring.options[key] for key in scoring.options.keys() & {"threshold"}}
     conventions = scorer.task.conventions(replace(scores, options={**scores.options, **cut}))
+    labels = [conventions.pop(subject) for subject in list(conventions) if subject.startswith(TARGET_CONVENTION)]
     return {
         "case": case_noun(scores.task),
         "cases": len(scores.cases),
@@ -116,5 +118,5 @@ def _facts(scorer: Scorer, scores: Scores, scoring: Scoring) -> dict[str, Any]:
             }
             for metric in scores.metrics
         ],
-        "conventions": [sentence for sentence in conventions.values() if sentence],
+        "conventions": [sentence for sentence in (*conventions.values(), " ".join(filter(None, labels))) if sentence],
     }

@@ -6,6 +6,7 @@ Cheroot passes a body on as it arrives. So an upload is written once, and one th
 from __future__ import annotations
 
 import logging
+import os
 import signal
 import socket
 import subprocess
@@ -46,6 +47,14 @@ class _Gateway(wsgi.Gateway_10):
                     break
 
 
+class _Server(wsgi.Server):
+    @staticmethod
+    def bind_socket(socket_: Any, bind_addr: Any) -> Any:
+        """Cheroot does this only for a named port, so after port 0 a restart on the same one would have to wait."""
+        socket_.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+        return wsgi.Server.bind_socket(socket_, bind_addr)  # type: ignore[no-untyped-call]
+
+
 def serve(site: Site, host: str, port: int, workers: int, announce: Callable[[], None]) -> None:
     """Until Ctrl-C or SIGTERM. `announce` is called once the site has its address."""
     server = _listen(site, host, port)
@@ -78,7 +87,7 @@ def _listen(site: Site, host: str, port: int) -> Any:
     if not (site.url or is_loopback(host)):
         cause = f"--host {host} opens the site to other machines, and it has no public address."
         raise InputError(cause, f"Set url in {site.folder / CONFIG}.")
-    server = wsgi.Server(
+    server = _Server(
         (host, port), get_wsgi_application(), _THREADS, "fairmark", request_queue_size=socket.SOMAXCONN, timeout=60
     )
     server.gateway, server.max_request_header_size = _Gateway, 2**16

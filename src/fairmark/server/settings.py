@@ -62,7 +62,7 @@ LOGGING = {
     "handlers": {"errors": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "loggers": {
         name: {"handlers": ["errors"], "level": level, "propagate": False}
-        for name, level in {"django": "ERROR", "django_tasks": "ERROR", "fairmark": "INFO"}.items()
+        for name, level in {"django": "ERROR", "django_tasks": "ERROR", "fairmark": "WARNING"}.items()
     },
 }
 AUTH_USER_MODEL = "server.Person"
@@ -77,7 +77,7 @@ CSRF_FAILURE_VIEW = "fairmark.server.views.errors.forged"
 FILE_UPLOAD_HANDLERS = ["fairmark.server.uploads.ToDisk"]
 DATA_UPLOAD_MAX_NUMBER_FILES = 1
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-USE_I18N, TIME_ZONE, DATETIME_FORMAT = False, "UTC", r"j M Y, H:i \U\T\C"
+USE_I18N, TIME_ZONE = False, "UTC"
 EMAIL_TIMEOUT = 10
 
 

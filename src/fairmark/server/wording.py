@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from datetime import datetime, timedelta
 
-from django.utils.formats import date_format
-
 from fairmark.challenge.quota import Allowance
 from fairmark.core.errors import count
 
 
 def moment(time: datetime) -> str:
-    return date_format(time, "DATETIME_FORMAT")
+    return f"{time.day} {time:%b %Y, %H:%M} UTC"
 
 
 def allowance_text(allowance: Allowance) -> str:

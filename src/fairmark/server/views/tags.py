@@ -14,11 +14,13 @@ from markdown_it import MarkdownIt
 
 from fairmark.formats.amounts import spell_size
 from fairmark.server.boards.tables import Cell
+from fairmark.server.wording import moment
 
 STATIC = Path(__file__).parents[1] / "static"
 
 register = template.Library()
 register.filter("size", spell_size)
+register.filter("moment", moment)
 
 # HTML stays text, and a picture becomes a link, as it would be loaded from another host.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
@@ -55,4 +57,5 @@ def site_title() -> str:
 @cache
 def asset(name: str) -> str:
     """An address that changes with the file, so that browsers may keep it."""
-    return f"{reverse('static', args=[name])}?{crc32((STATIC / name).read_bytes()):x}"
+    content = next(file for file in STATIC.iterdir() if file.name == name).read_bytes()
+    return f"{reverse('static', args=[name])}?{crc32(content):x}"

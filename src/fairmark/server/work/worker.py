@@ -32,6 +32,7 @@ _log = logging.getLogger(__name__)
 
 def work(*, tied_to_input: bool = False) -> None:
     """Until a signal ends it, or with `tied_to_input` until standard input closes. Running jobs are handed back."""
+    logging.getLogger("fairmark").setLevel(logging.INFO)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: STOPPING.set())
     if tied_to_input:

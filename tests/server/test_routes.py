@@ -1,0 +1,174 @@
+"""Every route, in every role."""
+
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from tests.challenges import zipped
+from tests.sites import PHASE, User, body, entrant, load
+from tests.support import write
+
+# isort: split
+from django.db import connection, transaction
+from django.urls import URLResolver, get_resolver
+
+from fairmark.server import store
+from fairmark.server.models import Member, Submission, Token
+
+ROLES = ("visitor", "unapproved", "entrant", "rival", "organiser")
+ALL, KNOWN, ADMITTED, OWNERS = set(ROLES), set(ROLES[1:]), set(ROLES[2:]), {"entrant", "organiser"}
+ORGANISER, NOBODY = {"organiser"}, set()
+C, S, A = "challenges/<slug:name>/", "submissions/<int:number>/", "api/v1/"
+P, AP = C + "phases/<slug:phase>/", A + "challenges/<challenge>/phases/<phase>/"
+
+# Who is let in by GET, and who by POST. The submission and the token are the entrant's.
+ROUTES = {
+    "": (ALL, NOBODY),
+    "static/<name>": (ALL, NOBODY),
+    "register/": (ALL, ALL),
+    "login/": (ALL, ALL),
+    "logout/": (NOBODY, ALL),
+    "password/": (ALL, ALL),
+    "password/<uidb64>/<token>/": (ALL, ALL),
+    "account/": (KNOWN, KNOWN),
+    "account/password/": (KNOWN, KNOWN),
+    "account/tokens/<int:number>/revoke": (NOBODY, {"entrant"}),
+    C: (ALL, NOBODY),
+    C + "team/": (KNOWN, KNOWN),
+    C + "team/leave": (NOBODY, {"unapproved"}),
+    C + "agreement": (KNOWN, NOBODY),
+    C + "training": (ADMITTED, NOBODY),
+    C + "entrants/": (ORGANISER, NOBODY),
+    P: (ALL, NOBODY),
+    P + "board.csv": (ALL, NOBODY),
+    P + "board.json": (ALL, NOBODY),
+    P + "inputs": (ADMITTED, NOBODY),
+    P + "submit/": (ADMITTED, ADMITTED),
+    P + "results/": (ADMITTED, NOBODY),
+    P + "grant": (NOBODY, ORGANISER),
+    P + "rescore": (NOBODY, ORGANISER),
+    P + "rerank": (NOBODY, ORGANISER),
+    S: (OWNERS, NOBODY),
+    S + "upload": (OWNERS, NOBODY),
+    S + "cases/": (ORGANISER, NOBODY),
+    S + "cases.csv": (ORGANISER, NOBODY),
+    S + "pictures/<int:picture>.png": (ORGANISER, NOBODY),
+    S + "do/<slug:action>": (NOBODY, {"entrant"}),
+    "organise/": (ORGANISER, NOBODY),
+    "organise/log/": (ORGANISER, NOBODY),
+    "organise/people/": (ORGANISER, NOBODY),
+    "organise/people/<int:number>/link": (NOBODY, ORGANISER),
+    "organise/members/<int:number>/agreement": (ORGANISER, NOBODY),
+    "organise/members/<int:number>/do/<slug:decision>": (NOBODY, ORGANISER),
+    "api/": (ALL, NOBODY),
+    A: (NOBODY, NOBODY),
+    A + "openapi.json": (ALL, ALL),
+    A + "challenges": (ALL, NOBODY),
+    A + "challenges/<challenge>": (ALL, NOBODY),
+    A + "challenges/<challenge>/training": (ADMITTED, NOBODY),
+    AP + "inputs": (ADMITTED, NOBODY),
+    AP + "board": (ALL, NOBODY),
+    AP + "quota": (ADMITTED, NOBODY),
+    AP + "submissions": (ADMITTED, ADMITTED),
+    A + "submissions/<int:number>": (OWNERS, NOBODY),
+    A + "submissions/<int:number>/cases": (ORGANISER, NOBODY),
+    A + "submissions/<int:number>/<action>": (NOBODY, {"entrant"}),
+}
+# What marks each secret, and who alone may meet it. The entrant's Dice on the liver is 0.5625, and 0.78125 in all.
+SECRETS = {
+    "SIGNED-AGREEMENT": ORGANISER,
+    "PRIVATE-METHOD": OWNERS,
+    r"0\.5625|0\.781": OWNERS,
+    "TRAINING-DATA|INPUT-DATA": ADMITTED,
+    "entrant@example": OWNERS,
+    r"hidden/|uploads/|results/\w+/result|\bfm_\w": NOBODY,
+}
+PARTS = {"name": "c", "challenge": "c", "phase": "test", "action": "publish", "decision": "approve", "uidb64": "MQ"}
+
+
+def routes(patterns, start=""):
+    for own in patterns:
+        path = start + str(own.pattern)
+        yield from routes(own.url_patterns, path) if isinstance(own, URLResolver) else [path]
+
+
+def populate():
+    """The entrant's rows come first, and so have the number 1."""
+    write("c/form.pdf", "blank")
+    load(phase="quota = { total = 9 }", more='[agreement]\nform = "form.pdf"')
+    users = {"entrant": entrant("entrant"), "rival": entrant("rival"), "organiser": User("boss", organiser=True)}
+    users |= {"visitor": User(), "unapproved": User("eager").join(users["entrant"].member.team.code, approved=False)}
+    with store.kept(write("site/unfinished/a", "SIGNED-AGREEMENT"), "agreements", "a.pdf") as key:
+        Member.objects.filter(pk=1).update(agreement=key)
+    users["entrant"].score(zipped(3), method="PRIVATE-METHOD")
+    users["rival"].score(zipped(0), method="public", publish=True)
+    assert (Token.objects.get(pk=1).person.username, Submission.objects.first().pk) == ("entrant", 1)
+    return users
+
+
+def test_every_route_lets_in_only_its_roles_and_no_secret_gets_out():
+    assert set(routes(get_resolver().url_patterns)) == set(ROUTES), "say here who may use the new route"
+    users, upload, met = populate(), zipped(), set()
+    for route, allowed in ROUTES.items():
+        path = "/" + re.sub(
+            r"<(?:\w+:)?(\w+)>", lambda part: PARTS.get(part[1], "1"), route.replace("c/<name>", "c/site.css")
+        )
+        for method, roles in zip(("get", "post", "put", "delete"), (*allowed, NOBODY, NOBODY), strict=True):
+            for role, user in users.items():
+                client = user.api if route.startswith(A) else user.pages
+                with transaction.atomic(), upload.open("rb") as file:
+                    cookies, data = client.cookies.output(), {"file": file, "method": "m", "team": "1"}
+                    response = getattr(client, method)(path, *[data] * (method == "post"))
+                    text = body(response)
+                    transaction.set_rollback(True)
+                client.cookies.load(cookies.replace("Set-Cookie: ", ""))
+                let_in = response.status_code < 400 and not response.get("Location", "").startswith("/login/")
+                if method in ("get", "post") or ("openapi" not in route and "uidb64" not in route):
+                    assert let_in == (role in roles), (role, method, path, response.status_code)
+                for secret, keepers in SECRETS.items():
+                    if re.search(secret, text):
+                        met.add(secret)
+                        assert role in keepers, (role, method, path, secret)
+                assert str(Path.cwd()) not in text
+    assert met == {secret for secret, keepers in SECRETS.items() if keepers}  # so each mark can be seen
+
+
+def test_no_path_leads_to_the_sites_files():
+    users = populate()
+    truth = next(store.root().rglob("hidden/*/truth/*")).relative_to(store.root())
+    for path in (
+        f"/files/{truth}",
+        f"/static/../files/{truth}",
+        "/static/..%2Fsettings.py",
+        "/site.sqlite3",
+        "/admin/",
+    ):
+        assert {user.pages.get(path).status_code for user in users.values()} == {404}
+
+
+def test_a_session_does_not_open_the_api_and_a_form_needs_its_token():
+    ada = populate()["entrant"]
+    assert ada.pages.get("/api/v1/submissions/1").status_code == 401
+    assert ada.api.get("/submissions/1/").status_code == 302
+    ada.pages.handler.enforce_csrf_checks = True
+    with zipped().open("rb") as file:
+        assert ada.pages.post(f"{PHASE}/submit/", {"file": file, "method": "m"}).status_code == 403
+    assert (ada.do({"id": 1}, "publish").status_code, Submission.objects.count()) == (403, 2)
+
+
+def test_an_entrant_cannot_take_an_organisers_action():
+    ada = populate()["entrant"]
+    assert [ada.do({"id": 1}, action).status_code for action in ("withdraw", "reinstate", "rescore")] == [403] * 3
+    assert ada.act({"id": 1}, "withdraw").status_code == 400
+
+
+def test_tokens_are_stored_hashed():
+    ada = User("ada")
+    token = re.search(r"fm_[\w-]+", body(ada.pages.post("/account/", {"name": "laptop"})))[0]
+    with closing(sqlite3.connect(connection.settings_dict["NAME"])) as database:
+        assert token[3:] not in "".join(database.iterdump()) + ada.read("/account/")
+    ask = lambda: User().api.get("/api/v1/challenges", headers={"Authorization": f"Bearer {token}"}).status_code  # noqa: E731
+    assert ask() == 200
+    ada.pages.post("/account/tokens/2/revoke")
+    assert ask() == 401

@@ -1,0 +1,174 @@
+"""A site in this process, people who use it, and the same site as a running server."""
+
+import contextlib
+import os
+import re
+import subprocess
+import sys
+import time
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+django = pytest.importorskip("django", reason="needs the server extra")
+os.environ["DJANGO_SETTINGS_MODULE"] = "fairmark.server.settings"
+django.setup()
+
+import httpx
+import psutil
+from django.conf import settings
+from django.db.models import F
+from django.test import Client
+
+from fairmark.challenge.file import read_challenge
+from fairmark.challenge.trial import try_challenge
+from fairmark.server import accounts, loading, teams
+from fairmark.server.models import Challenge, Member, Person, Submission
+from fairmark.server.opening import open_site
+from fairmark.server.work.worker import work_off
+from tests.challenges import challenge_file
+
+PHASE = "/challenges/c/phases/test"
+PASSWORD = "a long enough password"
+
+
+def load(*given, **named):
+    challenge = read_challenge(challenge_file(*given, **named))
+    return loading.load(challenge, try_challenge(challenge))
+
+
+def configure(text):
+    Path("site/site.toml").write_text(text)
+    return open_site(Path("site"))
+
+
+def age(days):
+    Submission.objects.update(created=F("created") - timedelta(days=days))
+
+
+def body(response):
+    return (b"".join(response.streaming_content) if response.streaming else response.content).decode(errors="replace")
+
+
+class User:
+    """With a session for the pages and a token for the API. Without a name, a visitor."""
+
+    def __init__(self, name=None, *, organiser=False):
+        self.name, self.pages, self.api = name, Client(SERVER_NAME="localhost"), Client(SERVER_NAME="localhost")
+        if name:
+            self.person = Person.objects.create_user(name, f"{name}@example.org", is_staff=organiser)
+            self.token = accounts.new_token(self.person, "test")
+            self.pages.force_login(self.person)
+            self.api.defaults["HTTP_AUTHORIZATION"] = f"Bearer {self.token}"
+
+    def join(self, code="", *, approved=True):
+        teams.apply(self.person, Challenge.objects.get(), team=f"Team {self.name}", code=code, accepts=True)
+        if approved:
+            teams.decide("someone", self.member, approve=True)
+        return self
+
+    @property
+    def member(self):
+        return Member.objects.get(person=self.person)
+
+    def read(self, path, **query):
+        return body(self.pages.get(path, query))
+
+    def send(self, path, key=None, **details):
+        with Path(path).open("rb") as file:
+            headers = {"Idempotency-Key": key} if key else {}
+            return self.api.post(
+                f"/api/v1{PHASE}/submissions", {"file": file, "method": "m", **details}, headers=headers
+            )
+
+    def score(self, path, *, publish=False, **details):
+        sent = self.send(path, **details)
+        assert sent.status_code == 201, sent.content
+        work_off()
+        if publish:
+            assert self.act(sent.json(), "publish").status_code == 200
+            work_off()
+        return self.look(sent.json())
+
+    def look(self, submission):
+        return self.api.get(f"/api/v1/submissions/{submission['id']}").json()
+
+    def act(self, submission, action):
+        return self.api.post(f"/api/v1/submissions/{submission['id']}/{action}")
+
+    def do(self, submission, action, **more):
+        return self.pages.post(f"/submissions/{submission['id']}/do/{action}", more)
+
+    def left(self):
+        return self.api.get(f"/api/v1{PHASE}/quota").json()["left"]
+
+    def board(self, **query):
+        return self.api.get(f"/api/v1{PHASE}/board", query).json()
+
+
+def entrant(name="ada"):
+    return User(name).join()
+
+
+def value(submission, metric="dice", target="all", stratum=""):
+    wanted = {"metric": metric, "target": target, "stratum": stratum}
+    return next(own["value"] for own in submission["scores"] if wanted.items() <= own.items())
+
+
+def standing(rows, column="rank", target="all", metric="dice", modality=None):
+    """By method."""
+    chosen = (row for row in rows if (row["target"], row["metric"], row.get("modality")) == (target, metric, modality))
+    return {row["method"]: row[column] for row in chosen}
+
+
+def until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never came to pass"
+        time.sleep(0.05)
+    return found
+
+
+def fairmark(*arguments, **more):
+    command = [sys.executable, "-m", "fairmark", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, **more)
+
+
+class Server(contextlib.AbstractContextManager):
+    """`fairmark serve` on a free port of this machine."""
+
+    def __init__(self, folder="site", *options):
+        self._command, self.port = [sys.executable, "-m", "fairmark", "serve", str(folder), *options], 0
+        self.log = Path(f"{Path(folder).name}.log")
+        self.start()
+
+    def start(self):
+        with self.log.open("w") as log:
+            self.process = psutil.Popen([*self._command, "--port", str(self.port)], stdout=log, stderr=log)
+        until(lambda: "Ctrl-C" in self.log.read_text() or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log.read_text()
+        self.port = next(own.laddr.port for own in self.process.net_connections() if own.status == "LISTEN")
+        self.address = f"http://127.0.0.1:{self.port}"
+
+    def client(self, user=None):
+        headers = {"Authorization": f"Bearer {user.token}"} if user else {}
+        return httpx.Client(base_url=self.address, headers=headers, timeout=60, trust_env=False, verify=False)
+
+    def link(self):
+        return until(lambda: re.search(r"http\S+/password/\S+", self.log.read_text()))[0]
+
+    def kill(self):
+        """The server, its workers and their errands."""
+        for own in [self.process, *self.process.children(recursive=True)]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                own.kill()
+        self.process.wait()
+
+    def __exit__(self, *_):
+        if self.process.poll() is None:
+            self.kill()
+
+
+def fast_passwords():
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
