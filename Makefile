@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-deep lint docs benchmark lock
+.PHONY: demo test test-deep lint docs migrations benchmark lock
 
 demo: .venv/base.done
 	$(BIN)/fairmark demo
@@ -20,6 +20,10 @@ lint: .venv/dev.done
 
 docs: .venv/base.done
 	$(BIN)/fairmark metrics --format markdown > docs/metrics.md
+
+migrations: .venv/dev.done
+	DJANGO_SETTINGS_MODULE=fairmark.server.settings $(BIN)/django-admin makemigrations server --no-header --skip-checks
+	$(BIN)/ruff format src/fairmark/server/migrations
 
 benchmark: .venv/dev.done .venv-peers/done
 	$(BIN)/python -m benchmarks.ranking
@@ -44,7 +48,7 @@ lock: .venv/base.done
 .venv/base.done: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "fairmark needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -c requirements.lock -e .
+	$(BIN)/pip install -q -c requirements.lock -e '.[server]'
 	touch $@
 
 .venv/dev.done: .venv/base.done

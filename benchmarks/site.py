@@ -123,9 +123,8 @@ def main():
     for name, rate in rates.items():
         _, errors, sizes, waits = zip(*(turn[name] for turn in turns), strict=True)
         ratio = rate / rates["plainest page" + ", logged in" * ("logged" in name)]
-        print(
-            f"{name:26}{rate:9.0f}{ratio:7.2f}{sum(errors):8}{max(sizes) / 1e3:6.0f}{1e3 * statistics.median(waits):9.0f}"
-        )
+        size, wait = max(sizes) / 1e3, 1e3 * statistics.median(waits)
+        print(f"{name:26}{rate:9.0f}{ratio:7.2f}{sum(errors):8}{size:6.0f}{wait:9.0f}")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,8 @@ import typer
 from fairmark import run_experiment
 from fairmark.baselines.annotation.catalogue import MODELS
 from fairmark.baselines.retrieval.methods import METHODS
+from fairmark.challenge import file, scoring_file
+from fairmark.challenge.creating import templates
 from fairmark.cli.main import app
 from fairmark.compat.evaluate_segmentation import call, codes
 from fairmark.compat.trec_eval.call import FLAGS
@@ -22,6 +24,7 @@ from fairmark.formats.points import table
 from fairmark.formats.retrieval.layouts import HEADINGS
 from fairmark.formats.scores.headings import ROLES
 from fairmark.tasks.segmentation.conventions import TOOLS
+from tests.challenges import challenge_file
 from tests.grids import coloured, f1_of, run
 from tests.points import detect
 from tests.support import CUBE, command, save_all, score, write
@@ -90,6 +93,8 @@ def test_the_labels_example_reads():
     [(f"{verb} {task}", task) for verb in ("score", "check") for task in ("retrieval", "detection", "annotation")]
     + [("pool", "pooling"), ("fuse", "pooling"), ("sample", "sampling"), ("describe", "descriptors")]
     + [("baseline annotation", "models"), ("experiment", "experiments")]
+    + [("serve", "hosting"), ("submit", "entering")]
+    + [(f"challenge {name}", "hosting") for name in ("create", "organiser", "restore")]
     + [(f"baseline {name}", "baselines") for name in ("segmentation", "consensus", "detection")]
     + [(f"baseline retrieval {name}", "case-retrieval") for name in ("index", "search")],
 )
@@ -168,3 +173,25 @@ def test_the_methods_and_limits_of_the_medical_baselines_are_documented():
         assert [
             name for name in names if f"| {getattr(limits, f'MAX_{name}'):,} |" not in page(f"docs/{manual}.md")
         ] == []
+
+
+def test_every_key_of_a_challenge_is_documented_and_its_example_passes():
+    tables = [*file.KEYS.values(), *scoring_file.OPTIONS.values(), *scoring_file.PHASE_KEYS.values()]
+    keys = {key for own in (*tables, scoring_file.SCORING, scoring_file.OWN, scoring_file.RANKING) for key in own}
+    text = page("docs/challenges.md")
+    assert [key for key in (*keys, *templates()) if not re.search(rf"[`[]{key}[`.\]]|\n{key} =", text)] == []
+    challenge_file().write_text("\n".join(blocks("docs/challenges.md", "toml")))
+    write("c/mine.py", *blocks("docs/challenges.md", "python"))
+    assert "dice 1, hd95 0, excess 0" in command("challenge", "check", "c/challenge.toml").stdout
+
+
+def test_the_sites_settings_and_calls_are_documented():
+    from tests import sites  # noqa: F401, I001 (it starts Django)
+    from fairmark.server import api, site
+
+    assert [
+        key for key in (*site.KEYS, *site.MAIL_KEYS) if not re.search(rf"`\[?{key}\]?`", page("docs/hosting.md"))
+    ] == []
+    paths = api.api.get_openapi_schema(path_prefix="")["paths"]
+    calls = [f"`{method.upper()} {path}`" for path, methods in paths.items() for method in methods]
+    assert (len(calls), [call for call in calls if call not in page("docs/entering.md")]) == (11, [])

@@ -13,26 +13,31 @@ def slack(size: Floats | float) -> Floats:
     return np.minimum(1e-9, 1e-6 * np.abs(size)) + ROUNDING * np.abs(size)
 
 
-def _beaten_by(values: Floats) -> tuple[Ints, Ints]:
-    """How many others are better than each, and how many are worse."""
-    raised = values + ROUNDING * np.abs(values)
-    better, worse = np.zeros((2, *values.shape), np.int16)
-    for other, other_raised in zip(values, raised, strict=True):
+def _beaten_by(values: Floats) -> Ints:
+    """How many others are better than each."""
+    raised, better = values + ROUNDING * np.abs(values), np.zeros(values.shape, np.int16)
+    for other in values:
         better += other > raised
-        worse += values > other_raised
-    return better, worse
+    return better
+
+
+def _beating(values: Floats) -> Ints:
+    """How many others are worse."""
+    worse = np.zeros(values.shape, np.int16)
+    for other in values + ROUNDING * np.abs(values):
+        worse += values > other
+    return worse
 
 
 def ranks(values: Floats) -> Ints:
     """1 for the best, and 0 for no value. Equal values share the better rank: 1, 1, 3."""
-    return np.where(np.isnan(values), 0, _beaten_by(values)[0] + 1)
+    return np.where(np.isnan(values), 0, _beaten_by(values) + 1)
 
 
 def mid_ranks(values: Floats) -> Floats:
     """Equal values share the mean of their ranks: 1.5, 1.5, 3. Ranks that are to be averaged must add up so."""
-    better, worse = _beaten_by(values)
     known = ~np.isnan(values)
-    return np.where(known, (known.sum(axis=0) + 1 + better - worse) / 2, np.nan)
+    return np.where(known, (known.sum(axis=0) + 1 + _beaten_by(values) - _beating(values)) / 2, np.nan)
 
 
 def winners(values: Floats, tie: float) -> Flags:

@@ -25,8 +25,9 @@ def phase_named(challenge: str, phase: str) -> Phase:
 
 
 def member_of(viewer: Viewer, challenge: Challenge) -> Member | None:
-    members = Member.objects.select_related("team").filter(challenge=challenge)
-    return members.filter(person=viewer).first() if isinstance(viewer, Person) else None
+    if not isinstance(viewer, Person):
+        return None
+    return next(iter(Member.objects.filter(challenge=challenge, person=viewer)), None)
 
 
 def team_of(viewer: Viewer, challenge: Challenge) -> Team | None:

@@ -35,7 +35,7 @@ def case_table(phase: Phase, result: Result) -> dict[str, Any]:
             "case": plain(case.removeprefix("'")),
             "target": target.removeprefix("'"),
             "status": next(iter(cells.values()))[1],
-            "values": [f"{float(cells[name][0]):.4g}" if cells.get(name, [""])[0] else "" for name in metrics],
+            "values": [f"{float(cells[name][0]):.4f}" if cells.get(name, [""])[0] else "" for name in metrics],
         }
         for (case, target), cells in shown[:MOST_SHOWN]
     ]

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import gzip
-import threading
-import time
-from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import Any, TypeVar
+from functools import lru_cache
 from urllib.parse import urlencode
 
 from django.db import connection
@@ -22,9 +19,8 @@ from fairmark.server.models import Phase
 from fairmark.server.views import files
 from fairmark.server.views.challenges import frame
 from fairmark.server.views.roles import READ, Known, anyone, logged_in
+from fairmark.server.views.shelf import Shelf
 from fairmark.server.wording import allowance_text
-
-Kept = TypeVar("Kept", str, bytes)
 
 _STAMP = (  # as SQL, since building this one query would take longer than all else in the request
     "SELECT p.stamp FROM server_phase p JOIN server_challenge c ON c.id = p.challenge_id "
@@ -32,51 +28,36 @@ _STAMP = (  # as SQL, since building this one query would take longer than all e
 )
 
 
-class _Shelf:
-    """What has been rendered lately. A key holds the phase's stamp, so nothing here outlives a change."""
-
-    def __init__(self, room: int) -> None:
-        self._room, self._kept, self._making = room, dict[Hashable, Any](), threading.RLock()
-
-    def peek(self, key: Hashable) -> Any:
-        return self._kept.get(key)
-
-    def get(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
-        """When a board changes, one of its readers renders it and the others wait."""
-        if (found := self.peek(key)) is not None:
-            return found
-        with self._making:
-            if (found := self.peek(key)) is None:
-                found = self._kept[key] = make()
-                while len(self._kept) > 1 and sum(map(len, self._kept.values())) > self._room:
-                    del self._kept[next(iter(self._kept))]
-            return found
-
-
-_SHELF = _Shelf(64 * 2**20)
+_SHELF = Shelf(64 * 2**20)  # a key holds the phase's stamp, so nothing here outlives a change
 
 
 @anyone(READ)
 def board(request: HttpRequest, name: str, phase: str) -> HttpResponse:
-    """Visitors all see the same, so theirs is kept whole. Its dates may be up to five seconds behind."""
-    if request.user.is_authenticated or "messages" in request.COOKIES:
-        return HttpResponse(_board_page(request, name, phase))
+    """Visitors all see the same, so theirs is kept whole."""
     with connection.cursor() as cursor:
-        stamp = cursor.execute(_STAMP, [name, phase]).fetchone()
+        own, phases = _phases(name, phase, cursor.execute(_STAMP, [name, phase]).fetchone())
+    if request.user.is_authenticated or "messages" in request.COOKIES:
+        return HttpResponse(_board_page(request, own, phases))
     packed = "gzip" in request.META.get("HTTP_ACCEPT_ENCODING", "")
-    key = stamp, request.get_full_path(), time.time() // 5, packed
+    key = own.stamp, own.state, own.hides_scores, request.META.get("QUERY_STRING"), packed
 
     def make() -> bytes:
-        page = _board_page(request, name, phase).encode()
+        page = _board_page(request, own, phases).encode()
         return gzip.compress(page, 5) if packed else page
 
     headers = {"Vary": "Accept-Encoding"} | ({"Content-Encoding": "gzip"} if packed else {})
     return HttpResponse(_SHELF.get(key, make), headers=headers)
 
 
-def _board_page(request: HttpRequest, name: str, phase_name: str) -> str:
-    phase = access.phase_named(name, phase_name)
-    context = frame(request, phase.challenge) | {"phase": phase}
+@lru_cache(maxsize=64)
+def _phases(name: str, phase: str, stamp: object) -> tuple[Phase, list[Phase]]:
+    """This one, and all of its challenge."""
+    own = access.phase_named(name, phase)
+    return own, list(own.challenge.phases.all())
+
+
+def _board_page(request: HttpRequest, phase: Phase, phases: list[Phase]) -> str:
+    context = frame(request, phase.challenge, phases) | {"phase": phase}
     if access.sees_scores(request.user, phase):
         choice = Choice.of(request.GET, phase.challenge.inputs_used)
         context["board"] = _SHELF.get((phase.stamp, choice), lambda: _fragment(phase, choice))

@@ -10,18 +10,23 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from fairmark.server import access, forms, store, submitting, teams, throttle
-from fairmark.server.models import Challenge, Member
+from fairmark.server.models import Challenge, Member, Phase
 from fairmark.server.refusals import RefusedError
 from fairmark.server.views import files
 from fairmark.server.views.roles import BOTH, READ, WRITE, Known, anyone, logged_in
 from fairmark.server.wording import allowance_text
 
 
-def frame(request: HttpRequest, challenge: Challenge) -> dict[str, Any]:
+def frame(request: HttpRequest, challenge: Challenge, phases: list[Phase] | None = None) -> dict[str, Any]:
     """What the heading and the tabs of a challenge's pages need."""
     member = access.member_of(request.user, challenge)
     is_admitted = request.user.is_staff or bool(member and member.state == Member.State.APPROVED)
-    return {"challenge": challenge, "phases": list(challenge.phases.all()), "member": member, "admitted": is_admitted}
+    return {
+        "challenge": challenge,
+        "phases": phases or list(challenge.phases.all()),
+        "member": member,
+        "admitted": is_admitted,
+    }
 
 
 @anyone(READ)
