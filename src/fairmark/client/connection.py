@@ -36,6 +36,7 @@ class Connection:
             base_url=f"{site}/api/v1",
             headers={"Authorization": f"Bearer {token}"},
             timeout=httpx.Timeout(300, connect=15),
+            verify=httpx.create_ssl_context(),  # which reads SSL_CERT_FILE
             trust_env=not is_loopback(urlsplit(site).hostname or ""),  # no proxy leads to this machine
         )
         self._challenge = self._call("GET", f"/challenges/{challenge}")
