@@ -138,15 +138,15 @@ def fairmark(*arguments, **more):
 class Server(contextlib.AbstractContextManager):
     """`fairmark serve` on a free port of this machine."""
 
-    def __init__(self, folder="site", *options):
-        self._command, self.port = [sys.executable, "-m", "fairmark", "serve", str(folder), *options], 0
+    def __init__(self, folder="site", *options, command="serve"):
+        self._command, self.port = [sys.executable, "-m", "fairmark", command, str(folder), *options], 0
         self.log = Path(f"{Path(folder).name}.log")
         self.start()
 
     def start(self):
         with self.log.open("w") as log:
             self.process = psutil.Popen([*self._command, "--port", str(self.port)], stdout=log, stderr=log)
-        until(lambda: "Ctrl-C" in self.log.read_text() or self.process.poll() is not None)
+        until(lambda: "Ctrl-C" in self.log.read_text() or self.process.poll() is not None, 240)
         assert self.process.poll() is None, self.log.read_text()
         self.port = next(own.laddr.port for own in self.process.net_connections() if own.status == "LISTEN")
         self.address = f"http://127.0.0.1:{self.port}"

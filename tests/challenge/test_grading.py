@@ -36,8 +36,7 @@ def test_every_bad_file_is_named_without_the_servers_paths_or_options():
     assert (verdict["accepted"], Path("out").exists()) == (False, False)
     assert told(verdict) == (
         "mine.zip/ct_1.nii.gz does not lie on the truth's grid: its spacing is 2 x 1 x 1 mm and the truth's 1 x 1 x 1 "
-        "mm. Save it with the input image's header. mine.zip/ct_2.nii.gz is empty. Save or copy it again. "
-        "it lacks 2 cases: mr_1 and mr_2. A missing case scores worst."
+        "mm. Save it with the input image's header. mine.zip/ct_2.nii.gz is empty. Save or copy it again."
     )
 
 
@@ -102,6 +101,7 @@ def probes(task):
     if task == "segmentation":
         shades = np.resize(np.arange(240, 255, dtype=np.uint8), (24, 24, 24))
         uploads = {"flipped": organs()[::-1], "shades": shades, "one": organs(labels=[1])}
+        uploads["marked"] = np.where(shades == 240, 11, shades)
         other = [organs()[::-1], boxes(at[:3], labels=[2]), boxes(), organs()]
         truths = [
             {f"truth/{case}.nii.gz": own for case, own in zip(CASES, side, strict=True)}
@@ -150,6 +150,32 @@ def test_what_an_entrant_is_told_does_not_depend_on_what_the_truth_holds(task):
     )
     assert seen[0] == seen[1] and withheld[0] != withheld[1]
     assert str(Path.cwd()) not in json.dumps(seen)
+
+
+def test_a_warning_of_unknown_labels_does_not_trace_the_region_that_the_truth_ignores():
+    save("c/truth/a.nii.gz", boxes(at[:4], at[10:], labels=[1, 255]))
+    write("c/labels.toml", "ignore = 255\n")
+    file = challenge_file(scoring='metrics = "dice"\nabsent = "skip"\nlabels = "labels.toml"')
+    write("c/cases.csv", "case\na\n")
+    upload = save("a.nii.gz", boxes(at[:4], at[5], at[12], labels=[1, 11, 12]))
+    verdict = grade(read_challenge(file).phases[0].scoring, "it", upload, Path("out"), unpacked=10**6)
+    assert "left unscored: 11 and 12." in told(verdict)
+
+
+def test_the_names_of_unlisted_scans_do_not_tell_which_have_lesions():
+    write("c/truth.csv", "case,r,a,s\na,1,2,3\nf1,1,2,3\n")
+    upload = zip_of({f"{scan}_marks.csv": "r,a,s,score\n0,0,0,1\n" for scan in ("f1", "f2")})
+    assert "f1_marks and f2_marks" in told(graded(upload, "detection"))
+
+
+def test_marks_without_the_scores_that_a_metric_needs_are_rejected():
+    verdict = graded(write("a.csv", "case,r,a,s\na,0,0,0\n"), "detection")
+    assert told(verdict) == "The marks of it have no scores, which cpm needs. Add a column called score."
+
+
+def test_a_partial_entry_that_attempts_nothing_is_rejected():
+    upload = save("ct_1.nii.gz", boxes(at[:4], labels=[255]))
+    assert "attempts none of the targets" in told(graded(upload, scoring="...\npartial = true"))
 
 
 def test_a_run_keeps_to_the_challenges_limits():

@@ -128,3 +128,17 @@ def test_unusable_folders_and_settings_are_refused():
 def test_a_missing_extra_says_how_to_add_it(monkeypatch):
     monkeypatch.setattr("fairmark.cli.serve.find_spec", lambda name: None)
     assert "pip install '.[server]'" in command("serve", "new").stderr
+
+
+def test_the_demo_serves_four_filled_boards_and_two_logins():
+    with Server("--serve", command="demo") as server, server.client() as web:
+        until(lambda: "to-submit" in server.log.read_text())
+        boards = [web.get(f"/challenges/{name}/phases/test/").text for name in ("organs", "lesions", "cases", "scenes")]
+        assert all("Team Careful" in board and ">baseline<" in board for board in boards)
+        web.get("/login/")
+        password = re.search(r"organiser +password (\w+)", server.log.read_text())[1]
+        web.post(
+            "/login/",
+            data={"username": "organiser", "password": password, "csrfmiddlewaretoken": web.cookies["csrftoken"]},
+        )
+        assert "1 to approve" in web.get("/organise/").text

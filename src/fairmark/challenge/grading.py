@@ -13,7 +13,7 @@ from fairmark.challenge.entries import stratum_key
 from fairmark.challenge.feedback import Feedback, may_tell, rejects
 from fairmark.challenge.scorer import Scorer
 from fairmark.challenge.spec import Scoring
-from fairmark.core.errors import Lack, Problem, about, raise_first_error
+from fairmark.core.errors import Lack, Problem, about, raise_first_error, some
 from fairmark.core.status import skipped_targets
 from fairmark.formats.results import write_result
 from fairmark.ranking.standings import Standings
@@ -24,7 +24,8 @@ def grade(scoring: Scoring, name: str, upload: Path, out: Path, *, unpacked: int
     feedback, is_new = Feedback(scoring, upload), unpacked is not None
 
     def rejected(problems: list[Problem]) -> dict[str, Any]:
-        return {"accepted": False, "feedback": feedback.of(problems)}
+        # It is free, and so tells as little as will do.
+        return {"accepted": False, "feedback": feedback.of(filter(rejects, problems))}
 
     if unpacked is not None and (problems := about(name, archive_problems(upload, unpacked))):
         return rejected(problems)
@@ -38,12 +39,15 @@ def grade(scoring: Scoring, name: str, upload: Path, out: Path, *, unpacked: int
         return rejected(problems)
     raise_first_error(problems)
     scores = scorer.score(job)
+    attempted = ~skipped_targets(scores.statuses)[0]
+    if is_new and not attempted.any():
+        mend = f"Use the challenge's own labels and names, for {some(scores.targets, 8)}."
+        return rejected([Problem("error", f"{upload} attempts none of the targets.", mend, name)])
     scores = scorer.with_pictures(job, scores)
     standings = scorer.alone(scores)
     tables = {"summary": standings.summary(), "ranking": standings.ranking(), "comparisons": standings.comparisons()}
     rules = replace(scorer.rules(scores), by=standings.rules.by)
     write_result(out, [scores], tables, None, {"seed": rules.seed, "ranking": asdict(rules)})
-    attempted = ~skipped_targets(scores.statuses)[0]
     return {
         "accepted": True,
         "feedback": feedback.of(scores.problems),

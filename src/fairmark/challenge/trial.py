@@ -118,5 +118,19 @@ def _facts(scorer: Scorer, scores: Scores, scoring: Scoring) -> dict[str, Any]:
             }
             for metric in scores.metrics
         ],
-        "conventions": [sentence for sentence in (*conventions.values(), " ".join(filter(None, labels))) if sentence],
+        "conventions": [
+            sentence
+            for sentence in (*conventions.values(), " ".join(filter(None, labels)), _system(scoring))
+            if sentence
+        ],
     }
+
+
+def _system(scoring: Scoring) -> str:
+    if scoring.task != "detection":
+        return ""
+    given = scoring.options.get("mark_coordinates")
+    unstated = f" Marks that state no system are taken as {given.upper()}." if given else ""
+    return (
+        f"Marks are in millimetres. A table states their system by its headings: r, a and s, or l, p and s.{unstated}"
+    )

@@ -26,10 +26,12 @@ def submit(
     """Send results to a hosted challenge, and wait for their scores. The token comes from FAIRMARK_TOKEN."""
     from fairmark.client.connection import Connection
     from fairmark.client.packing import one_file
+    from fairmark.formats.submissions import distinct_names
 
     details = {"input_used": input_used, "external_data": external_data, "citation": citation}
-    details["method"] = method or path.resolve().name.partition(".")[0]
     with user_errors():
+        details["method"] = method or distinct_names([path], set())[0]
+        details = {name: plain(text) for name, text in details.items()}
         if publish and no_wait:
             raise InputError("--publish needs the result, for which --no-wait does not wait.", "Leave one out.")
         connection = Connection(address, _token())

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from fairmark.core.errors import InputError, some
+from fairmark.core.errors import InputError, plain, some
 from fairmark.core.hosts import is_loopback
 from fairmark.core.parallel import Progress
 from fairmark.formats.amounts import spell_size
@@ -40,7 +40,7 @@ class Connection:
             trust_env=not is_loopback(urlsplit(site).hostname or ""),  # no proxy leads to this machine
         )
         self._challenge = self._call("GET", f"/challenges/{challenge}")
-        self._phase = f"/challenges/{challenge}/phases/{phase or self._open_phase()}"
+        self._phase = f"/challenges/{challenge}/phases/{self._phase_named(phase)}"
 
     def check(self, details: Mapping[str, str]) -> None:
         """What would be refused, before anything is packed."""
@@ -58,7 +58,10 @@ class Connection:
             raise InputError(cause, "Leave out what is not scored, and save volumes compressed.")
         try:
             with _Watched(path, progress) as stream:
-                own = {"files": {"file": (path.name, stream)}, "headers": {"Idempotency-Key": secrets.token_hex(16)}}
+                own = {
+                    "files": {"file": (plain(path.name), stream)},
+                    "headers": {"Idempotency-Key": secrets.token_hex(16)},
+                }
                 return self._call("POST", f"{self._phase}/submissions", data=details, **own)
         except OSError as error:
             raise InputError(f"{path} cannot be read ({error.strerror}).", "Check its permissions.") from None
@@ -76,9 +79,12 @@ class Connection:
         action = "publish" if submission["counts"] is None else "choose"
         return self._call("POST", f"/submissions/{submission['id']}/{action}")
 
-    def _open_phase(self) -> str:
+    def _phase_named(self, name: str | None) -> str:
+        """Without a name, the one that is open."""
         phases = self._challenge["phases"]
-        if len(found := [phase for phase in phases if phase["state"] == "open"] or phases) > 1:
+        if any(phase["name"] == name for phase in phases):
+            return str(name)
+        if len(found := [phase for phase in phases if phase["state"] == "open"] or phases) > 1 or name:
             start = f"{self._site}/challenges/{self._challenge['name']}/phases/"
             cause = f"This challenge has the phases {some(phase['name'] for phase in phases)}."
             raise InputError(cause, f"Give one's address, such as {start}{found[0]['name']}.")

@@ -47,6 +47,13 @@ def _against_choosing(person: Person, submission: Submission) -> str:
     return next((text for text, applies in obstacles.items() if applies), "")
 
 
+def _against_cancelling(person: Person, submission: Submission) -> str:
+    if not submission.is_pending:
+        return f"It is {submission.state}."
+    is_fixed = submission.phase.is_final and submission.phase.state == "closed"
+    return "The phase has closed, so the choice stands." if is_fixed and not person.is_staff else ""
+
+
 def _unless(*states: str) -> Callable[[Person, Submission], str]:
     return lambda _, submission: "" if submission.state in states else f"It is {submission.state}."
 
@@ -101,7 +108,7 @@ ACTIONS = {
         lambda _, own: setattr(own, "published", False),
     ),
     "choose": Action("Let this one count", "chose", _against_choosing, _choose),
-    "cancel": Action("Cancel", "cancelled", _unless(*Submission.PENDING), _cancel),
+    "cancel": Action("Cancel", "cancelled", _against_cancelling, _cancel),
     "withdraw": Action("Withdraw", "withdrew", _unless(State.SCORED), _withdraw, for_organisers=True),
     "reinstate": Action("Reinstate", "reinstated", _unless(State.WITHDRAWN), _reinstate, for_organisers=True),
     "rescore": Action(

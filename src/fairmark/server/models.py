@@ -250,6 +250,7 @@ class Result(models.Model):
     value = models.FloatField(null=True)
     attempted = models.TextField()  # in hexadecimal, a bit for each case and target
     is_partial = models.BooleanField()
+    has_values = models.BooleanField()  # a partial one may attempt only what the truth lacks
     withheld = models.JSONField()  # the warnings that would tell of the truth
     created = models.DateTimeField(default=timezone.now)
 

@@ -80,7 +80,7 @@ def submit(person: Person, phase: Phase, upload: Upload, details: Mapping[str, s
             sha256=upload.sha256,
             request_key=key,
             granted=check_may_submit(team, phase, dates=False).takes_grant,
-            published=phase.challenge.publish_all and not phase.is_final,
+            published=phase.challenge.publish_all and not (phase.is_final or team.is_baseline),
             **details,
         )
         queue.add(phase, submission)

@@ -59,7 +59,7 @@ class ToDisk(TemporaryFileUploadHandler):
 
 def safe_name(name: str) -> str:
     """Its end is kept, as that tells its format, and perhaps its case."""
-    name = re.sub(r"[^\w.+=@() -]", "_", unicodedata.normalize("NFC", name))
+    name = re.sub(r"[^\w.+=@(),'&#~\[\] -]", "_", unicodedata.normalize("NFC", name))
     return name.encode()[-150:].decode(errors="ignore").strip(". ") or "upload"
 
 

@@ -112,6 +112,6 @@ def _whole(volume: Volume, stored: NDArray[Any]) -> NDArray[Any]:
         raise _NotLabelsError(
             f"{volume.name} holds values such as {values[error.argmax()]:.4g}: a probability map or interpolated "
             "labels, not a label map.",
-            "Cut probabilities with --threshold 0.5, or save their argmax; resample labels by nearest neighbour.",
+            "Save the argmax of probabilities, or cut them with --threshold 0.5. Resample labels by nearest neighbour.",
         )
     return labels

@@ -233,6 +233,7 @@ class Migration(migrations.Migration):
                 ("value", models.FloatField(null=True)),
                 ("attempted", models.TextField()),
                 ("is_partial", models.BooleanField()),
+                ("has_values", models.BooleanField()),
                 ("withheld", models.JSONField()),
                 ("created", models.DateTimeField(default=django.utils.timezone.now)),
                 ("job", models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, to="server.job")),

@@ -48,7 +48,7 @@ def chosen_results(phase: Phase) -> dict[str, list[Result]]:
     """By filter, those that stand on its board."""
     sign, results, entries = phase.facts["metrics"][0]["sign"], {}, []
     for own in public_submissions(phase):
-        if (result := own.result) and result.edition == phase.edition:
+        if (result := own.result) and result.edition == phase.edition and result.has_values:
             team, merit = None if own.team.is_baseline else own.team_id, result.value and sign * result.value
             entries.append(
                 Entry(own.pk, team, own.input_used, bool(own.external_data), merit, int(result.attempted, 16))

@@ -70,6 +70,7 @@ def _accept(job: Job, submission: Submission, answer: Mapping[str, Any], key: st
         value=overall.get(deciding, {}).get("value"),
         attempted=answer["attempted"],
         is_partial=answer["partial"],
+        has_values=bool(answer["figures"]),
         withheld=answer["withheld"],
     )
     Summary.objects.bulk_create(Summary(result=result, **own) for own in answer["figures"])

@@ -172,8 +172,7 @@ def _words(entry: Entry, part: Collection, images: Ints, truth: Truth) -> Ints:
     words = np.array([numbers.get(name or "", -1) for name in names], int)
     uses = np.bincount(part.word_of[images[part.image_of] >= 0], minlength=len(words))
     if strays := [part.words[w] for w in np.argsort(-uses, kind="stable") if uses[w] and words[w] < 0]:
-        is_misspelt = not set(strays) & set(truth.whole.words)
-        shown = with_nearest(strays, vocabulary, 3) if is_misspelt else some(strays)
+        shown = with_nearest(strays, vocabulary, 3)
         cause = f"{part.source} has {count(len(strays), 'word')} outside the vocabulary: {shown}."
         if not uses[words >= 0].any():
             raise InputError(f"{cause} It has no other.", f"Use the truth's words, such as {some(vocabulary[:3])}.")

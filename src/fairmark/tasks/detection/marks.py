@@ -40,8 +40,8 @@ class Marks:
 
 
 def read_marks(submission: Submission, truth: Truth, frame: str | None) -> Marks:
-    known, lone = {*truth.scans, *truth.side.scans}, truth.scans[0] if len(truth.scans) == 1 else None
-    reader = SideReader(known, marks_of, "score", frame, truth.side.table_frame, lone)
+    lone = truth.scans[0] if len(truth.scans) == 1 else None
+    reader = SideReader(set(truth.scans), marks_of, "score", frame, truth.side.table_frame, lone)
     side = reader.read(submission.name, submission.parts)
     problems = [*side.warnings, *_strays(side, truth)]
     for scan in truth.scans:

@@ -92,7 +92,8 @@ def _on_scores(rules: Rules, metrics: Sequence[Metric], entries: Sequence[Marks]
         return
     cause = f"The marks of {some(bare)} have no scores"
     if curved := [metric for metric in metrics if not metric.definition.formula]:
-        yield Problem("error", f"{cause}, which {curved[0]} needs.", "Add a column called score, or leave it out.")
+        mend = "Add a column called score, or leave it out of --metric."
+        yield Problem("error", f"{cause}, which {curved[0]} needs.", mend, bare[0])
     elif rules is LUNA16:
         yield Problem("warning", f"{cause}.", "So there is no FROC curve, and no cap. Add a column called score.")
     elif any(marks.scored and len(marks.rows) for marks in entries):

@@ -51,9 +51,9 @@ class Assembly:
             expected = (self._statuses[a] != Status.SKIPPED).any(axis=1)
             missing = [case for case, due in zip(plan.truth, expected, strict=True) if due and case not in entry]
             problems += findings.missing_cases(name, missing)
-            given = {target for reading in readings.values() for target in reading.shown}
+            given = {key for reading in readings.values() for key in reading.held}
             unread = {key for case in entry.values() for key in case.spellings if not plan.structures.may_score(key)}
-            problems += findings.unknown_structures(name, given | set(self._names(unread)), self._targets)
+            problems += findings.unknown_structures(name, self._names(given | unread), self._targets)
         return list(dict.fromkeys(problems))
 
     def _presence(self, algorithm: int, entry: Cases, in_truth: Flags) -> Presence:

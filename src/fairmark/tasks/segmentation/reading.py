@@ -41,6 +41,7 @@ class Reading:
     """What came of reading one side of a case. It outlives the masks, so it holds none."""
 
     shown: list[str] = field(default_factory=list)  # the targets that are there
+    held: set[Key] = field(default_factory=set)  # the labels in the files, whatever the truth makes of them
     is_binary: bool = True  # it has at most one label
     errors: list[InputError] = field(default_factory=list)
     notes: list[tuple[Note, str]] = field(default_factory=list)  # each with its file
@@ -89,7 +90,7 @@ class CaseReader:
 
         def attempt(key: Key | None) -> tuple[dict[Key, Mask], list[Note]] | InputError:
             try:
-                return self._masks(key, volumes[key], is_truth=is_truth)
+                return self._masks(key, volumes[key], reading.held, is_truth=is_truth)
             except InputError as error:
                 return error
 
@@ -121,7 +122,9 @@ class CaseReader:
             raise InputError(f"--spacing does not fit the axes of {file}.", "Give one step an axis: ROW,COLUMN.")
         return replace(volume, grid=unplaced_grid(file, volume.grid.shape, spacing[::-1]))
 
-    def _masks(self, key: Key | None, volume: Volume, *, is_truth: bool) -> tuple[dict[Key, Mask], list[Note]]:
+    def _masks(
+        self, key: Key | None, volume: Volume, held: set[Key], *, is_truth: bool
+    ) -> tuple[dict[Key, Mask], list[Note]]:
         rules, reference = self._rules, self.reference or volume
         matrix, note = IDENTITY, None
         try:
@@ -134,6 +137,7 @@ class CaseReader:
         threshold = None if is_truth and (rules.threshold or 0) > 1 else rules.threshold
         runs = read_runs(volume, threshold=threshold, ignore=rules.structures.ignore)
         masks = split_labels(runs, volume.grid.shape)
+        held.update(masks if key is None else [key] * bool(masks))
         keys = self._keys(key, volume, list(masks), is_truth=is_truth)
         if volume.grid.shape != reference.grid.shape or not np.array_equal(matrix, IDENTITY):
             masks = regrid(masks, matrix, reference.grid.shape)
@@ -151,7 +155,7 @@ class CaseReader:
                 raise ShadesError(
                     f"{volume.name} holds {len(labels)} values up to {max(labels)}: an 8-bit probability map or a "
                     "blurred mask, not a label map.",
-                    "Cut it with --threshold 128. If they are labels, name them in --labels.",
+                    "Save it as 0 and 1, or cut it with --threshold 128. If they are labels, name them in --labels.",
                 )
             return {label: label for label in labels}
         # A submission's 0 and 255 is a mask, even where 255 is the truth's ignore label.
