@@ -216,6 +216,13 @@ def test_a_final_phase_counts_one_chosen_submission_and_hides_all_until_its_date
     assert (seen(), standing(visitor.board())) == ({True}, {"m3": 1, "m4": 2})
 
 
+def test_a_team_cannot_change_what_counts_by_cancelling_after_a_final_phase():
+    load(phase="final = true\ncloses = 2999-01-01")
+    waiting = (ada := entrant()).send(zipped(1)).json()
+    Phase.objects.update(closes=datetime.now(UTC))
+    assert "the choice stands" in ada.act(waiting, "cancel").json()["detail"]
+
+
 def test_a_corrected_truth_is_scored_again_and_never_meets_the_old_one_on_a_board():
     from fairmark.server.work.worker import take_one
 

@@ -60,7 +60,7 @@ def test_a_cut_that_means_nothing_is_refused(options):
         (TRUTH, {"top": 1}, "no scores to cut, and gives 2 images more words than --top allows"),
         (TRUTH, {"threshold": 2}, "no scores for --threshold to cut"),
         (TRUTH | {"b": ["skye"]}, {}, "1 word outside the vocabulary: skye (nearest: sky)"),
-        (TRUTH, {"vocabulary": ["sky", "sea"]}, "1 word outside the vocabulary: sun."),
+        (TRUTH, {"vocabulary": ["sky", "sea"]}, "1 word outside the vocabulary: sun (nearest: sky)."),
         (TRUTH, {"vocabulary": ["sky", "sea", "sun", "ice"]}, "No scored image carries 1 word of the vocabulary: ice"),
         (TRUTH | {"e": ["sky"]}, {}, "names 1 image that The truth lacks: e"),
         ({f"x/{image}.png": words for image, words in TRUTH.items()}, {}, "'x/a.png' for 'a'"),
