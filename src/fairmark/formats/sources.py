@@ -46,6 +46,10 @@ class File:
         return self.parts[-1]
 
     @property
+    def is_hidden(self) -> bool:
+        return any(map(_hidden, self.parts))
+
+    @property
     def size(self) -> int:
         if self.archive:
             return self.archive.getinfo(self.member).file_size
@@ -99,13 +103,14 @@ def is_single(path: Path) -> bool:
     return not os.path.isdir(path) and path.suffix.casefold() != ".zip"  # noqa: PTH112 (Path raises on a long name)
 
 
-def list_files(path: Path) -> list[File]:
-    """The files of a file, folder or zip, in order of name, without hidden ones."""
+def list_files(path: Path, *, hidden: bool = False) -> list[File]:
+    """The files of a file, folder or zip, in order of name, and by default without hidden ones."""
     if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises where a parent may not be read)
         raise InputError(f"{path} does not exist.", "Check the path.")
     if is_single(path):
         return [File(path, (normal(path.name),))]
-    return sorted(_walk(path, (), frozenset()) if path.is_dir() else _members(path), key=lambda file: file.parts)
+    files = _walk(path, (), frozenset(), hidden) if path.is_dir() else _members(path, hidden)
+    return sorted(files, key=lambda file: file.parts)
 
 
 def single_file(path: Path) -> File:
@@ -125,22 +130,22 @@ def _hidden(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
 
 
-def _walk(folder: Path, parts: tuple[str, ...], above: frozenset[Path]) -> Iterator[File]:
+def _walk(folder: Path, parts: tuple[str, ...], above: frozenset[Path], hidden: bool) -> Iterator[File]:
     real = folder.resolve()
     if real in above:  # a link that leads back up
         return
     try:
-        entries = [(entry.name, entry.is_dir()) for entry in os.scandir(folder) if not _hidden(entry.name)]
+        entries = [(entry.name, entry.is_dir()) for entry in os.scandir(folder) if hidden or not _hidden(entry.name)]
     except OSError as error:
         raise InputError(f"{folder} cannot be listed ({error.strerror}).", "Check its permissions and links.") from None
     for name, is_folder in entries:
         if is_folder:
-            yield from _walk(folder / name, (*parts, normal(name)), above | {real})
+            yield from _walk(folder / name, (*parts, normal(name)), above | {real}, hidden)
         else:
             yield File(folder / name, (*parts, normal(name)))
 
 
-def _members(path: Path) -> Iterator[File]:
+def _members(path: Path, hidden: bool) -> Iterator[File]:
     """A zip is read in place. Nothing is unpacked to disk, so a member's name can reach no other file."""
     try:
         archive = zipfile.ZipFile(path)
@@ -158,7 +163,7 @@ def _members(path: Path) -> Iterator[File]:
         raise InputError(f"{path} is locked with a password.", "Unpack it and give the folder.")
     for member in members:
         parts = tuple(part for part in _member_name(member).split("/") if part not in ("", ".", ".."))
-        if parts and not any(map(_hidden, parts)):
+        if parts and (hidden or not any(map(_hidden, parts))):
             yield File(path, parts, archive, member.filename)
 
 

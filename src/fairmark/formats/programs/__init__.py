@@ -1,0 +1,1 @@
+"""Entrants' programs: a zip with `run`, or a container image."""

@@ -1,0 +1,206 @@
+"""The back end that needs only bubblewrap."""
+
+from __future__ import annotations
+
+import os
+import re
+import select
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from fairmark.sandbox import seccomp
+from fairmark.sandbox.terms import (
+    INPUT,
+    NOBODY,
+    OPEN_FILES,
+    OUTPUT,
+    SLACK,
+    Ending,
+    Limits,
+    Meanwhile,
+    Program,
+    Runner,
+    SandboxError,
+)
+from fairmark.sandbox.usage import stored_bytes, within_ceiling
+from fairmark.sandbox.watch import Watch
+
+ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--disable-userns", "--uid", str(NOBODY), "--gid", str(NOBODY)),
+    *("--cap-drop", "ALL", "--die-with-parent", "--new-session", "--hostname", "sandbox"),
+)
+_IN_MEMORY = ("/tmp", "/dev/shm")
+_START = 60  # seconds
+
+
+class Bubblewrap:
+    name = "bubblewrap"
+
+    @contextmanager
+    def prepared(self, program: Program, meanwhile: Meanwhile) -> Iterator[Runner]:
+        yield partial(_run, program)
+
+
+def _run(program: Program, inputs: Path, out: Path, limits: Limits, meanwhile: Meanwhile) -> Ending:
+    """/output lies in memory, which gives it a true size. It is opened from here, and so outlasts the sandbox."""
+    with ExitStack() as stack:
+        mark = f"/dev/.{os.urandom(8).hex()}"
+        process, told, gate = _start(stack, program, inputs, limits, mark)
+        watch, first = Watch(process, limits), None
+        with ExitStack() as alive:
+            alive.callback(process.wait)
+            alive.callback(process.kill)
+            try:
+                first = _first_process(alive, told)
+                output, *scratch = _open_folders(stack, process, first, mark)
+                _restrict(first, limits)
+            except OSError as error:
+                alive.close()
+                raise SandboxError(watch.log.strip() or f"its set-up failed ({error}).") from None
+
+            def look() -> None:
+                watch.measure(first, scratch, own_tasks=1)
+                watch.check("output", stored_bytes(output) - SLACK / 2)
+
+            os.write(gate, b"go")
+            watch.follow(look, meanwhile)
+        watch.check("memory", sum(map(stored_bytes, scratch)))
+        watch.check("output", stored_bytes(output) - SLACK / 2)
+        return watch.ending(process.returncode, output, out)
+
+
+def _start(
+    stack: ExitStack, program: Program, inputs: Path, limits: Limits, mark: str
+) -> tuple[subprocess.Popen[bytes], int, int]:
+    """A sandbox that waits at a gate; the pipe that tells its first process; and that gate."""
+    launcher, mounts = _launcher({"/": program.root, INPUT: str(inputs), **program.mounts})
+    (told, telling), (waiting, gate) = os.pipe(), os.pipe()
+    for own in (told, gate):
+        stack.callback(os.close, own)
+    with ExitStack() as theirs:
+        # It holds the gate's other end too, or this process's death would open the gate with nobody watching.
+        ends = {"--info-fd": telling, "--block-fd": waiting, "--sync-fd": os.dup(gate)}
+        for own in ends.values():
+            theirs.callback(os.close, own)
+        ends["--seccomp"] = _holding(theirs, seccomp.compiled())
+        options = [*ISOLATION, *(str(word) for pair in ends.items() for word in pair)]
+        options += [*_file_system(mounts, limits, mark), "--chdir", program.folder]
+        options += [word for name, value in program.variables.items() for word in ("--setenv", name, value)]
+        # Its own command line and variables can be read inside, so the one is short and the other empty.
+        listed = _holding(theirs, b"".join(os.fsencode(word) + b"\0" for word in options))
+        process = subprocess.Popen(
+            [*launcher, "--args", str(listed), "--", *program.command],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env={},
+            cwd="/",
+            pass_fds=[listed, *ends.values()],
+            start_new_session=True,
+        )
+    return stack.enter_context(process), told, gate
+
+
+def _launcher(mounts: Mapping[str, str]) -> tuple[list[str], Mapping[str, str]]:
+    """Started by root, the program would be root to the kernel, whatever it is called inside.
+
+    So root first becomes nobody, in a view of the machine where nobody can reach what is to be mounted.
+    """
+    if os.geteuid():
+        return [_found("bwrap", "bubblewrap")], mounts
+    reachable = {place: f"/tmp/{number}" for number, place in enumerate(mounts)}
+    return [
+        *(_found("bwrap", "bubblewrap"), "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp"),
+        *(word for place, source in mounts.items() for word in ("--ro-bind", source, reachable[place])),
+        *("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"),
+        *(*_as_nobody(), _found("bwrap", "bubblewrap")),
+    ], reachable
+
+
+def _as_nobody() -> list[str]:
+    ids = f"--reuid={NOBODY}", f"--regid={NOBODY}"
+    return [_found("setpriv", "util-linux"), *ids, "--clear-groups", "--inh-caps=-all"]
+
+
+def _found(program: str, package: str) -> str:
+    if not (path := shutil.which(program)):
+        raise SandboxError(f"{program} is not installed. It comes with the package {package}.")
+    return path
+
+
+def _file_system(mounts: Mapping[str, str], limits: Limits, mark: str) -> list[str]:
+    words = ["--ro-bind", mounts["/"], "/", "--proc", "/proc", "--dev", "/dev", "--dir", mark]
+    for place, size in (dict.fromkeys(_IN_MEMORY, limits.memory) | {OUTPUT: limits.output}).items():
+        words += ["--size", str(size + SLACK), "--tmpfs", place]
+    words += [word for place, source in mounts.items() if place != "/" for word in ("--ro-bind", source, place)]
+    return [*words, "--remount-ro", "/dev"]
+
+
+def _holding(stack: ExitStack, content: bytes) -> int:
+    file = stack.enter_context(os.fdopen(os.memfd_create("fairmark"), "w+b"))
+    file.write(content)
+    file.seek(0)
+    return file.fileno()
+
+
+def _first_process(alive: ExitStack, told: int) -> int:
+    """Ending it ends all the others, and the kernel lets it go only when they have."""
+    said = b""
+    while b"}" not in said:
+        if not (_is_ready(told, _START) and (more := os.read(told, 4096))):
+            raise ProcessLookupError("it did not start")
+        said += more
+    first = int(re.findall(rb'"child-pid": *(\d+)', said)[0])
+    handle = os.pidfd_open(first)
+
+    @alive.callback
+    def end() -> None:
+        with suppress(ProcessLookupError):
+            signal.pidfd_send_signal(handle, signal.SIGKILL)
+        _is_ready(handle, _START)
+        os.close(handle)
+
+    return first
+
+
+def _open_folders(stack: ExitStack, process: subprocess.Popen[bytes], first: int, mark: str) -> list[int]:
+    """Until the mark shows, the process's root is still this machine's."""
+    deadline, folders = time.monotonic() + _START, []
+    while not os.path.isdir(f"/proc/{first}/root{mark}"):  # noqa: PTH112 (Path raises while it may not be read)
+        if process.poll() is not None or time.monotonic() > deadline:
+            raise ProcessLookupError("its folders cannot be opened")
+        time.sleep(0.0002)
+    for place in (OUTPUT, *_IN_MEMORY):
+        folders.append(os.open(f"/proc/{first}/root{place}", os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW))
+        stack.callback(os.close, folders[-1])
+    return folders
+
+
+def _restrict(first: int, limits: Limits) -> None:
+    """Set any earlier, the limit on processes would count all of this user's."""
+    import resource
+
+    wanted = {"nproc": limits.most_tasks, "nofile": OPEN_FILES, "core": 0}
+    kinds = {name: getattr(resource, f"RLIMIT_{name.upper()}") for name in wanted}
+    values = {name: within_ceiling(kinds[name], most) for name, most in wanted.items()}
+    try:
+        for name, value in values.items():
+            resource.prlimit(first, kinds[name], (value, value))
+    except PermissionError:  # the root of a container may not limit another user's process
+        options = [f"--pid={first}", *(f"--{name}={value}" for name, value in values.items())]
+        if subprocess.run([*_as_nobody(), _found("prlimit", "util-linux"), *options], env={}, check=False).returncode:
+            raise
+    with suppress(OSError):  # if the machine does run out of memory, the program goes before the site
+        Path(f"/proc/{first}/oom_score_adj").write_text("1000")
+
+
+def _is_ready(descriptor: int, seconds: float) -> bool:
+    events = select.poll()
+    events.register(descriptor, select.POLLIN)
+    return bool(events.poll(1000 * seconds))
