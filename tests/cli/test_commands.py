@@ -92,7 +92,7 @@ def test_check_exits_as_scoring_would(folders):
     save_all("team", a=CUBE[1:], b=CUBE * 0.5, c=TWO)
     assert check() == (3, "Found 2 invalid files and 1 warning.")
     write("truth/c.nii.gz", b"")
-    assert check() == (2, "Found 1 error and 2 invalid files.")
+    assert check() == (2, "Found 1 error, 2 invalid files and 1 warning.")
 
 
 def test_metrics_explains_each_and_knows_its_tasks():

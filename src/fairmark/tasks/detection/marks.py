@@ -41,7 +41,9 @@ class Marks:
 
 def read_marks(submission: Submission, truth: Truth, frame: str | None) -> Marks:
     lone = truth.scans[0] if len(truth.scans) == 1 else None
-    reader = SideReader(set(truth.scans), marks_of, "score", frame, truth.side.table_frame, lone)
+    # Entrants must not learn of the unlisted scans, but a lone file of one must not pass for the scan that counts.
+    known = {*truth.scans, *(truth.side.scans if lone else ())}
+    reader = SideReader(known, marks_of, "score", frame, truth.side.table_frame, lone)
     side = reader.read(submission.name, submission.parts)
     problems = [*side.warnings, *_strays(side, truth)]
     for scan in truth.scans:
