@@ -25,7 +25,7 @@ def site(_new_site, _work_in_a_scratch_folder, monkeypatch, request):
     shutil.copytree(_new_site, "site")
     if "processes" not in request.fixturenames:
         in_place = lambda order, *_: json.loads(json.dumps(answer(json.loads(json.dumps(order))), allow_nan=False))  # noqa: E731
-        monkeypatch.setattr("fairmark.server.work.jobs.run_errand", in_place)
+        monkeypatch.setattr("fairmark.server.work.errands.run_errand", in_place)
     yield sites.open_site(Path("site"))
     sites.django.db.connections.close_all()
 

@@ -67,10 +67,10 @@ def upright(name: str, box: Floats, spacing: ArrayLike) -> Grid:
     return Grid((x, y, z), np.diag(steps), box.mean(axis=0) - (counts - 1) / 2 * steps, steps, "position")
 
 
-def resampled(values: NDArray[Any], source: Grid, goal: Grid, order: int) -> NDArray[Any]:
+def resampled(values: NDArray[Any], source: Grid, goal: Grid, order: int, output: Any = None) -> NDArray[Any]:
     """Past its border, the source goes on as it ends."""
     matrix, offset = _voxel_map(source, goal)
-    return ndimage.affine_transform(values, matrix, offset, goal.shape, order=order, mode="nearest")
+    return ndimage.affine_transform(values, matrix, offset, goal.shape, output, order, mode="nearest")
 
 
 def covered(source: Grid, goal: Grid) -> Flags:

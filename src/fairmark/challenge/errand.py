@@ -1,4 +1,4 @@
-"""The work that a site does in a process of its own: grading an upload, and ranking entries.
+"""The work that a site does in a process of its own: all that reads an entrant's files, or takes long.
 
 It reads one line of JSON, and writes its answer to the file that this names. It ends as soon as its standard input
 closes, so it cannot outlive its worker.
@@ -15,7 +15,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from fairmark.challenge.spec import Scoring
+from fairmark.challenge.spec import Phase, Scoring
 from fairmark.core.errors import InputError, InputWarning
 
 
@@ -23,7 +23,7 @@ def answer(order: Mapping[str, Any]) -> dict[str, Any]:
     scoring = Scoring.stored(order["scoring"])
     try:
         with warnings.catch_warnings(action="ignore", category=InputWarning):
-            return _rank(scoring, order) if "boards" in order else _grade(scoring, order)
+            return _ERRANDS[order["errand"]](scoring, order)
     except InputError as error:
         return {"fault": str(error)}
 
@@ -34,6 +34,30 @@ def _grade(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:
     return grade(scoring, order["name"], Path(order["upload"]), Path(order["out"]), unpacked=order["unpacked"])
 
 
+def _unpack(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:
+    from fairmark.challenge.code.unpacking import unpacked
+
+    return unpacked(scoring, Path(order["upload"]), order["base"], Path(order["out"]), order["unpacked"])
+
+
+def _grade_output(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:
+    from fairmark.challenge.code.output import grade_output
+
+    return grade_output(scoring, order["name"], Path(order["output"]), order["cases"], Path(order["out"]))
+
+
+def _pool(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:
+    from fairmark.challenge.judging.pool import pooled
+
+    return {"pairs": pooled(scoring, order["runs"], order["cases"], order["depth"], Path(order["out"]))}
+
+
+def _try_truth(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:
+    from fairmark.challenge.trial import try_phase
+
+    return {"facts": try_phase(Phase("", "", scoring)).facts}
+
+
 def _rank(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:
     from fairmark.challenge.ranking import ranking_of, read_scores
 
@@ -42,6 +66,9 @@ def _rank(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:
         key: ranking_of(scoring, [scores[own] for own in folders]).table() for key, folders in order["boards"].items()
     }
     return {"boards": {key: {"columns": table.columns, "rows": table.rows()} for key, table in tables.items()}}
+
+
+_ERRANDS = {own.__name__[1:]: own for own in (_grade, _unpack, _grade_output, _pool, _try_truth, _rank)}
 
 
 def _end_with_the_worker() -> None:

@@ -27,6 +27,7 @@ _OPTION = re.compile(r"(?<![\w-])--([a-z-]+)")
 class Feedback:
     scoring: Scoring
     upload: Path
+    has_options: bool = False  # those in a mend are another program's, and stay
 
     def of(self, problems: Iterable[Problem]) -> list[dict[str, str]]:
         """The gravest first."""
@@ -48,6 +49,8 @@ class Feedback:
 
     def _mend(self, text: str) -> str:
         """An entrant has no options to pass, so advice on those goes."""
+        if self.has_options:
+            return self._without_paths(text)
         sentences = re.split(r"(?<=\.) ", self._without_paths(text))
         heads = (re.sub(r"(, or|;| or) [^,;]*--.*", ".", sentence) for sentence in sentences)
         return " ".join(head for head in heads if not _OPTION.search(head))[:_LONGEST]

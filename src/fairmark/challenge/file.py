@@ -10,25 +10,33 @@ from typing import Any
 
 from fairmark.challenge.quota import Quota
 from fairmark.challenge.scoring_file import PHASE_KEYS, read_scoring
-from fairmark.challenge.spec import Agreement, Challenge, Limits, Phase
+from fairmark.challenge.spec import Agreement, Challenge, Code, Judging, Limits, Phase
 from fairmark.core.limits import MAX_ZIP_BYTES
 from fairmark.formats.amounts import spell_size
 from fairmark.formats.text import read_text
 from fairmark.formats.toml import Table, read_toml
+from fairmark.sandbox import terms
+from fairmark.sandbox.programs import BASES
 from fairmark.tasks import TASKS
 
 FORMAT_VERSION = 1
 KEYS = {
     "challenge": (
         *("format_version", "name", "title", "task", "description", "training", "publish", "case_scores"),
-        *("inputs_used", "agreement", "scoring", "own_metrics", "ranking", "limits", "phases"),
+        *("inputs_used", "agreement", "scoring", "own_metrics", "ranking", "limits", "phases", "code", "judging"),
     ),
     "agreement": ("text", "form", "by"),
     "limits": ("upload", "unpacked", "time", "memory"),
-    "phase": ("title", "kind", "opens", "closes", "final", "reveal", "inputs", "quota", "public_truth"),
+    "phase": ("title", "kind", "opens", "closes", "final", "reveal", "inputs", "quota", "public_truth", "image_only"),
     "quota": ("count", "per", "total"),
+    "code": (
+        *("base", "example", "example_truth", "per_case", "gpus"),
+        *("time", "total_time", "memory", "processes", "output", "log"),
+    ),
+    "judging": ("topics", "collection", "ontology", "grades", "depth", "runs"),
 }
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,49}")
+_LARGEST_LOG = 20 * 10**6  # bytes; a page shows it whole
 _MOST_INPUTS = 8  # each has boards of its own
 
 
@@ -46,6 +54,8 @@ def read_challenge(path: Path) -> Challenge:
     inputs_used = [text.strip() for text in top.texts("inputs_used") or ()]
     if len(inputs_used) > _MOST_INPUTS or any(len(text) > 60 for text in inputs_used):
         raise top.error("inputs_used is too long.", f"Give up to {_MOST_INPUTS} names of up to 60 characters.")
+    read = [_phase(top, task, _name(phases, key), phases.table(key)) for key in phases.values]
+    takes_code = any(phase.kind == "code" for phase in read)
     return Challenge(
         path.absolute(),
         name,
@@ -58,7 +68,9 @@ def read_challenge(path: Path) -> Challenge:
         bool(top.flag("case_scores")),
         inputs_used,
         _limits(top.table("limits").only(KEYS["limits"])),
-        [_phase(top, task, _name(phases, key), phases.table(key)) for key in phases.values],
+        read,
+        _code(top.table("code").only(KEYS["code"])) if takes_code or "code" in top else None,
+        _judging(top.table("judging").only(KEYS["judging"]), task) if "judging" in top else None,
     )
 
 
@@ -94,6 +106,44 @@ def _limits(table: Table) -> Limits:
     return limits
 
 
+def _code(table: Table) -> Code:
+    example = table.place("example") or table.lacks(
+        "example",
+        'A phase takes code. Add example = "PATH": the inputs of a training case, on which to try each entry.',
+    )
+    base = (table.text("base") or "system").strip()
+    if base.casefold() not in BASES and not re.search(r"[./\\]", base):
+        raise table.error(f"there is no base {base}.", f"Give {' or '.join(BASES)}, or the path of an image's archive.")
+    given: dict[str, Any] = {key: table.size(key) for key in ("memory", "output", "log")}
+    given |= {key: table.duration(key) for key in ("time", "total_time")} | {"processes": table.whole("processes")}
+    if (given["log"] or 0) > _LARGEST_LOG:
+        raise table.error(f"log is over {spell_size(_LARGEST_LOG)}.", "Lower it.")
+    return Code(
+        base.casefold() if base.casefold() in BASES else str(table.place("base")),
+        str(example),
+        str(table.place("example_truth") or ""),
+        bool(table.flag("per_case")),
+        bool(table.flag("gpus")),
+        terms.Limits(**{key: value for key, value in given.items() if value}),
+    )
+
+
+def _judging(table: Table, task: str) -> Judging:
+    if task != "retrieval":
+        raise table.error(f"only retrieval is judged, and the task is {task}.", "Leave the table out.")
+    grades = table.texts("grades") or Judging.grades
+    if not 2 <= len(grades) <= 10:
+        raise table.error("grades needs 2 to 10 different names.", "The first is grade 0, which is not relevant.")
+    return Judging(
+        table.place("topics") or table.lacks("topics", "Give the folder of the topics' scans, boxes and terms."),
+        table.place("collection") or table.lacks("collection", "Give the folder of the cases that runs retrieve."),
+        table.place("ontology"),
+        grades,
+        table.whole("depth") or Judging.depth,
+        table.whole("runs") or Judging.runs,
+    )
+
+
 def _phase(top: Table, task: str, name: str, table: Table) -> Phase:
     table = table.only((*KEYS["phase"], *PHASE_KEYS[task]))
     opens, closes, reveal = table.moment("opens"), table.moment("closes", end_of_day=True), table.moment("reveal")
@@ -105,17 +155,23 @@ def _phase(top: Table, task: str, name: str, table: Table) -> Phase:
             raise table.error("reveal comes before it has closed.", "Teams could then choose by score. Put it later.")
     elif reveal:
         raise table.error("only a final phase hides its scores until reveal.", "Add final = true.")
+    kind, image_only = table.choice("kind", ("results", "code")) or "results", bool(table.flag("image_only"))
+    if image_only and task != "retrieval":
+        raise table.error("only a retrieval's topics have terms to withhold.", "Leave out image_only.")
+    if (kind == "code" or image_only) and "inputs" not in table:
+        table.lacks("inputs", 'Add inputs = "PATH": what an entry is given.')
     return Phase(
         name,
         table.text("title") or f"{name.replace('_', ' ').capitalize()} phase",
         read_scoring(top, task, table),
-        table.choice("kind", ("results", "code")) or "results",
+        kind,
         opens,
         closes,
         reveal,
         table.place("inputs"),
         _quota(table.table("quota").only(KEYS["quota"])),
         bool(table.flag("public_truth")),
+        image_only,
     )
 
 

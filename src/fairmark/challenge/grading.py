@@ -14,7 +14,9 @@ from fairmark.challenge.feedback import Feedback, may_tell, rejects
 from fairmark.challenge.scorer import Scorer
 from fairmark.challenge.spec import Scoring
 from fairmark.core.errors import Lack, Problem, about, raise_first_error, some
+from fairmark.core.scores import Scores
 from fairmark.core.status import skipped_targets
+from fairmark.core.task import Job
 from fairmark.formats.results import write_result
 from fairmark.ranking.standings import Standings
 
@@ -27,7 +29,7 @@ def grade(scoring: Scoring, name: str, upload: Path, out: Path, *, unpacked: int
         # It is free, and so tells as little as will do.
         return {"accepted": False, "feedback": feedback.of(filter(rejects, problems))}
 
-    if unpacked is not None and (problems := about(name, archive_problems(upload, unpacked))):
+    if unpacked is not None and not upload.is_dir() and (problems := about(name, archive_problems(upload, unpacked))):
         return rejected(problems)
     scorer = Scorer(scoring)
     job = scorer.job(name, upload)
@@ -39,19 +41,24 @@ def grade(scoring: Scoring, name: str, upload: Path, out: Path, *, unpacked: int
         return rejected(problems)
     raise_first_error(problems)
     scores = scorer.score(job)
-    attempted = ~skipped_targets(scores.statuses)[0]
-    if is_new and not attempted.any():
+    if is_new and skipped_targets(scores.statuses)[0].all():
         mend = f"Use the challenge's own labels and names, for {some(scores.targets, 8)}."
         return rejected([Problem("error", f"{upload} attempts none of the targets.", mend, name)])
-    scores = scorer.with_pictures(job, scores)
+    return scored(scorer, job, scores, out) | {
+        "feedback": feedback.of(scores.problems),
+        "withheld": [str(problem) for problem in scores.problems if problem.algorithm and not may_tell(problem)],
+    }
+
+
+def scored(scorer: Scorer, job: Job, scores: Scores, out: Path) -> dict[str, Any]:
+    """Write the result folder, and give what a site keeps in its tables."""
+    attempted, scores = ~skipped_targets(scores.statuses)[0], scorer.with_pictures(job, scores)
     standings = scorer.alone(scores)
     tables = {"summary": standings.summary(), "ranking": standings.ranking(), "comparisons": standings.comparisons()}
     rules = replace(scorer.rules(scores), by=standings.rules.by)
     write_result(out, [scores], tables, None, {"seed": rules.seed, "ranking": asdict(rules)})
     return {
         "accepted": True,
-        "feedback": feedback.of(scores.problems),
-        "withheld": [str(problem) for problem in scores.problems if problem.algorithm and not may_tell(problem)],
         "figures": _figures(standings),
         "attempted": np.packbits(attempted).tobytes().hex(),
         "partial": not attempted.all(),

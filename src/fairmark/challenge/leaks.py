@@ -8,10 +8,12 @@ from pathlib import Path
 
 from zlib_ng import zlib_ng
 
-from fairmark.challenge.spec import Challenge
+from fairmark.challenge.code.inputs import FOR_ALL, is_picture, lies_in
+from fairmark.challenge.spec import Challenge, Code, Phase
 from fairmark.core.errors import InputError
 from fairmark.core.scores import Scores
 from fairmark.formats.sources import File, list_files
+from fairmark.sandbox.programs import check_hidden
 
 _TRIVIAL = 0.5  # an empty mask may have its twin in the training data, but not this share of the truth's files
 
@@ -19,16 +21,38 @@ _TRIVIAL = 0.5  # an empty mask may have its twin in the training data, but not 
 def check_downloads(challenge: Challenge) -> None:
     offered = {"training": challenge.training, "the agreement's form": challenge.agreement.form}
     offered |= {f"the inputs of {own.name}": own.inputs for own in challenge.phases if own.kind == "results"}
+    if code := challenge.code:  # its log is shown, and so could hold all of it
+        offered["the example"] = Path(code.example)
     downloads = {name: _files(path) for name, path in offered.items() if path}
+    given = {
+        f"the inputs of {own.name}": _files(own.inputs) for own in challenge.phases if own.inputs and own.kind == "code"
+    }
     for phase in (phase for phase in challenge.phases if not phase.public_truth):
-        truth = Path(phase.scoring.files["truth"])
-        hidden = list_files(truth)
-        for name, files in downloads.items():
+        hidden = list_files(truth) if (truth := phase.scoring.path("truth")) else []
+        for name, files in (downloads | given).items():
             if twin := _shared(hidden, files):
                 raise InputError(
                     f"{challenge.source.name}: the truth of the phase {phase.name} lies in {name}, as {twin}.",
-                    "Entrants would download it. Move it out, or say public_truth = true in that phase.",
+                    "Entrants or their programs would get it. Move it out, or say public_truth = true in that phase.",
                 )
+        if code and phase.kind == "code" and phase.inputs:
+            _check_example(challenge.source, code, phase, hidden, downloads["the example"])
+
+
+def _check_example(source: Path, code: Code, phase: Phase, truth: list[File], example: list[File]) -> None:
+    assert phase.inputs
+    own = [file for file in example if not lies_in(file, FOR_ALL)]
+    scans = [file for file in list_files(phase.inputs) if not lies_in(file, FOR_ALL)]
+    if twin := _shared(list(filter(is_picture, own)) or own, scans):
+        cause = f"{source.name}: the example is among the hidden inputs of the phase {phase.name}, as {twin}."
+        raise InputError(cause, "Its log is shown to entrants, so take a training case.")
+    check_hidden(code.base, [phase.inputs, *{file.path for file in truth}])
+
+
+def terms_on_offer(challenge: Challenge, withheld: list[File]) -> File | None:
+    """A file that an image-only phase withholds, and that entrants can download all the same."""
+    paths = [own.inputs for own in challenge.phases if own.kind == "results" and not own.image_only]
+    return _shared(withheld, [file for path in (challenge.training, *paths) if path for file in _files(path)])
 
 
 def _files(path: Path) -> list[File]:

@@ -65,8 +65,8 @@ RANKING: _Readers = {
 def read_scoring(top: Table, task: str, phase: Table) -> Scoring:
     hints = dict.fromkeys(PHASE_KEYS[task], "Each phase has its own.")
     table = top.table("scoring").only((*SCORING, *OPTIONS[task]), hints | dict.fromkeys(RANKING, "See [ranking]."))
-    if "truth" not in phase:
-        phase.lacks("truth", 'Add truth = "PATH".')
+    if "truth" not in phase and "judging" not in top:
+        phase.lacks("truth", 'Add truth = "PATH".' + " Or have it judged, under [judging]." * (task == "retrieval"))
     if task == "segmentation" and "absent" not in table:
         table.lacks(
             "absent",

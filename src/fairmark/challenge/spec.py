@@ -1,4 +1,4 @@
-"""What a challenge's file says. A site stores `Scoring`, `Limits` and the ranking's rules as JSON."""
+"""What a challenge's file says. A site stores `Scoring`, `Code`, `Limits` and the ranking's rules as JSON."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fairmark.challenge.quota import Quota
+from fairmark.sandbox import terms
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,15 @@ class Scoring:
         files = {role: str(root / path) for role, path in self.files.items()}
         return replace(self, files=files, own=[replace(own, home=str(root / own.home)) for own in self.own])
 
+    def with_truth(self, truth: str) -> Scoring:
+        return replace(self, files={**self.files, "truth": truth})
+
+    def of_example(self, truth: str) -> Scoring:
+        """For a training case, without what belongs to the hidden ones."""
+        files = {role: path for role, path in self.files.items() if role in ("labels", "vocabulary", "documents")}
+        options = {key: value for key, value in self.options.items() if key != "split"}
+        return replace(self, files=files | {"truth": truth}, options=options, ranking={}, whole=False)
+
     def path(self, role: str) -> Path | None:
         return Path(self.files[role]) if role in self.files else None
 
@@ -68,6 +78,32 @@ class Agreement:
 
 
 @dataclass(frozen=True)
+class Code:
+    """How the phases that take code run an entry."""
+
+    base: str  # for a zip: the name of one of the machine's own, or an image's path
+    example: str  # the path of the training case on which each entry is tried
+    example_truth: str = ""
+    per_case: bool = False
+    gpus: bool = False
+    limits: terms.Limits = field(default_factory=terms.Limits)
+
+    @classmethod
+    def stored(cls, fields: Mapping[str, Any]) -> Code:
+        return cls(**{**fields, "limits": terms.Limits(**fields["limits"])})
+
+
+@dataclass(frozen=True)
+class Judging:
+    topics: Path
+    collection: Path
+    ontology: Path | None = None
+    grades: Sequence[str] = ("Not relevant", "Relevant")  # each one's place is its number
+    depth: int = 300  # cases of a run, for each topic
+    runs: int = 10  # of a team, in each phase
+
+
+@dataclass(frozen=True)
 class Phase:
     name: str
     title: str
@@ -79,6 +115,7 @@ class Phase:
     inputs: Path | None = None
     quota: Quota = field(default_factory=Quota)
     public_truth: bool = False
+    image_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,3 +132,5 @@ class Challenge:
     inputs_used: Sequence[str]
     limits: Limits
     phases: Sequence[Phase]
+    code: Code | None = None
+    judging: Judging | None = None

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import math
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from fairmark.challenge.code.image_only import without_terms
+from fairmark.challenge.code.inputs import by_case, input_files
 from fairmark.challenge.entries import stratum_key
-from fairmark.challenge.leaks import check_downloads, check_names
+from fairmark.challenge.judging.qrels import stand_in, write_grades
+from fairmark.challenge.leaks import check_downloads, check_names, terms_on_offer
 from fairmark.challenge.scorer import Scorer
-from fairmark.challenge.spec import Challenge, OwnMetric, Phase, Scoring
+from fairmark.challenge.spec import Challenge, Code, OwnMetric, Phase, Scoring
 from fairmark.core.combine import ALL
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.scores import Scores
@@ -22,29 +26,84 @@ from fairmark.formats.plugins import Plugin
 from fairmark.formats.toml import as_keys
 from fairmark.ranking.standings import Standings
 from fairmark.report.wording import column_name
+from fairmark.sandbox.programs import BASES, unpack_base
 from fairmark.tasks import case_noun
 
 
 @dataclass(frozen=True)
 class Trial:
     phase: Phase
-    values: dict[str, float]  # of the truth itself, by metric
+    values: dict[str, float]  # of the truth itself, by metric; none while it has yet to be judged
     facts: dict[str, Any]  # what a site says of the phase, and needs for its tables
     problems: list[Problem]
+    cases: Sequence[str]
 
 
 def try_challenge(challenge: Challenge) -> list[Trial]:
     check_downloads(challenge)
-    trials = []
+    trials, topics = list[Trial](), list[str]()
+    with _at(challenge, "judging") as judging_doubts:
+        if challenge.judging:
+            from fairmark.challenge.judging.exhibits import read_exhibits
+
+            exhibits, problems = read_exhibits(challenge.judging)
+            topics += exhibits["topics"]
+            judging_doubts += problems
     for phase in challenge.phases:
-        place = f"{challenge.source.name}, [phases.{phase.name}]"
-        try:
-            trial = _try(phase)
-        except InputError as error:
-            raise InputError(f"{place}: {as_keys(error.cause)}", as_keys(error.mend)) from None
-        told = [Problem(own.level, f"{place}: {as_keys(own.cause)}", as_keys(own.mend)) for own in trial.problems]
-        trials.append(replace(trial, problems=told))
+        with _at(challenge, f"phases.{phase.name}") as doubts, TemporaryDirectory() as folder:
+            if "truth" in phase.scoring.files or not challenge.judging:
+                trial = try_phase(phase)
+            else:
+                qrels = write_grades(Path(folder, "topics"), stand_in(topics, len(challenge.judging.grades) - 1))
+                trial = replace(try_phase(with_truth(phase, qrels)), phase=phase, values={})
+            if "cases" not in phase.scoring.files:  # its own qrels may lack topics that have yet to be judged
+                trial = replace(trial, cases=list(dict.fromkeys([*trial.cases, *topics])))
+            doubts += [*trial.problems, *_try_inputs(challenge, trial, Path(folder))]
+        trials.append(replace(trial, problems=doubts if trials else [*judging_doubts, *doubts]))
+    with _at(challenge, "code"):
+        if challenge.code:
+            _try_code(challenge.code, challenge.phases[0].scoring)
     return trials
+
+
+@contextmanager
+def _at(challenge: Challenge, table: str) -> Iterator[list[Problem]]:
+    """An error, and each problem that is put in the list, gains this place and names keys in place of options."""
+    place, problems = f"{challenge.source.name}, [{table}]", list[Problem]()
+    try:
+        yield problems
+    except InputError as error:
+        raise InputError(f"{place}: {as_keys(error.cause)}", as_keys(error.mend)) from None
+    problems[:] = [Problem(own.level, f"{place}: {as_keys(own.cause)}", as_keys(own.mend)) for own in problems]
+
+
+def with_truth(phase: Phase, truth: Path) -> Phase:
+    return replace(phase, scoring=phase.scoring.with_truth(str(truth)))
+
+
+def _try_inputs(challenge: Challenge, trial: Trial, scratch: Path) -> Iterator[Problem]:
+    phase, code = trial.phase, challenge.code if trial.phase.kind == "code" else None
+    if not (inputs := phase.inputs):
+        return
+    files = input_files(inputs) if code else []
+    if phase.image_only:
+        if twin := terms_on_offer(challenge, without_terms(inputs, scratch / "inputs")):
+            yield Problem("warning", f"it withholds terms that entrants can download, as {twin}.", "Use other topics.")
+        files = input_files(scratch / "inputs")
+        if code:
+            without_terms(Path(code.example), scratch / "example")
+    if code and code.per_case:
+        by_case(files, trial.cases, inputs)
+
+
+def _try_code(code: Code, scoring: Scoring) -> None:
+    input_files(Path(code.example))
+    if code.example_truth:
+        scorer = Scorer(replace(example := scoring.of_example(code.example_truth), options=_for_the_truth(example)))
+        scorer.score(scorer.job("the truth", scorer.task.ideal(scorer.job("the truth", None))))
+    if code.base not in BASES:
+        with TemporaryDirectory() as folder:
+            unpack_base(Path(code.base), Path(folder))
 
 
 def with_code_in(folder: Path, own: OwnMetric) -> OwnMetric:
@@ -57,7 +116,7 @@ def with_code_in(folder: Path, own: OwnMetric) -> OwnMetric:
     return replace(own, function=plugin.bare, home=str(folder))
 
 
-def _try(phase: Phase) -> Trial:
+def try_phase(phase: Phase) -> Trial:
     with TemporaryDirectory() as folder:  # a site has only a copy of the code, so it must work from one
         own = [with_code_in(Path(folder, metric.name), metric) for metric in phase.scoring.own]
         scorer = Scorer(replace(phase.scoring, own=own, options=_for_the_truth(phase.scoring)))
@@ -75,7 +134,7 @@ def _try(phase: Phase) -> Trial:
             cause = f"the truth itself gets {value:g} in {metric}, which is the worst or no value."
             raise InputError(cause, "Check the truth, the cases and the metric.")
     problems = [problem for problem in scores.problems if problem.algorithm is None]
-    return Trial(phase, values, _facts(scorer, scores, phase.scoring), [*problems, *_doubts(phase)])
+    return Trial(phase, values, _facts(scorer, scores, phase.scoring), [*problems, *_doubts(phase)], scores.cases)
 
 
 def _for_the_truth(scoring: Scoring) -> dict[str, Any]:
@@ -84,8 +143,6 @@ def _for_the_truth(scoring: Scoring) -> dict[str, Any]:
 
 
 def _doubts(phase: Phase) -> Iterator[Problem]:
-    if phase.kind == "code":
-        yield Problem("warning", "it takes code, which this release cannot run.", 'Write kind = "results".')
     if phase.scoring.task == "detection" and "cases" not in phase.scoring.files:
         cause = "it has no list of cases, so only the scans that the truth names are scored, and entrants learn which."
         yield Problem("warning", cause, "Add cases, with the healthy scans too.")

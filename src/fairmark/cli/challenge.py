@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from fairmark.cli import entry
 from fairmark.cli.running import one_thread_each, tell, user_errors
 from fairmark.cli.serve import Folder, need_the_extra, open_site
 from fairmark.core.errors import Problem, count, plain, some
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
     from fairmark.challenge.spec import Challenge
     from fairmark.challenge.trial import Trial
 
-app = typer.Typer(help="Write, check and load a hosted challenge, and look after its site.", no_args_is_help=True)
+app = typer.Typer(
+    help="Write, check and load a hosted challenge, look after its site, or try an entry.", no_args_is_help=True
+)
 
 File = Annotated[Path, Argument(metavar="FILE", readable=False, help="The challenge's TOML file.")]
 Backup = Annotated[Path, Argument(metavar="BACKUP", readable=False, help="A zip.")]
@@ -63,7 +66,8 @@ def _try(file: Path) -> tuple["Challenge", list["Trial"]]:
         tell(trial.problems)
         values = ", ".join(f"{metric} {value:.4g}" for metric, value in trial.values.items())
         cases = count(trial.facts["cases"], trial.facts["case"])
-        typer.echo(plain(f"{trial.phase.name}: {cases}. The truth against itself scores {values}."))
+        truth = f"The truth against itself scores {values}." if values else "Its truth has yet to be judged."
+        typer.echo(plain(f"{trial.phase.name}: {cases}. {truth}"))
     return challenge, trials
 
 
@@ -126,3 +130,7 @@ def restore(
 
         earlier = backup.restore(file, folder, replace_site=replace)
     typer.echo(plain(f"Restored {folder}." + f" Its database of before is in {earlier}." * bool(earlier)), err=True)
+
+
+app.command("try")(entry.try_entry)
+app.command()(entry.starter)

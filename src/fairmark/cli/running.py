@@ -23,7 +23,14 @@ _PATIENCE = 1.0  # seconds of work after which a progress bar appears
 def tell(problems: Iterable[Problem], *, err: bool = True) -> None:
     for problem in problems:
         label = typer.style(f"{problem.level}:", fg=_COLOURS[problem.level], bold=True)
-        typer.echo(f"{label} {plain(problem.cause)}\n{' ' * len(problem.level)}  {plain(problem.mend)}", err=err)
+        mend = f"\n{' ' * len(problem.level)}  {plain(problem.mend)}" if problem.mend else ""
+        typer.echo(f"{label} {plain(problem.cause)}{mend}", err=err)
+
+
+def print_log(log: str) -> None:
+    """Another program's, which must not drive the terminal."""
+    for line in log.expandtabs().splitlines():
+        typer.echo(f"  | {plain(line)}", err=True)
 
 
 def exit_status(problems: Iterable[Problem]) -> int:

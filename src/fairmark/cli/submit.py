@@ -8,8 +8,11 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from fairmark.cli.running import print_text, progress_bar, tell, user_errors
+from fairmark.cli.running import print_log, print_text, progress_bar, tell, user_errors
 from fairmark.core.errors import InputError, Problem, plain
+
+_STANDING = ("accepted", "scored")
+_STEPS = {"trying": "It is being tried on the training case.", "running": "It is running on the hidden cases."}
 
 
 def submit(
@@ -23,8 +26,8 @@ def submit(
     no_wait: Annotated[bool, Option("--no-wait", help="End once it is in the queue.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print the API's answer in place of the table.")] = False,
 ) -> None:
-    """Send results to a hosted challenge, and wait for their scores. The token comes from FAIRMARK_TOKEN."""
-    from fairmark.client.connection import Connection
+    """Send results or code to a hosted challenge, and wait for their scores. The token comes from FAIRMARK_TOKEN."""
+    from fairmark.client.connection import PENDING, Connection
     from fairmark.client.packing import one_file
     from fairmark.formats.submissions import distinct_names
 
@@ -36,19 +39,20 @@ def submit(
             raise InputError("--publish needs the result, for which --no-wait does not wait.", "Leave one out.")
         connection = Connection(address, _token())
         connection.check(details)
-        with one_file(path) as file, progress_bar("Uploading", "MB") as progress:
+        with one_file(path, is_program=connection.takes_code) as file, progress_bar("Uploading", "MB") as progress:
             submission = connection.submit(file, details, progress)
         typer.echo(plain(f"Submission {submission['id']} is in: {submission['url']}"), err=True)
         said, states = "", [] if no_wait else connection.follow(submission)
         for submission in states:
-            if submission["place"] and (text := f"It is number {submission['place']} in the queue.") != said:
+            place = submission["place"] and f"It is number {submission['place']} in the queue."
+            if (text := place or _STEPS.get(submission["state"], said)) != said:
                 typer.echo(said := text, err=True)
         try:
-            if publish and submission["state"] == "scored":
+            if publish and submission["state"] in _STANDING:
                 submission = connection.publish(submission)
         finally:
             _print(submission, as_json=as_json)
-    raise typer.Exit(0 if submission["state"] in ("queued", "scoring", "scored") else 2)
+    raise typer.Exit(0 if submission["state"] in (*PENDING, *_STANDING) else 2)
 
 
 def _token() -> str:
@@ -63,6 +67,8 @@ def _token() -> str:
 def _print(submission: dict[str, Any], *, as_json: bool) -> None:
     import json
 
+    if submission["state"] == "rejected" and submission["trial_log"]:
+        print_log(submission["trial_log"])
     tell(Problem(own["level"], own["cause"], own["mend"]) for own in submission["problems"])
     if as_json:
         print_text(json.dumps(submission, indent=2) + "\n")
@@ -71,6 +77,10 @@ def _print(submission: dict[str, Any], *, as_json: bool) -> None:
     state = submission["state"]
     if state in ("rejected", "failed", "cancelled"):
         typer.echo(plain(" ".join(f"It is {state}, and cost no quota. {submission['reason']}".split())), err=True)
+    elif state == "empty":
+        typer.echo("It ran on the hidden cases, and left nothing to score. That counts against the quota.", err=True)
+    elif state == "accepted":
+        typer.echo("It is in order, and is scored once the judges are done.", err=True)
     elif state == "scored" and submission["counts"] is not None:
         which = "It counts for your team." if submission["counts"] else "Another submission counts for your team."
         typer.echo(which + " Its scores are hidden for now." * (submission["scores"] is None), err=True)

@@ -22,6 +22,7 @@ from fairmark.formats.amounts import spell_size
 _ADDRESS = re.compile(r"(?:/api/v1)?/challenges/(?P<challenge>[\w-]+)(?:/phases/(?P<phase>[\w-]+))?(?:/.*)?")
 _PAUSES = (1, 2, 4, 8, 15, 30)  # seconds before each new try, once the site has answered at all
 _PASSING = (502, 503, 504)
+PENDING = ("queued", "trying", "running", "scoring")
 
 
 class Connection:
@@ -40,7 +41,9 @@ class Connection:
             trust_env=not is_loopback(urlsplit(site).hostname or ""),  # no proxy leads to this machine
         )
         self._challenge = self._call("GET", f"/challenges/{challenge}")
-        self._phase = f"/challenges/{challenge}/phases/{self._phase_named(phase)}"
+        name = self._phase_named(phase)
+        self._phase = f"/challenges/{challenge}/phases/{name}"
+        self.takes_code = any((own["name"], own["kind"]) == (name, "code") for own in self._challenge["phases"])
 
     def check(self, details: Mapping[str, str]) -> None:
         """What would be refused, before anything is packed."""
@@ -70,7 +73,7 @@ class Connection:
         """As it is from time to time, until it no longer waits."""
         pause = 0.3
         yield submission
-        while submission["state"] in ("queued", "scoring"):
+        while submission["state"] in PENDING:
             time.sleep(pause := min(5, pause * 1.2))
             yield (submission := self._call("GET", f"/submissions/{submission['id']}"))
 

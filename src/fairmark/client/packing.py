@@ -1,4 +1,4 @@
-"""A folder of results as one zip."""
+"""A folder as one zip."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ _PACKED = (".gz", ".bz2", ".xz", ".png")
 
 
 @contextmanager
-def one_file(path: Path) -> Iterator[Path]:
-    """Hidden files stay behind."""
-    if not (files := list_files(path)):
+def one_file(path: Path, *, is_program: bool = False) -> Iterator[Path]:
+    """Hidden files stay behind, but for a program's: its libraries may lie in such folders."""
+    if not (files := [file for file in list_files(path, hidden=is_program) if ".git" not in file.parts]):
         raise InputError(f"{path} holds no file.", "Check the path.")
     if not path.is_dir():
         yield path

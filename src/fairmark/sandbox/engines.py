@@ -92,9 +92,9 @@ class Engine:
                 alive.callback(container.remove)
                 self.call("create", f"--name={container.name}", *options, image, *program.command[1:])
                 watch = Watch(process := container.start(), limits)
+                alive.callback(process.kill)  # first: while its log is not read, the container cannot be removed
                 watch.follow(partial(container.look, watch, output, limits), meanwhile)
                 state = container.state()
-            process.kill()
             if state["OOMKilled"]:
                 watch.passed = watch.passed or "memory"
             if state["Status"] in ("created", "configured") and not (watch.passed or "exec" in watch.log):

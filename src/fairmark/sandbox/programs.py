@@ -7,7 +7,8 @@ import io
 import lzma
 import sys
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from fairmark.core.errors import InputError
@@ -27,19 +28,31 @@ _PACKAGE = Path(__file__).parents[1]
 
 def unpack(entry: Path, base: str, folder: Path, room: int) -> Program:
     """Into that folder. `base` is for a zip: one of BASES, or the path of an image. `room` is in bytes."""
-    try:
+    with _damage_told(entry):
         if is_bundle(entry):
             unpack_bundle(entry, Tree(folder / "entry", entry, room))
             return on_base(base, folder, [f"{ENTRY}/{RUN}"])
         image = unpack_image(entry, root := Tree(folder / "root", entry, room), room)
-    except (OSError, zlib.error, lzma.LZMAError) as error:
-        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        cause = f"{entry} cannot be unpacked ({getattr(error, 'strerror', None) or error})."
-        raise InputError(cause, "Check the file, or save it again.") from None
     if not image.command:
         raise InputError(f"{entry} names no program to run.", "Give the image an ENTRYPOINT or a CMD.")
     return _program(root, {}, image)
+
+
+def unpack_base(image: Path, folder: Path) -> None:
+    """To see that it can be."""
+    with _damage_told(image):
+        on_base(str(image), folder, [])
+
+
+@contextmanager
+def _damage_told(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, zlib.error, lzma.LZMAError) as error:
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        cause = f"{path} cannot be unpacked ({getattr(error, 'strerror', None) or error})."
+        raise InputError(cause, "Check the file, or save it again.") from None
 
 
 def on_base(base: str, folder: Path, command: list[str]) -> Program:
@@ -67,8 +80,9 @@ def shown_by(base: str) -> list[Path]:
 
 
 def check_hidden(base: str, secrets: Iterable[Path]) -> None:
+    shown = shown_by(base)
     for secret in secrets:
-        if home := next((path for path in shown_by(base) if secret.resolve().is_relative_to(path.resolve())), None):
+        if home := next((path for path in shown if secret.resolve().is_relative_to(path.resolve())), None):
             raise InputError(f"{secret} lies in {home}, which programs on the base {base} can read.", "Move it out.")
 
 

@@ -26,7 +26,7 @@ class SandboxError(Exception):
 class Limits:
     """Each holds for all of a run's processes together."""
 
-    time: float = 600  # seconds of one run
+    time: float = 3600  # seconds of one run
     total_time: float = 86400  # of all runs
     memory: int = 8 * 10**9
     processes: int = 1024  # with their threads
@@ -38,17 +38,18 @@ class Limits:
         """Where the kernel steps in. It is past the limit, so that the watch can see why a run failed."""
         return 2 * self.processes + 16
 
-    def told(self, status: str) -> str:
+    def told(self, status: str, *, several: bool = False) -> str:
         """What a run with that status did."""
+        stopped = "were stopped" if several else "was stopped"
         return {
             "ok": "ended well",
             "failed": "ended with an error",
-            "time": f"was stopped at the time limit of {spell_duration(self.time)}",
-            "total_time": f"was stopped or left out at the limit of {spell_duration(self.total_time)} for all runs",
-            "memory": f"was stopped at the memory limit of {spell_size(self.memory)}",
-            "processes": f"was stopped at the limit of {self.processes:,} processes and threads",
-            "output": f"was stopped at the output limit of {spell_size(self.output)}",
-            "log": f"was stopped at the log limit of {spell_size(self.log)}",
+            "time": f"{stopped} at the time limit of {spell_duration(self.time)}",
+            "total_time": f"{stopped} or left out at the limit of {spell_duration(self.total_time)} for all runs",
+            "memory": f"{stopped} at the memory limit of {spell_size(self.memory)}",
+            "processes": f"{stopped} at the limit of {self.processes:,} processes and threads",
+            "output": f"{stopped} at the output limit of {spell_size(self.output)}",
+            "log": f"{stopped} at the log limit of {spell_size(self.log)}",
             "empty": f"wrote no file to {OUTPUT}",
             "link": f"left only links or special files in {OUTPUT}, and those are not collected",
             "unusable": "wrote output that cannot be scored",

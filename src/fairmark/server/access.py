@@ -9,7 +9,9 @@ from django.db.models import QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
-from fairmark.server.models import Challenge, Member, Person, Phase, Submission, Team
+from fairmark.challenge.spec import Code
+from fairmark.server.judging import grading
+from fairmark.server.models import Challenge, Item, Judge, Member, Person, Phase, Submission, Team
 from fairmark.server.refusals import RefusedError
 from fairmark.server.wording import moment
 
@@ -60,6 +62,13 @@ def inputs_for(viewer: Viewer, phase: Phase) -> str:
     return phase.inputs
 
 
+def code_for(viewer: Viewer, phase: Phase) -> Code:
+    check_admitted(viewer, phase.challenge)
+    if not (code := phase.code):
+        raise Http404
+    return code
+
+
 def submission_for(viewer: Viewer, number: int) -> Submission:
     """Another team's is not even known to exist."""
     submission = get_object_or_404(Submission.objects.select_related("phase__challenge", "team", "result"), pk=number)
@@ -70,7 +79,7 @@ def submission_for(viewer: Viewer, number: int) -> Submission:
 
 def submissions_for(viewer: Viewer, phase: Phase) -> QuerySet[Submission]:
     check_admitted(viewer, phase.challenge)
-    found = phase.submissions.select_related("team", "result")
+    found = phase.submissions.select_related("team", "result__run")
     return found if viewer.is_staff else found.filter(team=team_of(viewer, phase.challenge))
 
 
@@ -91,3 +100,22 @@ def check_sees_cases(viewer: Viewer, phase: Phase) -> None:
     check_sees_scores(viewer, phase)
     if not sees_cases(viewer, phase):
         raise RefusedError(403, "This challenge does not show the scores of single cases.")
+
+
+def judged(challenge: Challenge) -> Challenge:
+    if not challenge.judging:
+        raise Http404
+    return challenge
+
+
+def judge_for(viewer: Person, challenge: Challenge) -> Judge:
+    if not (judge := judged(challenge).judges.filter(person=viewer, is_active=True).first()):
+        raise RefusedError(403, "This is for the challenge's judges, whom an organiser appoints.")
+    return judge
+
+
+def check_sees_items(viewer: Person, challenge: Challenge, items: QuerySet[Item]) -> None:
+    """Any of them. A judge sees only the topics and cases that are theirs to judge."""
+    judged(challenge)
+    if not (viewer.is_staff or (grading.items_of(judge_for(viewer, challenge)) & items).exists()):
+        raise RefusedError(403, "This is not among those that you judge.")

@@ -29,7 +29,7 @@ def _against_publishing(person: Person, submission: Submission, *, wanted: bool)
     phase, is_own = submission.phase, submission.team.is_baseline == person.is_staff
     obstacles = {
         "Only its own team can decide that.": not is_own,
-        "Only a scored submission has a result to show.": submission.state != State.SCORED,
+        "Only a scored submission has a result to show.": submission.state not in Submission.STANDING,
         "A final phase shows the one submission that counts.": phase.is_final and not person.is_staff,
         "This challenge publishes every result.": phase.challenge.publish_all and not (wanted or person.is_staff),
         "The phase has closed, so its public results stay.": phase.state == "closed"
@@ -42,7 +42,8 @@ def _against_choosing(person: Person, submission: Submission) -> str:
     obstacles = {
         "Only a team in a final phase chooses.": person.is_staff or not submission.phase.is_final,
         "The phase has closed, so the choice stands.": submission.phase.state == "closed",
-        f"It is {submission.state}, and cannot count.": submission.state not in (State.SCORED, *Submission.PENDING),
+        f"It is {submission.state}, and cannot count.": submission.state
+        not in (*Submission.STANDING, *Submission.PENDING),
     }
     return next((text for text, applies in obstacles.items() if applies), "")
 
@@ -50,6 +51,8 @@ def _against_choosing(person: Person, submission: Submission) -> str:
 def _against_cancelling(person: Person, submission: Submission) -> str:
     if not submission.is_pending:
         return f"It is {submission.state}."
+    if submission.is_exposed and not person.is_staff:
+        return "It has been started on the hidden cases, and so counts."
     is_fixed = submission.phase.is_final and submission.phase.state == "closed"
     return "The phase has closed, so the choice stands." if is_fixed and not person.is_staff else ""
 
@@ -59,6 +62,8 @@ def _unless(*states: str) -> Callable[[Person, Submission], str]:
 
 
 def _against_scoring_again(person: Person, submission: Submission) -> str:
+    if submission.state in (*Submission.PENDING, State.WITHDRAWN):
+        return f"It is {submission.state}."
     if not submission.upload:
         return "Its files were not kept."
     return "It is in the queue." if submission.jobs.filter(state__in=Job.OPEN).exists() else ""
@@ -83,15 +88,15 @@ def _withdraw(_: Person, submission: Submission) -> None:
 
 
 def _reinstate(person: Person, submission: Submission) -> None:
-    submission.state, submission.reason = State.SCORED, ""
-    if submission.result and submission.result.edition != submission.phase.edition:
+    submission.state, submission.reason = State.SCORED if submission.result else State.ACCEPTED, ""
+    if submission.result.edition != submission.phase.edition if submission.result else submission.phase.has_truth:
         _score_again(person, submission)
 
 
-def _score_again(_: Person, submission: Submission) -> None:
-    if not submission.result:
+def _score_again(_: Person, submission: Submission, *, run_again: bool = False) -> None:
+    if not (is_rescore := submission.state in (*Submission.STANDING, State.EMPTY)):
         submission.state, submission.reason = State.QUEUED, ""
-    queue.add(submission.phase, submission, is_rescore=bool(submission.result))
+    queue.add(submission.phase, submission, is_rescore=is_rescore, run_again=run_again)
 
 
 ACTIONS = {
@@ -109,13 +114,14 @@ ACTIONS = {
     ),
     "choose": Action("Let this one count", "chose", _against_choosing, _choose),
     "cancel": Action("Cancel", "cancelled", _against_cancelling, _cancel),
-    "withdraw": Action("Withdraw", "withdrew", _unless(State.SCORED), _withdraw, for_organisers=True),
+    "withdraw": Action("Withdraw", "withdrew", _unless(*Submission.STANDING), _withdraw, for_organisers=True),
     "reinstate": Action("Reinstate", "reinstated", _unless(State.WITHDRAWN), _reinstate, for_organisers=True),
-    "rescore": Action(
-        "Score again",
+    "rescore": Action("Score again", "queued again", _against_scoring_again, _score_again, for_organisers=True),
+    "rerun": Action(
+        "Run again",
         "queued again",
-        lambda person, own: _unless(State.SCORED, *Submission.FREE)(person, own) or _against_scoring_again(person, own),
-        _score_again,
+        lambda person, own: _against_scoring_again(person, own) if own.phase.code else "It is no program.",
+        lambda person, own: _score_again(person, own, run_again=True),
         for_organisers=True,
     ),
 }
@@ -154,7 +160,7 @@ def act(person: Person, submission: Submission, name: str, reason: str = "") -> 
 def rescore(actor: object, phase: Phase) -> int:
     """Queue every scored submission again, and tell how many. A running job for an older edition starts over."""
     waiting = phase.jobs.filter(state__in=Job.OPEN, submission__isnull=False).values("submission")
-    scored = phase.submissions.filter(state=State.SCORED)
+    scored = phase.submissions.filter(state__in=(*Submission.STANDING, State.EMPTY))
     for submission in scored.exclude(pk__in=waiting):
         queue.add(phase, submission, is_rescore=True)
     if number := scored.count():

@@ -136,7 +136,7 @@ def submit(request: Known, challenge: str, phase: str) -> Any:
     if not submitting.sent_before(team, key):  # all that can be refused is, before the body is read
         submitting.check_may_submit(team, own)
     check_length(request, own.challenge.limits.upload)
-    form = forms.Details(own.challenge, request.POST, request.FILES)
+    form = forms.Details(own, request.POST, request.FILES)
     if not form.is_valid():
         raise RefusedError(400, " ".join(f"{name}: {texts[0]}" for name, texts in form.errors.items()))
     made = submitting.submit(request.user, own, form.cleaned_data["file"], form.details(), key)

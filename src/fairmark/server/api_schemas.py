@@ -8,6 +8,7 @@ from django.conf import settings
 from ninja import Field, Schema
 
 from fairmark.server import access, models
+from fairmark.server.boards import runs
 from fairmark.server.boards.public import counted_submissions
 from fairmark.server.work import queue
 
@@ -16,7 +17,7 @@ class Phase(Schema):
     name: str
     title: str
     state: str = Field(description="to come, open or closed")
-    kind: str
+    kind: str = Field(description="results or code")
     opens: datetime | None
     closes: datetime | None
     reveal: datetime | None = Field(description="Only a final phase has one.")
@@ -76,6 +77,9 @@ class Submission(Schema):
     counts: bool | None = Field(description="In a final phase: whether it is the team's one that counts.")
     reason: str = Field(description="Why it failed, or was cancelled or withdrawn.")
     problems: list[Problem]
+    trial_log: str | None = Field(description="Of a program, on the training case. Null in lists.")
+    run_seconds: float | None = Field(description="Of a program, over all hidden cases. It is shown with the scores.")
+    peak_bytes: int | None
     scores: list[Score] | None = Field(
         description="Null until it is scored, while a final phase hides them, and in lists."
     )
@@ -102,6 +106,9 @@ def submission_of(viewer: access.Viewer, own: models.Submission, *, with_scores:
         place=queue.place_of(own) if own.is_pending else None,
         counts=own.pk in counted_submissions(own.phase).values() if own.phase.is_final else None,
         problems=own.feedback,
+        trial_log=runs.trial_log(own) if with_scores else None,
+        run_seconds=shown.run.seconds if shown and shown.run else None,
+        peak_bytes=shown.run.memory if shown and shown.run else None,
         scores=scores if shown else None,
         **{name: getattr(own, name) for name in same},
     )

@@ -11,11 +11,13 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from fairmark import __version__
 from fairmark.core.errors import InputError, some
 from fairmark.formats.folders import check_version
 from fairmark.formats.sources import damage_told, unfinished_name
+from fairmark.sandbox.programs import BASES
 from fairmark.server.opening import open_site, use
 from fairmark.server.site import CONFIG, DATABASE, FILES, SECRET, UNFINISHED, Site, is_site, prepare
 
@@ -76,13 +78,24 @@ def _add(archive: zipfile.ZipFile, site: Site, key: str) -> bool:
 
 
 def _keys() -> Iterator[str]:
-    from fairmark.server.models import Challenge, Member, Phase, Result, Submission
+    from fairmark.server.models import Challenge, Member, Phase, Result, Run, Submission
 
-    named = [(Challenge, "training"), (Challenge, "agreement_form"), (Phase, "inputs"), (Member, "agreement")]
-    for model, field in (*named, (Submission, "upload"), (Result, "folder")):
-        yield from filter(None, model._default_manager.values_list(field, flat=True))
-    for scoring in (phase.scoring for phase in Phase.objects.all()):
-        yield from (*scoring.files.values(), *(own.home for own in scoring.own))
+    named: dict[Any, tuple[str, ...]] = {
+        Challenge: ("training", "agreement_form"),
+        Phase: ("inputs", "example", "case_list", "given_truth", "judged"),
+        Member: ("agreement",),
+        Submission: ("upload", "trial_log"),
+        Run: ("output", "record"),
+        Result: ("folder",),
+    }
+    for model, fields in named.items():
+        yield from (key for row in model.objects.values_list(*fields) for key in row if key)
+    for judging in filter(None, Challenge.objects.values_list("judging", flat=True)):
+        yield from (judging[name] for name in ("topics", "collection", "exhibits"))
+    for phase in Phase.objects.all():
+        yield from (*phase.scoring.files.values(), *(own.home for own in phase.scoring.own))
+        if code := phase.code:
+            yield from (key for key in (code.base, code.example, code.example_truth) if key not in ("", *BASES))
 
 
 @contextmanager

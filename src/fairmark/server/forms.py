@@ -10,7 +10,7 @@ from django.contrib.auth import forms as auth
 
 from fairmark.formats.amounts import spell_size
 from fairmark.server import accounts
-from fairmark.server.models import Challenge, Person
+from fairmark.server.models import Challenge, Person, Phase
 from fairmark.server.uploads import AGREEMENT_BYTES
 
 _NO = ("no", "none", "false", "0", "-", "n/a")
@@ -118,9 +118,13 @@ class Details(forms.Form):
     )
     citation = Line(max_length=500, required=False, help_text="A paper or a page that describes the method.")
 
-    def __init__(self, challenge: Challenge, *given: Any) -> None:
+    def __init__(self, phase: Phase, *given: Any) -> None:
         super().__init__(*given)
-        self.fields["file"].help_text = f"One file or a zip, of up to {spell_size(challenge.limits.upload)}."
+        challenge, kinds = (
+            phase.challenge,
+            "A zip with run, or an image's archive" if phase.code else "One file or a zip",
+        )
+        self.fields["file"].help_text = f"{kinds}, of up to {spell_size(challenge.limits.upload)}."
         self.fields["file"].widget.attrs["data-limit"] = challenge.limits.upload
         if names := challenge.inputs_used:
             choices = [("", "Choose one"), *((name, name) for name in names)]

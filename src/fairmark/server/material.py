@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import shutil
 import zipfile
 from collections.abc import Mapping
@@ -53,6 +54,12 @@ def copy(path: Path, kind: str = "hidden") -> str:
                 shutil.copyfile(file, place)
             store.keep(goal, key)
     return key
+
+
+def keep_json(value: object) -> str:
+    with store.scratch() as folder:
+        (file := folder / "content.json").write_text(json.dumps(value))
+        return copy(file)
 
 
 def download(path: Path | None, name: str) -> str:

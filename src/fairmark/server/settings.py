@@ -54,7 +54,7 @@ DATABASES: dict[str, dict[str, Any]] = {
         },
     }
 }
-TASKS = {"default": {"BACKEND": "django_tasks_db.DatabaseBackend", "QUEUES": ["score", "rank"]}}
+TASKS = {"default": {"BACKEND": "django_tasks_db.DatabaseBackend", "QUEUES": ["score", "rank", "run", "gpu"]}}
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -76,6 +76,7 @@ ROOT_URLCONF = "fairmark.server.urls"
 CSRF_FAILURE_VIEW = "fairmark.server.views.errors.forged"
 FILE_UPLOAD_HANDLERS = ["fairmark.server.uploads.ToDisk"]
 DATA_UPLOAD_MAX_NUMBER_FILES = 1
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000  # assigning takes two a topic
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 USE_I18N, TIME_ZONE = False, "UTC"
 EMAIL_TIMEOUT = 10

@@ -10,13 +10,17 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from fairmark.core.errors import InputError
+from fairmark.core.errors import InputError, some
 from fairmark.formats.folders import check_version
 from fairmark.formats.toml import Table, read_toml
+from fairmark.sandbox.backends import NAMES, USUAL
 
 FORMAT_VERSION = 1
 CONFIG, SECRET, DATABASE, FILES, UNFINISHED = "site.toml", "secret.key", "site.sqlite3", "files", "unfinished"
-KEYS = ("format_version", "title", "url", "logins", "registrations", "rejections", "lease", "attempts", "mail")
+KEYS = (
+    *("format_version", "title", "url", "logins", "registrations", "rejections", "lease", "attempts", "mail"),
+    "sandbox",
+)
 MAIL_KEYS = ("host", "port", "user", "sender", "security")
 USUAL_PORT = 8000
 
@@ -53,6 +57,7 @@ class Site:
     lease: float = 60  # seconds
     attempts: int = 5
     mail: Mail | None = None
+    sandbox: tuple[str, ...] = USUAL  # the back ends, of which the first that works is taken
 
     @classmethod
     def read(cls, folder: Path) -> Site:
@@ -71,6 +76,7 @@ class Site:
             table.duration("lease") or cls.lease,
             table.whole("attempts") or cls.attempts,
             _mail(table.table("mail").only(MAIL_KEYS)) if "mail" in table else None,
+            _sandboxes(table),
         )
 
     @cached_property
@@ -127,6 +133,12 @@ def _url(table: Table) -> str:
         if not url or (parts.scheme in ("http", "https") and parts.hostname and url.endswith(parts.netloc)):
             return url
     raise table.error(f"url cannot be '{url}'.", "Give a host of its own, as in https://challenges.example.org.")
+
+
+def _sandboxes(table: Table) -> tuple[str, ...]:
+    if not set(names := tuple(name.casefold() for name in table.texts("sandbox") or USUAL)) <= set(NAMES):
+        raise table.error(f"sandbox cannot be {some(names)}.", f"Choose among {some(NAMES)}.")
+    return names
 
 
 def _mail(table: Table) -> Mail:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import time
@@ -9,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from django.conf import settings
 
@@ -26,6 +28,10 @@ def root() -> Path:
 
 def path(key: str) -> Path:
     return root() / key
+
+
+def read_json(key: str) -> Any:
+    return json.loads(path(key).read_bytes())
 
 
 def new_key(kind: str, name: str) -> str:
@@ -75,6 +81,12 @@ def has_room(size: int = 0, *, share: float = 1) -> bool:
     """For so many bytes, beside that share of the reserve."""
     usage = shutil.disk_usage(root())
     return usage.free >= size + share * min(_RESERVE, usage.total / 10)
+
+
+def room() -> int:
+    """In bytes, beside half of the reserve."""
+    usage = shutil.disk_usage(root())
+    return max(0, int(usage.free - min(_RESERVE, usage.total / 10) / 2))
 
 
 def check_room(size: int) -> None:

@@ -15,7 +15,7 @@ from fairmark.server.models import Event, Grant, Person, Phase, Submission, Team
 from fairmark.server.refusals import RefusedError
 from fairmark.server.uploads import Upload, too_large
 from fairmark.server.wording import allowance_text, moment
-from fairmark.server.work import queue
+from fairmark.server.work import queue, sandboxes
 
 
 def submitting_team(person: Person, phase: Phase) -> Team:
@@ -36,8 +36,8 @@ def allowance_of(team: Team, phase: Phase) -> Allowance:
 
 
 def check_may_submit(team: Team, phase: Phase, *, dates: bool = True) -> Allowance:
-    if phase.kind != "results":
-        raise RefusedError(403, "This phase takes code, and this site has no sandbox to run it in.")
+    if obstacle := sandboxes.obstacle(phase):
+        raise RefusedError(403, f"This phase takes code, which never runs unconfined. {obstacle} Tell the organisers.")
     allowance, now = allowance_of(team, phase), timezone.now()
     if team.is_baseline:
         return allowance

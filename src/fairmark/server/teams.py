@@ -32,6 +32,8 @@ def apply(
     """For a new team or the one with that code; or, for one who has asked before, with another agreement."""
     keeping = store.kept(signed.path, "agreements", signed.name or "agreement") if signed else nullcontext("")
     with keeping as key, transaction.atomic():
+        if challenge.judges.filter(person=person).exists():
+            raise RefusedError(403, "A judge of this challenge sees its hidden topics, and so cannot enter it.")
         member = challenge.members.select_for_update().filter(person=person).first()
         if member and member.state == Member.State.APPROVED:
             raise RefusedError(409, "You are approved already.")

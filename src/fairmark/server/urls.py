@@ -3,7 +3,7 @@
 from django.urls import path
 
 from fairmark.server import api
-from fairmark.server.views import accounts, boards, challenges, errors, files, organising, submissions
+from fairmark.server.views import accounts, boards, challenges, errors, files, judging, organising, pool, submissions
 
 _CHALLENGE = "challenges/<slug:name>/"
 _PHASE = _CHALLENGE + "phases/<slug:phase>/"
@@ -35,8 +35,22 @@ urlpatterns = [
     path(_PHASE + "grant", organising.grant, name="grant"),
     path(_PHASE + "rescore", organising.rescore, name="rescore"),
     path(_PHASE + "rerank", organising.rerank, name="rerank"),
+    path(_PHASE + "base", challenges.base_image, name="base"),
+    path(_PHASE + "example", challenges.example, name="example"),
+    path(_PHASE + "pool", pool.start, {"kind": "pool"}, name="pool"),
+    path(_PHASE + "apply", pool.start, {"kind": "apply"}, name="apply"),
+    path(_PHASE + "qrels.txt", pool.qrels, name="qrels"),
+    path(_CHALLENGE + "judging/", pool.overview, name="judging"),
+    path(_CHALLENGE + "judging/do/<slug:step>", pool.arrange, name="arrange"),
+    path(_CHALLENGE + "judge/", judging.next_item, name="judge"),
+    path(_CHALLENGE + "judge/undo", judging.undo, name="undo"),
+    path("items/<int:number>/", judging.item, name="item"),
+    path("items/<int:number>/settle/", pool.settle, name="settle"),
+    path("items/<int:number>/<slug:plane>.png", judging.item_slice, name="item-slice"),
+    path("topics/<int:number>/<slug:plane>.png", judging.topic_slice, name="topic-slice"),
     path(_SUBMISSION, submissions.submission, name="submission"),
     path(_SUBMISSION + "upload", submissions.upload, name="upload"),
+    path(_SUBMISSION + "runs/", submissions.hidden_runs, name="runs"),
     path(_SUBMISSION + "cases/", submissions.case_scores, name="cases"),
     path(_SUBMISSION + "cases.csv", submissions.case_file, name="cases-csv"),
     path(_SUBMISSION + "pictures/<int:picture>.png", submissions.picture, name="picture"),

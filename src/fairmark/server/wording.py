@@ -12,6 +12,11 @@ def moment(time: datetime) -> str:
     return f"{time.day} {time:%b %Y, %H:%M} UTC"
 
 
+def lasting(seconds: float) -> str:
+    unit, length = ("h", 3600) if seconds >= 7200 else ("min", 60) if seconds >= 120 else ("s", 1)
+    return f"{seconds / length:.3g} {unit}"
+
+
 def allowance_text(allowance: Allowance) -> str:
     if allowance.left is None:
         return "Your team may submit as often as it likes."

@@ -8,20 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fairmark.baselines.boxes import box_in, drawn
 from fairmark.baselines.retrieval.cells import Cells
 from fairmark.baselines.retrieval.gallery import Gallery, placed, unplaced
 from fairmark.baselines.scans import around, corners, covered, extent, part_under, resampled, upright
-from fairmark.baselines.segmentation.outlines import Pieces
 from fairmark.core.combine import Flags, Floats
 from fairmark.core.errors import InputError, Problem
-from fairmark.formats.cases.boxes import Box
 from fairmark.formats.cases.layout import Case
-from fairmark.formats.sources import File
 from fairmark.formats.volumes import open_volume
-from fairmark.formats.volumes.runs import read_runs
 from fairmark.formats.volumes.scans import open_scan
 from fairmark.formats.volumes.volume import Grid, Volume
-from fairmark.tasks.segmentation.masks import bounds, split_labels
 
 _CORE = 0.7  # of a box's sides. A lesion is roundish, so the rest is mostly what lies around it.
 
@@ -38,7 +34,7 @@ class Region:
     def of(cls, name: str, topic: Case, gallery: Gallery) -> tuple[Region, list[Problem]]:
         assert topic.scan and topic.box
         volume = open_scan(topic.scan)
-        box, problems = _box(topic.box, volume)
+        box, problems = box_in(topic.box, volume)
         cells = Cells.read(volume, gallery.record["spacing"])
         if (longest := np.ptp(box, axis=0).max()) < cells.grid.spacing[0] * 1.5:
             cause = f"The box of {name} is {longest:.3g} mm long, and the index's cells {cells.grid.spacing[0]:.3g}."
@@ -60,46 +56,8 @@ class Region:
         return region, problems + unplaced({name: why} if why else {})
 
 
-def _box(given: Box | File | InputError, volume: Volume) -> tuple[Floats, list[Problem]]:
-    """Upright, in mm, and cut to the scan."""
-    if isinstance(given, InputError):
-        raise given
-    whole, grid = extent(volume.grid), volume.grid
-    if isinstance(given, File):
-        box, place = _drawn(open_volume(given), volume)[0], str(given)
-    else:
-        box, place = extent(grid, given.corners) if given.in_voxels else given.corners, given.place
-        if not given.in_voxels and grid.known != "position":
-            cause = f"{place}: the box is in mm, and {volume.name} states no position."
-            raise InputError(cause, "Give it in voxels, under i0, j0, k0, i1, j1 and k1.")
-    cut, last = np.clip(box, *whole), np.subtract(grid.shape, 1)
-    voxels = around(np.linalg.solve(grid.axes, (corners(box) - grid.origin).T).T)
-    if isinstance(given, Box) and given.in_voxels:  # the upright box around an oblique one is larger
-        voxels, cut = np.add(given.corners, [[-0.5], [0.5]]), extent(grid, np.clip(given.corners, 0, last))
-    spans = ", ".join(f"{axis} {low:z.0f} to {high:z.0f}" for axis, low, high in zip("RAS", *whole, strict=True))
-    where = f"{volume.name}, which has {' x '.join(map(str, grid.shape))} voxels and spans {spans} mm"
-    mend = "Check its axes: i, j and k count voxels from 0; r, a and s, or l, p and s, are mm."
-    if np.max([box[0] - whole[1], whole[0] - box[1], voxels[0] - last - 0.5, -0.5 - voxels[1]]) > -1e-6:
-        raise InputError(f"{place}: the box lies outside {where}.", mend)
-    doubt = Problem("warning", f"{place}: the box is cut, as it reaches past {where}.", mend)
-    return cut, [doubt] * bool(np.abs(cut - box).max() > grid.spacing.max())
-
-
-def _drawn(mask: Volume, volume: Volume) -> tuple[Floats, NDArray[Any], Grid]:
-    """The box around a mask, its voxels, and their grid."""
-    grid = mask.grid
-    if grid.known != "position" or volume.grid.known != "position":
-        if grid.shape != volume.grid.shape:
-            raise InputError(f"{mask.name} cannot be placed in {volume.name}.", "Save it with the scan's header.")
-        grid = volume.grid
-    if not (masks := list(split_labels(read_runs(mask), grid.shape).values())):
-        raise InputError(f"{mask.name} is empty.", "Check that it is the right file.")
-    pieces = Pieces(masks, grid.shape)
-    return extent(grid, bounds(masks)), pieces.painted(pieces.numbered(masks)), grid
-
-
 def _organ(mask: Volume, volume: Volume, cells: Grid) -> tuple[Flags, Floats]:
-    box, voxels, grid = _drawn(mask, volume)
+    box, voxels, grid = drawn(mask, volume)
     whole = extent(volume.grid)
     if (box[0] >= whole[1]).any() or (box[1] <= whole[0]).any():
         raise InputError(f"{mask.name} lies outside {volume.name}.", "Save it with the scan's header.")

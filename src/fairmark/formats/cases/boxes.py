@@ -15,6 +15,7 @@ from fairmark.formats.tables import Row, cell_of, columns_of
 
 # The names of the axes, and the signs that make them RAS; voxel indices have none.
 _AXES = {"ijk": None, "ras": (1, 1, 1), "xyz": (1, 1, 1), "lps": (-1, -1, 1)}
+_NAMED = {"topic": (*TOPIC, *CASE, "name", "id")}
 _ENDS = (("0", "1"), ("1", "2"), ("min", "max"))
 
 
@@ -37,9 +38,14 @@ def is_header(cells: list[str]) -> bool:
     return len(cells) >= 6 and _layout(cells) is not None
 
 
+def used_columns(header: list[str]) -> list[int]:
+    layout = _layout(header)
+    return sorted([*columns_of(header, _NAMED).values(), *(layout[1].values() if layout else ())])
+
+
 def read_boxes(source: object, rows: Sequence[Row], topic: str) -> list[tuple[str, Box | InputError]]:
     """By topic: that of the file, unless it has a column of them."""
-    layout, named = _layout(rows[0].cells), columns_of(rows[0].cells, {"topic": (*TOPIC, *CASE, "name", "id")})
+    layout, named = _layout(rows[0].cells), columns_of(rows[0].cells, _NAMED)
     assert layout
     if not named and len(rows) > 2:
         raise InputError(f"{source} has several boxes, and does not say whose.", "Give it a column 'topic'.")

@@ -92,6 +92,8 @@ def target_noun(phase: Phase) -> str:
 
 
 def _notice(phase: Phase, public: Iterable[Submission]) -> str:
+    if not phase.has_truth:
+        return "The runs have yet to be judged. Their scores come after that."
     if phase.jobs.filter(is_rescore=True, state__in=Job.OPEN).exists():
         return "Results are being scored again. The ranks are those from before, until the last is done."
     if phase.ranked_changes != phase.changes and (phase.boards or any(public)):

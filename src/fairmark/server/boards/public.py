@@ -16,11 +16,12 @@ from fairmark.server.models import Board, Phase, Submission
 
 Record = dict[str, Any]  # a row of ranking.csv
 ENTRY_COLUMNS = ("submission", "team", "method", "input_used", "external_data", "citation", "baseline", "partial")
+RUN_COLUMNS = ("run_seconds", "peak_bytes")  # in a phase of code
 
 
 def public_submissions(phase: Phase) -> list[Submission]:
     """Those that are public once the phase shows its scores."""
-    scored = phase.submissions.filter(state=Submission.State.SCORED).select_related("team", "result")
+    scored = phase.submissions.filter(state=Submission.State.SCORED).select_related("team", "result__run")
     if not phase.is_final:
         return list(scored.filter(published=True))
     counted = set(counted_submissions(phase).values())
@@ -29,7 +30,7 @@ def public_submissions(phase: Phase) -> list[Submission]:
 
 def counted_submissions(phase: Phase) -> dict[int, int]:
     """By team, in a final phase: the one that it chose, or else its last."""
-    standing = phase.submissions.filter(state__in=(Submission.State.SCORED, *Submission.PENDING))
+    standing = phase.submissions.filter(state__in=(*Submission.STANDING, *Submission.PENDING))
     return dict(standing.order_by("chosen", "pk").values_list("team", "pk"))
 
 
@@ -77,7 +78,11 @@ def _read(key: str) -> Stored:
 def export(phase: Phase, within: Filter, kind: str) -> str:
     """The rows of `ranking.csv`, with each entry's description in place of the algorithm."""
     stored, entries = stored_board(phase, within), {own.pk: described(own) for own in public_submissions(phase)}
-    columns = [*ENTRY_COLUMNS, *(name for name in (stored.columns if stored else ()) if name != "algorithm")]
+    columns = [
+        *ENTRY_COLUMNS,
+        *RUN_COLUMNS * bool(phase.code),
+        *(name for name in (stored.columns if stored else ()) if name != "algorithm"),
+    ]
     records = stored.records() if stored else ()
     rows = ((*entries[number], *record.values()) for number, record in records if number in entries)
     stream = io.StringIO()
@@ -87,4 +92,5 @@ def export(phase: Phase, within: Filter, kind: str) -> str:
 
 def described(own: Submission) -> tuple[object, ...]:
     texts = own.team.name, own.method, own.input_used, own.external_data, own.citation
-    return own.pk, *texts, own.team.is_baseline, bool(own.result and own.result.is_partial)
+    usage = (run.seconds, run.memory) if own.result and (run := own.result.run) else ()
+    return own.pk, *texts, own.team.is_baseline, bool(own.result and own.result.is_partial), *usage

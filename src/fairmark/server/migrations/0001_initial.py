@@ -6,7 +6,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import fairmark.server.models
+import fairmark.server.models.judging
+import fairmark.server.models.people
 
 
 class Migration(migrations.Migration):
@@ -41,6 +42,8 @@ class Migration(migrations.Migration):
                 ("case_scores", models.BooleanField()),
                 ("inputs_used", models.JSONField()),
                 ("stored_limits", models.JSONField()),
+                ("judging", models.JSONField(null=True)),
+                ("twice", models.FloatField(default=0.2)),
             ],
         ),
         migrations.CreateModel(
@@ -50,6 +53,33 @@ class Migration(migrations.Migration):
                 ("at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("actor", models.TextField()),
                 ("text", models.TextField()),
+            ],
+            options={
+                "ordering": ["-pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Item",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("case", models.TextField()),
+                ("position", models.BigIntegerField(default=fairmark.server.models.judging.new_lot)),
+                ("lot", models.BigIntegerField(default=fairmark.server.models.judging.new_lot)),
+                ("is_twice", models.BooleanField(default=False)),
+                ("settled", models.IntegerField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Run",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("setting", models.CharField(max_length=64)),
+                ("output", models.TextField()),
+                ("record", models.TextField()),
+                ("sandbox", models.CharField(max_length=20)),
+                ("seconds", models.FloatField()),
+                ("memory", models.BigIntegerField()),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
             ],
             options={
                 "ordering": ["-pk"],
@@ -139,6 +169,51 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Judge",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("is_active", models.BooleanField(default=True)),
+                (
+                    "challenge",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="judges", to="server.challenge"
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="judgeships",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Judgement",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("grade", models.IntegerField(null=True)),
+                ("note", models.TextField()),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "item",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="judgements", to="server.item"
+                    ),
+                ),
+                (
+                    "judge",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="judgements", to="server.judge"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Phase",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -150,6 +225,13 @@ class Migration(migrations.Migration):
                 ("closes", models.DateTimeField(null=True)),
                 ("reveal", models.DateTimeField(null=True)),
                 ("inputs", models.TextField()),
+                ("image_only", models.BooleanField()),
+                ("case_list", models.TextField()),
+                ("example", models.TextField()),
+                ("stored_code", models.JSONField(null=True)),
+                ("setting", models.CharField(max_length=64)),
+                ("given_truth", models.TextField()),
+                ("judged", models.TextField()),
                 ("stored_quota", models.JSONField()),
                 ("stored_scoring", models.JSONField()),
                 ("facts", models.JSONField()),
@@ -159,7 +241,7 @@ class Migration(migrations.Migration):
                 ("changes", models.IntegerField(default=0)),
                 ("ranked_changes", models.IntegerField(default=0)),
                 ("boards", models.JSONField(default=dict)),
-                ("stamp", models.CharField(default=fairmark.server.models.new_code, max_length=20)),
+                ("stamp", models.CharField(default=fairmark.server.models.people.new_code, max_length=20)),
                 (
                     "challenge",
                     models.ForeignKey(
@@ -175,6 +257,19 @@ class Migration(migrations.Migration):
             name="Job",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("run", "Run"),
+                            ("score", "Score"),
+                            ("rank", "Rank"),
+                            ("pool", "Pool"),
+                            ("apply", "Apply"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
                 ("is_rescore", models.BooleanField(default=False)),
                 (
                     "state",
@@ -237,9 +332,29 @@ class Migration(migrations.Migration):
                 ("withheld", models.JSONField()),
                 ("created", models.DateTimeField(default=django.utils.timezone.now)),
                 ("job", models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, to="server.job")),
+                (
+                    "run",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="server.run"
+                    ),
+                ),
             ],
             options={
                 "ordering": ["-pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Sandbox",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("host", models.TextField()),
+                ("gpus", models.BooleanField()),
+                ("name", models.CharField(max_length=20)),
+                ("obstacle", models.TextField()),
+            ],
+            options={
+                "ordering": ["host", "gpus"],
+                "constraints": [models.UniqueConstraint(models.F("host"), models.F("gpus"), name="one_test_a_host")],
             },
         ),
         migrations.CreateModel(
@@ -261,8 +376,12 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("queued", "Queued"),
+                            ("trying", "Trying"),
+                            ("running", "Running"),
                             ("scoring", "Scoring"),
+                            ("accepted", "Accepted"),
                             ("scored", "Scored"),
+                            ("empty", "Empty"),
                             ("rejected", "Rejected"),
                             ("failed", "Failed"),
                             ("cancelled", "Cancelled"),
@@ -275,6 +394,9 @@ class Migration(migrations.Migration):
                 ("granted", models.BooleanField(default=False)),
                 ("published", models.BooleanField(default=False)),
                 ("chosen", models.BooleanField(default=False)),
+                ("trial_log", models.TextField()),
+                ("is_exposed", models.BooleanField(default=False)),
+                ("is_pooled", models.BooleanField(default=False)),
                 ("feedback", models.JSONField(default=list)),
                 ("reason", models.TextField()),
                 (
@@ -304,6 +426,13 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["pk"],
             },
+        ),
+        migrations.AddField(
+            model_name="run",
+            name="submission",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="runs", to="server.submission"
+            ),
         ),
         migrations.AddField(
             model_name="result",
@@ -343,7 +472,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=60)),
                 ("folded", models.TextField()),
-                ("code", models.CharField(default=fairmark.server.models.new_code, max_length=20, unique=True)),
+                ("code", models.CharField(default=fairmark.server.models.people.new_code, max_length=20, unique=True)),
                 ("is_baseline", models.BooleanField(default=False)),
                 (
                     "challenge",
@@ -435,11 +564,55 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Topic",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.TextField()),
+                ("position", models.IntegerField()),
+                (
+                    "challenge",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="topics", to="server.challenge"
+                    ),
+                ),
+                (
+                    "first",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="server.judge"
+                    ),
+                ),
+                (
+                    "second",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="server.judge"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["position"],
+            },
+        ),
+        migrations.AddField(
+            model_name="item",
+            name="topic",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="items", to="server.topic"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="person",
             constraint=models.UniqueConstraint(
                 django.db.models.functions.text.Lower("username"), name="one_person_a_name"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="judge",
+            constraint=models.UniqueConstraint(models.F("person"), models.F("challenge"), name="one_judge_a_person"),
+        ),
+        migrations.AddConstraint(
+            model_name="judgement",
+            constraint=models.UniqueConstraint(models.F("item"), models.F("judge"), name="one_judgement_a_judge"),
         ),
         migrations.AddConstraint(
             model_name="phase",
@@ -461,5 +634,17 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="member",
             constraint=models.UniqueConstraint(models.F("person"), models.F("challenge"), name="one_team_a_person"),
+        ),
+        migrations.AddConstraint(
+            model_name="topic",
+            constraint=models.UniqueConstraint(models.F("challenge"), models.F("name"), name="one_topic_a_name"),
+        ),
+        migrations.AddIndex(
+            model_name="item",
+            index=models.Index(fields=["topic", "position"], name="server_item_topic_i_6f23ef_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="item",
+            constraint=models.UniqueConstraint(models.F("topic"), models.F("case"), name="one_item_a_case"),
         ),
     ]

@@ -16,10 +16,10 @@ from fairmark.server import access, submitting
 from fairmark.server.boards import pages, public
 from fairmark.server.boards.choice import Choice
 from fairmark.server.models import Phase
+from fairmark.server.shelf import Shelf
 from fairmark.server.views import files
 from fairmark.server.views.challenges import frame
 from fairmark.server.views.roles import READ, Known, anyone, logged_in
-from fairmark.server.views.shelf import Shelf
 from fairmark.server.wording import allowance_text
 
 _STAMP = (  # as SQL, since building this one query would take longer than all else in the request

@@ -10,7 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from fairmark.server import access, forms, store, submitting, teams, throttle
-from fairmark.server.models import Challenge, Member, Phase
+from fairmark.server.models import Challenge, Member, Person, Phase
 from fairmark.server.refusals import RefusedError
 from fairmark.server.views import files
 from fairmark.server.views.roles import BOTH, READ, WRITE, Known, anyone, logged_in
@@ -31,13 +31,20 @@ def frame(request: HttpRequest, challenge: Challenge, phases: list[Phase] | None
 
 @anyone(READ)
 def home(request: HttpRequest) -> HttpResponse:
-    return render(request, "home.html", {"challenges": Challenge.objects.order_by("title").prefetch_related("phases")})
+    challenges = Challenge.objects.order_by("title").prefetch_related("phases")
+    return render(request, "home.html", {"challenges": challenges, "judged": _judged_by(request)})
+
+
+def _judged_by(request: HttpRequest) -> set[int]:
+    own = request.user.judgeships.filter(is_active=True) if isinstance(request.user, Person) else None
+    return set(own.values_list("challenge", flat=True)) if own else set()
 
 
 @anyone(READ)
 def overview(request: HttpRequest, name: str) -> HttpResponse:
     challenge = access.challenge_named(name)
     context, team = frame(request, challenge), access.team_of(request.user, challenge)
+    context |= {"training": _size(challenge.training), "is_judge": challenge.pk in _judged_by(request)}
     context["cards"] = [
         {
             "phase": phase,
@@ -46,7 +53,7 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
         }
         for phase in context["phases"]
     ]
-    return render(request, "challenge/overview.html", context | {"training": _size(challenge.training)})
+    return render(request, "challenge/overview.html", context)
 
 
 def _size(key: str) -> int | None:
@@ -94,3 +101,15 @@ def training(request: Known, name: str) -> HttpResponseBase:
 @logged_in(READ)
 def inputs(request: Known, name: str, phase: str) -> HttpResponseBase:
     return files.download(request, access.inputs_for(request.user, access.phase_named(name, phase)))
+
+
+@logged_in(READ)
+def base_image(request: Known, name: str, phase: str) -> HttpResponseBase:
+    code = access.code_for(request.user, access.phase_named(name, phase))
+    return files.download(request, code.base if "/" in code.base else "")
+
+
+@logged_in(READ)
+def example(request: Known, name: str, phase: str) -> HttpResponseBase:
+    access.code_for(request.user, own := access.phase_named(name, phase))
+    return files.download(request, own.example)

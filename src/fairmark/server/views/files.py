@@ -17,7 +17,7 @@ from fairmark.server.views.roles import READ, anyone
 from fairmark.server.views.tags import STATIC
 
 CSV = "text/csv; charset=utf-8"
-_ASSETS = {"site.css": "text/css", "site.js": "text/javascript"}
+_ASSETS = {"site.css": "text/css", "site.js": "text/javascript", "judging.js": "text/javascript"}
 
 
 @anyone(READ)

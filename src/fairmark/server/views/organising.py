@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from fairmark.core.errors import count, some
 from fairmark.server import access, accounts, actions, store, submitting, teams
-from fairmark.server.models import Challenge, Event, Job, Member, Person
+from fairmark.server.models import Challenge, Event, Job, Member, Person, Sandbox
 from fairmark.server.refusals import RefusedError
 from fairmark.server.views import files
 from fairmark.server.views.challenges import frame
@@ -26,11 +26,12 @@ _PAGE = 100
 def desk(request: Known) -> HttpResponse:
     jobs = Job.objects.select_related("phase__challenge", "submission__team")
     later = Job.objects.filter(submission=OuterRef("submission"), pk__gt=OuterRef("pk"))
-    unmended = Q(submission__isnull=False) | Q(submission=None, phase__ranked_changes__lt=F("phase__changes"))
+    unmended = Q(submission__isnull=False) | Q(kind=Job.Kind.RANK, phase__ranked_changes__lt=F("phase__changes"))
     waiting = Count("members", filter=Q(members__state=Member.State.WAITING))
     context = {
         "challenges": Challenge.objects.annotate(waiting=waiting).order_by("title"),
         "workers": queue.living_workers().order_by("started"),
+        "sandboxes": Sandbox.objects.filter(host__in=queue.living_workers().values("host")),
         "running": jobs.filter(state=Job.State.RUNNING),
         "page": Paginator(jobs.filter(state=Job.State.QUEUED), _PAGE).get_page(request.GET.get("page")),
         "failed": jobs.filter(unmended, ~Exists(later), state=Job.State.FAILED).order_by("-pk")[:20],

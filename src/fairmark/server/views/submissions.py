@@ -7,12 +7,13 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
 
 from fairmark.server import access, actions, forms, store, submitting
-from fairmark.server.boards import cases, pages, public
+from fairmark.server.boards import cases, pages, public, runs
 from fairmark.server.models import Phase, Result, Submission
 from fairmark.server.refusals import RefusedError
 from fairmark.server.uploads import check_length
@@ -20,7 +21,7 @@ from fairmark.server.views import files
 from fairmark.server.views.challenges import frame
 from fairmark.server.views.roles import BOTH, READ, WRITE, Known, logged_in, organisers
 from fairmark.server.wording import allowance_text
-from fairmark.server.work import queue
+from fairmark.server.work import queue, sandboxes
 
 
 @csrf_exempt  # that check reads the body, and so comes last
@@ -29,6 +30,7 @@ def submit(request: Known, name: str, phase: str) -> HttpResponse:
     own = access.phase_named(name, phase)
     team = submitting.submitting_team(request.user, own)
     context = frame(request, own.challenge) | {"phase": own, "address": settings.SITE.address + own.url("board")}
+    context["terms"] = runs.terms_of(own)
     try:
         context["allowance"] = allowance_text(submitting.check_may_submit(team, own))
         if request.method == "POST":
@@ -42,7 +44,7 @@ def submit(request: Known, name: str, phase: str) -> HttpResponse:
 
 @csrf_protect
 def _take_in(request: Known, phase: Phase, context: dict[str, Any]) -> HttpResponse:
-    form = forms.Details(phase.challenge, *((request.POST, request.FILES) if request.method == "POST" else ()))
+    form = forms.Details(phase, *((request.POST, request.FILES) if request.method == "POST" else ()))
     if form.is_valid():
         return redirect(submitting.submit(request.user, phase, form.cleaned_data["file"], form.details()))
     return render(request, "challenge/submit.html", context | {"form": form}, status=400 if form.is_bound else 200)
@@ -60,6 +62,8 @@ def submission(request: Known, number: int) -> HttpResponse:
         "counts": phase.is_final and own.pk in public.counted_submissions(phase).values(),
         "actions": actions.offered(viewer, own),
         "target_noun": pages.target_noun(phase),
+        "trial_log": runs.trial_log(own),
+        "obstacle": own.state == Submission.State.QUEUED and sandboxes.obstacle(phase),
     }
     if own.result and access.sees_scores(viewer, phase):
         context |= {"tables": pages.result_tables(phase, own.result), "sees_cases": access.sees_cases(viewer, phase)}
@@ -90,6 +94,16 @@ def reason_in(request: Known) -> str:
 @logged_in(READ)
 def upload(request: Known, number: int) -> HttpResponseBase:
     return files.download(request, access.submission_for(request.user, number).upload)
+
+
+@organisers(READ)
+def hidden_runs(request: Known, number: int) -> HttpResponse:
+    own = access.submission_for(request.user, number)
+    if not (run := own.runs.first()):
+        raise Http404
+    page = Paginator(runs.hidden_runs(run), 100).get_page(request.GET.get("page"))
+    context = {"phase": own.phase, "submission": own, "run": run, "page": page}
+    return render(request, "submission/runs.html", frame(request, own.phase.challenge) | context)
 
 
 @logged_in(READ)

@@ -14,13 +14,14 @@ from markdown_it import MarkdownIt
 
 from fairmark.formats.amounts import spell_size
 from fairmark.server.boards.tables import Cell
-from fairmark.server.wording import moment
+from fairmark.server.wording import lasting, moment
 
 STATIC = Path(__file__).parents[1] / "static"
 
 register = template.Library()
 register.filter("size", spell_size)
 register.filter("moment", moment)
+register.filter("lasting", lasting)
 
 # HTML stays text, and a picture becomes a link, as it would be loaded from another host.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")

@@ -33,6 +33,7 @@ class KilledError(Exception):
 def run_errand(order: Mapping[str, Any], folder: Path, limits: Limits, meanwhile: Callable[[], None]) -> dict[str, Any]:
     """Its answer, which holds `fault` if it failed. `meanwhile` is called all along, and stops it by raising."""
     answer, log = folder / "answer.json", folder / "log"
+    answer.unlink(missing_ok=True)
     environment = {name: value for name, value in os.environ.items() if name != "FAIRMARK_MAIL_PASSWORD"}
     with log.open("wb") as stream:
         process = psutil.Popen(

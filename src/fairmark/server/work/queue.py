@@ -39,16 +39,22 @@ def ticket(context: Any, job: int) -> None:
         run(taken)
 
 
-def add(phase: Phase, submission: Submission | None = None, *, is_rescore: bool = False) -> None:
-    """In the transaction that calls for it, so that there is both or neither."""
-    _issue_ticket(Job.objects.create(phase=phase, submission=submission, is_rescore=is_rescore))
+def add(phase: Phase, submission: Submission, *, is_rescore: bool = False, run_again: bool = False) -> None:
+    """In the transaction that calls for it, so that there is both or neither. A program's output is used again."""
+    kind = Job.Kind.RUN if phase.code and (run_again or not submission.current_run) else Job.Kind.SCORE
+    _issue_ticket(Job.objects.create(kind=kind, phase=phase, submission=submission, is_rescore=is_rescore))
+
+
+def add_once(phase: Phase, kind: Job.Kind) -> None:
+    """Work on a whole phase, unless the same waits already."""
+    if not phase.jobs.filter(kind=kind, state=Job.State.QUEUED).exists():
+        _issue_ticket(Job.objects.create(kind=kind, phase=phase))
 
 
 def note_change(phase: Phase) -> None:
     """What is public may have changed. Pages follow at once, and the ranks when a worker has made them."""
     Phase.objects.filter(pk=phase.pk).update(changes=F("changes") + 1, stamp=new_code())
-    if not phase.jobs.filter(submission=None, state=Job.State.QUEUED).exists():
-        add(phase)
+    add_once(phase, Job.Kind.RANK)
 
 
 def cancel(submission: Submission) -> None:
@@ -61,7 +67,7 @@ def place_of(submission: Submission) -> int | None:
     if not (job := waiting.filter(submission=submission).first()):
         return None
     earlier = Q(is_rescore=job.is_rescore) & (Q(queued__lt=job.queued) | Q(queued=job.queued, pk__lt=job.pk))
-    return waiting.filter(earlier | Q(is_rescore__lt=job.is_rescore)).count() + 1
+    return waiting.filter(earlier | Q(is_rescore__lt=job.is_rescore), kind=job.kind).count() + 1
 
 
 def living_workers() -> QuerySet[Worker]:
@@ -74,7 +80,7 @@ def take(number: int, worker: str) -> Job | None:
     if not Job.objects.filter(pk=number, state=Job.State.QUEUED).update(state=Job.State.RUNNING, **own):
         return None
     job = Job.objects.select_related("phase__challenge", "submission").get(pk=number)
-    _move_submission(job, state=Submission.State.SCORING)
+    move_submission(job, state=Submission.State.TRYING if job.kind == Job.Kind.RUN else Submission.State.SCORING)
     return job
 
 
@@ -83,8 +89,17 @@ def renew(job: Job) -> bool:
 
 
 @contextmanager
+def holding(job: Job) -> Iterator[None]:
+    """A transaction that only the holder of the job's lease can enter."""
+    with transaction.atomic():
+        if not renew(job):
+            raise LeaseLostError
+        yield
+
+
+@contextmanager
 def ending(job: Job, state: str = Job.State.DONE, log: str = "") -> Iterator[None]:
-    """A transaction in which the job ends, and which only the holder of its lease can enter."""
+    """The same, in which the job ends."""
     with transaction.atomic():
         if not _held(job).update(state=state, log=log):
             raise LeaseLostError
@@ -94,11 +109,11 @@ def ending(job: Job, state: str = Job.State.DONE, log: str = "") -> Iterator[Non
 def fail(job: Job, log: str, reason: str = _SERVERS_FAULT) -> None:
     """`reason` is for the team. A failed re-scoring leaves the submission as it was."""
     with ending(job, Job.State.FAILED, log):
-        _move_submission(job, state=Submission.State.FAILED, reason=reason)
-        Event.record(SITE, f"failed to {_what(job)}: {log.strip().rpartition(chr(10))[2][:300]}")
+        move_submission(job, state=Submission.State.FAILED, reason=reason)
+        Event.record(SITE, f"failed to {job.aim}: {log.strip().rpartition(chr(10))[2][:300]}")
         if job.is_rescore or (job.submission_id and job.phase.is_final):
             note_change(job.phase)
-    _log.error("Failed to %s. %s", _what(job), log)
+    _log.error("Failed to %s. %s", job.aim, log)
 
 
 def hand_back(job: Job, why: str, *, counts: bool, wait: float = 0) -> None:
@@ -107,9 +122,9 @@ def hand_back(job: Job, why: str, *, counts: bool, wait: float = 0) -> None:
         return fail(job, f"{why} That was attempt {job.attempts}, the last.")
     with ending(job, Job.State.QUEUED, why):
         Job.objects.filter(pk=job.pk).update(attempts=job.attempts - (not counts))
-        _move_submission(job, state=Submission.State.QUEUED)
+        move_submission(job, state=Submission.State.QUEUED)
         _issue_ticket(job, wait)
-    _log.info("Will try again to %s. %s", _what(job), why)
+    _log.info("Will try again to %s. %s", job.aim, why)
     return None
 
 
@@ -136,11 +151,17 @@ def _issue_ticket(job: Job, wait: float = 0) -> None:
     """New submissions go before those that are scored again."""
     now = timezone.now()
     own = ticket.using(
-        queue_name="score" if job.submission_id else "rank",
+        queue_name=_lane(job),
         priority=-job.is_rescore,
         run_after=now + timedelta(seconds=wait) if wait else None,
     )
     Job.objects.filter(pk=job.pk).update(ticket=own.enqueue(job.pk).id, queued=now)
+
+
+def _lane(job: Job) -> str:
+    if job.kind == Job.Kind.RUN:
+        return "gpu" if (code := job.phase.code) and code.gpus else "run"
+    return "score" if job.submission_id else "rank"
 
 
 def _held(job: Job) -> QuerySet[Job]:
@@ -151,10 +172,6 @@ def _lease_end() -> datetime:
     return timezone.now() + timedelta(seconds=settings.SITE.lease)
 
 
-def _move_submission(job: Job, **fields: str) -> None:
+def move_submission(job: Job, **fields: str) -> None:
     if job.submission_id:
         Submission.objects.filter(pk=job.submission_id, state__in=Submission.PENDING).update(**fields)
-
-
-def _what(job: Job) -> str:
-    return f"score submission {job.submission_id}" if job.submission_id else f"rank {job.phase}"

@@ -14,10 +14,10 @@ from fairmark.server import store
 from fairmark.server.boards.public import public_submissions
 from fairmark.server.models import Board, Job, Phase, Result, new_code
 from fairmark.server.work import queue
-from fairmark.server.work.scoring import Errand
+from fairmark.server.work.errands import Errands
 
 
-def rank(job: Job, folder: Path, errand: Errand) -> None:
+def rank(job: Job, folder: Path, errand: Errands) -> None:
     with transaction.atomic():  # the count of changes and the entries, as of one moment
         job.phase = phase = Phase.objects.select_for_update().get(pk=job.phase.pk)
         # Scores against two truths must not meet on a board, so the old one stays until the last is done.
@@ -30,7 +30,7 @@ def rank(job: Job, folder: Path, errand: Errand) -> None:
     known = dict(phase.stored_boards.values_list("key", "content"))
     wanted = {key: chosen[name] for name, key in keys.items() if key not in known}
     folders = {key: [str(store.path(result.folder)) for result in own] for key, own in wanted.items()}
-    for key, table in (errand({"boards": folders})["boards"] if wanted else {}).items():
+    for key, table in (errand("rank", boards=folders)["boards"] if wanted else {}).items():
         known[key] = zlib.compress(json.dumps({**table, "facts": phase.facts, "rules": phase.scoring.ranking}).encode())
     with queue.ending(job):
         own = {"ranked_changes": phase.changes, "boards": keys, "stamp": new_code()}

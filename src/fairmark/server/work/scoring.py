@@ -3,67 +3,98 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from django.db import transaction
 
+from fairmark.challenge.code.running import tally
 from fairmark.core.combine import ALL
+from fairmark.sandbox.terms import Limits
 from fairmark.server import store
-from fairmark.server.models import Event, Job, Phase, Result, Submission, Summary
+from fairmark.server.models import Event, Job, Result, Run, Submission, Summary
 from fairmark.server.work import queue
-
-Errand: TypeAlias = Callable[[Mapping[str, Any]], dict[str, Any]]
+from fairmark.server.work.confinement import LimitError
+from fairmark.server.work.errands import Errands, check_unchanged
 
 _log = logging.getLogger(__name__)
 
 
-def score(job: Job, folder: Path, errand: Errand) -> None:
+def score(job: Job, folder: Path, errand: Errands) -> None:
     submission, out = job.submission, folder / "result"
     assert submission
     if not (upload := store.path(submission.upload)).is_file():
         return queue.fail(job, f"{upload} is gone.")
-    unpacked = None if job.is_rescore else job.phase.challenge.limits.unpacked
-    answer = errand({"name": str(submission), "upload": str(upload), "out": str(out), "unpacked": unpacked})
+    if run := submission.current_run:
+        answer = _grade_output(job, run, out, errand)
+    elif job.phase.code:  # its inputs have changed since it ran
+        with queue.ending(job):
+            return queue.add(job.phase, submission, is_rescore=job.is_rescore)
+    else:
+        unpacked = None if job.is_rescore else job.phase.challenge.limits.unpacked
+        answer = errand("grade", name=str(submission), upload=str(upload), out=str(out), unpacked=unpacked)
+    if answer["accepted"] and job.phase.has_truth:
+        with store.kept(out, "results", "result") as key, queue.ending(job):
+            _accept(job, submission, answer, key, run)
+    elif submission.result:
+        return queue.fail(job, " ".join(["Nothing could be scored.", *answer.get("withheld", ())]))
+    elif answer["accepted"] or run:
+        with queue.ending(job, log="\n".join(answer["withheld"])):
+            _keep_unscored(job, submission, answer)
+    else:
+        with queue.ending(job):
+            reject(job, submission, answer["feedback"])
+    submission.refresh_from_db(fields=["state"])
+    return _log.info("Submission %d is %s.", submission.pk, submission.state)
+
+
+def _grade_output(job: Job, run: Run, out: Path, errand: Errands) -> dict[str, Any]:
+    """All that its team is told is how many runs ended in which way. A limit costs quota, or it would be a free bit."""
+    cases, record = store.read_json(job.phase.case_list), store.read_json(run.record)
     try:
-        if answer["accepted"]:
-            with store.kept(out, "results", "result") as key, queue.ending(job):
-                _accept(job, submission, answer, key)
-        else:
-            with queue.ending(job):
-                _reject(job, submission, answer)
-    except _OutdatedError:
-        return queue.hand_back(job, "The truth or the scoring changed meanwhile.", counts=False)
-    _log.info("Submission %d is %s.", submission.pk, "scored" if answer["accepted"] else "rejected")
-    return None
+        answer = errand(
+            "grade_output", name=str(job.submission), output=str(store.path(run.output)), cases=cases, out=str(out)
+        )
+    except LimitError as error:
+        answer = {"accepted": False, "withheld": [str(error)], "unusable": cases}
+    unusable = {*answer["unusable"], *[""] * (not answer["accepted"])}
+    statuses = [
+        "unusable" if own["status"] == "ok" and own["case"] in unusable else own["status"] for own in record["runs"]
+    ]
+    causes = tally(statuses, Limits(**record["limits"])) if set(statuses) != {"ok"} else []
+    causes += ["Some of its output cannot be scored."] * bool(unusable and not causes)
+    return answer | {"feedback": [{"level": "warning", "cause": cause, "mend": ""} for cause in causes]}
 
 
-class _OutdatedError(Exception):
-    pass
-
-
-def _check_edition(job: Job) -> None:
-    if Phase.objects.select_for_update().get(pk=job.phase.pk).edition != job.phase.edition:
-        raise _OutdatedError
-
-
-def _reject(job: Job, submission: Submission, answer: Mapping[str, Any]) -> None:
-    _check_edition(job)
-    _update(submission, state=Submission.State.REJECTED, feedback=answer["feedback"], upload="")
+def reject(job: Job, submission: Submission, feedback: object) -> None:
+    check_unchanged(job)
+    _update(submission, state=Submission.State.REJECTED, feedback=feedback, upload="")
     Event.record(queue.SITE, f"rejected {submission}")
     transaction.on_commit(lambda: store.discard(submission.upload))
     if job.phase.is_final:
         queue.note_change(job.phase)
 
 
-def _accept(job: Job, submission: Submission, answer: Mapping[str, Any], key: str) -> None:
-    _check_edition(job)
+def _keep_unscored(job: Job, submission: Submission, answer: Mapping[str, Any]) -> None:
+    check_unchanged(job)
+    state = Submission.State.ACCEPTED if answer["accepted"] else Submission.State.EMPTY
+    _update(submission, state=state, feedback=answer["feedback"])
+    Event.record(
+        queue.SITE, f"accepted {submission} for judging" if answer["accepted"] else f"found {submission} empty"
+    )
+    if job.is_rescore or job.phase.is_final:
+        queue.note_change(job.phase)
+
+
+def _accept(job: Job, submission: Submission, answer: Mapping[str, Any], key: str, run: Run | None) -> None:
+    check_unchanged(job)
     deciding = job.phase.facts["metrics"][0]["name"]
     overall = {(own["stratum"], own["target"]): own["values"] for own in answer["figures"]}.get(("", ALL), {})
     result = Result.objects.create(
         submission=submission,
         job=job,
+        run=run,
         edition=job.phase.edition,
         folder=key,
         metric=deciding,
@@ -75,7 +106,7 @@ def _accept(job: Job, submission: Submission, answer: Mapping[str, Any], key: st
     )
     Summary.objects.bulk_create(Summary(result=result, **own) for own in answer["figures"])
     _update(submission, state=Submission.State.SCORED, feedback=answer["feedback"], result=result)
-    Event.record(queue.SITE, f"scored {submission}" + " again" * job.is_rescore)
+    Event.record(queue.SITE, f"scored {submission}" + " again" * bool(submission.result))
     if submission.published or job.is_rescore or job.phase.is_final:
         queue.note_change(job.phase)
 

@@ -1,4 +1,4 @@
-"""A worker: one thread scores, one ranks so that a long scoring delays no board, and the main one sweeps."""
+"""A worker: a thread for each lane, so that a long run delays no scoring and that no board. The main one sweeps."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
+from importlib import import_module
 
 import psutil
 from django.conf import settings
@@ -21,11 +22,11 @@ from django_tasks_db.models import DBTaskResult
 
 from fairmark.server import store
 from fairmark.server.models import Worker, new_code
-from fairmark.server.work import queue
-from fairmark.server.work.jobs import STOPPING
+from fairmark.server.work import queue, sandboxes
+from fairmark.server.work.errands import STOPPING
 
-LANES = ("score", "rank")
-_POLL, _TIDY = 0.2, 600  # seconds
+LANES = ("run", "gpu", "score", "rank")
+_POLL, _TEST, _TIDY = 0.2, 30, 600  # seconds
 
 _log = logging.getLogger(__name__)
 
@@ -38,8 +39,10 @@ def work(*, tied_to_input: bool = False) -> None:
     if tied_to_input:
         threading.Thread(target=_stop_when_input_ends, daemon=True).start()
     me = Worker(new_code(), socket.gethostname(), os.getpid())
+    import_module("fairmark.server.work.jobs")  # once, and not by several threads at a time
     lanes = [threading.Thread(target=_repeat, args=(_POLL, take_one, me.name, lane)) for lane in LANES]
     lanes.append(threading.Thread(target=_repeat, args=(_TIDY, _tidy)))
+    lanes.append(threading.Thread(target=_repeat, args=(_TEST, sandboxes.test_where_needed)))
     for thread in lanes:
         thread.start()
     _repeat(min(2, settings.SITE.lease / 4), _keep_watch, me)
@@ -51,6 +54,8 @@ def work(*, tied_to_input: bool = False) -> None:
 
 def take_one(worker: str, lane: str) -> bool:
     """Whether there was a job. On a full disk there is none, as its result could not be kept."""
+    if lane in ("run", "gpu") and not sandboxes.works(gpus=lane == "gpu"):
+        return False
     if not (DBTaskResult.objects.ready().filter(queue_name=lane).exists() and store.has_room(share=0.25)):
         return False
     db_worker.Worker(

@@ -1,12 +1,12 @@
-"""What has been rendered lately."""
+"""What has been rendered or read lately."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sized
 from typing import Any, TypeVar
 
-Kept = TypeVar("Kept", str, bytes)
+Kept = TypeVar("Kept", bound=Sized)
 
 
 class Shelf:

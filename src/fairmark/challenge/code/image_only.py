@@ -1,0 +1,46 @@
+"""The inputs of a track that withholds the topics' terms."""
+
+from __future__ import annotations
+
+import csv
+from contextlib import suppress
+from pathlib import Path
+
+from fairmark.challenge.code.inputs import COLLECTION, input_files, is_picture, lay_out, lies_in
+from fairmark.core.errors import InputError
+from fairmark.core.limits import MAX_TEXT_BYTES
+from fairmark.formats.cases import boxes
+from fairmark.formats.folders import create
+from fairmark.formats.sources import File
+from fairmark.formats.tables import rows_in
+from fairmark.formats.text import read_packed_text
+
+
+def without_terms(path: Path, folder: Path) -> list[File]:
+    """Make the folder, and return what is withheld.
+
+    Only what is known to hold no term passes: scans, masks, pictures and the numbers of boxes. The collection is whole.
+    """
+    files, withheld = input_files(path), []
+    passing = [file for file in files if is_picture(file) or lies_in(file, [COLLECTION])]
+    if all(lies_in(file, [COLLECTION]) for file in passing):
+        raise InputError(f"{path} holds no scan or picture of a topic.", "Leave out image_only.")
+    lay_out(passing, folder)
+    for file in sorted(set(files) - set(passing), key=lambda file: file.parts):
+        if rows := _box_rows(file):
+            goal = folder.joinpath(*file.parts[:-1], file.name.removesuffix(".gz"))
+            goal.parent.mkdir(parents=True, exist_ok=True)
+            with create(goal) as stream:
+                csv.writer(stream, lineterminator="\n").writerows(rows)
+        else:
+            withheld.append(file)
+    return withheld
+
+
+def _box_rows(file: File) -> list[list[str]]:
+    with suppress(InputError):
+        rows = rows_in(file, read_packed_text(file, MAX_TEXT_BYTES), boxes.is_header)
+        if rows and boxes.is_header(rows[0].cells):
+            kept = boxes.used_columns(rows[0].cells)
+            return [[row.cells[place] if place < len(row.cells) else "" for place in kept] for row in rows]
+    return []

@@ -1,0 +1,72 @@
+"""Grading what a program has written for hidden cases. It is never rejected, as that would be free and tell of them."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from fairmark.challenge.code.inputs import lay_out, owner
+from fairmark.challenge.grading import scored
+from fairmark.challenge.scorer import Scorer
+from fairmark.challenge.spec import Scoring
+from fairmark.core.errors import Problem, raise_first_error
+from fairmark.core.status import skipped_targets
+from fairmark.formats.sources import File, list_files
+
+_MOST_TOLD = 100
+
+
+def grade_output(scoring: Scoring, name: str, output: Path, cases: Sequence[str], out: Path) -> dict[str, Any]:
+    """Files that would have an upload rejected are left out, so their cases are missing and the others count.
+
+    The answer has no feedback. `unusable` names the cases whose files were left out, or could not be read.
+    """
+    sieve = sifted(scoring, name, output, cases, out.with_name("output"))
+    withheld, unusable = list(dict.fromkeys(map(str, sieve.faults)))[:_MOST_TOLD], sieve.dropped
+    if sieve.kept:
+        job = sieve.scorer.job(name, sieve.laid_out(sieve.kept))
+        scores = sieve.scorer.score(job)
+        withheld += [str(problem) for problem in scores.problems if problem.algorithm][:_MOST_TOLD]
+        unusable += [problem.case for problem in scores.problems if problem.level == "invalid" and problem.case]
+        if not skipped_targets(scores.statuses)[0].all():
+            answer = scored(sieve.scorer, job, scores, out)
+            return answer | {"feedback": [], "withheld": withheld, "unusable": unusable}
+    return {"accepted": False, "feedback": [], "withheld": withheld, "unusable": [*unusable, *cases]}
+
+
+def sifted(scoring: Scoring, name: str, output: Path, cases: Sequence[str], folder: Path) -> Sieve:
+    """`folder` is its to use."""
+    sieve, groups, known = Sieve(Scorer(scoring), name, folder), dict[str, list[File]](), set(cases)
+    for file in list_files(output):
+        groups.setdefault(owner(file.parts, known) or "/".join(file.parts), []).append(file)
+    sieve.add(list(groups.items()))
+    return sieve
+
+
+class Sieve:
+    """Keeps as many groups of files as can be scored together, and finds the others by halving."""
+
+    def __init__(self, scorer: Scorer, name: str, folder: Path) -> None:
+        self.scorer, self._name, self._folder = scorer, name, folder
+        self.kept, self.dropped, self.faults = list[File](), list[str](), list[Problem]()
+
+    def add(self, groups: Sequence[tuple[str, list[File]]]) -> None:
+        if not (files := [file for _, own in groups for file in own]):
+            return
+        problems = self.scorer.check(self.scorer.job(self._name, self.laid_out([*self.kept, *files])))
+        raise_first_error(problem for problem in problems if problem.algorithm is None)
+        if not (errors := [problem for problem in problems if problem.level == "error"]):
+            self.kept += files
+        elif len(groups) == 1:
+            self.dropped.append(groups[0][0])
+            self.faults += errors
+        else:
+            self.add(groups[: len(groups) // 2])
+            self.add(groups[len(groups) // 2 :])
+
+    def laid_out(self, files: Sequence[File]) -> Path:
+        shutil.rmtree(self._folder, ignore_errors=True)
+        lay_out(files, self._folder)
+        return self._folder

@@ -1,0 +1,1 @@
+"""What relevance judging needs, apart from a site."""

@@ -1,0 +1,44 @@
+"""A phase's truth, from the judges' grades and any qrels that the organiser has given."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TypeAlias
+
+import polars as pl
+
+from fairmark.core.names import in_order
+from fairmark.core.parallel import Workers
+from fairmark.formats.retrieval.judgements import read_judgements
+
+Grades: TypeAlias = Mapping[tuple[str, str], int]  # by topic and case
+
+
+def read_grades(path: Path) -> dict[tuple[str, str], int]:
+    """A negative grade marks a case that is not judged."""
+    found = read_judgements(path, Workers())
+    rows = found.frame.select(pl.Series(found.topics).gather(found.topic).alias("topic"), "document", "value").rows()
+    return {(topic, case): int(grade) for topic, case, grade in rows}
+
+
+def merged(judged: Grades, given: Path | None) -> Grades:
+    """The organiser's file wins, as it is how they correct a grade."""
+    own = read_grades(given) if given else {}
+    return {**own, **judged, **{key: grade for key, grade in own.items() if grade >= 0}}
+
+
+def as_text(grades: Grades) -> str:
+    place = {topic: number for number, topic in enumerate(in_order({topic for topic, _ in grades}))}
+    keys = sorted(grades, key=lambda key: (place[key[0]], key[1]))
+    return "".join(f"{topic} 0 {case} {grades[topic, case]}\n" for topic, case in keys)
+
+
+def write_grades(path: Path, grades: Grades) -> Path:
+    path.write_bytes(as_text(grades).encode())
+    return path
+
+
+def stand_in(topics: Iterable[str], grade: int) -> Grades:
+    """Until anything is judged, runs are checked against this. Their scores on it are thrown away."""
+    return {(topic, "not-judged-yet"): grade for topic in topics}

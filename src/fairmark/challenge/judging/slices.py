@@ -1,0 +1,81 @@
+"""A scan's slices as a radiologist expects them, whichever way its file is stored."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+from scipy import ndimage
+
+from fairmark.baselines.boxes import drawn
+from fairmark.baselines.scans import covered, extent, resampled
+from fairmark.challenge.judging.viewing import PLANES, WINDOWS, Exhibit
+from fairmark.formats.sources import File
+from fairmark.formats.volumes import open_volume
+from fairmark.formats.volumes.scans import open_scan, stored_values
+from fairmark.formats.volumes.volume import Grid
+
+SIDE = 512  # pixels
+BOX, MASK = (255, 176, 0), (86, 180, 233)
+_LIKE_AIR = -500  # a scan that goes below this is taken for a CT
+
+
+class Slices:
+    def __init__(self, exhibit: Exhibit, files: Mapping[str, File]) -> None:
+        volume = open_scan(files[exhibit.scan])
+        self._exhibit, self._grid, self._scale = exhibit, volume.grid, volume.scale
+        self._values, self._extent = stored_values(volume), extent(volume.grid)
+        self._mask = drawn(open_volume(files[exhibit.mask]), volume)[1:] if exhibit.mask else None
+        flat = self._values.ravel("K")
+        sample = flat[:: 1 + 2 * (len(flat) // 2_000_000)] * float(self._scale[0]) + self._scale[1]
+        sample = sample[np.isfinite(sample)] if np.isfinite(sample).any() else np.zeros(1)
+        self._is_ct = bool(sample.min() < _LIKE_AIR)
+        low, high = np.quantile(sample.clip(-1024) if self._is_ct else sample, [0.005, 0.995])
+        self._own_window = (low, high) if high > low else (sample.min(), max(sample.max(), sample.min() + 1))
+
+    def __len__(self) -> int:
+        """Its bytes."""
+        return self._values.nbytes + (self._mask[0].nbytes if self._mask else 0)
+
+    def png(self, plane: str, number: int, window: str, *, marks: bool = True) -> bytes:
+        """Slices count from 0, towards the right, the front or the head."""
+        grid = self._plane(plane, number)
+        low, high = (WINDOWS[window] if self._is_ct else None) or self._own_window
+        values = resampled(self._values, self._grid, grid, 1, output=np.float32) * self._scale[0] + self._scale[1]
+        grey = np.nan_to_num((values - low) / (high - low)).clip(0, 1) * covered(self._grid, grid)
+        picture = Image.fromarray(_upright(np.rint(255 * grey).astype(np.uint8)))
+        if marks and (self._mask or self._exhibit.box):
+            picture = picture.convert("RGB")
+            self._mark(picture, grid)
+        picture.save(stream := io.BytesIO(), "PNG", compress_level=1)
+        return stream.getvalue()
+
+    def _plane(self, plane: str, number: int) -> Grid:
+        """Its axes go to the picture's right and down, and so against the patient's right, front and head."""
+        axes, sizes = list(PLANES[plane]), np.ptp(self._extent, axis=0)
+        assert self._exhibit.slices
+        pixel, thickness = sizes[axes[:2]].max() / SIDE, sizes[axes[2]] / self._exhibit.slices[axes[2]]
+        width, height = np.maximum(1, np.rint(sizes[axes[:2]] / pixel)).astype(int).tolist()
+        steps = np.array([pixel, pixel, thickness])
+        origin = self._extent.mean(axis=0)
+        origin[axes[:2]] += pixel * (np.array([width, height]) - 1) / 2
+        origin[axes[2]] = self._extent[0, axes[2]] + (number + 0.5) * thickness
+        return Grid((width, height, 1), -np.eye(3)[:, axes] * steps, origin, steps, "position")
+
+    def _mark(self, picture: Image.Image, grid: Grid) -> None:
+        if self._mask:
+            voxels, own = self._mask
+            inside = _upright((resampled(voxels, own, grid, 0) > 0) & covered(own, grid))
+            picture.paste(MASK, mask=Image.fromarray(inside & ~ndimage.binary_erosion(inside, iterations=2)))
+        if self._exhibit.box:
+            ends = np.sort(np.linalg.solve(grid.axes, (np.array(self._exhibit.box) - grid.origin).T).T, axis=0)
+            if max(ends[0, 2], -ends[1, 2]) < 0.499 or abs(ends[:, 2].mean()) <= 0.5:  # it reaches into this slice
+                ImageDraw.Draw(picture).rectangle(np.rint(ends[:, :2]).ravel().tolist(), outline=BOX, width=2)
+
+
+def _upright(plane: NDArray[Any]) -> NDArray[Any]:
+    return np.ascontiguousarray(plane[:, :, 0].T)

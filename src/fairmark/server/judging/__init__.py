@@ -1,0 +1,1 @@
+"""Relevance judging: who judges what, their grades, and what those come to."""

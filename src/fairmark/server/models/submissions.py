@@ -1,0 +1,193 @@
+"""Submissions, the work on them, and what comes of it."""
+
+from __future__ import annotations
+
+from django.db import models
+from django.db.models import CASCADE, PROTECT, SET_NULL, Q, UniqueConstraint
+from django.urls import reverse
+from django.utils import timezone
+
+from fairmark.server.models.challenges import Phase, Team
+from fairmark.server.models.people import Person
+
+
+class Submission(models.Model):
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        TRYING = "trying"  # a program, on the training case
+        RUNNING = "running"  # on the hidden ones
+        SCORING = "scoring"
+        ACCEPTED = "accepted"  # a run that waits for the judges
+        SCORED = "scored"
+        EMPTY = "empty"  # a program that has seen the hidden cases, and left nothing to score
+        REJECTED = "rejected"  # for a fault in the files
+        FAILED = "failed"  # for a fault of the server, or a limit
+        CANCELLED = "cancelled"
+        WITHDRAWN = "withdrawn"
+
+    PENDING = (State.QUEUED, State.TRYING, State.RUNNING, State.SCORING)
+    STANDING = (State.ACCEPTED, State.SCORED)
+    FREE = (State.REJECTED, State.FAILED, State.CANCELLED)
+
+    phase = models.ForeignKey(Phase, PROTECT, related_name="submissions")
+    team = models.ForeignKey(Team, PROTECT, related_name="submissions")
+    person = models.ForeignKey(Person, PROTECT, related_name="submissions")
+    method = models.CharField(max_length=100)
+    input_used = models.CharField(max_length=60)
+    external_data = models.CharField(max_length=300)
+    citation = models.CharField(max_length=500)
+    upload = models.TextField()  # empty once it is deleted
+    file_name = models.TextField()
+    size = models.BigIntegerField()
+    sha256 = models.CharField(max_length=64)
+    request_key = models.CharField(max_length=100)  # under which a client may send it again
+    created = models.DateTimeField(default=timezone.now)
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    granted = models.BooleanField(default=False)
+    published = models.BooleanField(default=False)
+    chosen = models.BooleanField(default=False)
+    trial_log = models.TextField()
+    is_exposed = models.BooleanField(default=False)  # its program has been started on the hidden cases
+    is_pooled = models.BooleanField(default=False)
+    feedback = models.JSONField(default=list)
+    reason = models.TextField()  # why it failed, or was cancelled or withdrawn
+    result = models.OneToOneField("Result", SET_NULL, null=True, related_name="current_for")
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [UniqueConstraint("team", "request_key", condition=~Q(request_key=""), name="one_upload_a_key")]
+
+    @property
+    def is_pending(self) -> bool:
+        return self.state in self.PENDING
+
+    @property
+    def current_run(self) -> Run | None:
+        return self.runs.filter(setting=self.phase.setting).first()
+
+    def get_absolute_url(self) -> str:
+        return reverse("submission", args=[self.pk])
+
+    def __str__(self) -> str:
+        return f"submission {self.pk}"
+
+
+class Job(models.Model):
+    class Kind(models.TextChoices):
+        RUN = "run"  # a submission's program
+        SCORE = "score"  # a submission
+        RANK = "rank"  # a phase
+        POOL = "pool"  # a phase's runs
+        APPLY = "apply"  # the judgements to a phase
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    OPEN = (State.QUEUED, State.RUNNING)
+
+    kind = models.CharField(max_length=10, choices=Kind)
+    phase = models.ForeignKey(Phase, CASCADE, related_name="jobs")
+    submission = models.ForeignKey(Submission, PROTECT, null=True, related_name="jobs")
+    is_rescore = models.BooleanField(default=False)
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    queued = models.DateTimeField(default=timezone.now)
+    ticket = models.UUIDField(null=True)  # its task in django-tasks' queue
+    attempts = models.IntegerField(default=0)
+    lease = models.CharField(max_length=20)  # only its holder can end the job
+    lease_ends = models.DateTimeField(null=True)
+    worker = models.CharField(max_length=64)
+    log = models.TextField()  # for organisers alone
+
+    class Meta:
+        ordering = ["is_rescore", "queued", "pk"]
+
+    @property
+    def aim(self) -> str:
+        return {
+            "run": f"run submission {self.submission_id}",
+            "score": f"score submission {self.submission_id}",
+            "rank": f"rank {self.phase}",
+            "pool": f"pool the runs of {self.phase}",
+            "apply": f"score {self.phase} with the judgements",
+        }[self.kind]
+
+
+class Run(models.Model):
+    """A program's work on the hidden cases. All but its time and memory is for organisers alone."""
+
+    submission = models.ForeignKey(Submission, PROTECT, related_name="runs")
+    setting = models.CharField(max_length=64)
+    output = models.TextField()
+    record = models.TextField()  # a JSON file: the limits, and each case's status, time, memory and log
+    sandbox = models.CharField(max_length=20)
+    seconds = models.FloatField()
+    memory = models.BigIntegerField()
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-pk"]
+
+
+class Result(models.Model):
+    """One scoring of a submission. None is ever changed or deleted."""
+
+    submission = models.ForeignKey(Submission, PROTECT, related_name="results")
+    job = models.OneToOneField(Job, PROTECT)
+    run = models.ForeignKey(Run, PROTECT, null=True, related_name="+")
+    edition = models.CharField(max_length=64)
+    folder = models.TextField()
+    metric = models.TextField()  # the one that decides
+    value = models.FloatField(null=True)
+    attempted = models.TextField()  # in hexadecimal, a bit for each case and target
+    is_partial = models.BooleanField()
+    has_values = models.BooleanField()  # a partial one may attempt only what the truth lacks
+    withheld = models.JSONField()  # the warnings that would tell of the truth
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-pk"]
+
+
+class Summary(models.Model):
+    """A result's values, by metric, for one stratum and target."""
+
+    result = models.ForeignKey(Result, CASCADE, related_name="summaries")
+    stratum = models.TextField()
+    target = models.TextField()
+    values = models.JSONField()
+
+    class Meta:
+        ordering = ["pk"]
+
+
+class Board(models.Model):
+    """The ranking of some results."""
+
+    phase = models.ForeignKey(Phase, CASCADE, related_name="stored_boards")
+    key = models.CharField(max_length=64, unique=True)  # a checksum of those and the rules
+    content = models.BinaryField()  # deflated JSON
+
+
+class Worker(models.Model):
+    name = models.CharField(max_length=64, primary_key=True)
+    host = models.TextField()
+    pid = models.IntegerField()
+    started = models.DateTimeField(default=timezone.now)
+    seen = models.DateTimeField(default=timezone.now)
+
+
+class Sandbox(models.Model):
+    """What the last test on a machine has found."""
+
+    host = models.TextField()
+    gpus = models.BooleanField()
+    name = models.CharField(max_length=20)  # of the back end that works
+    obstacle = models.TextField()  # or why none does
+
+    class Meta:
+        ordering = ["host", "gpus"]
+        constraints = [UniqueConstraint("host", "gpus", name="one_test_a_host")]
