@@ -107,6 +107,7 @@ def _mount_points(root: Tree, places: Iterable[str]) -> None:
 
 def _program(root: Tree, mounts: dict[str, str], image: Image) -> Program:
     _mount_points(root, ["/dev", "/proc", "/sys", "/tmp", INPUT, OUTPUT])
+    (root.root / "tmp").chmod(0o1777)  # runc gives a folder in memory the mode of its mount point
     usual = {"PATH": _PATH, "HOME": "/tmp", "USER": "nobody", "LANG": "C.UTF-8"}
     variables = usual | image.variables | {"INPUT": INPUT, "OUTPUT": OUTPUT}
     return Program(str(root.root), mounts, image.command, variables, image.folder)
