@@ -93,7 +93,7 @@ def test_the_labels_example_reads():
     [(f"{verb} {task}", task) for verb in ("score", "check") for task in ("retrieval", "detection", "annotation")]
     + [("pool", "pooling"), ("fuse", "pooling"), ("sample", "sampling"), ("describe", "descriptors")]
     + [("baseline annotation", "models"), ("experiment", "experiments")]
-    + [("serve", "hosting"), ("submit", "entering")]
+    + [("serve", "hosting"), ("submit", "entering"), ("challenge try", "code"), ("challenge starter", "code")]
     + [(f"challenge {name}", "hosting") for name in ("create", "organiser", "restore")]
     + [(f"baseline {name}", "baselines") for name in ("segmentation", "consensus", "detection")]
     + [(f"baseline retrieval {name}", "case-retrieval") for name in ("index", "search")],
@@ -178,7 +178,7 @@ def test_the_methods_and_limits_of_the_medical_baselines_are_documented():
 def test_every_key_of_a_challenge_is_documented_and_its_example_passes():
     tables = [*file.KEYS.values(), *scoring_file.OPTIONS.values(), *scoring_file.PHASE_KEYS.values()]
     keys = {key for own in (*tables, scoring_file.SCORING, scoring_file.OWN, scoring_file.RANKING) for key in own}
-    text = page("docs/challenges.md")
+    text = "".join(page(f"docs/{name}.md") for name in ("challenges", "code", "judging"))
     assert [key for key in (*keys, *templates()) if not re.search(rf"[`[]{key}[`.\]]|\n{key} =", text)] == []
     challenge_file().write_text("\n".join(blocks("docs/challenges.md", "toml")))
     write("c/mine.py", *blocks("docs/challenges.md", "python"))

@@ -99,7 +99,7 @@ def test_a_truth_that_entrants_would_download_is_refused(how):
         "link": lambda: Path("c/inputs/one.nii.gz").symlink_to("../truth/ct_1.nii.gz"),
     }
     leaks[how]()
-    assert "Entrants would download it" in check().stderr
+    assert "Entrants or their programs would get it" in check().stderr
     assert check(phase="public_truth = true").exit_code == 0
 
 

@@ -90,7 +90,7 @@ def test_an_upload_that_is_sent_again_counts_once():
     [
         ("opens = 2999-01-02", "opens on 2 Jan 2999, 00:00 UTC", 403),
         ("closes = 2020-01-02", "closed on 3 Jan 2020", 200),
-        ('kind = "code"', "takes code", 403),
+        ('kind = "code"\n[code]\nexample = "training"', "takes code", 403),
     ],
 )
 def test_a_phase_takes_only_its_kind_between_its_dates(phase, refusal, inputs):
