@@ -1,5 +1,6 @@
 """Programs to submit, and the sandboxes to run them in."""
 
+import contextlib
 import functools
 import gzip
 import hashlib
@@ -102,3 +103,14 @@ def busybox():
         pytest.skip("needs busybox-static")
     tools = {f"bin/{name}": link("busybox") for name in ("sh", "cp", "cat", "ls")}
     return {"bin/busybox": Path(path).read_bytes(), **tools}
+
+
+def running(mark):
+    """The processes whose command holds the mark."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            found += [int(path.parent.name)] * (mark.encode() in path.read_bytes())
+    return found
+
+

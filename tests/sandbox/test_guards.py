@@ -1,6 +1,5 @@
 """Each guard, with a control in which the same program gets through. All that they aim at is the test's own."""
 
-import contextlib
 import os
 import secrets
 import socket
@@ -14,7 +13,7 @@ import pytest
 from fairmark.sandbox import bubblewrap, engines, seccomp
 from fairmark.sandbox.backends import working_backend
 from fairmark.sandbox.terms import Limits, SandboxError
-from tests.entries import busybox, image, once, program, python, sandbox, script, tar
+from tests.entries import busybox, image, once, program, python, running, sandbox, script, tar
 from tests.support import write
 
 DONE = 'echo done > "$OUTPUT/a"'
@@ -28,14 +27,6 @@ def backend(request):
 def open_the_network(monkeypatch):
     monkeypatch.setattr(bubblewrap, "ISOLATION", (*bubblewrap.ISOLATION, "--share-net"))
     monkeypatch.setattr(engines, "ISOLATION", ("--network=host", *engines.ISOLATION[1:]))
-
-
-def running(mark):
-    found = []
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
-        with contextlib.suppress(OSError):
-            found += [int(path.parent.name)] * (mark.encode() in path.read_bytes())
-    return found
 
 
 def test_a_program_cannot_connect(backend, monkeypatch):

@@ -1,0 +1,224 @@
+"""Entries that are programs, on a site. The sandbox's own guards are in `tests/sandbox`."""
+
+import secrets
+import shutil
+from pathlib import Path
+
+import pytest
+
+import fairmark
+from tests.challenges import CASES, segmentations, zip_of, zipped
+from tests.entries import busybox, image, running, sandbox, script
+from tests.sites import PHASE, Server, User, body, configure, entrant, load, standing, until, value, work_off
+from tests.support import command, pack, shared, write
+
+# isort: split
+from fairmark.server.models import Run, Submission
+from fairmark.server.work import sandboxes
+
+COPY = 'cp "$INPUT"/*.nii.gz "$OUTPUT"'
+
+
+def code_challenge(code="per_case = true", phase="", *, shift=1, scoring=None):
+    """Its scans are label maps, so that copying them scores as `zipped(shift)` does."""
+    sandbox()
+    segmentations(shift, folder="c/inputs")
+    segmentations(3, ["train_1"], folder="c/example")
+    segmentations(2, ["train_1"], folder="c/example-truth")
+    more = f'[code]\nexample = "example"\nexample_truth = "example-truth"\n{code}'
+    load(phase=f'kind = "code"\nquota = {{ total = 9 }}\n{phase}', more=more, scoring=scoring)
+    sandboxes.test()
+
+
+def on(case, text):
+    """Copies every case but that one."""
+    return script(f'if [ -e "$INPUT/{case}.nii.gz" ]; then\n{text}\nexit\nfi\n{COPY}')
+
+
+def causes(submission):
+    return " ".join(own["cause"] for own in submission["problems"])
+
+
+def statuses(boss, submission):
+    rows = body(boss.pages.get(f"/submissions/{submission['id']}/cases.csv")).splitlines()
+    return {case: {"missing" in row for row in rows if f"{case}," in row} == {True} for case in CASES}
+
+
+@pytest.mark.parametrize("code", ["per_case = true", ""])
+def test_a_program_scores_as_its_output_would(code):
+    code_challenge(code)
+    ada = entrant()
+    done = ada.score(script(f"ls $INPUT; {COPY}"), publish=True)
+    assert (done["state"], value(done, target="liver"), ada.left()) == ("scored", 0.8125, 8)
+    assert (done["trial_log"], done["problems"]) == ("train_1.nii.gz", [])
+    assert done["run_seconds"] > 0
+    (row,) = (own for own in ada.board() if (own["target"], own["metric"]) == ("all", "dice"))
+    assert (row["run_seconds"], row["peak_bytes"]) == (done["run_seconds"], done["peak_bytes"])
+    assert "Run time" in User().read(f"{PHASE}/")
+
+
+def test_an_image_runs_too():
+    code_challenge()
+    entry = image([busybox()], Cmd=["/bin/sh", "-c", COPY])
+    assert value(entrant().score(entry), target="liver") == 0.8125
+
+
+def test_the_multi_atlas_baseline_gets_the_scores_that_it_gets_locally(processes):
+    sandbox()
+    data = shared("hippocampus")
+    for part, folder, start, stop in (("train", "atlases", 0, 4), ("train", "c/example", 4, 5), ("test", "c", 0, 3)):
+        for side in ("images", "labels"):
+            for file in sorted((data / part / side).iterdir())[start:stop]:
+                Path(folder, side).mkdir(parents=True, exist_ok=True)
+                shutil.copy(file, Path(folder, side))
+    write(
+        "c/challenge.toml",
+        'name = "c"\ntask = "segmentation"\n[scoring]\nmetrics = ["dice", "hd95"]\nabsent = "skip"\n'
+        '[code]\nbase = "fairmark"\nper_case = true\nexample = "example/images"\nexample_truth = "example/labels"\n'
+        '[phases.test]\nkind = "code"\ninputs = "images"\ntruth = "labels"\n',
+    )
+    atlases = ("--images", "atlases/images", "--labels", "atlases/labels")
+    assert command("challenge", "load", "c/challenge.toml", "site").exit_code == 0
+    assert command("challenge", "starter", "kit", *atlases).exit_code == 0
+    assert command("baseline", "segmentation", "c/images", *atlases, "--out", "local").exit_code == 0
+    local = fairmark.score_segmentation("c/labels", "local", metrics=["dice", "hd95"], absent="skip")
+    sandboxes.test()
+    done = entrant().score(pack("kit.zip", "kit"))
+    assert [value(done, metric) for metric in ("dice", "hd95")] == [local.value("dice"), local.value("hd95")]
+    assert (value(done) > 0.7, done["problems"], done["peak_bytes"] > 50e6) == (True, [], True)
+
+
+FAULTS = {  # what it does on one case, the limit, and what its team reads
+    "error": ("exit 1", "", "ended with an error"),
+    "nothing": ("true", "", "wrote no file"),
+    "link": ('ln -s TRUTH "$OUTPUT/ct_2.nii.gz"', "", "left only links"),
+    "reading": ('cp TRUTH "$OUTPUT"', "", "ended with an error"),
+    "rubbish": ('echo no > "$OUTPUT/ct_2.nii.gz"', "", "wrote output that cannot be scored"),
+    "time": (f"{COPY}; sleep 30", 'time = "2s"', "time limit of 2 seconds"),
+    "memory": (f"{COPY}; head -c 90000000 /dev/zero > /tmp/a; sleep 9", 'memory = "40MB"', "memory limit of 40 MB"),
+    "processes": (f"{COPY}; for n in $(seq 30); do sleep 9 & done; wait", "processes = 20", "limit of 20 processes"),
+    "output": (f'{COPY}; head -c 2000000 /dev/zero > "$OUTPUT/b"', 'output = "1MB"', "output limit of 1 MB"),
+    "log": (f"{COPY}; yes", 'log = "100kB"', "log limit of 100 kB"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_case_that_fails_is_missing_and_the_others_and_the_next_job_count(fault):
+    text, limit, told = FAULTS[fault]
+    code_challenge(f"per_case = true\n{limit}")
+    ada, boss, mark = entrant(), User("boss", organiser=True), f"99.{secrets.randbelow(10**12)}"
+    text = text.replace("TRUTH", str(next(Path("site").absolute().rglob("truth/ct_2.nii.gz"))))
+    first = ada.send(on("ct_2", f"setsid sleep {mark} > /dev/null 2>&1 &\n{text}")).json()
+    assert value(ada.score(script(COPY)), target="liver") == 0.8125
+    done = ada.look(first)
+    assert (done["state"], value(done, target="liver"), ada.left()) == ("scored", (7 + 0 + 7 + 6) / 32, 7)
+    assert ("3 runs of 4 ended well. 1 run of 4 " in causes(done), told in causes(done)) == (True, True)
+    assert (running(mark), "ct_2" in causes(done)) == ([], False)
+    assert fault == "rubbish" or statuses(boss, done) == {case: case == "ct_2" for case in CASES}
+
+
+def test_what_one_run_for_all_had_written_counts():
+    code_challenge('time = "2s"')
+    done = entrant().score(on("ct_1", 'cp "$INPUT"/ct_* "$OUTPUT"; sleep 30'))
+    assert (value(done, target="liver"), causes(done)) == (13 / 32, "The run was stopped at the time limit of 2 seconds.")
+
+
+def test_runs_past_the_time_for_all_are_left_out():
+    code_challenge('per_case = true\ntotal_time = "2s"')
+    done = entrant().score(on("mr_1", "sleep 30"))
+    assert (value(done, target="liver"), "2 runs of 4 were stopped or left out" in causes(done)) == (13 / 32, True)
+
+
+def test_nothing_that_a_program_says_of_a_hidden_case_reaches_its_team():
+    code_challenge()
+    ada, boss = entrant(), User("boss", organiser=True)
+    say = 'word=$(cat "$INPUT/notes.txt"); echo $word; echo $word >&2; echo $word > "$OUTPUT/ct_2_$word.nii.gz"'
+    done = ada.score(on("ct_2", f'{say}; echo $word > "$OUTPUT/$word"'), publish=True)
+    pages = ["/submissions/1/", "/submissions/1/runs/", "/submissions/1/cases/", f"{PHASE}/results/", f"{PHASE}/"]
+    assert "INPUT-DATA" not in str([done, ada.board(), *map(ada.read, pages), ada.read(f"{PHASE}/inputs")])
+    assert ["INPUT-DATA" in boss.read(page) for page in pages[:2]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("entry", "told", "log"),
+    [
+        (lambda: script("echo '<b>Lost' >&2; exit 3"), "On the training case, the program ended with an error", "<b>Lost"),
+        (lambda: script('cp "$INPUT"/*.gz "$OUTPUT/train1.nii.gz"'), "train1 (nearest: train_1)", ""),
+        (lambda: zip_of({"main.py": ""}), "run", ""),
+        (zipped, "run", ""),
+        (lambda: zip_of({"run": "#!/bin/sh\n", "../out": ""}), "../out", ""),
+        (lambda: write("entry.tar", "text"), "entry.tar", ""),
+    ],
+)
+def test_an_entry_that_fails_its_trial_costs_nothing_and_meets_no_hidden_case(entry, told, log):
+    code_challenge()
+    ada = entrant()
+    done = ada.score(entry())
+    assert (done["state"], ada.left(), Run.objects.count()) == ("rejected", 9, 0)
+    assert (told in causes(done), log in (done["trial_log"] or "")) == (True, True), done
+    assert (str(Path.cwd()) in str(done), "<b>Lost" in ada.read("/submissions/1/")) == (False, False)
+
+
+def test_an_entry_that_fails_on_every_hidden_case_costs_quota():
+    code_challenge()
+    ada = entrant()
+    done = ada.score(script('cp "$INPUT"/train* "$OUTPUT"'))
+    assert (done["state"], ada.left(), causes(done)) == ("empty", 8, "4 runs of 4 ended with an error.")
+    assert ada.act(done, "cancel").status_code == 409
+
+
+def test_without_a_sandbox_programs_are_refused_with_the_reason(monkeypatch):
+    code_challenge()
+    ada = entrant()
+    waiting = ada.send(script(COPY)).json()
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", "")
+        sandboxes.test()
+        work_off()
+        refused = ada.send(script(COPY))
+        assert (refused.status_code, "bwrap is not installed" in refused.json()["detail"]) == (503, True)
+        assert (ada.look(waiting)["state"], "bwrap is not installed" in ada.read("/submissions/1/")) == ("queued", True)
+    sandboxes.test_where_needed()
+    work_off()
+    assert ada.look(waiting)["state"] == "scored"
+
+
+def test_new_inputs_run_a_program_again_and_a_new_truth_only_scores_it():
+    code_challenge()
+    ada, boss = entrant(), User("boss", organiser=True)
+    done = ada.score(script(COPY), publish=True)
+    segmentations(3, folder="c/truth")
+    code_challenge()
+    work_off()
+    assert (value(ada.look(done), target="liver"), Run.objects.count()) == (0.75, 1)
+    code_challenge(shift=2)
+    work_off()
+    assert (standing(ada.board(), "value", "liver"), Run.objects.count()) == ({"m": 0.875}, 2)
+    assert (ada.do(done, "rerun").status_code, boss.do(done, "rerun").status_code) == (403, 302)
+    work_off()
+    assert (ada.look(done)["state"], Run.objects.count(), ada.left()) == ("scored", 3, 8)
+
+
+def test_a_backup_holds_the_programs_output_and_logs():
+    code_challenge()
+    entrant().score(script(f"echo said; {COPY}"))
+    assert command("challenge", "backup", "site", "all.zip").exit_code == 0
+    assert command("challenge", "restore", "all.zip", "again").exit_code == 0
+    files = lambda site: {own.relative_to(site) for own in Path(site, "files").rglob("*") if own.is_file()}  # noqa: E731
+    assert files("again") == files("site")
+
+
+@pytest.mark.parametrize("backend", ["bubblewrap", "podman"])
+def test_a_killed_worker_leaves_no_program_running_and_the_job_is_done_once(backend):
+    sandbox(backend)
+    configure(f'sandbox = "{backend}"')
+    code_challenge()
+    ada, mark = entrant(), f"3.{secrets.randbelow(10**12)}"
+    sent = ada.send(on("ct_2", f"sleep {mark}; {COPY}")).json()
+    with Server() as server:
+        (sleeper,) = until(lambda: running(mark))
+        assert (ada.look(sent)["state"], ada.act(sent, "cancel").status_code) == ("running", 409)
+        next(own for own in server.process.children() if "worker" in own.cmdline()).kill()
+        until(lambda: sleeper not in running(mark), 2)
+        until(lambda: ada.look(sent)["state"] == "scored")
+    assert (value(ada.look(sent), target="liver"), Submission.objects.get().runs.get().sandbox) == (0.8125, backend)
