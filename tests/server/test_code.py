@@ -10,7 +10,7 @@ import fairmark
 from tests.challenges import CASES, segmentations, zip_of, zipped
 from tests.entries import busybox, image, running, sandbox, script
 from tests.sites import PHASE, Server, User, body, configure, entrant, load, standing, until, value, work_off
-from tests.support import command, pack, shared, write
+from tests.support import command, pack, write
 
 # isort: split
 from fairmark.server.models import Run, Submission
@@ -63,12 +63,11 @@ def test_an_image_runs_too():
     assert value(entrant().score(entry), target="liver") == 0.8125
 
 
-def test_the_multi_atlas_baseline_gets_the_scores_that_it_gets_locally(processes):
+def test_the_multi_atlas_baseline_gets_the_scores_that_it_gets_locally(data, processes):
     sandbox()
-    data = shared("hippocampus")
     for part, folder, start, stop in (("train", "atlases", 0, 4), ("train", "c/example", 4, 5), ("test", "c", 0, 3)):
         for side in ("images", "labels"):
-            for file in sorted((data / part / side).iterdir())[start:stop]:
+            for file in sorted((data / "hippocampus" / part / side).iterdir())[start:stop]:
                 Path(folder, side).mkdir(parents=True, exist_ok=True)
                 shutil.copy(file, Path(folder, side))
     write(
