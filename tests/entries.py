@@ -112,5 +112,3 @@ def running(mark):
         with contextlib.suppress(OSError):
             found += [int(path.parent.name)] * (mark.encode() in path.read_bytes())
     return found
-
-

@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import sys
-import time
 from datetime import timedelta
 from pathlib import Path
 
@@ -28,13 +27,18 @@ from fairmark.server.models import Challenge, Member, Person, Submission
 from fairmark.server.opening import open_site
 from fairmark.server.work.worker import work_off
 from tests.challenges import challenge_file
+from tests.support import until
 
 PHASE = "/challenges/c/phases/test"
 PASSWORD = "a long enough password"
 
 
 def load(*given, **named):
-    challenge = read_challenge(challenge_file(*given, **named))
+    return load_file(challenge_file(*given, **named))
+
+
+def load_file(path):
+    challenge = read_challenge(path)
     return loading.load(challenge, try_challenge(challenge))
 
 
@@ -120,14 +124,6 @@ def standing(rows, column="rank", target="all", metric="dice", modality=None):
     """By method."""
     chosen = (row for row in rows if (row["target"], row["metric"], row.get("modality")) == (target, metric, modality))
     return {row["method"]: row[column] for row in chosen}
-
-
-def until(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it never came to pass"
-        time.sleep(0.05)
-    return found
 
 
 def fairmark(*arguments, **more):

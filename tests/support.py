@@ -1,6 +1,7 @@
 """Small inputs, and short ways to score them."""
 
 import shutil
+import time
 import zipfile
 from pathlib import Path
 
@@ -123,3 +124,11 @@ def pair(ranking, target="all", **filters):
 
 def needs(program):
     return shutil.which(program) or pytest.skip(f"needs {program}")
+
+
+def until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never came to pass"
+        time.sleep(0.05)
+    return found

@@ -4,6 +4,7 @@ import os
 import secrets
 import socket
 import subprocess
+import sys
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from fairmark.sandbox import bubblewrap, engines, seccomp
 from fairmark.sandbox.backends import working_backend
 from fairmark.sandbox.terms import Limits, SandboxError
 from tests.entries import busybox, image, once, program, python, running, sandbox, script, tar
-from tests.support import write
+from tests.support import until, write
 
 DONE = 'echo done > "$OUTPUT/a"'
 
@@ -73,7 +74,7 @@ def test_a_program_sees_none_of_the_workers_variables(backend, monkeypatch):
 
 def test_a_program_writes_only_to_its_output_and_scratch_folders_and_has_no_privileges(backend):
     places = "/input/case.txt /input/new /entry/new /new /etc/passwd /usr/new /tmp/new /dev/shm/new /output/new"
-    text = f'for place in {places}; do (echo >> $place) 2> /dev/null && echo $place; done; '
+    text = f"for place in {places}; do (echo >> $place) 2> /dev/null && echo $place; done; "
     text += 'id -u; grep -E "CapEff|NoNew" /proc/self/status'
     *writable, user, _, capabilities, _, no_more = once(backend, program(script(text)))[0].log.split()
     assert writable == ["/tmp/new", "/dev/shm/new", "/output/new"]
@@ -137,6 +138,26 @@ def test_a_run_that_is_interrupted_leaves_no_process(backend):
     with backend.prepared(program(script(f"sleep {mark}")), lambda: None) as run, pytest.raises(KeyboardInterrupt):
         run(Path("input").absolute(), Path("out"), Limits(), meanwhile)
     assert running(mark) == []
+
+
+def test_a_program_dies_with_the_process_that_watches_it(backend):
+    mark = f"99.{secrets.randbelow(10**12)}"
+    write("input/case.txt", "")
+    trying = [
+        "challenge",
+        "try",
+        script(f"sleep {mark}"),
+        "--input",
+        "input",
+        "--out",
+        "out",
+        "--sandbox",
+        backend.name,
+    ]
+    with subprocess.Popen([sys.executable, "-m", "fairmark", *trying]) as watcher:
+        until(lambda: running(mark))
+        watcher.kill()
+    assert until(lambda: not running(mark), 20)
 
 
 def test_bubblewrap_refuses_memory_that_belongs_to_no_process(monkeypatch):

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from tests.challenges import zipped
-from tests.sites import PHASE, Server, User, entrant, load, open_site, until, value
+from tests.sites import PHASE, Server, User, entrant, load, open_site, value
+from tests.support import until
 
 open_site(Path("disk/site"), create=True)
 load(phase="quota = { total = 3 }")

@@ -4,8 +4,8 @@ from datetime import timedelta
 import pytest
 
 from tests.challenges import zipped
-from tests.sites import PASSWORD, PHASE, User, body, configure, entrant, fairmark, load, until
-from tests.support import command, write
+from tests.sites import PASSWORD, PHASE, User, body, configure, entrant, fairmark, load
+from tests.support import command, until, write
 
 # isort: split
 from django.conf import settings

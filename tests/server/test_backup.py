@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.challenges import zip_of, zipped
-from tests.sites import PHASE, Server, User, entrant, load, open_site, standing, until, value, work_off
-from tests.support import command, write
+from tests.sites import PHASE, Server, User, entrant, load, open_site, standing, value, work_off
+from tests.support import command, until, write
 
 # isort: split
 from django.core.management import call_command

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from tests.challenges import segmentations, zipped
-from tests.sites import PHASE, Server, configure, entrant, fairmark, load, until
-from tests.support import command, write
+from tests.sites import PHASE, Server, configure, entrant, fairmark, load
+from tests.support import command, until, write
 
 # isort: split
 import psutil

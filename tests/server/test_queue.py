@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from tests.challenges import CASES, organs, zipped
-from tests.sites import PHASE, Server, User, configure, entrant, load, standing, until, value, work_off
-from tests.support import needs, save, write
+from tests.sites import PHASE, Server, User, configure, entrant, load, standing, value, work_off
+from tests.support import needs, save, until, write
 
 # isort: split
 import httpx

@@ -110,7 +110,8 @@ def _start(
 def _launcher(mounts: Mapping[str, str]) -> tuple[list[str], Mapping[str, str]]:
     """Started by root, the program would be root to the kernel, whatever it is called inside.
 
-    So root first becomes nobody, in a view of the machine where nobody can reach what is to be mounted.
+    So root first becomes nobody, in a view of the machine where nobody can reach what is to be mounted. A process
+    dies with its parent only if that may signal it, and bwrap gives up the right. So setsid stands in between.
     """
     if os.geteuid():
         return [_found("bwrap", "bubblewrap")], mounts
@@ -118,7 +119,8 @@ def _launcher(mounts: Mapping[str, str]) -> tuple[list[str], Mapping[str, str]]:
     return [
         *(_found("bwrap", "bubblewrap"), "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp"),
         *(word for place, source in mounts.items() for word in ("--ro-bind", source, reachable[place])),
-        *("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"),
+        *("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_KILL"),
+        *(_found("setsid", "util-linux"), "--fork", "--wait"),
         *(*_as_nobody(), _found("bwrap", "bubblewrap")),
     ], reachable
 

@@ -89,7 +89,7 @@ class Engine:
             ]
             with ExitStack() as alive:
                 container = _Container(self, f"{_PREFIX}-{_new_name()}", stack)
-                alive.callback(container.remove)
+                alive.enter_context(container.removed_in_the_end())
                 self.call("create", f"--name={container.name}", *options, image, *program.command[1:])
                 watch = Watch(process := container.start(), limits)
                 alive.callback(process.kill)  # first: while its log is not read, the container cannot be removed
@@ -126,7 +126,7 @@ class Engine:
         ]
 
     def _remove_orphans(self) -> None:
-        """A container outlives a worker that is killed."""
+        """What a worker leaves that is killed with all its processes."""
         containers = self.call("ps", "--all", f"--filter=name={_PREFIX}-", "--format={{.Names}}")
         images = self.call("images", f"--filter=reference=localhost/{_PREFIX}", "--format={{.Repository}}:{{.Tag}}")
         for name in (name for name in containers.split() if _is_orphan(name.removeprefix(f"{_PREFIX}-"))):
@@ -170,10 +170,27 @@ class _Container:
         except TooMuchError:
             watch.passed = watch.passed or "output"
 
+    @contextmanager
+    def removed_in_the_end(self) -> Iterator[None]:
+        """A container would outlive this process if that were killed. So a shell waits for its end too."""
+        command = ["/bin/sh", "-c", 'read -r _; exec "$@"', "sh", self.engine.name, *self._removal()]
+        quiet = subprocess.DEVNULL
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+        ) as shell:
+            try:
+                yield
+            finally:
+                self.remove()
+                shell.kill()
+
+    def _removal(self) -> list[str]:
+        return ["rm", "--force", *["--time=0"] * (self.engine.name == "podman"), self.name]
+
     def remove(self) -> None:
         """If that fails while it runs, nothing must go on as if it had ended."""
         try:
-            self.engine.call("rm", "--force", *["--time=0"] * (self.engine.name == "podman"), self.name)
+            self.engine.call(*self._removal())
         except SandboxError as error:
             if "no such container" not in str(error).casefold():
                 raise

@@ -1,0 +1,213 @@
+"""Pooling, judging and settling, without a browser."""
+
+import re
+
+import pytest
+
+import fairmark
+from tests.entries import sandbox, script
+from tests.judged import judged_challenge, run_of
+from tests.sites import PHASE, User, body, entrant, load_file, standing, value, work_off
+from tests.support import command, write
+
+# isort: split
+from fairmark.server.models import Event, Item, Judge, Judgement, Topic
+from fairmark.server.work import sandboxes
+
+DESK, NEXT = "/challenges/c/judging/", "/challenges/c/judge/"
+
+
+class Organiser(User):
+    def __init__(self, *judges, **named):
+        load_file(judged_challenge(**named))
+        super().__init__("boss", organiser=True)
+        self.judges = [User(name) for name in judges]
+        for name in judges:
+            self.arrange("appoint", name=name)
+
+    def arrange(self, step, **given):
+        return self.pages.post(f"{DESK}do/{step}", given)
+
+    def start(self, job):
+        response = self.pages.post(f"{PHASE}/{job}")
+        work_off()
+        return response
+
+    def pool(self, twice=0):
+        self.start("pool")
+        self.arrange("assign", twice=twice, evenly="1")
+        return sorted(f"{topic}{case}" for topic, case in Item.objects.values_list("topic__name", "case"))
+
+    def qrels(self):
+        return self.read(f"{PHASE}/qrels.txt")
+
+
+def shown(judge, **query):
+    found = re.search(r'action="/items/(\d+)/"', judge.read(NEXT, **query))
+    return found and Item.objects.get(pk=found[1])
+
+
+def give(judge, item, grade, **more):
+    return judge.pages.post(f"/items/{item.pk}/", {"grade": grade, **more})
+
+
+def judge_all(judge, *relevant):
+    seen = []
+    while item := shown(judge):
+        seen.append(f"{item.topic.name}{item.case}")
+        assert give(judge, item, int(seen[-1] in relevant)).status_code == 302
+    return seen
+
+
+def test_runs_wait_for_the_judges_and_then_score_as_the_qrels_give():
+    boss, ada = Organiser("jo", judging="depth = 2"), entrant()
+    first = ada.score(run := run_of("one", "abc", "dea"), publish=True)
+    assert (first["state"], first["scores"], ada.board()) == ("accepted", [], [])
+    assert (boss.pool(), boss.start("apply").status_code) == (["t1a", "t1b", "t2d", "t2e"], 409)
+    judge_all(boss.judges[0], "t1b", "t2d")
+    boss.start("apply")
+    assert boss.qrels() == "t1 0 a 0\nt1 0 b 1\nt2 0 d 1\nt2 0 e 0\n"
+    assert standing(ada.board(), "value", metric="map") == {"m": (1 / 2 + 1) / 2}
+
+    later = ada.score(run_of("two", "cb", "df"))
+    assert (value(later, "map"), len(boss.pool())) == (0.75, 6)
+    assert judge_all(boss.judges[0], "t1c") == ["t1c", "t2f"]
+    boss.start("apply")
+    local = fairmark.score_retrieval(write("qrels.txt", boss.qrels()), run)
+    assert value(ada.look(first), "map") == local.value("map") == pytest.approx(((1 / 2 + 2 / 3) / 2 + 1) / 2)
+    assert value(ada.look(later), "map") == 1
+
+
+def test_only_so_many_runs_of_a_team_and_only_cases_of_the_collection_are_pooled():
+    boss, ada = Organiser(judging="runs = 2\ndepth = 1"), entrant()
+    for case in "azc":
+        ada.score(run_of(case, case, case))
+    entrant("bob").score(run_of("d", "d", "a"))
+    assert boss.pool() == ["t1a", "t1d", "t2a"]
+    assert Event.objects.filter(text__contains="the collection lacks z").exists()
+
+
+def test_a_share_is_judged_twice_and_a_disagreement_must_be_settled():
+    boss = Organiser("jo", "kim")
+    entrant().score(run_of("one", "abcdef", "abcd"))
+    boss.pool(twice=50)
+    jo, kim = boss.judges
+    twice = [f"{own.topic.name}{own.case}" for own in Item.objects.filter(is_twice=True).order_by("topic")]
+    by_jo, by_kim = judge_all(jo, *twice[:3]), judge_all(kim, *twice[:2])
+    assert (len(by_jo), len(by_kim), {*by_jo} & {*by_kim}) == (6 + 2, 4 + 3, {*twice})
+    # They agree on 4 of 5, and by chance would on (3 * 2 + 2 * 3) / 25.
+    assert f"<td>5</td><td>4</td><td>{(0.8 - 0.48) / 0.52:.3f}</td>" in boss.read(DESK)
+    assert ("Settle 1 disagreement first" in boss.qrels(), boss.start("apply").status_code) == (True, 409)
+    split = Item.objects.get(topic__name="t1", case=twice[2][2:])
+    boss.pages.post(f"/items/{split.pk}/settle/", {"grade": 1})
+    assert (f"t1 0 {split.case} 1" in boss.qrels(), "0.615" in boss.read(DESK)) == (True, True)
+
+
+def test_undo_a_note_and_a_grade_that_is_sent_twice():
+    boss = Organiser("jo")
+    entrant().score(run_of("one", "ab", "c"))
+    boss.pool()
+    (jo,) = boss.judges
+    assert jo.pages.post(f"{NEXT}undo").status_code == 409
+    first = shown(jo)
+    second = shown(jo, after=first.pk)
+    assert [give(jo, first, grade).status_code for grade in ("2", "-1", "", "x", "²")] == [400] * 5
+    for _ in range(2):
+        give(jo, first, 1, note="<i>blurred")
+    assert (Judgement.objects.count(), shown(jo), "1 of 3 judged" in jo.read(NEXT)) == (1, second, True)
+    assert "&lt;i&gt;blurred" in boss.read(DESK)
+    again = body(jo.pages.post(f"{NEXT}undo", follow=True))
+    assert (shown(jo), "0 of 3 judged" in again, "&lt;i&gt;blurred" in again) == (first, True, True)
+
+
+def test_a_judge_sees_no_run_and_no_other_judges_cases():
+    boss = Organiser("jo", "kim")
+    entrant().score(run_of("one", "ab", "c"), method="PRIVATE-METHOD")
+    boss.pool()
+    jo, kim = boss.judges
+    page, theirs = jo.read(NEXT), shown(kim)
+    assert ("TOPIC-TERM" in page, "&lt;b&gt;cyst" in page, re.search("RUN-TAG|PRIVATE|Team ada", page)) == (
+        True,
+        True,
+        None,
+    )
+    paths = [f"/items/{theirs.pk}/", f"/items/{theirs.pk}/axial.png", f"/topics/{theirs.topic_id}/axial.png"]
+    assert [[own.pages.get(path).status_code for path in paths] for own in (jo, kim)] == [[403] * 3, [200] * 3]
+    assert give(jo, theirs, 1).status_code == 403
+    wrong = ["axial.png?slice=999", "axial.png?slice=-1", "axial.png?window=x", "oblique.png"]
+    assert [kim.pages.get(paths[0] + own).status_code for own in wrong] == [404] * 4
+
+
+def test_the_order_of_cases_tells_nothing_of_their_rank():
+    boss = Organiser("jo")
+    entrant().score(run_of("one", "abcdef", "abcdef"))
+    boss.pool()
+    seen = judge_all(boss.judges[0])
+    assert ([own[:2] for own in seen], seen == sorted(seen)) == (["t1"] * 6 + ["t2"] * 6, False)  # 1 in 518,400
+
+
+def test_nobody_both_judges_and_enters():
+    boss = Organiser("jo")
+    entrant()
+    assert [boss.arrange("appoint", name=name).status_code for name in ("ada", "nobody")] == [409, 400]
+    with pytest.raises(Exception, match="judge"):
+        boss.judges[0].join()
+
+
+def test_a_topic_that_changes_hands_keeps_its_judgements():
+    boss = Organiser("jo", "kim")
+    entrant().score(run_of("one", "ab", "c"))
+    boss.pool()
+    jo, kim = boss.judges
+    give(jo, done := shown(jo), 1)
+    boss.arrange("dismiss", judge=Judge.objects.get(person=jo.person).pk)
+    boss.arrange(
+        "assign", twice=0, **{f"first-{Topic.objects.get(name='t1').pk}": Judge.objects.get(is_active=True).pk}
+    )
+    assert (jo.pages.get(NEXT).status_code, len(judge_all(kim)), f"t1 0 {done.case} 1" in boss.qrels()) == (
+        403,
+        2,
+        True,
+    )
+
+
+def test_the_organisers_qrels_win_and_judgements_outlast_loading_and_a_backup():
+    write("c/given.txt", "t1 0 a 1\nt2 0 f 1\n")
+    boss, ada = Organiser("jo", phase='truth = "given.txt"'), entrant()
+    done = ada.score(run_of("one", "ab", "cf"))
+    assert (value(done, "map"), boss.pool()) == (0.75, ["t1b", "t2c"])
+    judge_all(boss.judges[0], "t2c", "t1b")
+    boss.start("apply")
+    assert value(ada.look(done), "map") == 1
+    write("c/given.txt", "t1 0 a 1\nt2 0 f 1\nt2 0 c 0\n")
+    load_file(judged_challenge(phase='truth = "given.txt"'))
+    work_off()
+    assert (value(ada.look(done), "map"), boss.qrels()) == (0.75, "t1 0 a 1\nt1 0 b 1\nt2 0 c 0\nt2 0 f 1\n")
+    assert command("challenge", "backup", "site", "all.zip").exit_code == 0
+    assert command("challenge", "restore", "all.zip", "again").exit_code == 0
+    assert (boss.qrels().count("\n"), boss.pages.get("/items/1/axial.png").status_code) == (4, 200)
+
+
+def test_a_pooled_case_cannot_be_taken_from_the_collection(tmp_path):
+    boss = Organiser()
+    entrant().score(run_of("one", "a", "b"))
+    boss.pool()
+    for own in tmp_path.glob("c/collection/a.*"):
+        own.unlink()
+    assert "lacks a, which the pool holds" in command("challenge", "load", "c/challenge.toml", "site").stderr
+
+
+@pytest.mark.parametrize(("image_only", "case"), [("true", "a"), ("false", "b")])
+def test_a_programs_run_is_pooled_and_on_an_image_only_track_it_meets_no_term(image_only, case):
+    sandbox()
+    write("c/example/x.csv", "anatomy,pathology\nliver,cyst\n")
+    phase, code = f'kind = "code"\nimage_only = {image_only}', '[code]\nexample = "example"\nper_case = true'
+    boss = Organiser("jo", phase=phase, more=code)
+    sandboxes.test()
+    finds = 'case=a; grep -rq TOPIC-TERM "$INPUT" && case=b; topic=$(ls "$INPUT" | grep -o "^t." | head -1)'
+    ada = entrant()
+    done = ada.score(script(f'{finds}; echo "$topic Q0 $case 1 1 tag" > "$OUTPUT/run.txt"'))
+    assert (done["state"], done["problems"], boss.pool()) == ("accepted", [], [f"t1{case}", f"t2{case}"])
+    judge_all(boss.judges[0], f"t1{case}", f"t2{case}")
+    boss.start("apply")
+    assert value(ada.look(done), "map") == 1
