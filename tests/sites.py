@@ -25,11 +25,14 @@ from fairmark.challenge.trial import try_challenge
 from fairmark.server import accounts, loading, teams
 from fairmark.server.models import Challenge, Member, Person, Submission
 from fairmark.server.opening import open_site
+from fairmark.server.work import sandboxes
 from fairmark.server.work.worker import work_off
-from tests.challenges import challenge_file
+from tests.challenges import challenge_file, segmentations
+from tests.entries import sandbox
 from tests.support import until
 
 PHASE = "/challenges/c/phases/test"
+COPY = 'cp "$INPUT"/*.nii.gz "$OUTPUT"'
 PASSWORD = "a long enough password"
 
 
@@ -40,6 +43,17 @@ def load(*given, **named):
 def load_file(path):
     challenge = read_challenge(path)
     return loading.load(challenge, try_challenge(challenge))
+
+
+def code_challenge(code="per_case = true", *, shift=1):
+    """Its scans are label maps, so that copying them scores as `zipped(shift)` does."""
+    sandbox()
+    segmentations(shift, folder="c/inputs")
+    segmentations(5, ["train_1"], folder="c/example")
+    segmentations(2, ["train_1"], folder="c/example-truth")
+    more = f'[code]\nexample = "example"\nexample_truth = "example-truth"\n{code}'
+    load(phase='kind = "code"\nquota = { total = 9 }', more=more)
+    sandboxes.test()
 
 
 def configure(text):

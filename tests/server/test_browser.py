@@ -1,58 +1,20 @@
-"""An organiser and an entrant in Chromium, from the first start on."""
+"""Organisers, entrants and judges in Chromium."""
 
-import os
 import re
 import zipfile
-from pathlib import Path
 
+import polars as pl
 import pytest
 
 from tests.challenges import challenge_file, zipped
-from tests.sites import PASSWORD, PHASE, Server, fairmark
-from tests.support import needs, write
+from tests.entries import script
+from tests.judged import judged_challenge, run_of
+from tests.sites import COPY, PASSWORD, PHASE, Server, User, code_challenge, entrant, fairmark, load_file, standing
+from tests.support import needs, until, write
+from tests.visits import Visit, expect, playwright
 
-playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
-expect = playwright.expect
-expect.set_options(timeout=60_000)
-
-_UNNAMED = """[...document.querySelectorAll('input:not([type=hidden]), select, button, a, img')]
-    .filter(own => !(own.labels?.length || own.ariaLabel || own.alt || own.textContent.trim())).length"""
-
-
-class Visit:
-    def __init__(self, browser, address, width, faults):
-        self.page, self._address = browser.new_context(viewport={"width": width, "height": 700}).new_page(), address
-        self.page.on("request", lambda own: own.url.startswith(address) or faults.append(own.url))
-        self.page.on("pageerror", faults.append)
-        self.page.on("console", lambda own: "Content Security" in own.text and faults.append(own.text))
-
-    def look(self, text):
-        """The page says this, fits its window, and has a name for each control."""
-        expect(self.page.locator("main")).to_contain_text(text)
-        self.page.wait_for_load_state()
-        assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        assert (self.page.evaluate(_UNNAMED), self.page.locator("h1").count()) == (0, 1)
-        if folder := os.environ.get("FAIRMARK_SCREENSHOTS"):
-            self.page.screenshot(path=f"{folder}/{len(list(Path(folder).iterdir())):02}.png", full_page=True)
-
-    def go(self, path, text):
-        self.page.goto(path if path.startswith("http") else self._address + path)
-        self.look(text)
-
-    def press(self, name, text, role="link"):
-        """By the keyboard."""
-        self.page.get_by_role(role, name=name).last.press("Enter")
-        self.look(text)
-
-    def fill(self, fields):
-        for label, given in fields.items():
-            field = self.page.get_by_label(label).first
-            field.set_input_files(given) if isinstance(given, Path) else field.fill(given)
-
-    def download(self, name):
-        with self.page.expect_download() as started:
-            self.page.get_by_role("link", name=name).press("Enter")
-        return Path(started.value.path())
+# isort: split
+from fairmark.server.models import Judgement
 
 
 def test_from_registering_to_the_public_board():
@@ -142,3 +104,100 @@ def test_from_registering_to_the_public_board():
         boss.press("Make a reset link", "/password/", "button")
         browser.close()
     assert faults == []
+
+
+def test_a_program_from_its_upload_to_the_board():
+    chromium, faults = needs("chromium"), []
+    code_challenge()
+    with Server() as server, playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
+        ada = Visit(browser, server.address, 360, faults).log_in(entrant())
+        boss = Visit(browser, server.address, 1100, faults).log_in(User("boss", organiser=True))
+        ada.go("/challenges/c/", "program")
+        for text, then in (("echo No weights. >&2; exit 1", "No weights."), (f"ls $INPUT/[ct]*; {COPY}", "is private")):
+            ada.go(f"{PHASE}/submit/", "/output")
+            ada.fill({"File": script(f"set -e; {text}"), "Method": "Engine"})
+            ada.press("Submit", then, "button")
+        ada.look("2 runs of 4 ended with an error.")
+        ada.press("Publish", "This result is public", "button")
+        boss.go("/submissions/2/", "Run again")
+        boss.go("/submissions/2/runs/", "/input/ct_2.nii.gz")
+        boss.go("/organise/", "bubblewrap")
+        until(lambda: "Engine" in server.client().get(f"{PHASE}/").text)
+        boss.go(f"{PHASE}/", "Peak memory")
+        browser.close()
+    assert faults == []
+
+
+def test_two_judges_and_an_organiser_change_the_board():
+    chromium, faults = needs("chromium"), []
+    load_file(judged_challenge('depth = 3\ngrades = ["Not relevant", "Relevant", "Highly relevant"]'))
+    runs = [run_of("one", "abc", "def"), run_of("two", "bda", "eaf"), run_of("three", "cdb", "fab")]
+    for run in runs:
+        entrant(run.stem).score(run, method=run.stem, publish=True)
+    grades = {"t1a": 2, "t1b": 1, "t2e": 1}
+    with Server() as server, playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
+        widths = {User("boss", organiser=True): 1100, User("jo"): 1400, User("kim"): 360}
+        boss, jo, kim = (Visit(browser, server.address, width, faults).log_in(own) for own, width in widths.items())
+        boss.go("/challenges/c/judging/", "Pool the runs")
+        boss.press("Pool the runs", "9 cases", "button")
+        for name in ("jo", "kim"):
+            boss.fill({"User name of a new judge": name})
+            boss.press("Appoint", f"{name} is a judge", "button")
+        boss.fill({"Per cent judged twice": "100"})
+        boss.press("Deal all topics out evenly", "The topics are assigned", "button")
+
+        jo.go("/challenges/c/", "Like cases")
+        jo.press("Judge", "0 of 9 judged")
+        first = case_of(jo)
+        jo.page.keyboard.type("wnHard 2 see")
+        jo.page.keyboard.press("Escape")
+        expect(jo.page.locator("#case img").first).to_have_attribute("src", re.compile("window=soft"))
+        jo.look("in liver")
+        jo.page.keyboard.press("2")
+        jo.look("1 of 9 judged")
+        jo.page.keyboard.press("u")
+        jo.look("0 of 9 judged")
+        assert (case_of(jo), jo.page.get_by_label("Note").input_value()) == (first, "Hard 2 see")
+        judge(jo, grades)
+        kim.go("/challenges/c/judge/", "0 of 9 judged")
+        judge(kim, grades | {"t1c": 1})
+
+        until(lambda: Judgement.objects.filter(grade__isnull=False).count() == 18)
+        boss.go("/challenges/c/judging/", "1 to settle")
+        expect(boss.page.locator("#agreement")).to_contain_text(f"{(8 / 9 - 37 / 81) / (1 - 37 / 81):.3f}")
+        boss.press("Settle", "kim: Relevant")
+        boards = []
+        for key in "10":
+            boss.page.keyboard.press(key)
+            boss.look("c is settled")
+            qrels = boss.download("Export the qrels")
+            assert f"t1 0 c {key}" in qrels.read_text()
+            boss.press("Score with the judgements", "Agreement", "button")
+            assert fairmark("score", "retrieval", qrels, *runs, "-m", "map", "--out", key).returncode == 0
+            boards.append(
+                wanted := {row["algorithm"]: row["value"] for row in pl.read_csv(f"{key}/ranking.csv").to_dicts()}
+            )
+            until(lambda wanted=wanted: standing(User().board(), "value", metric="map") == wanted)
+            boss.go(f"{PHASE}/", f"{wanted['two']:.4f}")
+            boss.go("/challenges/c/judging/", "Disagreements")
+            boss.press(re.compile("^c$"), "Settled as")
+        assert [own["three"] for own in boards] == pytest.approx([5 / 18, 1 / 12])
+        browser.close()
+    assert faults == []
+
+
+def case_of(visit):
+    return "".join(visit.page.locator(f"#{side} h2").text_content().split()[1] for side in ("query", "case"))
+
+
+def judge(visit, grades):
+    """Each case is there with its pictures as soon as the key is pressed."""
+    for done in range(9):
+        expect(visit.page.locator("#progress")).to_contain_text(f"{done} of 9")
+        assert not done or visit.page.evaluate(
+            "[...document.querySelectorAll('#case img')].every(own => own.naturalWidth)"
+        )
+        visit.page.keyboard.press(str(grades.get(case_of(visit), 0)))
+    visit.look("You have judged all your cases")

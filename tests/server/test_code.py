@@ -9,25 +9,12 @@ import pytest
 import fairmark
 from tests.challenges import CASES, segmentations, zip_of, zipped
 from tests.entries import busybox, image, running, sandbox, script
-from tests.sites import PHASE, Server, User, body, entrant, load, standing, value, work_off
+from tests.sites import COPY, PHASE, Server, User, body, code_challenge, entrant, standing, value, work_off
 from tests.support import command, pack, until, write
 
 # isort: split
 from fairmark.server.models import Run, Submission
 from fairmark.server.work import sandboxes
-
-COPY = 'cp "$INPUT"/*.nii.gz "$OUTPUT"'
-
-
-def code_challenge(code="per_case = true", phase="", *, shift=1, scoring=None):
-    """Its scans are label maps, so that copying them scores as `zipped(shift)` does."""
-    sandbox()
-    segmentations(shift, folder="c/inputs")
-    segmentations(5, ["train_1"], folder="c/example")
-    segmentations(2, ["train_1"], folder="c/example-truth")
-    more = f'[code]\nexample = "example"\nexample_truth = "example-truth"\n{code}'
-    load(phase=f'kind = "code"\nquota = {{ total = 9 }}\n{phase}', more=more, scoring=scoring)
-    sandboxes.test()
 
 
 def on(case, text):

@@ -8,7 +8,7 @@ import fairmark
 from tests.entries import sandbox, script
 from tests.judged import judged_challenge, run_of
 from tests.sites import PHASE, User, body, entrant, load_file, standing, value, work_off
-from tests.support import command, write
+from tests.support import CUBE, command, save, write
 
 # isort: split
 from fairmark.server.models import Event, Item, Judge, Judgement, Topic
@@ -62,7 +62,7 @@ def judge_all(judge, *relevant):
 def test_runs_wait_for_the_judges_and_then_score_as_the_qrels_give():
     boss, ada = Organiser("jo", judging="depth = 2"), entrant()
     first = ada.score(run := run_of("one", "abc", "dea"), publish=True)
-    assert (first["state"], first["scores"], ada.board()) == ("accepted", [], [])
+    assert (first["state"], first["scores"], ada.board()) == ("accepted", None, [])
     assert (boss.pool(), boss.start("apply").status_code) == (["t1a", "t1b", "t2d", "t2e"], 409)
     judge_all(boss.judges[0], "t1b", "t2d")
     boss.start("apply")
@@ -200,7 +200,7 @@ def test_a_pooled_case_cannot_be_taken_from_the_collection(tmp_path):
 @pytest.mark.parametrize(("image_only", "case"), [("true", "a"), ("false", "b")])
 def test_a_programs_run_is_pooled_and_on_an_image_only_track_it_meets_no_term(image_only, case):
     sandbox()
-    write("c/example/x.csv", "anatomy,pathology\nliver,cyst\n")
+    save("c/example/t0.nii.gz", CUBE)
     phase, code = f'kind = "code"\nimage_only = {image_only}', '[code]\nexample = "example"\nper_case = true'
     boss = Organiser("jo", phase=phase, more=code)
     sandboxes.test()

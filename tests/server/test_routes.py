@@ -6,7 +6,9 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.challenges import zipped
-from tests.sites import PHASE, User, body, entrant, load
+from tests.entries import busybox, image, sandbox, script
+from tests.judged import judged_challenge
+from tests.sites import PHASE, User, body, entrant, load, load_file, work_off
 from tests.support import write
 
 # isort: split
@@ -14,11 +16,13 @@ from django.db import connection, transaction
 from django.urls import URLResolver, get_resolver
 
 from fairmark.server import store
-from fairmark.server.models import Member, Submission, Token
+from fairmark.server.judging import assigning
+from fairmark.server.models import Challenge, Member, Submission, Token
+from fairmark.server.work import sandboxes
 
-ROLES = ("visitor", "unapproved", "entrant", "rival", "organiser")
-ALL, KNOWN, ADMITTED, OWNERS = set(ROLES), set(ROLES[1:]), set(ROLES[2:]), {"entrant", "organiser"}
-ORGANISER, NOBODY = {"organiser"}, set()
+ROLES = ("visitor", "unapproved", "judge", "entrant", "rival", "organiser")
+ALL, KNOWN, ADMITTED, OWNERS = set(ROLES), set(ROLES[1:]), set(ROLES[3:]), {"entrant", "organiser"}
+ORGANISER, JUDGE, NOBODY = {"organiser"}, {"judge"}, set()
 C, S, A = "challenges/<slug:name>/", "submissions/<int:number>/", "api/v1/"
 P, AP = C + "phases/<slug:phase>/", A + "challenges/<challenge>/phases/<phase>/"
 
@@ -75,6 +79,23 @@ ROUTES = {
     A + "submissions/<int:number>/cases": (ORGANISER, NOBODY),
     A + "submissions/<int:number>/<action>": (NOBODY, {"entrant"}),
 }
+# Those that the first challenge has no use for are walked on a second, which runs programs and is judged.
+SECOND = {
+    P + "base": (ADMITTED, NOBODY),
+    P + "example": (ADMITTED, NOBODY),
+    P + "pool": (NOBODY, ORGANISER),
+    P + "apply": (NOBODY, ORGANISER),
+    P + "qrels.txt": (ORGANISER, NOBODY),
+    C + "judging/": (ORGANISER, NOBODY),
+    C + "judging/do/<slug:step>": (NOBODY, ORGANISER),
+    C + "judge/": (JUDGE, NOBODY),
+    C + "judge/undo": (NOBODY, JUDGE),
+    "items/<int:number>/": (JUDGE, JUDGE),
+    "items/<int:number>/settle/": (ORGANISER, ORGANISER),
+    "items/<int:number>/<slug:plane>.png": (JUDGE | ORGANISER, NOBODY),
+    "topics/<int:number>/<slug:plane>.png": (JUDGE | ORGANISER, NOBODY),
+    S + "runs/": (ORGANISER, NOBODY),
+}
 # What marks each secret, and who alone may meet it. The entrant's Dice on the liver is 0.5625, and 0.78125 in all.
 SECRETS = {
     "SIGNED-AGREEMENT": ORGANISER,
@@ -84,7 +105,15 @@ SECRETS = {
     "entrant@example": OWNERS,
     r"hidden/|uploads/|results/\w+/result|\bfm_\w": NOBODY,
 }
+SECOND_SECRETS = {
+    "TOPIC-TERM|CASE-TERM|JUDGES-NOTE": JUDGE | ORGANISER,
+    "HIDDEN-LOG|t1 0 a 1": ORGANISER,
+    "PRIVATE-METHOD|TRIAL-LOG": OWNERS,
+    "EXAMPLE-DATA": ADMITTED,
+    r"hidden/|uploads/|outputs/|logs/": NOBODY,
+}
 PARTS = {"name": "c", "challenge": "c", "phase": "test", "action": "publish", "decision": "approve", "uidb64": "MQ"}
+PARTS |= {"step": "assign", "plane": "axial"}
 
 
 def routes(patterns, start=""):
@@ -93,12 +122,19 @@ def routes(patterns, start=""):
         yield from routes(own.url_patterns, path) if isinstance(own, URLResolver) else [path]
 
 
+def people():
+    users = {"entrant": entrant("entrant"), "rival": entrant("rival"), "organiser": User("boss", organiser=True)}
+    users |= {"visitor": User(), "unapproved": User("eager").join(users["entrant"].member.team.code, approved=False)}
+    users["judge"] = User("jo")
+    assigning.appoint(users["organiser"].person, Challenge.objects.get(), "jo")
+    return users
+
+
 def populate():
     """The entrant's rows come first, and so have the number 1."""
     write("c/form.pdf", "blank")
     load(phase="quota = { total = 9 }", more='[agreement]\nform = "form.pdf"')
-    users = {"entrant": entrant("entrant"), "rival": entrant("rival"), "organiser": User("boss", organiser=True)}
-    users |= {"visitor": User(), "unapproved": User("eager").join(users["entrant"].member.team.code, approved=False)}
+    users = people()
     with store.kept(write("site/unfinished/a", "SIGNED-AGREEMENT"), "agreements", "a.pdf") as key:
         Member.objects.filter(pk=1).update(agreement=key)
     users["entrant"].score(zipped(3), method="PRIVATE-METHOD")
@@ -108,9 +144,35 @@ def populate():
 
 
 def test_every_route_lets_in_only_its_roles_and_no_secret_gets_out():
-    assert set(routes(get_resolver().url_patterns)) == set(ROUTES), "say here who may use the new route"
-    users, upload, met = populate(), zipped(), set()
-    for route, allowed in ROUTES.items():
+    assert set(routes(get_resolver().url_patterns)) == {*ROUTES, *SECOND}, "say here who may use the new route"
+    walk(populate(), ROUTES | dict.fromkeys(SECOND, (NOBODY, NOBODY)), SECRETS)
+
+
+def test_so_do_those_of_a_challenge_that_runs_programs_and_is_judged():
+    sandbox()
+    image([busybox()], "c/base.tar")
+    write("c/example/t0.txt", "EXAMPLE-DATA")
+    load_file(judged_challenge(phase='kind = "code"', more='[code]\nbase = "base.tar"\nexample = "example"'))
+    sandboxes.test()
+    users = people()
+    text = 'test -e /input/t0.txt && echo TRIAL-LOG || echo HIDDEN-LOG; echo "t1 Q0 a 1 1 x" > /output/run.txt'
+    users["entrant"].score(script(text), method="PRIVATE-METHOD")
+    for role, path, given in (
+        ("organiser", f"{PHASE}/pool", {}),
+        ("organiser", "/challenges/c/judging/do/assign", {"twice": 0, "evenly": 1}),
+        ("judge", "/items/1/", {"grade": 1, "note": "JUDGES-NOTE"}),
+        ("organiser", f"{PHASE}/apply", {}),
+    ):
+        assert users[role].pages.post(path, given).status_code == 302
+        work_off()
+    lacking = (C + "agreement", C + "training", A + "challenges/<challenge>/training", S + "pictures/<int:picture>.png")
+    expected = ROUTES | SECOND | dict.fromkeys((*lacking, "organise/members/<int:number>/agreement"), (NOBODY, NOBODY))
+    walk(users, expected | dict.fromkeys((P + "inputs", AP + "inputs"), (ORGANISER, NOBODY)), SECOND_SECRETS)
+
+
+def walk(users, expected, secrets):
+    upload, met = zipped(), set()
+    for route, allowed in expected.items():
         path = "/" + re.sub(
             r"<(?:\w+:)?(\w+)>", lambda part: PARTS.get(part[1], "1"), route.replace("c/<name>", "c/site.css")
         )
@@ -119,6 +181,7 @@ def test_every_route_lets_in_only_its_roles_and_no_secret_gets_out():
                 client = user.api if route.startswith(A) else user.pages
                 with transaction.atomic(), upload.open("rb") as file:
                     cookies, data = client.cookies.output(), {"file": file, "method": "m", "team": "1"}
+                    data |= {"grade": "1", "twice": "0"}
                     response = getattr(client, method)(path, *[data] * (method == "post"))
                     text = body(response)
                     transaction.set_rollback(True)
@@ -126,12 +189,12 @@ def test_every_route_lets_in_only_its_roles_and_no_secret_gets_out():
                 let_in = response.status_code < 400 and not response.get("Location", "").startswith("/login/")
                 if method in ("get", "post") or ("openapi" not in route and "uidb64" not in route):
                     assert let_in == (role in roles), (role, method, path, response.status_code)
-                for secret, keepers in SECRETS.items():
+                for secret, keepers in secrets.items():
                     if re.search(secret, text):
                         met.add(secret)
                         assert role in keepers, (role, method, path, secret)
                 assert str(Path.cwd()) not in text
-    assert met == {secret for secret, keepers in SECRETS.items() if keepers}  # so each mark can be seen
+    assert met == {secret for secret, keepers in secrets.items() if keepers}  # so each mark can be seen
 
 
 def test_no_path_leads_to_the_sites_files():
