@@ -1,9 +1,13 @@
 """A person in Chromium."""
 
+import contextlib
 import os
 from pathlib import Path
 
 import pytest
+
+from tests.sites import Server
+from tests.support import needs
 
 playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
 expect = playwright.expect
@@ -33,11 +37,6 @@ class Visit:
         self.page.goto(path if path.startswith("http") else self._address + path)
         self.look(text)
 
-    def log_in(self, user):
-        cookies = [{"name": name, "value": own.value, "url": self._address} for name, own in user.pages.cookies.items()]
-        self.page.context.add_cookies(cookies)
-        return self
-
     def press(self, name, text, role="link"):
         """By the keyboard."""
         self.page.get_by_role(role, name=name).last.press("Enter")
@@ -52,3 +51,18 @@ class Visit:
         with self.page.expect_download() as started:
             self.page.get_by_role("link", name=name).press("Enter")
         return Path(started.value.path())
+
+
+@contextlib.contextmanager
+def visiting(widths, folder="site"):
+    """A server, and a window of each user's. Django refuses this thread its database meanwhile."""
+    chromium, faults = needs("chromium"), []
+    with Server(folder) as server, playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
+        visits = [Visit(browser, server.address, width, faults) for width in widths.values()]
+        for visit, user in zip(visits, widths, strict=True):
+            for name, cookie in user.pages.cookies.items():
+                visit.page.context.add_cookies([{"name": name, "value": cookie.value, "url": server.address}])
+        yield server, visits
+        browser.close()
+    assert faults == []

@@ -9,23 +9,17 @@ import pytest
 from tests.challenges import challenge_file, zipped
 from tests.entries import script
 from tests.judged import judged_challenge, run_of
-from tests.sites import COPY, PASSWORD, PHASE, Server, User, code_challenge, entrant, fairmark, load_file, standing
-from tests.support import needs, until, write
-from tests.visits import Visit, expect, playwright
-
-# isort: split
-from fairmark.server.models import Judgement
+from tests.sites import COPY, PASSWORD, PHASE, User, code_challenge, entrant, fairmark, load_file, standing
+from tests.support import until, write
+from tests.visits import expect, visiting
 
 
 def test_from_registering_to_the_public_board():
-    chromium, faults = needs("chromium"), []
     file = challenge_file(
         top='title = "Two organs"\ncase_scores = true',
         more='[agreement]\ntext = "Do not pass the data on."\nby = "upload"',
     )
-    with Server("first") as server, playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
-        boss, ada, visitor = (Visit(browser, server.address, width, faults) for width in (1100, 360, 1100))
+    with visiting({User(): 1100, User(): 360, User(): 1100}, "first") as (server, (boss, ada, visitor)):
         boss.go(server.link(), "Set a password for organiser")
         boss.fill({"New password": PASSWORD, "The same again": PASSWORD})
         boss.press("Set it", "There is no challenge yet", "button")
@@ -102,17 +96,11 @@ def test_from_registering_to_the_public_board():
         }.items():
             boss.go(path, text)
         boss.press("Make a reset link", "/password/", "button")
-        browser.close()
-    assert faults == []
 
 
 def test_a_program_from_its_upload_to_the_board():
-    chromium, faults = needs("chromium"), []
     code_challenge()
-    with Server() as server, playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
-        ada = Visit(browser, server.address, 360, faults).log_in(entrant())
-        boss = Visit(browser, server.address, 1100, faults).log_in(User("boss", organiser=True))
+    with visiting({entrant(): 360, User("boss", organiser=True): 1100}) as (server, (ada, boss)):
         ada.go("/challenges/c/", "program")
         for text, then in (("echo No weights. >&2; exit 1", "No weights."), (f"ls $INPUT/[ct]*; {COPY}", "is private")):
             ada.go(f"{PHASE}/submit/", "/output")
@@ -125,21 +113,18 @@ def test_a_program_from_its_upload_to_the_board():
         boss.go("/organise/", "bubblewrap")
         until(lambda: "Engine" in server.client().get(f"{PHASE}/").text)
         boss.go(f"{PHASE}/", "Peak memory")
-        browser.close()
-    assert faults == []
 
 
 def test_two_judges_and_an_organiser_change_the_board():
-    chromium, faults = needs("chromium"), []
     load_file(judged_challenge('depth = 3\ngrades = ["Not relevant", "Relevant", "Highly relevant"]'))
     runs = [run_of("one", "abc", "def"), run_of("two", "bda", "eaf"), run_of("three", "cdb", "fab")]
     for run in runs:
         entrant(run.stem).score(run, method=run.stem, publish=True)
     grades = {"t1a": 2, "t1b": 1, "t2e": 1}
-    with Server() as server, playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
-        widths = {User("boss", organiser=True): 1100, User("jo"): 1400, User("kim"): 360}
-        boss, jo, kim = (Visit(browser, server.address, width, faults).log_in(own) for own, width in widths.items())
+    with visiting({User("boss", organiser=True): 1100, User("jo"): 1400, User("kim"): 360}) as (
+        server,
+        (boss, jo, kim),
+    ):
         boss.go("/challenges/c/judging/", "Pool the runs")
         boss.press("Pool the runs", "9 cases", "button")
         for name in ("jo", "kim"):
@@ -164,7 +149,6 @@ def test_two_judges_and_an_organiser_change_the_board():
         kim.go("/challenges/c/judge/", "0 of 9 judged")
         judge(kim, grades | {"t1c": 1})
 
-        until(lambda: Judgement.objects.filter(grade__isnull=False).count() == 18)
         boss.go("/challenges/c/judging/", "1 to settle")
         expect(boss.page.locator("#agreement")).to_contain_text(f"{(8 / 9 - 37 / 81) / (1 - 37 / 81):.3f}")
         boss.press("Settle", "kim: Relevant")
@@ -179,13 +163,15 @@ def test_two_judges_and_an_organiser_change_the_board():
             boards.append(
                 wanted := {row["algorithm"]: row["value"] for row in pl.read_csv(f"{key}/ranking.csv").to_dicts()}
             )
-            until(lambda wanted=wanted: standing(User().board(), "value", metric="map") == wanted)
+            until(
+                lambda wanted=wanted: (
+                    standing(server.client().get(f"/api/v1{PHASE}/board").json(), "value", metric="map") == wanted
+                )
+            )
             boss.go(f"{PHASE}/", f"{wanted['two']:.4f}")
             boss.go("/challenges/c/judging/", "Disagreements")
             boss.press(re.compile("^c$"), "Settled as")
         assert [own["three"] for own in boards] == pytest.approx([5 / 18, 1 / 12])
-        browser.close()
-    assert faults == []
 
 
 def case_of(visit):
@@ -201,3 +187,4 @@ def judge(visit, grades):
         )
         visit.page.keyboard.press(str(grades.get(case_of(visit), 0)))
     visit.look("You have judged all your cases")
+    visit.page.wait_for_function("unsaved === 0")

@@ -167,7 +167,7 @@ def test_so_do_those_of_a_challenge_that_runs_programs_and_is_judged():
         work_off()
     lacking = (C + "agreement", C + "training", A + "challenges/<challenge>/training", S + "pictures/<int:picture>.png")
     expected = ROUTES | SECOND | dict.fromkeys((*lacking, "organise/members/<int:number>/agreement"), (NOBODY, NOBODY))
-    walk(users, expected | dict.fromkeys((P + "inputs", AP + "inputs"), (ORGANISER, NOBODY)), SECOND_SECRETS)
+    walk(users, expected | dict.fromkeys((P + "inputs", AP + "inputs"), (NOBODY, NOBODY)), SECOND_SECRETS)
 
 
 def walk(users, expected, secrets):
