@@ -133,7 +133,7 @@ def test_two_judges_and_an_organiser_change_the_board():
         boss.fill({"Per cent judged twice": "100"})
         boss.press("Deal all topics out evenly", "The topics are assigned", "button")
 
-        jo.go("/challenges/c/", "Like cases")
+        jo.go("/challenges/c/", "Judges grade the top 3")
         jo.press("Judge", "0 of 9 judged")
         first = case_of(jo)
         jo.page.keyboard.type("wnHard 2 see")

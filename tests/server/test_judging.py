@@ -63,6 +63,7 @@ def test_runs_wait_for_the_judges_and_then_score_as_the_qrels_give():
     boss, ada = Organiser("jo", judging="depth = 2"), entrant()
     first = ada.score(run := run_of("one", "abc", "dea"), publish=True)
     assert (first["state"], first["scores"], ada.board()) == ("accepted", None, [])
+    assert "The targets are" not in ada.read("/challenges/c/")
     assert (boss.pool(), boss.start("apply").status_code) == (["t1a", "t1b", "t2d", "t2e"], 409)
     judge_all(boss.judges[0], "t1b", "t2d")
     boss.start("apply")

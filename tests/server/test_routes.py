@@ -110,7 +110,7 @@ SECOND_SECRETS = {
     "HIDDEN-LOG|t1 0 a 1": ORGANISER,
     "PRIVATE-METHOD|TRIAL-LOG": OWNERS,
     "EXAMPLE-DATA": ADMITTED,
-    r"hidden/|uploads/|outputs/|logs/": NOBODY,
+    r"hidden/|uploads/|outputs/|logs/|not-judged": NOBODY,
 }
 PARTS = {"name": "c", "challenge": "c", "phase": "test", "action": "publish", "decision": "approve", "uidb64": "MQ"}
 PARTS |= {"step": "assign", "plane": "axial"}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from fairmark.challenge.spec import Scoring
 from fairmark.core.errors import Problem, raise_first_error
 from fairmark.core.status import skipped_targets
 from fairmark.formats.sources import File, list_files
+from fairmark.sandbox.terms import OUTPUT
 
 _MOST_TOLD = 100
 
@@ -23,17 +24,22 @@ def grade_output(scoring: Scoring, name: str, output: Path, cases: Sequence[str]
 
     The answer has no feedback. `unusable` names the cases whose files were left out, or could not be read.
     """
-    sieve = sifted(scoring, name, output, cases, out.with_name("output"))
-    withheld, unusable = list(dict.fromkeys(map(str, sieve.faults)))[:_MOST_TOLD], sieve.dropped
+    sieve = sifted(scoring, name, output, cases, folder := out.with_name("output"))
+    withheld, unusable = _told(sieve.faults, folder), sieve.dropped
     if sieve.kept:
         job = sieve.scorer.job(name, sieve.laid_out(sieve.kept))
         scores = sieve.scorer.score(job)
-        withheld += [str(problem) for problem in scores.problems if problem.algorithm][:_MOST_TOLD]
+        withheld += _told((problem for problem in scores.problems if problem.algorithm), folder)
         unusable += [problem.case for problem in scores.problems if problem.level == "invalid" and problem.case]
         if not skipped_targets(scores.statuses)[0].all():
             answer = scored(sieve.scorer, job, scores, out)
             return answer | {"feedback": [], "withheld": withheld, "unusable": unusable}
     return {"accepted": False, "feedback": [], "withheld": withheld, "unusable": [*unusable, *cases]}
+
+
+def _told(problems: Iterable[Problem], folder: Path) -> list[str]:
+    """With each file named as the program knows it."""
+    return list(dict.fromkeys(str(problem).replace(str(folder), OUTPUT) for problem in problems))[:_MOST_TOLD]
 
 
 def sifted(scoring: Scoring, name: str, output: Path, cases: Sequence[str], folder: Path) -> Sieve:

@@ -13,6 +13,7 @@ from fairmark.core.parallel import Workers
 from fairmark.formats.retrieval.judgements import read_judgements
 
 Grades: TypeAlias = Mapping[tuple[str, str], int]  # by topic and case
+NOT_JUDGED = "not-judged-yet"  # the one case of the stand-in
 
 
 def read_grades(path: Path) -> dict[tuple[str, str], int]:
@@ -41,4 +42,4 @@ def write_grades(path: Path, grades: Grades) -> Path:
 
 def stand_in(topics: Iterable[str], grade: int) -> Grades:
     """Until anything is judged, runs are checked against this. Their scores on it are thrown away."""
-    return {(topic, "not-judged-yet"): grade for topic in topics}
+    return {(topic, NOT_JUDGED): grade for topic in topics}

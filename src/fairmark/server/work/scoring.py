@@ -10,6 +10,7 @@ from typing import Any
 from django.db import transaction
 
 from fairmark.challenge.code.running import tally
+from fairmark.challenge.judging.qrels import NOT_JUDGED
 from fairmark.core.combine import ALL
 from fairmark.sandbox.terms import Limits
 from fairmark.server import store
@@ -40,7 +41,7 @@ def score(job: Job, folder: Path, errand: Errands) -> None:
     elif submission.result:
         return queue.fail(job, " ".join(["Nothing could be scored.", *answer.get("withheld", ())]))
     elif answer["accepted"] or run:
-        with queue.ending(job, log="\n".join(answer["withheld"])):
+        with queue.ending(job, log="\n".join(own for own in answer["withheld"] if NOT_JUDGED not in own)):
             _keep_unscored(job, submission, answer)
     else:
         with queue.ending(job):
