@@ -212,3 +212,13 @@ def test_a_programs_run_is_pooled_and_on_an_image_only_track_it_meets_no_term(im
     judge_all(boss.judges[0], f"t1{case}", f"t2{case}")
     boss.start("apply")
     assert value(ada.look(done), "map") == 1
+
+
+def test_a_topic_that_is_not_judged_yet_is_left_out_of_the_scores_and_still_pooled():
+    boss, ada = Organiser("jo", "kim"), entrant()
+    first = ada.score(run_of("one", "ab", "c"))
+    boss.pool()
+    judge_all(boss.judges[0], "t1b")
+    boss.start("apply")
+    later = ada.score(run_of("two", "b", "d"))
+    assert (value(ada.look(first), "map"), value(later, "map"), "t2d" in boss.pool()) == (0.5, 1, True)
