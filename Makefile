@@ -39,6 +39,7 @@ benchmark: .venv/dev.done .venv-peers/done
 	$(BIN)/python -m benchmarks.baselines
 	$(BIN)/python -m benchmarks.case_index
 	$(BIN)/python -m benchmarks.site
+	$(BIN)/python -m benchmarks.sandbox
 
 lock: .venv/base.done
 	$(BIN)/pip install -q uv

@@ -20,8 +20,10 @@ def test_each_template_passes_once_its_files_are_there(template):
     assert command("challenge", "create", "My Test/challenge.toml", "--template", template).exit_code == 0
     assert "does not exist" in command("challenge", "check", "My Test/challenge.toml").stderr
     volumes = ("10000001_1_CT_wb", "10000002_4_MRT1cefs_ab")
-    for name in ("training/a.txt", "test/inputs/b.txt"):
+    for name in ("training/example/a.txt", *(f"test/inputs/{volume}.txt" for volume in volumes)):
         write(f"My Test/{name}", name)
+    for name in ("training/a.csv", "test/topics/1.csv"):
+        write(f"My Test/{name}", "anatomy,pathology\nliver,cyst\n")
     write("My Test/test/qrels.txt", TRUTHS["retrieval"])
     write("My Test/test/truth.csv", TRUTHS["annotation" if template == "annotation" else "detection"])
     write("My Test/test/cases.csv", "\n".join(["case", *(volumes if "visceral" in template else "abc")]))

@@ -43,8 +43,9 @@ def run_all(
                 ending = replace(ending, status="total_time")
             if written.exists() and (ending.status == "ok" or not case):
                 made = list_files(written)
+                added = sum(max(file.size, _BLOCK) for file in made)  # before they are moved
                 if _take(made, case, known, out):
-                    size = min(limits.output, size + sum(max(file.size, _BLOCK) for file in made))
+                    size = min(limits.output, size + added)
                 else:
                     ending = replace(ending, status="unusable")
             seconds += ending.seconds
