@@ -23,7 +23,7 @@ def test_each_template_passes_once_its_files_are_there(template):
     for name in ("training/example/a.txt", *(f"test/inputs/{volume}.txt" for volume in volumes)):
         write(f"My Test/{name}", name)
     for name in ("training/a.csv", "test/topics/1.csv"):
-        write(f"My Test/{name}", "anatomy,pathology\nliver,cyst\n")
+        write(f"My Test/{name}", "anatomy,pathology,negated\nliver,cyst,0\n")
     write("My Test/test/qrels.txt", TRUTHS["retrieval"])
     write("My Test/test/truth.csv", TRUTHS["annotation" if template == "annotation" else "detection"])
     write("My Test/test/cases.csv", "\n".join(["case", *(volumes if "visceral" in template else "abc")]))

@@ -112,7 +112,7 @@ def test_a_program_from_its_upload_to_the_board():
         boss.go("/submissions/2/runs/", "/input/ct_2.nii.gz")
         boss.go("/organise/", "bubblewrap")
         until(lambda: "Engine" in server.client().get(f"{PHASE}/").text)
-        boss.go(f"{PHASE}/", "Peak memory")
+        boss.go(f"{PHASE}/", "Run time, memory")
 
 
 def test_two_judges_and_an_organiser_change_the_board():
