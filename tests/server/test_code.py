@@ -211,3 +211,14 @@ def test_the_program_of_a_killed_worker_is_run_again_and_scored_once():
         next(own for own in server.process.children() if "worker" in own.cmdline()).kill()
         until(lambda: ada.look(sent)["state"] == "scored")
     assert (value(ada.look(sent), target="liver"), Submission.objects.get().runs.count()) == (0.8125, 1)
+
+
+def test_submit_sends_a_folder_as_a_program_and_prints_its_log_or_its_scores(monkeypatch):
+    code_challenge()
+    monkeypatch.setenv("FAIRMARK_TOKEN", entrant().token)
+    write("entry/.weights", "packed")
+    with Server() as server:
+        for text, status, told in (("cat .weights; exit 1", 2, "| packed"), (COPY, 0, "0.8125")):
+            write("entry/run", f"#!/bin/sh\n{text}\n")
+            done = command("submit", f"{server.address}/challenges/c", "entry")
+            assert (done.exit_code, told in done.output) == (status, True), done.output
