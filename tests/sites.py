@@ -45,14 +45,14 @@ def load_file(path):
     return loading.load(challenge, try_challenge(challenge))
 
 
-def code_challenge(code="per_case = true", *, shift=1):
+def code_challenge(code="per_case = true", *, shift=1, scoring=None):
     """Its scans are label maps, so that copying them scores as `zipped(shift)` does."""
     sandbox()
     segmentations(shift, folder="c/inputs")
     segmentations(5, ["train_1"], folder="c/example")
     segmentations(2, ["train_1"], folder="c/example-truth")
     more = f'[code]\nexample = "example"\nexample_truth = "example-truth"\n{code}'
-    load(phase='kind = "code"\nquota = { total = 9 }', more=more)
+    load(phase='kind = "code"\nquota = { total = 9 }', more=more, scoring=scoring)
     sandboxes.test()
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from fairmark.challenge.code.image_only import without_terms
-from fairmark.challenge.code.inputs import by_case, evident_cases, input_files
+from fairmark.challenge.code.inputs import by_case, evident_cases, input_files, owner
 from fairmark.core.errors import InputError
 from tests.entries import busybox, image, sandbox, script
 from tests.judged import judged_challenge
@@ -40,6 +40,7 @@ def test_a_case_gets_its_own_files_and_the_common_ones():
         "1_2": {"1_2.nii", *common},
         "10": {"10.mhd", "10.raw", "scans/10/t2.nii", *common},
     }
+    assert owner(["1", "10.dcm"], {"1", "10"}) == "1"
     with pytest.raises(InputError, match="input has no file for 1 case: 2"):
         by_case(files(), ["1", "2"], "input")
 

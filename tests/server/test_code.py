@@ -4,12 +4,13 @@ import secrets
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import fairmark
 from tests.challenges import CASES, segmentations, zip_of, zipped
 from tests.entries import busybox, image, running, sandbox, script
-from tests.sites import COPY, PHASE, Server, User, body, code_challenge, entrant, standing, value, work_off
+from tests.sites import COPY, PHASE, Server, User, body, code_challenge, entrant, load, standing, value, work_off
 from tests.support import command, pack, until, write
 
 # isort: split
@@ -222,3 +223,75 @@ def test_submit_sends_a_folder_as_a_program_and_prints_its_log_or_its_scores(mon
             write("entry/run", f"#!/bin/sh\n{text}\n")
             done = command("submit", f"{server.address}/challenges/c", "entry")
             assert (done.exit_code, told in done.output) == (status, True), done.output
+
+
+@pytest.mark.parametrize(("ending", "liver"), [("exit 1", 13 / 32), ("exit 0", 13 / 16)])
+def test_a_partial_entry_leaves_out_what_it_chooses_to_and_not_what_it_fails_on(ending, liver):
+    code_challenge(scoring='...\npartial = true\n[ranking]\nby = ["modality"]')
+    done = entrant().score(script(f'ls "$INPUT"/mr_* && {ending}; {COPY}'))
+    assert value(done, target="liver") == liver
+
+
+@pytest.mark.parametrize(
+    ("task", "scans", "answer", "metric"),
+    [
+        ("detection", ["a", "b", "c"], "r,a,s,score\\n10,20,30,1", "f1"),
+        ("retrieval", ["1", "2", "3"], "$case Q0 secret-a 1 1 run", "map"),
+    ],
+)
+@pytest.mark.parametrize(("ending", "status"), [("exit 1", "missing"), ("exit 0", "skipped")])
+def test_so_it_is_in_the_other_tasks(task, scans, answer, metric, ending, status):
+    sandbox()
+    for name in (*(f"inputs/{scan}" for scan in scans), "example/z"):
+        write(f"c/{name}.nii", name)
+    load(
+        task, scoring="...\npartial = true", phase='kind = "code"', more='[code]\nexample = "example"\nper_case = true'
+    )
+    sandboxes.test()
+    text = f'case=$(basename "$INPUT"/*.nii .nii); [ $case = {scans[-1]} ] && {ending}'
+    entrant().score(script(f'{text}; printf "{answer}\\n" > /output/x.{"txt" if task == "retrieval" else "csv"}'))
+    rows = pl.read_csv(User("boss", organiser=True).read("/submissions/1/cases.csv").encode(), infer_schema=False)
+    assert rows.filter(metric=metric, target="all")["status"].to_list() == ["ok", "ok", status]
+
+
+def test_the_trial_takes_the_output_as_the_hidden_runs_do():
+    code_challenge()
+    ada = entrant()
+    assert value(ada.score(script('cp "$INPUT"/*.gz "$OUTPUT/seg.nii.gz"')), target="liver") == 0.8125
+    done = ada.score(script(f'{COPY}; cp "$INPUT"/*.gz "$OUTPUT/probabilities.nii.gz"'))
+    assert (done["state"], "probabilities" in causes(done), ada.left()) == ("rejected", True, 8)
+
+
+def test_a_new_limit_holds_for_earlier_programs_too():
+    code_challenge('per_case = true\ntime = "1s"')
+    ada = entrant()
+    done = ada.score(on("ct_2", f"sleep 1.2; {COPY}"))
+    code_challenge()
+    work_off()
+    assert [value(own, target="liver") for own in (done, ada.look(done))] == [20 / 32, 26 / 32]
+
+
+def test_a_program_that_fails_on_new_inputs_loses_its_score_and_says_why():
+    code_challenge()
+    ada = entrant()
+    done = ada.score(script(f'[ ! -e "$INPUT/new.txt" ] && {COPY}'), publish=True)
+    write("c/inputs/new.txt", "")
+    code_challenge()
+    work_off()
+    done = ada.look(done)
+    assert (done["state"], done["scores"], causes(done), ada.board()) == (
+        "empty",
+        None,
+        "4 runs of 4 ended with an error.",
+        [],
+    )
+
+
+def test_a_program_that_waits_for_gpus_runs_once_the_phase_needs_none(monkeypatch):
+    code_challenge("gpus = true")
+    ada = entrant()
+    monkeypatch.setattr(sandboxes, "obstacle", lambda _: "")
+    sent = ada.score(script(COPY))
+    code_challenge("")
+    work_off()
+    assert (sent["state"], ada.look(sent)["state"]) == ("queued", "scored")

@@ -1,6 +1,7 @@
 """Pooling, judging and settling, without a browser."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +14,7 @@ from tests.support import CUBE, command, save, write
 # isort: split
 from fairmark.server.models import Event, Item, Judge, Judgement, Topic
 from fairmark.server.work import sandboxes
+from fairmark.server.work.worker import take_one
 
 DESK, NEXT = "/challenges/c/judging/", "/challenges/c/judge/"
 
@@ -214,11 +216,64 @@ def test_a_programs_run_is_pooled_and_on_an_image_only_track_it_meets_no_term(im
     assert value(ada.look(done), "map") == 1
 
 
-def test_a_topic_that_is_not_judged_yet_is_left_out_of_the_scores_and_still_pooled():
-    boss, ada = Organiser("jo", "kim"), entrant()
-    first = ada.score(run_of("one", "ab", "c"))
+def test_no_board_is_made_of_only_the_topics_that_are_begun():
+    boss = Organiser("jo", "kim")
+    entrant().score(run_of("one", "b", "c"))
     boss.pool()
     judge_all(boss.judges[0], "t1b")
-    boss.start("apply")
-    later = ada.score(run_of("two", "b", "d"))
-    assert (value(ada.look(first), "map"), value(later, "map"), "t2d" in boss.pool()) == (0.5, 1, True)
+    refused = boss.start("apply")
+    assert (refused.status_code, "No case is judged yet for t2" in body(refused)) == (409, True)
+    assert boss.qrels() == "t1 0 b 1\n"
+
+
+def test_a_topic_can_be_added_to_a_phase_that_is_scored():
+    write("c/cases.csv", "topic\nt1\n")
+    boss, ada = Organiser("jo", phase='cases = "cases.csv"'), entrant()
+    done, values = ada.score(run_of("one", "a", "b")), []
+    for listed in ("t1", "t1\nt2"):
+        write("c/cases.csv", f"topic\n{listed}\n")
+        load_file(Path("c/challenge.toml"))
+        work_off()
+        values += [value(ada.look(done), "map")] if values else []
+        boss.pool()
+        judge_all(boss.judges[0], "t1a", "t2b")
+        boss.start("apply")
+        values.append(value(ada.look(done), "map"))
+    assert values == [1, 0.5, 1]
+
+
+def test_the_run_that_counts_in_a_final_phase_is_always_pooled():
+    boss, ada = Organiser(judging="runs = 1", phase="final = true\ncloses = 2999-01-01"), entrant()
+    first, _ = (ada.score(run_of(case, case, case)) for case in "ab")
+    assert boss.pool() == ["t1b", "t2b"]
+    ada.act(first, "choose")
+    assert len(boss.pool()) == 4
+
+
+def test_withdrawing_the_last_run_that_waits_to_be_scored_lets_the_board_be_made():
+    boss, ada = Organiser("jo"), entrant()
+    ada.score(run_of("one", "a", "a"), publish=True)
+    other = entrant("bob").score(run_of("two", "b", "b"))
+    boss.pool()
+    judge_all(boss.judges[0], "t1a", "t2a")
+    boss.pages.post(f"{PHASE}/apply")
+    for lane in ("rank", "score", "rank"):
+        assert take_one("worker", lane)
+    boss.do(other, "withdraw")
+    work_off()
+    assert standing(ada.board(), "value", metric="map") == {"m": 1}
+
+
+def test_a_program_that_runs_on_new_inputs_is_to_be_pooled_anew_also_if_it_was_withdrawn_meanwhile():
+    sandbox()
+    save("c/example/t0.nii.gz", CUBE)
+    boss = Organiser(phase='kind = "code"', more='[code]\nexample = "example"')
+    sandboxes.test()
+    done = entrant().score(script('case=a; [ -e /input/new ] && case=b; echo "t1 Q0 $case 1 1 x" > /output/run.txt'))
+    assert (boss.pool(), "takes in 1 of 1 run" in boss.read(DESK)) == (["t1a"], True)
+    boss.do(done, "withdraw")
+    write("c/topics/new", "")
+    load_file(Path("c/challenge.toml"))
+    boss.do(done, "reinstate")
+    work_off()
+    assert ("takes in 0 of 1 run" in boss.read(DESK), boss.pool()) == (True, ["t1a", "t1b"])

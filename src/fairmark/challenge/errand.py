@@ -43,7 +43,9 @@ def _unpack(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:
 def _grade_output(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:
     from fairmark.challenge.code.output import grade_output
 
-    return grade_output(scoring, order["name"], Path(order["output"]), order["cases"], Path(order["out"]))
+    return grade_output(
+        scoring, order["name"], Path(order["output"]), order["cases"], order["failed"], Path(order["out"])
+    )
 
 
 def _pool(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:

@@ -87,6 +87,7 @@ class Code:
     per_case: bool = False
     gpus: bool = False
     limits: terms.Limits = field(default_factory=terms.Limits)
+    example_cases: Sequence[str] = ()  # where the trial is to run once for each, as the hidden runs will
 
     @classmethod
     def stored(cls, fields: Mapping[str, Any]) -> Code:

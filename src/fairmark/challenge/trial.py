@@ -37,6 +37,7 @@ class Trial:
     facts: dict[str, Any]  # what a site says of the phase, and needs for its tables
     problems: list[Problem]
     cases: Sequence[str]
+    example_cases: Sequence[str] = ()
 
 
 def try_challenge(challenge: Challenge) -> list[Trial]:
@@ -62,7 +63,8 @@ def try_challenge(challenge: Challenge) -> list[Trial]:
         trials.append(replace(trial, problems=doubts if trials else [*judging_doubts, *doubts]))
     with _at(challenge, "code"):
         if challenge.code:
-            _try_code(challenge.code, challenge.phases[0].scoring)
+            cases = _try_code(challenge.code, challenge.phases[0].scoring)
+            trials = [replace(trial, example_cases=cases) for trial in trials]
     return trials
 
 
@@ -96,14 +98,17 @@ def _try_inputs(challenge: Challenge, trial: Trial, scratch: Path) -> Iterator[P
         by_case(files, trial.cases, inputs)
 
 
-def _try_code(code: Code, scoring: Scoring) -> None:
-    input_files(Path(code.example))
+def _try_code(code: Code, scoring: Scoring) -> Sequence[str]:
+    """The example's cases, if it has a truth and is run case by case."""
+    files, cases = input_files(Path(code.example)), list[str]()
     if code.example_truth:
         scorer = Scorer(replace(example := scoring.of_example(code.example_truth), options=_for_the_truth(example)))
-        scorer.score(scorer.job("the truth", scorer.task.ideal(scorer.job("the truth", None))))
+        scores = scorer.score(scorer.job("the truth", scorer.task.ideal(scorer.job("the truth", None))))
+        cases += by_case(files, scores.cases, code.example) if code.per_case else ()
     if code.base not in BASES:
         with TemporaryDirectory() as folder:
             unpack_base(Path(code.base), Path(folder))
+    return cases
 
 
 def with_code_in(folder: Path, own: OwnMetric) -> OwnMetric:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+import numpy as np
+
 from fairmark.core.catalogue import Catalogue
 from fairmark.core.columns import Cell
+from fairmark.core.combine import Flags
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.metric import Metric
 from fairmark.core.parallel import Workers
@@ -61,6 +64,10 @@ class Job:
     partial: bool = False
     workers: Workers = field(default_factory=Workers)
     own_metrics: Sequence[Metric] = ()  # beyond the catalogue, for a task that keeps no evidence to compute them from
+    failed: frozenset[str] = frozenset()  # cases that were attempted in vain, and so are not skipped under `partial`
+
+    def failed_among(self, cases: Iterable[str]) -> Flags:
+        return np.array([case in self.failed for case in cases], bool)
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,8 @@ def _withdraw(_: Person, submission: Submission) -> None:
 
 def _reinstate(person: Person, submission: Submission) -> None:
     submission.state, submission.reason = State.SCORED if submission.result else State.ACCEPTED, ""
-    if submission.result.edition != submission.phase.edition if submission.result else submission.phase.has_truth:
+    phase, result = submission.phase, submission.result
+    if (result.edition != phase.edition if result else phase.has_truth) or (phase.code and not submission.current_run):
         _score_again(person, submission)
 
 
@@ -151,7 +152,7 @@ def act(person: Person, submission: Submission, name: str, reason: str = "") -> 
     action.apply(person, submission)
     submission.save()
     Event.record(person, f"{action.done} {submission}" + (f": {reason}" if reason and person.is_staff else ""))
-    if submission.result or submission.phase.is_final:
+    if submission.result or submission.phase.is_final or name == "withdraw":  # the boards may be waiting for its job
         queue.note_change(submission.phase)
     return submission
 

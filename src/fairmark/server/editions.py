@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from fairmark.challenge.judging.qrels import merged, read_grades, write_grades
@@ -23,8 +24,8 @@ def edition_of(scoring: Scoring, setting: str) -> str:
     return key_of(asdict(deciding), setting)
 
 
-def judged_truth(judged: str, given: str) -> str:
+def judged_truth(judged: str, given: str, listed: Sequence[str]) -> str:
     """The key of the qrels that those two files make. The second may be empty."""
     with store.scratch() as folder:
-        grades = merged(read_grades(store.path(judged)), store.path(given) if given else None)
+        grades = merged(read_grades(store.path(judged)), store.path(given) if given else None, listed)
         return material.copy(write_grades(folder / "qrels.txt", grades))

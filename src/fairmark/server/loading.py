@@ -86,15 +86,17 @@ def _phase_fields(challenge: spec.Challenge, trial: Trial, judged: str) -> dict[
     files = {role: material.copy(Path(path)) for role, path in given.files.items()}
     scoring = replace(given, files=files, own=list(map(_code, given.own)))
     if judged:
-        scoring = scoring.with_truth(editions.judged_truth(judged, files.get("truth", "")))
+        scoring = scoring.with_truth(
+            editions.judged_truth(judged, files.get("truth", ""), trial.cases if "cases" in files else ())
+        )
         facts = try_phase(with_truth(phase, store.path(scoring.files["truth"]))).facts
     elif challenge.judging and "truth" not in files:
         with store.scratch() as folder:
             grades = stand_in(trial.cases, len(challenge.judging.grades) - 1)
             scoring = scoring.with_truth(material.copy(write_grades(folder / "topics.txt", grades)))
-    code = _stored_code(challenge.code, phase) if challenge.code and phase.kind == "code" else None
+    code = _stored_code(challenge.code, trial) if challenge.code and phase.kind == "code" else None
     inputs, case_list = _inputs(phase, phase.inputs), material.keep_json(list(trial.cases))
-    setting = key_of(inputs, code.base, code.per_case and case_list) if code else ""
+    setting = key_of(inputs, code.base, code.per_case and case_list, code.gpus, asdict(code.limits)) if code else ""
     return {
         **{name: getattr(phase, name) for name in ("title", "kind", "opens", "closes", "reveal", "image_only")},
         "inputs": inputs,
@@ -121,23 +123,27 @@ def _inputs(phase: spec.Phase, path: Path | None) -> str:
         return material.copy(path) if path and phase.kind == "code" else material.download(path, f"{phase.name}-inputs")
 
 
-def _stored_code(code: spec.Code, phase: spec.Phase) -> spec.Code:
+def _stored_code(code: spec.Code, trial: Trial) -> spec.Code:
     return replace(
         code,
         base=code.base if code.base in BASES else material.copy(Path(code.base)),
-        example=_inputs(phase, Path(code.example)),
+        example=_inputs(trial.phase, Path(code.example)),
+        example_cases=trial.example_cases,
         example_truth=code.example_truth and material.copy(Path(code.example_truth)),
     )
 
 
 def _store(challenge: Challenge, name: str, fields: dict[str, object]) -> str:
-    earlier = challenge.phases.filter(name=name).values_list("edition", flat=True).first()
+    earlier = challenge.phases.filter(name=name).first()
     phase, _ = challenge.phases.update_or_create(name=name, defaults=fields)
     queue.note_change(phase)
-    if earlier in (None, phase.edition):
+    queue.change_lanes(phase)
+    if not earlier or earlier.edition == phase.edition:
         return f"{name}: {'its scores stand' if earlier else 'new'}."
     Event.record(COMMAND_LINE, f"changed the truth or the scoring of {phase}")
     again = count(actions.rescore(COMMAND_LINE, phase), "submission")
+    if earlier.setting != phase.setting:
+        return f"{name}: its inputs or [code] have changed, so {again} will be run again."
     return f"{name}: its truth or scoring has changed, so {again} will be scored again."
 
 

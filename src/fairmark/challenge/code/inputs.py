@@ -42,10 +42,11 @@ def is_picture(file: File) -> bool:
 
 
 def owner(parts: Sequence[str], cases: Container[str]) -> str | None:
-    """The case whose name starts a file's, or one of its folders'. Of several, the longest."""
-    texts = ("/".join(parts[start:]) for start in range(len(parts)))
-    names = (text[: end.start()] for text in texts for end in _END.finditer(text))
-    return max((name for name in names if name in cases), key=len, default=None)
+    """The case whose name starts a file's, or one of its folders'. The outermost decides, and there the longest."""
+    for text in ("/".join(parts[start:]) for start in range(len(parts))):
+        if names := [name for end in _END.finditer(text) if (name := text[: end.start()]) in cases]:
+            return names[-1]
+    return None
 
 
 def by_case(files: Sequence[File], cases: Sequence[str], source: object) -> dict[str, list[File]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +20,18 @@ from fairmark.sandbox.terms import OUTPUT
 _MOST_TOLD = 100
 
 
-def grade_output(scoring: Scoring, name: str, output: Path, cases: Sequence[str], out: Path) -> dict[str, Any]:
+def grade_output(
+    scoring: Scoring, name: str, output: Path, cases: Sequence[str], failed: Sequence[str], out: Path
+) -> dict[str, Any]:
     """Files that would have an upload rejected are left out, so their cases are missing and the others count.
 
-    The answer has no feedback. `unusable` names the cases whose files were left out, or could not be read.
+    So are the `failed` cases, even where a partial entry may leave cases out. The answer has no feedback.
+    `unusable` names the cases whose files were left out, or could not be read.
     """
     sieve = sifted(scoring, name, output, cases, folder := out.with_name("output"))
     withheld, unusable = _told(sieve.faults, folder), sieve.dropped
     if sieve.kept:
-        job = sieve.scorer.job(name, sieve.laid_out(sieve.kept))
+        job = replace(sieve.scorer.job(name, sieve.laid_out(sieve.kept)), failed=frozenset([*failed, *unusable]))
         scores = sieve.scorer.score(job)
         withheld += _told((problem for problem in scores.problems if problem.algorithm), folder)
         unusable += [problem.case for problem in scores.problems if problem.level == "invalid" and problem.case]

@@ -23,10 +23,11 @@ def read_grades(path: Path) -> dict[tuple[str, str], int]:
     return {(topic, case): int(grade) for topic, case, grade in rows}
 
 
-def merged(judged: Grades, given: Path | None) -> Grades:
-    """The organiser's file wins, as it is how they correct a grade."""
+def merged(judged: Grades, given: Path | None, listed: Iterable[str] = ()) -> Grades:
+    """The organiser's file wins, as it is how they correct a grade. A listed topic counts even without any."""
     own = read_grades(given) if given else {}
-    return {**own, **judged, **{key: grade for key, grade in own.items() if grade >= 0}}
+    grades = {**own, **judged, **{key: grade for key, grade in own.items() if grade >= 0}}
+    return {**grades, **stand_in(set(listed) - {topic for topic, _ in grades}, 0)}
 
 
 def as_text(grades: Grades) -> str:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from fairmark.core.errors import count
+from fairmark.core.errors import count, some
+from fairmark.core.names import in_order
 from fairmark.pooling.agreement import cohens_kappa, fleiss_kappa
 from fairmark.server import store
 from fairmark.server.models import Challenge, Item, Phase
@@ -68,6 +69,16 @@ def of_phase(phase: Phase, found: Iterable[Verdict] | None = None) -> list[Verdi
 
 def grades_of(found: Iterable[Verdict]) -> dict[tuple[str, str], int]:
     return {(own.topic, own.case): own.grade for own in found if own.grade is not None}
+
+
+def listed_topics(phase: Phase) -> list[str]:
+    return store.read_json(phase.case_list) if "cases" in phase.scoring.files else []
+
+
+def against_scoring(found: Sequence[Verdict]) -> str:
+    """A mean over the topics that happen to be begun would pass for one over all."""
+    waiting = in_order({own.topic for own in found} - {topic for topic, _ in grades_of(found)})
+    return against_using(found) or f"No case is judged yet for {some(waiting)}." * bool(waiting)
 
 
 def against_using(found: Sequence[Verdict]) -> str:

@@ -56,7 +56,8 @@ def _card(phase: Phase, found: Sequence[tallies.Verdict]) -> dict[str, Any]:
         "pooled_runs": runs.filter(is_pooled=True).count(),
         "cases": len(found),
         "unjudged": sum(own.grade is None and not own.is_open for own in found),
-        "obstacle": tallies.against_using(found),
+        "obstacle": tallies.against_scoring(found),
+        "has_qrels": not tallies.against_using(found),
         "is_current": bool(phase.judged) and store.path(phase.judged).read_bytes() == as_text(grades).encode(),
         "failed": last if last and last.state == Job.State.FAILED else None,
     }
@@ -90,7 +91,7 @@ def arrange(request: Known, name: str, step: str) -> HttpResponse:
 def start(request: Known, name: str, phase: str, kind: Job.Kind) -> HttpResponse:
     own = access.phase_named(name, phase)
     access.judged(own.challenge)
-    if kind == Job.Kind.APPLY and (obstacle := tallies.against_using(tallies.of_phase(own))):
+    if kind == Job.Kind.APPLY and (obstacle := tallies.against_scoring(tallies.of_phase(own))):
         raise RefusedError(409, obstacle)
     with transaction.atomic():
         queue.add_once(own, kind)
@@ -107,7 +108,8 @@ def qrels(request: Known, name: str, phase: str) -> HttpResponse:
     access.judged(own.challenge)
     if obstacle := tallies.against_using(found := tallies.of_phase(own)):
         raise RefusedError(409, obstacle)
-    text = as_text(merged(tallies.grades_of(found), store.path(own.given_truth) if own.given_truth else None))
+    unpooled = set(tallies.listed_topics(own)) - {verdict.topic for verdict in found}
+    text = as_text(merged(tallies.grades_of(found), store.path(own.given_truth) if own.given_truth else None, unpooled))
     return HttpResponse(text, "text/plain; charset=utf-8", headers=files.attachment(f"{name}-{phase}-qrels.txt"))
 
 

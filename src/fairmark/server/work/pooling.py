@@ -9,6 +9,7 @@ from pathlib import Path
 from fairmark.challenge.judging.qrels import merged, write_grades
 from fairmark.core.errors import count, some
 from fairmark.server import actions, editions, material, store
+from fairmark.server.boards.public import counted_submissions
 from fairmark.server.judging import assigning, exhibits, tallies
 from fairmark.server.models import Event, Item, Job, Phase, Submission
 from fairmark.server.work import queue
@@ -36,19 +37,21 @@ def pool(job: Job, folder: Path, errand: Errands) -> None:
         new = [(topic, case) for topic, case in pairs if case in known["collection"] and (topic, case) not in held]
         Item.objects.bulk_create((Item(topic_id=topics[topic], case=case) for topic, case in new), batch_size=500)
         assigning.draw_twice(challenge)
-        Submission.objects.filter(pk__in=runs).update(is_pooled=True)
+        unchanged = [own.pk for own in phase.submissions.filter(pk__in=runs) if _run_of(own) == runs[own.pk]]
+        phase.submissions.filter(pk__in=unchanged).update(is_pooled=True)
         text = f"pooled {count(len(runs), 'run')} of {phase}, which added {count(len(new), 'case')} to judge"
         Event.record(queue.SITE, text + f"; the collection lacks {some(strays)}" * bool(strays))
         return queue.note_change(phase)
 
 
 def _within_limit(phase: Phase, most: int) -> list[Submission]:
-    """Of each team: those that were pooled before, then its chosen one, then the earliest. Baselines have no limit."""
+    """Of each team: those pooled before, then the earliest. One that counts, or a baseline, is always taken."""
     seen, taken = Counter[int](), []
+    counted = set(counted_submissions(phase).values() if phase.is_final else ())
     standing = phase.submissions.filter(state__in=Submission.STANDING).select_related("team")
-    for own in standing.order_by("-is_pooled", "-chosen", "pk"):
+    for own in sorted(standing, key=lambda own: (not own.is_pooled, own.pk not in counted, own.pk)):
         seen[own.team_id] += 1
-        taken += [own] * (own.team.is_baseline or seen[own.team_id] <= most)
+        taken += [own] * (own.team.is_baseline or own.pk in counted or seen[own.team_id] <= most)
     return taken
 
 
@@ -60,10 +63,10 @@ def _run_of(submission: Submission) -> str:
 
 def apply(job: Job, folder: Path, errand: Errands) -> None:
     phase = job.phase
-    if obstacle := tallies.against_using(found := tallies.of_phase(phase)):
+    if obstacle := tallies.against_scoring(found := tallies.of_phase(phase)):
         return queue.fail(job, obstacle)
     judged = material.copy(write_grades(folder / "judgements.txt", tallies.grades_of(found)))
-    scoring = phase.scoring.with_truth(editions.judged_truth(judged, phase.given_truth))
+    scoring = phase.scoring.with_truth(editions.judged_truth(judged, phase.given_truth, tallies.listed_topics(phase)))
     trial = errand("try_truth", scoring)
     with queue.ending(job):
         check_unchanged(job, "loaded")

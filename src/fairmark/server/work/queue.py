@@ -57,6 +57,13 @@ def note_change(phase: Phase) -> None:
     add_once(phase, Job.Kind.RANK)
 
 
+def change_lanes(phase: Phase) -> None:
+    """Its waiting programs may now need GPUs, or no longer."""
+    for job in phase.jobs.filter(kind=Job.Kind.RUN, state=Job.State.QUEUED).order_by("queued", "pk"):
+        if not DBTaskResult.objects.filter(pk__in=[job.ticket], queue_name=_lane(job)).exists():
+            _issue_ticket(job)
+
+
 def cancel(submission: Submission) -> None:
     submission.jobs.filter(state__in=Job.OPEN).update(state=Job.State.CANCELLED)
 

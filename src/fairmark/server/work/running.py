@@ -53,12 +53,14 @@ def run(job: Job, folder: Path, errand: Errands) -> None:
 def _try(job: Job, code: Code, start: Runner, folder: Path, errand: Errands) -> list[Mapping[str, Any]]:
     """What is wrong, if anything. The training case is no secret, so its team sees all."""
     out = folder / "example"
-    ((_, ending),) = run_all(start, store.path(code.example), None, out, code.limits, errand.meanwhile)
-    (log := folder / "trial.log").write_bytes(ending.log.encode())
+    runs = run_all(start, store.path(code.example), code.example_cases, out, code.limits, errand.meanwhile)
+    endings = [ending for _, ending in runs]
+    (log := folder / "trial.log").write_bytes("\n".join(own.log for own in endings if own.log).encode())
     with store.kept(log, "logs", "trial.log") as key, queue.holding(job):
         Submission.objects.filter(pk=job.submission_id or 0).update(trial_log=key)
-    if ending.status != "ok":
-        cause = f"On the training case, the program {code.limits.told(ending.status)}."
+    may_skip = job.phase.scoring.partial and any(own.status == "ok" for own in endings)
+    if faults := [own.status for own in endings if own.status != "ok" and not (may_skip and own.status == "empty")]:
+        cause = f"On the training case, the program {code.limits.told(faults[0])}."
         return [{"level": "error", "cause": cause, "mend": "Read its log. `fairmark challenge try` runs it at home."}]
     if not code.example_truth:
         return []
@@ -96,6 +98,7 @@ def _keep(
             seconds=float(f"{sum(own.seconds for own in endings.values()):.3g}"),
             memory=round(float(f"{math.ceil(max(own.memory for own in endings.values()) / 1e6):.3g}") * 1e6),
         )
+        Submission.objects.filter(pk=submission.pk).update(is_pooled=False)
         Event.record(queue.SITE, f"ran {submission} in {sandbox}")
         queue.move_submission(job, state=Submission.State.SCORING)
         queue.add(job.phase, submission, is_rescore=job.is_rescore)

@@ -38,7 +38,7 @@ def score(job: Job, folder: Path, errand: Errands) -> None:
     if answer["accepted"] and job.phase.has_truth:
         with store.kept(out, "results", "result") as key, queue.ending(job):
             _accept(job, submission, answer, key, run)
-    elif submission.result:
+    elif submission.result and submission.result.run == run:
         return queue.fail(job, " ".join(["Nothing could be scored.", *answer.get("withheld", ())]))
     elif answer["accepted"] or run:
         with queue.ending(job, log="\n".join(own for own in answer["withheld"] if NOT_JUDGED not in own)):
@@ -53,10 +53,10 @@ def score(job: Job, folder: Path, errand: Errands) -> None:
 def _grade_output(job: Job, run: Run, out: Path, errand: Errands) -> dict[str, Any]:
     """All that its team is told is how many runs ended in which way. A limit costs quota, or it would be a free bit."""
     cases, record = store.read_json(job.phase.case_list), store.read_json(run.record)
+    failed = [own["case"] for own in record["runs"] if own["status"] not in ("ok", "empty")]
+    order = {"name": str(job.submission), "output": str(store.path(run.output)), "out": str(out), "cases": cases}
     try:
-        answer = errand(
-            "grade_output", name=str(job.submission), output=str(store.path(run.output)), cases=cases, out=str(out)
-        )
+        answer = errand("grade_output", None, **order, failed=cases if failed == [""] else failed)
     except LimitError as error:
         answer = {"accepted": False, "withheld": [str(error)], "unusable": cases}
     unusable = {*answer["unusable"], *[""] * (not answer["accepted"])}
@@ -80,7 +80,7 @@ def reject(job: Job, submission: Submission, feedback: object) -> None:
 def _keep_unscored(job: Job, submission: Submission, answer: Mapping[str, Any]) -> None:
     check_unchanged(job)
     state = Submission.State.ACCEPTED if answer["accepted"] else Submission.State.EMPTY
-    _update(submission, state=state, feedback=answer["feedback"])
+    _update(submission, state=state, feedback=answer["feedback"], result=None)
     Event.record(
         queue.SITE, f"accepted {submission} for judging" if answer["accepted"] else f"found {submission} empty"
     )

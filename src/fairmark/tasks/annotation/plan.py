@@ -57,7 +57,7 @@ def make_plan(job: Job, truth: Truth, asked: Cut) -> Plan:
     scope = [name for name in by if job.partial and (name in described or (job.cases and name in job.cases.strata))]
     statuses = []
     for a, entry in enumerate(entries):
-        skipped = unattempted([strata[name][a] for name in scope], entry.named)
+        skipped = unattempted([strata[name][a] for name in scope], entry.named | job.failed_among(images))
         statuses.append(answer_statuses(skipped, entry.invalid, entry.named))
         problems += about(entry.name, [*entry.problems, *doubts(entry, truth, asked, ~skipped)])
     usual = [*RANKED_METRICS, *["map"] * any(entry.scored for entry in entries), *OF_FOUND_WORDS, *OF_IMAGES]

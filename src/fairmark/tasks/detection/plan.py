@@ -66,9 +66,9 @@ def make_plan(job: Job, truth: Truth, rules: Rules, frame: str | None, masks: Pa
     by = choose_strata(job.by, strata) if entries else ()
     # Only what describes the scans themselves can be skipped: a missing scan has no fold, but is still missing.
     scope = [find_stratum("modality", strata), *(name for name in by if job.cases and name in job.cases.strata)]
-    by_algorithm = []
+    by_algorithm, failed = [], job.failed_among(truth.scans)
     for a, marks in enumerate(entries):
-        left_out: Flags = skipped(marks, truth.sites, [strata[name][a] for name in scope if name]) & job.partial
+        left_out: Flags = skipped(marks, failed, truth.sites, [strata[name][a] for name in scope if name]) & job.partial
         by_algorithm.append(statuses(marks, left_out))
         problems += about(names[a], list(slips.unanswered(truth, marks, left_out[:, -1])))
     ranked, others = ((), job.metrics) if job.metrics else _defaults(rules, truth, entries)

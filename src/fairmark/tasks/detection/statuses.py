@@ -12,9 +12,9 @@ from fairmark.core.status import answer_statuses, unattempted
 from fairmark.tasks.detection.marks import Marks
 
 
-def skipped(marks: Marks, sites: Sequence[str], strata: Sequence[NDArray[np.object_]]) -> Flags:
+def skipped(marks: Marks, failed: Flags, sites: Sequence[str], strata: Sequence[NDArray[np.object_]]) -> Flags:
     """[scan, target] under --partial: a stratum in which it names no scan, and a site that no mark names."""
-    flags = unattempted(strata, marks.named)[:, None].repeat(len(sites) + 1, axis=1)
+    flags = unattempted(strata, marks.named | failed)[:, None].repeat(len(sites) + 1, axis=1)
     named = set(marks.rows["site"].unique())
     if "" not in named and not named.isdisjoint(sites):
         flags[:, :-1] |= [site not in named for site in sites]

@@ -59,7 +59,8 @@ class Retrieval(Task):
             )
         answered = np.array([[fold is not None for fold in run.folds] for run in runs])[..., None, None]
         values = np.array([run.values for run in runs])[:, :, None]
-        statuses = np.where(answered, Status.OK, Status.SKIPPED if job.partial else Status.MISSING).astype(np.uint8)
+        is_skippable = (job.partial & ~job.failed_among(topics.names))[:, None, None]
+        statuses = np.select([answered, is_skippable], [Status.OK, Status.SKIPPED], Status.MISSING).astype(np.uint8)
         strata = self._strata(job, topics, [[fold or "" for fold in run.folds] for run in runs])
         return Scores(
             CATALOGUE.task,

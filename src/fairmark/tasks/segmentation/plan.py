@@ -82,5 +82,5 @@ def make_plan(job: Job, labels: Labels) -> Plan:
         modality = find_stratum("modality", strata)
         # Only what describes the cases themselves can be skipped: a missing case has no fold, but is still missing.
         others = [list(strata[name][0]) for name in by if listing and name in listing.strata]
-        scope = Scope(list(strata[modality][0]) if modality else [""] * len(truth), others)
+        scope = Scope(list(strata[modality][0]) if modality else [""] * len(truth), others, job.failed_among(truth))
     return Plan(truth, entries, structures, strata, by, scope, problems)

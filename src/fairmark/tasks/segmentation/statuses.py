@@ -18,6 +18,7 @@ class Scope:
 
     modality: Sequence[object]  # a structure may be left out within one of these
     others: Sequence[Sequence[object]]  # these may only be left out whole
+    failed: Flags  # [case]: attempted, though there is no file
 
 
 def _groups(values: Sequence[object]) -> Iterable[list[int]]:
@@ -43,12 +44,12 @@ class Presence:
         attempted = gives.any(axis=0) if gives.any() else np.ones(gives.shape[1], bool)
         skipped = np.zeros_like(gives)
         for cases in _groups(scope.modality):
-            # A modality of unreadable label maps alone was attempted, though they cannot say with what.
-            unknown = self.invalid[cases].any() and not gives[cases].any()
+            # A modality of unreadable label maps or failed runs alone was attempted, though they cannot say with what.
+            unknown = (self.invalid | scope.failed)[cases].any() and not gives[cases].any()
             skipped[cases] = ~(attempted if unknown else gives[cases].any(axis=0))
         for stratum in scope.others:
             for cases in _groups(stratum):
-                skipped[cases] |= stratum[cases[0]] != "" and not self.submitted[cases].any()
+                skipped[cases] |= stratum[cases[0]] != "" and not (self.submitted | scope.failed)[cases].any()
         return skipped
 
     def statuses(self, scope: Scope | None) -> NDArray[np.uint8]:
