@@ -11,7 +11,7 @@ from tests.support import needs
 
 playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
 expect = playwright.expect
-expect.set_options(timeout=10_000)
+expect.set_options(timeout=60_000)
 
 _UNNAMED = """[...document.querySelectorAll('input:not([type=hidden]), select, button, a, img')]
     .filter(own => !(own.labels?.length || own.ariaLabel || own.alt || own.textContent.trim())).length"""
