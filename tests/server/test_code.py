@@ -137,7 +137,7 @@ def test_nothing_that_a_program_says_of_a_hidden_case_reaches_its_team():
             "On the training case, the program ended with an error",
             "<b>Lost",
         ),
-        (lambda: script('cp "$INPUT"/*.gz "$OUTPUT/train1.nii.gz"'), "train1 (nearest: train_1)", ""),
+        (lambda: script('cp "$INPUT"/*.gz "$OUTPUT/train1.nii.gz"'), "files for train1 (nearest: liver)", ""),
         (lambda: zip_of({"main.py": ""}), "run", ""),
         (zipped, "run", ""),
         (lambda: zip_of({"run": "#!/bin/sh\n", "../out": ""}), "../out", ""),

@@ -91,7 +91,7 @@ def check_vocabulary(name: str, cases: Cases, structures: Structures) -> None:
         files = sorted({spelling for case in cases.values() for spelling in case.spellings.values()})
         shown = with_nearest(files, structures.in_order([]), 5)
         cause = f"{name} has files for {shown}, and the truth has no such structure."
-    raise InputError(cause, "Pass --labels with each structure's name and number, or name a label map after its case.")
+    raise InputError(cause, "Name a label map after its case, or pass --labels with each structure's name and number.")
 
 
 def unjoined_folds(entries: Mapping[str, Cases]) -> list[Problem]:
