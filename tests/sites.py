@@ -28,7 +28,7 @@ from fairmark.server.opening import open_site
 from fairmark.server.work import sandboxes
 from fairmark.server.work.worker import work_off
 from tests.challenges import challenge_file, segmentations
-from tests.entries import sandbox
+from tests.entries import sandbox, script
 from tests.support import until
 
 PHASE = "/challenges/c/phases/test"
@@ -45,15 +45,24 @@ def load_file(path):
     return loading.load(challenge, try_challenge(challenge))
 
 
-def code_challenge(code="per_case = true", *, shift=1, scoring=None):
+def code_challenge(code="per_case = true", *, shift=1, scoring=None, phase=""):
     """Its scans are label maps, so that copying them scores as `zipped(shift)` does."""
     sandbox()
     segmentations(shift, folder="c/inputs")
     segmentations(5, ["train_1"], folder="c/example")
     segmentations(2, ["train_1"], folder="c/example-truth")
     more = f'[code]\nexample = "example"\nexample_truth = "example-truth"\n{code}'
-    load(phase='kind = "code"\nquota = { total = 9 }', more=more, scoring=scoring)
+    load(phase=f'kind = "code"\nquota = {{ total = 9 }}\n{phase}', more=more, scoring=scoring)
     sandboxes.test()
+
+
+def on(case, text):
+    """Copies every case but that one."""
+    return script(f'if [ -e "$INPUT/{case}.nii.gz" ]; then\n{text}\nexit\nfi\n{COPY}')
+
+
+def causes(submission):
+    return " ".join(own["cause"] for own in submission["problems"])
 
 
 def configure(text):

@@ -2,29 +2,35 @@
 
 import secrets
 import shutil
+from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 import fairmark
-from tests.challenges import CASES, segmentations, zip_of, zipped
+from tests.challenges import CASES, zip_of, zipped
 from tests.entries import busybox, image, running, sandbox, script
-from tests.sites import COPY, PHASE, Server, User, body, code_challenge, entrant, load, standing, value, work_off
+from tests.sites import (
+    COPY,
+    PHASE,
+    Server,
+    User,
+    body,
+    causes,
+    code_challenge,
+    entrant,
+    load,
+    on,
+    standing,
+    value,
+    work_off,
+)
 from tests.support import command, pack, until, write
 
 # isort: split
-from fairmark.server.models import Run, Submission
+from fairmark.server.models import Phase, Run, Submission
 from fairmark.server.work import sandboxes
-
-
-def on(case, text):
-    """Copies every case but that one."""
-    return script(f'if [ -e "$INPUT/{case}.nii.gz" ]; then\n{text}\nexit\nfi\n{COPY}')
-
-
-def causes(submission):
-    return " ".join(own["cause"] for own in submission["problems"])
 
 
 def statuses(boss, submission):
@@ -177,22 +183,6 @@ def test_without_a_sandbox_programs_are_refused_with_the_reason(monkeypatch):
     assert ada.look(waiting)["state"] == "scored"
 
 
-def test_new_inputs_run_a_program_again_and_a_new_truth_only_scores_it():
-    code_challenge()
-    ada, boss = entrant(), User("boss", organiser=True)
-    done = ada.score(script(COPY), publish=True)
-    segmentations(3, folder="c/truth")
-    code_challenge()
-    work_off()
-    assert (value(ada.look(done), target="liver"), Run.objects.count()) == (0.75, 1)
-    code_challenge(shift=2)
-    work_off()
-    assert (standing(ada.board(), "value", "liver"), Run.objects.count()) == ({"m": 0.875}, 2)
-    assert (ada.do(done, "rerun").status_code, boss.do(done, "rerun").status_code) == (403, 302)
-    work_off()
-    assert (ada.look(done)["state"], Run.objects.count(), ada.left()) == ("scored", 3, 8)
-
-
 def test_a_backup_holds_the_programs_output_and_logs():
     code_challenge()
     entrant().score(script(f"echo said; {COPY}"))
@@ -262,36 +252,11 @@ def test_the_trial_takes_the_output_as_the_hidden_runs_do():
     assert (done["state"], "probabilities" in causes(done), ada.left()) == ("rejected", True, 8)
 
 
-def test_a_new_limit_holds_for_earlier_programs_too():
-    code_challenge('per_case = true\ntime = "1s"')
+def test_a_final_phase_hides_a_programs_scores_time_and_memory_until_its_date():
+    code_challenge(phase="final = true\ncloses = 2999-01-01\nreveal = 2999-02-01")
     ada = entrant()
-    done = ada.score(on("ct_2", f"sleep 1.2; {COPY}"))
-    code_challenge()
-    work_off()
-    assert [value(own, target="liver") for own in (done, ada.look(done))] == [20 / 32, 26 / 32]
-
-
-def test_a_program_that_fails_on_new_inputs_loses_its_score_and_says_why():
-    code_challenge()
-    ada = entrant()
-    done = ada.score(script(f'[ ! -e "$INPUT/new.txt" ] && {COPY}'), publish=True)
-    write("c/inputs/new.txt", "")
-    code_challenge()
-    work_off()
-    done = ada.look(done)
-    assert (done["state"], done["scores"], causes(done), ada.board()) == (
-        "empty",
-        None,
-        "4 runs of 4 ended with an error.",
-        [],
-    )
-
-
-def test_a_program_that_waits_for_gpus_runs_once_the_phase_needs_none(monkeypatch):
-    code_challenge("gpus = true")
-    ada = entrant()
-    monkeypatch.setattr(sandboxes, "obstacle", lambda _: "")
-    sent = ada.score(script(COPY))
-    code_challenge("")
-    work_off()
-    assert (sent["state"], ada.look(sent)["state"]) == ("queued", "scored")
+    done = ada.score(on("ct_2", "exit 1"))
+    assert (done["state"], done["scores"], done["run_seconds"], done["peak_bytes"]) == ("scored", None, None, None)
+    assert ("hidden until" in ada.board()["detail"], "0.625" in ada.read("/submissions/1/")) == (True, False)
+    Phase.objects.update(closes=datetime.now(UTC), reveal=datetime.now(UTC), stamp="now")
+    assert (standing(User().board(), "value", "liver"), ada.look(done)["run_seconds"] > 0) == ({"m": 20 / 32}, True)

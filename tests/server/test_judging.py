@@ -277,3 +277,20 @@ def test_a_program_that_runs_on_new_inputs_is_to_be_pooled_anew_also_if_it_was_w
     boss.do(done, "reinstate")
     work_off()
     assert ("takes in 0 of 1 run" in boss.read(DESK), boss.pool()) == (True, ["t1a", "t1b"])
+
+
+def test_phases_share_the_pool():
+    boss, ada = Organiser("jo", more='[phases.later]\ninputs = "topics"'), entrant()
+    later = PHASE.replace("test", "later")
+    ada.score(run_of("one", "ab", "c"))
+    boss.pool()
+    judge_all(boss.judges[0], "t1b", "t2c")
+    with run_of("two", "db", "c").open("rb") as file:
+        sent = ada.api.post(f"/api/v1{later}/submissions", {"file": file, "method": "m"}).json()
+    work_off()
+    boss.pages.post(f"{later}/pool")
+    work_off()
+    assert judge_all(boss.judges[0]) == ["t1d"]
+    boss.pages.post(f"{later}/apply")
+    work_off()
+    assert value(ada.look(sent), "map") == (1 / 2 + 1) / 2
