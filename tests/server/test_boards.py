@@ -13,6 +13,7 @@ from tests.support import command, pack, save, write
 
 # isort: split
 from fairmark.server.models import Phase, Result
+from fairmark.server.models.people import new_code
 
 FREE = "quota = { total = 99 }"
 OPTIONS = {
@@ -212,7 +213,7 @@ def test_a_final_phase_counts_one_chosen_submission_and_hides_all_until_its_date
     assert standing(User("boss", organiser=True).board()) == {"m3": 1, "m4": 2}
     Phase.objects.update(closes=datetime.now(UTC) - timedelta(days=1))
     assert (seen(), ada.act(made[0], "choose").status_code) == ({False}, 409)
-    Phase.objects.update(reveal=datetime.now(UTC), stamp="now")
+    Phase.objects.update(reveal=datetime.now(UTC), stamp=new_code())
     assert (seen(), standing(visitor.board())) == ({True}, {"m3": 1, "m4": 2})
 
 

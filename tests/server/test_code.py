@@ -30,6 +30,7 @@ from tests.support import command, pack, until, write
 
 # isort: split
 from fairmark.server.models import Phase, Run, Submission
+from fairmark.server.models.people import new_code
 from fairmark.server.work import sandboxes
 
 
@@ -258,5 +259,5 @@ def test_a_final_phase_hides_a_programs_scores_time_and_memory_until_its_date():
     done = ada.score(on("ct_2", "exit 1"))
     assert (done["state"], done["scores"], done["run_seconds"], done["peak_bytes"]) == ("scored", None, None, None)
     assert ("hidden until" in ada.board()["detail"], "0.625" in ada.read("/submissions/1/")) == (True, False)
-    Phase.objects.update(closes=datetime.now(UTC), reveal=datetime.now(UTC), stamp="now")
+    Phase.objects.update(closes=datetime.now(UTC), reveal=datetime.now(UTC), stamp=new_code())
     assert (standing(User().board(), "value", "liver"), ada.look(done)["run_seconds"] > 0) == ({"m": 20 / 32}, True)

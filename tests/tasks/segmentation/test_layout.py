@@ -80,7 +80,7 @@ def test_label_maps_meet_binary_files_through_labels():
     for sides in (("maps", "files"), ("files", "maps"), ("maps", "files/a")):
         scores = score(*sides, labels={"kidney": 1, "tumour": 2, "both": [1, 2]})
         assert (scores.targets, scores.values.ravel().tolist()) == (("kidney", "tumour", "both"), [1, 1, 1])
-        with pytest.raises(InputError, match="Pass --labels"):
+        with pytest.raises(InputError, match="pass --labels"):
             score(*sides)
 
 
