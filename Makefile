@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-deep lint docs migrations benchmark lock
+.PHONY: demo test test-slow test-deep lint docs migrations benchmark lock
 
 demo: .venv/base.done
 	$(BIN)/fairmark demo
 
 test: .venv/dev.done
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m 'not slow and not deep'
+
+test-slow: .venv/dev.done
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
 
 test-deep: .venv-deep/done
 	.venv-deep/bin/pytest -q -m deep tests/descriptors/test_encoder.py

@@ -4,10 +4,12 @@ import shlex
 from pathlib import Path
 
 import polars as pl
+import pytest
 
 from tests.support import command, write
 
 
+@pytest.mark.slow
 def test_the_demo_has_a_baseline_in_every_task_and_its_own_commands_repeat_it():
     result = command("demo", "--out", "my demo")
     assert (result.exit_code, result.stderr) == (0, "")

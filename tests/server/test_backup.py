@@ -29,6 +29,7 @@ def filled():
     return ada
 
 
+@pytest.mark.slow
 def test_a_running_site_is_backed_up_and_restored_elsewhere_and_in_place():
     ada = filled()
     with Server() as server, server.client(ada) as client:

@@ -14,6 +14,7 @@ from tests.support import until, write
 from tests.visits import expect, visiting
 
 
+@pytest.mark.slow
 def test_from_registering_to_the_public_board():
     file = challenge_file(
         top='title = "Two organs"\ncase_scores = true',
@@ -98,6 +99,7 @@ def test_from_registering_to_the_public_board():
         boss.press("Make a reset link", "/password/", "button")
 
 
+@pytest.mark.slow
 def test_a_program_from_its_upload_to_the_board():
     code_challenge()
     with visiting({entrant(): 360, User("boss", organiser=True): 1100}) as (server, (ada, boss)):
@@ -115,6 +117,7 @@ def test_a_program_from_its_upload_to_the_board():
         boss.go(f"{PHASE}/", "Run time, memory")
 
 
+@pytest.mark.slow
 def test_two_judges_and_an_organiser_change_the_board():
     load_file(judged_challenge('depth = 3\ngrades = ["Not relevant", "Relevant", "Highly relevant"]'))
     runs = [run_of("one", "abc", "def"), run_of("two", "bda", "eaf"), run_of("three", "cdb", "fab")]

@@ -58,6 +58,7 @@ def test_an_image_runs_too():
     assert value(entrant().score(entry), target="liver") == 0.8125
 
 
+@pytest.mark.slow
 def test_the_multi_atlas_baseline_gets_the_scores_that_it_gets_locally(data, processes):
     sandbox()
     for part, folder, start, stop in (("train", "atlases", 0, 4), ("train", "c/example", 4, 5), ("test", "c", 0, 3)):
@@ -193,6 +194,7 @@ def test_a_backup_holds_the_programs_output_and_logs():
     assert files("again") == files("site")
 
 
+@pytest.mark.slow
 def test_the_program_of_a_killed_worker_is_run_again_and_scored_once():
     code_challenge()
     ada, mark = entrant(), f"1.{secrets.randbelow(10**12)}"
@@ -205,6 +207,7 @@ def test_the_program_of_a_killed_worker_is_run_again_and_scored_once():
     assert (value(ada.look(sent), target="liver"), Submission.objects.get().runs.count()) == (0.8125, 1)
 
 
+@pytest.mark.slow
 def test_submit_sends_a_folder_as_a_program_and_prints_its_log_or_its_scores(monkeypatch):
     code_challenge()
     monkeypatch.setenv("FAIRMARK_TOKEN", entrant().token)

@@ -18,6 +18,7 @@ from fairmark.client import connection
 from fairmark.server.models import Submission, Worker
 
 
+@pytest.mark.slow
 def test_submit_packs_a_folder_waits_and_tells_what_came_of_it(monkeypatch):
     load(top='inputs_used = ["ct"]')
     monkeypatch.setenv("FAIRMARK_TOKEN", entrant().token)
@@ -69,6 +70,7 @@ def test_submit_sends_no_token_to_a_doubtful_address(address, told, monkeypatch)
     assert told in command("submit", address, "results").stderr
 
 
+@pytest.mark.slow
 def test_a_large_upload_goes_to_disk_and_a_refused_or_broken_one_leaves_nothing():
     load()
     ada, path = entrant(), f"/api/v1{PHASE}/submissions"
@@ -130,6 +132,7 @@ def test_a_missing_extra_says_how_to_add_it(monkeypatch):
     assert "pip install '.[server]'" in command("serve", "new").stderr
 
 
+@pytest.mark.slow
 def test_the_demo_serves_four_filled_boards_and_two_logins():
     with Server("--serve", command="demo") as server, server.client() as web:
         until(lambda: "to-submit" in server.log.read_text())

@@ -128,6 +128,7 @@ def test_scoring_is_stopped_at_its_limits_and_the_next_job_runs(processes, misde
     assert value(ada.score(zipped(1)), "mine") == 1
 
 
+@pytest.mark.slow
 def test_cancelling_stops_the_process_and_a_stalled_worker_loses_its_job():
     configure('lease = "2 seconds"')
     with_metric(f"while not os.path.exists({str(Path('go').absolute())!r}): time.sleep(0.05)")
@@ -153,6 +154,7 @@ def test_cancelling_stops_the_process_and_a_stalled_worker_loses_its_job():
     assert (Result.objects.count(), len(list(Path("site/files/results").iterdir()))) == (1, 1)
 
 
+@pytest.mark.slow
 def test_each_of_a_hundred_submissions_is_scored_once_though_worker_and_server_are_killed():
     load(top='publish = "all"', phase="quota = { total = 25 }")
     users, files, chance = (
@@ -202,6 +204,7 @@ def test_each_of_a_hundred_submissions_is_scored_once_though_worker_and_server_a
     assert list(standing(User().board(), "value").values()) == [1] * 4
 
 
+@pytest.mark.slow
 def test_a_full_disk_refuses_clearly_and_loses_nothing():
     """On a real disk of 16 MB, which a namespace of the test's own mounts."""
     Path("disk").mkdir()
