@@ -35,7 +35,8 @@ def test_each_template_passes_once_its_files_are_there(template):
             save(f"My Test/test/truth/{volume}{'_58_8' * ('visceral' in template)}.nii.gz", organs(labels=[1]))
     done = command("challenge", "check", "My Test/challenge.toml")
     assert (done.exit_code, done.stderr) == (0, "")
-    told = ["has yet to be judged"] if template == "visceral-retrieval" else ["dice 1,", "f1 1,", "map 1,"]
+    perfect = [f"scores {metric} 1," for metric in ("dice", "f1", "map")]
+    told = ["has yet to be judged"] if template == "visceral-retrieval" else perfect
     assert any(own in done.stdout for own in told)
     assert read_challenge(Path("My Test/challenge.toml")).name == "my-test"
     assert "exists already" in command("challenge", "create", "My Test/challenge.toml").stderr
