@@ -46,7 +46,7 @@ benchmark: .venv/dev.done .venv-peers/done
 
 lock: .venv/base.done
 	$(BIN)/pip install -q uv
-	$(BIN)/uv pip compile -q pyproject.toml --extra dev --extra server --universal --python-version 3.11 \
+	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate -o requirements.lock
 
 .venv/base.done: pyproject.toml requirements.lock
@@ -56,7 +56,7 @@ lock: .venv/base.done
 	touch $@
 
 .venv/dev.done: .venv/base.done
-	$(BIN)/pip install -q -c requirements.lock -e '.[dev,server]'
+	$(BIN)/pip install -q -c requirements.lock -e '.[dev]'
 	touch $@
 
 .venv-deep/done: pyproject.toml requirements.lock

@@ -30,6 +30,7 @@ class Workers:
 
     jobs: int = 1
     progress: Progress | None = None
+    scheduler: str | None = None
 
     def map(
         self, function: Callable[[Item], Result], items: Sequence[Item], *, cost: Callable[[Item], float] | None = None
