@@ -22,7 +22,7 @@ def encoded(images, encoder=None, **options):
 
 def test_without_the_extra_the_error_says_how_to_add_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(InputError, match=r"pip install '\.\[deep\]'"):
+    with pytest.raises(InputError, match=r'pip install "\.\[deep\]"'):
         fairmark.describe(photo(), "dinov2", encoder="some/model", cache=False)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from PIL import Image
 
 from fairmark.core.errors import InputError, some
+from fairmark.core.extras import how_to_add, need
 from fairmark.descriptors.pixels import Pixels, Rows
 
 PATCHES = 18  # along the long side, for DINO's models, which take any shape: 252 x 168 pixels for a Corel image
@@ -38,11 +39,11 @@ class Encoder:
     """Each image goes through alone, so that its values cannot depend on the others."""
 
     def __init__(self, name: str) -> None:
+        need("deep", "The encoder")
         try:
             self._torch, transformers = import_module("torch"), import_module("transformers")
         except ImportError as error:
-            cause = f"The encoder needs PyTorch and Transformers ({error})."
-            raise InputError(cause, "Add them in fairmark's folder: pip install '.[deep]'") from None
+            raise InputError(f"PyTorch or Transformers cannot be loaded ({error}).", how_to_add("deep")) from None
         try:
             with _quiet(transformers):
                 # A model's own code is never run: it could be anyone's.
