@@ -65,6 +65,7 @@ def annotate(
     out: PathLike | None = None,
     cache: PathLike | bool = True,
     jobs: int | None = None,
+    scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Annotations:
     """Train a baseline on a collection, and score every word for each of the images.
@@ -85,13 +86,14 @@ def annotate(
         seed: The same one gives the same scores.
         out: A CSV file to write the submission to.
         jobs: How many threads to work with.
+        scheduler: The address or scheduler file of a Dask cluster to work on.
         progress: Called with the number of images described, and of all.
 
     Raises:
         InputError: The input cannot be used. An image that cannot be read is left out, issued as InputWarning, and
             kept in the result's `problems`.
     """
-    name, pool, given = catalogue.model_name(model), workers(jobs, progress), dict(settings or {})
+    name, pool, given = catalogue.model_name(model), workers(jobs, progress, scheduler), dict(settings or {})
     kind = catalogue.MODELS[name]
     catalogue.check_model(name, {"top": top, "random_state": seed} | given)
     asked = [own for text in texts(descriptors) for own in text.split("+")] or ["encoder"] * bool(encoder)

@@ -38,6 +38,7 @@ def score_annotation(
     partial: bool = False,
     out: PathLike | None = None,
     jobs: int | None = None,
+    scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Scores:
     """Score the words that algorithms give to images, from files or from memory.
@@ -62,6 +63,7 @@ def score_annotation(
         partial: Let an algorithm leave out whole strata of `by`.
         out: A folder to write the result to, with a ranking and a report.
         jobs: How many submissions to read at once.
+        scheduler: The address or scheduler file of a Dask cluster to work on.
         progress: Called with the number of submissions read, and of all.
 
     Returns:
@@ -71,7 +73,9 @@ def score_annotation(
         InputError: The input cannot be used. Lesser problems, such as a word outside the vocabulary, are issued as
             InputWarning and kept in the result's `problems`.
     """
-    job = make_job(as_path(truth), _named(submissions), metrics, cases, algorithms, by, partial, jobs, progress)
+    job = make_job(
+        as_path(truth), _named(submissions), metrics, cases, algorithms, by, partial, jobs, progress, scheduler
+    )
     return score_job(_task(top, threshold, vocabulary, split), job, out, None)
 
 

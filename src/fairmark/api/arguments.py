@@ -37,10 +37,19 @@ def listing(path: PathLike | None, kind: str) -> Listing | None:
     return None if path is None else read_listing(Path(path), kind)
 
 
-def workers(jobs: int | None, progress: Progress | None) -> Workers:
+def workers(jobs: int | None, progress: Progress | None, scheduler: PathLike | None = None) -> Workers:
+    """A cluster is tried at once, so that a wrong address costs no work."""
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs cannot be {jobs}.", "Give 1 or more, or leave it out to use the cores there are.")
-    return Workers(jobs or default_jobs(), progress)
+    if scheduler is None:
+        return Workers(jobs or default_jobs(), progress)
+    from fairmark.core.cluster import connected
+
+    if not is_path(scheduler):
+        cause = f"scheduler is a {type(scheduler).__name__}, and not an address."
+        raise InputError(cause, "Give cluster.scheduler_address, or client.scheduler.address.")
+    with connected(address := os.fspath(scheduler)):
+        return Workers(jobs or default_jobs(), progress, address)
 
 
 def warn(problems: Iterable[Problem], *, depth: int = 1) -> None:

@@ -36,6 +36,7 @@ def describe(
     out: PathLike | None = None,
     cache: PathLike | bool = True,
     jobs: int | None = None,
+    scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Features:
     """Compute image features.
@@ -56,6 +57,7 @@ def describe(
         out: A folder or an .npz to save to. A folder's arrays are not held in memory.
         cache: A folder in which to keep features for the next time, or False for none.
         jobs: How many images to work on at once.
+        scheduler: The address or scheduler file of a Dask cluster to work on.
         progress: Called with the number of images done, and of all.
 
     Raises:
@@ -70,7 +72,7 @@ def describe(
         step=step,
         encoder=None if encoder is None else os.fspath(encoder),
     )
-    photos, pool = photos_in(images), workers(jobs, progress)
+    photos, pool = photos_in(images), workers(jobs, progress, scheduler)
     kept = Cache(usual_place() if cache is True else Path(cache), recipes) if cache else None
 
     def fill(append: Append) -> Mapping[str, object]:
@@ -126,7 +128,7 @@ def _describe(
                 bare[name].append(image.name)
         pool.report(next(done), len(photos))
 
-    pool.stream(lambda photo: describe_one(photo, recipes, cache), photos, take)
+    pool.stream(lambda photo: describe_one(photo, recipes, cache), photos, take, portable=True)
     if not names:
         others = f" Nor can the other {count(len(photos) - 1, 'image')} be read." if photos[1:] else ""
         raise InputError(problems[0].cause + others, problems[0].mend)

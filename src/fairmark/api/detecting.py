@@ -35,6 +35,7 @@ def detect(
     site: str | None = None,
     out: PathLike | None = None,
     jobs: int | None = None,
+    scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> BaselineOutput:
     """Mark the round lesions of each scan. The table is the submission: `case`, `r`, `a`, `s`, `diameter` and `score`.
@@ -50,12 +51,13 @@ def detect(
         site: A name, such as "liver", for a column `site`.
         out: A CSV file to write the submission to.
         jobs: How many threads to work with.
+        scheduler: The address or scheduler file of a Dask cluster to work on.
         progress: Called with the number of scans searched, and of all.
 
     Raises:
         InputError: No scan can be searched. One among others is issued as InputWarning, and kept in `problems`.
     """
-    rules, pool = _rules(labels, diameters, contrast, top, min_score), workers(jobs, progress)
+    rules, pool = _rules(labels, diameters, contrast, top, min_score), workers(jobs, progress, scheduler)
     if rules.labels and masks is None:
         raise InputError("--label is a label of the masks, and there are none.", "Add --masks DIR.")
     if out is not None:
@@ -78,7 +80,7 @@ def detect(
         numbers = pl.DataFrame(marks.round(4) if len(marks) else np.full((1, 5), np.nan), _NUMBERS, orient="row")
         return numbers.fill_nan(None).select(pl.lit(case).alias("case"), pl.all())
 
-    found = pool.map(search, cases)
+    found = pool.map(search, cases, portable=True)
     problems += [own for own in found if isinstance(own, Problem)]
     if not (tables := [own for own in found if isinstance(own, pl.DataFrame)]):
         raise nothing_done("No scan could be searched.", problems)

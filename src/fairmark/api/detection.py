@@ -34,6 +34,7 @@ def score_detection(
     partial: bool = False,
     out: PathLike | None = None,
     jobs: int | None = None,
+    scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Scores:
     """Score marks against lesions, from files or from memory.
@@ -59,6 +60,7 @@ def score_detection(
         partial: Let an algorithm leave out whole modalities and sites.
         out: A folder to write the result to, with a ranking and a report.
         jobs: How many submissions or masks to work on at once.
+        scheduler: The address or scheduler file of a Dask cluster to work on.
         progress: Called with the number of submissions or masks done, and of all.
 
     Returns:
@@ -69,7 +71,9 @@ def score_detection(
             and kept in the result's `problems`.
     """
     task = Detection.from_options(rules, _masks(masks), as_path(ignore), radius, truth_coordinates, mark_coordinates)
-    job = make_job(as_path(truth), _named(submissions), metrics, cases, algorithms, by, partial, jobs, progress)
+    job = make_job(
+        as_path(truth), _named(submissions), metrics, cases, algorithms, by, partial, jobs, progress, scheduler
+    )
     return score_job(task, job, out, None)
 
 

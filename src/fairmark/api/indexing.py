@@ -37,6 +37,7 @@ def build_index(
     reference: PathLike | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> BaselineOutput:
     """Index cases for `search`. The table has each `case`, its number of `findings`, and whether it has a `scan`.
@@ -50,12 +51,13 @@ def build_index(
         reference: The scan whose space is the common one. By default a case of the median size.
         seed: The same one gives the same index.
         jobs: How many threads to work with.
+        scheduler: The address or scheduler file of a Dask cluster to work on.
         progress: Called with the number of scans described, and of all.
 
     Raises:
         InputError: No case can be used. One among others is issued as InputWarning, and kept in `problems`.
     """
-    inputs, pool = inputs_of(input), workers(jobs, progress)
+    inputs, pool = inputs_of(input), workers(jobs, progress, scheduler)
     check_seed(seed)
     if spacing is not None and not 0 < spacing < math.inf:
         raise InputError(f"--spacing cannot be {spacing}.", "Give a number of mm above 0.")

@@ -24,6 +24,7 @@ def make_job(
     partial: bool,
     jobs: int | None,
     progress: Progress | None,
+    scheduler: PathLike | None = None,
 ) -> Job:
     return Job(
         truth,
@@ -33,16 +34,20 @@ def make_job(
         algorithms=listing(algorithms, "algorithm"),
         by=texts(by),
         partial=partial,
-        workers=workers(jobs, progress),
+        workers=workers(jobs, progress, scheduler),
     )
 
 
-def score_job(task: Task, job: Job, out: PathLike | None, images: PathLike | None) -> Scores:
+def score_job(task: Task, job: Job, out: PathLike | None, images: PathLike | None, *, fresh: bool = False) -> Scores:
     job, problems = listed_algorithms(job)
     if out is not None:
         from fairmark.api import saving  # a run that only prints loads nothing that ranks or draws
+        from fairmark.formats.journal import forget
 
         saving.check(job, Path(out), images)
+        job = replace(job, out=Path(out))
+        if fresh:
+            forget(Path(out))
     elif images is not None:
         raise InputError("--images is for the report, which only --out writes.", "Add --out DIR.")
     scores = task.score(job)

@@ -29,6 +29,7 @@ def score_retrieval(
     partial: bool = False,
     out: PathLike | None = None,
     jobs: int | None = None,
+    scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Scores:
     """Score ranked lists against relevance judgements, from files or from memory.
@@ -48,6 +49,7 @@ def score_retrieval(
         partial: Average a run over the topics that it answers. Otherwise the others score 0.
         out: A folder to write the result to, with a ranking and a report.
         jobs: How many parts of a run to work on at once.
+        scheduler: The address or scheduler file of a Dask cluster to work on.
         progress: Called with the number of runs done, and of all.
 
     Raises:
@@ -55,7 +57,7 @@ def score_retrieval(
             and kept in the result's `problems`.
     """
     task, truth = Retrieval(version_like(like)), as_path(qrels)
-    job = make_job(truth, named_runs(runs, truth), metrics, cases, algorithms, by, partial, jobs, progress)
+    job = make_job(truth, named_runs(runs, truth), metrics, cases, algorithms, by, partial, jobs, progress, scheduler)
     return score_job(task, job, out, None)
 
 

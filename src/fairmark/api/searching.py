@@ -18,7 +18,7 @@ from fairmark.baselines.retrieval.index import Index, Query
 from fairmark.baselines.retrieval.methods import BOTH, IMAGE, METHODS, PARTS, TERMS, Method, chosen, inputs_of
 from fairmark.baselines.retrieval.numbering import numbered
 from fairmark.core.errors import InputError, Problem, count, some
-from fairmark.core.parallel import Progress
+from fairmark.core.parallel import Made, Progress
 from fairmark.formats.cases.layout import Case, read_cases
 from fairmark.formats.retrieval.writing import by_topic, check_file, write_run
 from fairmark.formats.writing import write_file
@@ -37,6 +37,7 @@ def search(
     out: PathLike | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> BaselineOutput:
     """Answer topics from an index. The table has the runs: `method`, `topic`, `document`, `rank` and `score`.
@@ -52,16 +53,18 @@ def search(
         out: A file that ends in .txt, for one method; or a folder, which gets one for each.
         seed: Of the method random.
         jobs: How many threads to work with.
+        scheduler: The address or scheduler file of a Dask cluster to work on.
         progress: Called with the number of topics answered, and of all.
 
     Raises:
         InputError: No topic can be answered. One among others is issued as InputWarning, and kept in `problems`.
     """
-    inputs, pool = inputs_of(input), workers(jobs, progress)
+    inputs, pool = inputs_of(input), workers(jobs, progress, scheduler)
     check_whole("--depth", depth)
     check_seed(seed)
     asked, problems = read_cases(Path(topics), of_topics=True)
-    known = Index(Path(index))
+    opened = Made(partial(Index, Path(index)))  # its arrays stay on disk
+    known = opened.value
     lacking = _lacking(known, asked, index, topics)
     if input != BOTH and input in lacking:
         raise InputError(f"--input cannot be {input}, as {lacking[input]}.", "Leave it out, or add them.")
@@ -79,14 +82,13 @@ def search(
     own = dict(zip(asked, np.split(findings[:, 1:], findings[:, 0].searchsorted(range(1, len(asked)))), strict=True))
 
     def answer(name: str) -> tuple[list[pl.DataFrame], list[Problem]]:
-        query, met = _query(name, asked[name], own[name], used, known)
-        runs = known.answer(replace(query, skips_own=skip_own is not False), ways, depth, seed).items()
+        query, met = _query(name, asked[name], own[name], used, opened.value)
+        runs = opened.value.answer(replace(query, skips_own=skip_own is not False), ways, depth, seed).items()
         return [
             run.select(pl.lit(way).alias("method"), pl.lit(name).alias("topic"), pl.all()) for way, run in runs
         ], met
 
-    with _registering() if IMAGE in used else nullcontext():
-        answers = pool.map(answer, list(asked))
+    answers = pool.map(answer, list(asked), portable=True, within=_registering if IMAGE in used else nullcontext)
     problems += strays + [problem for _, met in answers for problem in met] + _unusable(asked, used)
     table = by_topic(pl.concat(run for runs, _ in answers for run in runs)).sort("method", maintain_order=True)
     if table.is_empty():

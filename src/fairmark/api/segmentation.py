@@ -35,7 +35,9 @@ def score_segmentation(
     partial: bool = False,
     out: PathLike | None = None,
     images: PathLike | None = None,
+    fresh: bool = False,
     jobs: int | None = None,
+    scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Scores:
     """Score segmentations against the truth, from paths or from arrays.
@@ -62,7 +64,9 @@ def score_segmentation(
         partial: Let an algorithm leave out whole structures and modalities.
         out: A folder to write the result to, with a ranking and a report.
         images: The scans, for the report to show the worst cases over.
+        fresh: Score every case. By default a long run into `out` passes over those that an earlier one has finished.
         jobs: How many cases to score at once.
+        scheduler: The address or scheduler file of a Dask cluster to work on.
         progress: Called with the number of cases done, and of all.
 
     Raises:
@@ -70,8 +74,8 @@ def score_segmentation(
             InputWarning and kept in the result's `problems`.
     """
     task = Segmentation.from_options(labels, like, absent, resample, threshold, spacing)
-    job = make_job(*_volumes(truth, submissions), metrics, cases, algorithms, by, partial, jobs, progress)
-    return score_job(task, job, out, images)
+    job = make_job(*_volumes(truth, submissions), metrics, cases, algorithms, by, partial, jobs, progress, scheduler)
+    return score_job(task, job, out, images, fresh=fresh)
 
 
 def check_segmentation(

@@ -19,6 +19,7 @@ from fairmark.core.names import in_order, look_alikes, paired
 from fairmark.core.parallel import Progress, Workers
 from fairmark.formats.sources import File, is_single
 from fairmark.formats.volumes.scans import open_scan, scans_in
+from fairmark.formats.volumes.volume import Grid
 from fairmark.formats.volumes.writing import LabelFolder
 from fairmark.tasks.segmentation.layout import CaseFiles, truth_cases
 
@@ -32,6 +33,7 @@ def segment(
     atlases: int = 15,
     voxels: int = 2_000_000,
     jobs: int | None = None,
+    scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> BaselineOutput:
     """Segment scans by multi-atlas registration. The table has each `case`, its `file`, `atlases` and `seconds`.
@@ -44,17 +46,18 @@ def segment(
         atlases: How many of the closest are registered to each scan.
         voxels: A larger scan is worked on at about so many. Its labels are still written on its own grid.
         jobs: How many threads to work with.
+        scheduler: The address or scheduler file of a Dask cluster to work on.
         progress: Called with the number of scans segmented, and of all.
 
     Raises:
         InputError: No atlas or no scan can be used. One among others is issued as InputWarning, and kept in `problems`.
     """
     from fairmark.baselines import registration
-    from fairmark.baselines.segmentation.atlases import Atlas, MultiAtlas, unlike_in_size
+    from fairmark.baselines.segmentation.atlases import Atlas, MultiAtlas, Segmented, unlike_in_size
 
     check_whole("--atlases", atlases)
     check_whole("--voxels", voxels, 1_000)
-    pool, inputs = workers(jobs, progress), [Path(scans), Path(images), Path(labels)]
+    pool, inputs = workers(jobs, progress, scheduler), [Path(scans), Path(images), Path(labels)]
     options = {"method": "multi-atlas", "atlases": int(atlases), "voxels": int(voxels)}
     folder, quiet = LabelFolder(Path(out), inputs, options), Workers(pool.jobs)
     new, problems = scans_in(Path(scans))
@@ -79,20 +82,25 @@ def segment(
     if empty:
         cause = f"The labels of {some(empty, 3)} are empty, and vote against every structure."
         problems.append(Problem("warning", cause, "Take out an atlas that nobody has outlined."))
-    method, rows = MultiAtlas(usable, atlases, voxels, quiet), []
-    with registration.one_thread():
-        for done, (case, file) in enumerate(new.items()):
-            pool.report(done, len(new))
-            started = time.perf_counter()
-            try:
-                segmented = method.segment(volume := open_scan(file))
-            except InputError as error:
-                problems.append(Problem.lost(case, error))
-                continue
-            problems += [replace(problem, case=case) for problem in segmented.problems]
-            path = folder.write(case, segmented.layers, volume.grid)
-            rows.append((case, str(path), segmented.atlases, time.perf_counter() - started))
-    pool.report(len(new), len(new))
+    method, rows = MultiAtlas(usable, atlases, voxels), []
+
+    def one(scan: tuple[str, File], threads: Workers) -> tuple[Segmented, float] | Problem:
+        started = time.perf_counter()
+        try:
+            return method.segment(open_scan(scan[1]), threads), time.perf_counter() - started
+        except InputError as error:
+            return Problem.lost(scan[0], error)
+
+    def write(scan: tuple[str, File], outcome: tuple[Segmented, float] | Problem) -> None:
+        if isinstance(outcome, Problem):
+            problems.append(outcome)
+            return
+        case, (segmented, seconds), started = scan[0], outcome, time.perf_counter()
+        problems.extend(replace(problem, case=case) for problem in segmented.problems)
+        path = folder.write(case, segmented.layers(), segmented.grid)
+        rows.append((case, str(path), segmented.atlases, seconds + time.perf_counter() - started))
+
+    pool.in_turn(one, list(new.items()), write, within=registration.one_thread)
     if not rows:
         raise nothing_done("No scan could be segmented.", problems)
     unread = [replace(problem, cause=f"The atlas {problem.case} is left out: {problem.cause}") for problem in unread]
@@ -125,6 +133,7 @@ def fuse_labels(
     out: PathLike,
     method: str = "majority",
     jobs: int | None = None,
+    scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> BaselineOutput:
     """Make one label map a case from several annotators' or algorithms'.
@@ -136,6 +145,7 @@ def fuse_labels(
         out: The folder for the label maps.
         method: "majority" or "staple".
         jobs: How many threads to work with.
+        scheduler: The address or scheduler file of a Dask cluster to work on.
         progress: Called with the number of cases done, and of all.
 
     Raises:
@@ -147,24 +157,31 @@ def fuse_labels(
     if len(paths) < 2 or len({path.resolve() for path in paths}) < len(paths):
         cause = "A rater is given twice." if paths[1:] else "Fusion takes two raters or more."
         raise InputError(cause, "Give each one's folder once.")
-    pool, problems = workers(jobs, progress), list[Problem]()
+    pool, problems = workers(jobs, progress, scheduler), list[Problem]()
     folder = LabelFolder(Path(out), paths, {"method": method, "raters": len(paths)})
-    cases, rows, partial = _raters_by_case(paths, problems), [], []
-    for done, (case, files) in enumerate(cases.items()):
-        pool.report(done, len(cases))
+    cases, rows, partial = _raters_by_case(paths, problems), [], list[str]()
+
+    def one(given: tuple[str, list[CaseFiles]], threads: Workers) -> tuple[Consensus, Grid, list[Problem]] | Problem:
+        case, files = given
         try:
             first = Outlines.read(files[0])
-            others = Workers(pool.jobs).map(lambda own, on=first.on: Outlines.read(own, on), files[1:])  # type: ignore[misc]
+            others = threads.map(lambda own: Outlines.read(own, first.on), files[1:])
         except InputError as error:
-            problems.append(Problem.lost(case, error))
-            continue
+            return Problem.lost(case, error)
         outlines, doubts = reconciled(case, [first, *others])
-        consensus = Consensus(outlines, method)
-        problems += doubts
-        path = folder.write(case, consensus.layers(), first.on.grid)
+        return Consensus(outlines, method), first.on.grid, doubts
+
+    def write(given: tuple[str, list[CaseFiles]], outcome: tuple[Consensus, Grid, list[Problem]] | Problem) -> None:
+        if isinstance(outcome, Problem):
+            problems.append(outcome)
+            return
+        (case, files), (consensus, grid, doubts) = given, outcome
+        problems.extend(doubts)
+        path = folder.write(case, consensus.layers(), grid)
         rows.append((case, str(path), len(files), consensus.drawn, consensus.tied))
-        partial += [f"{structure} of {case} ({raters})" for structure, raters in consensus.fewest.items()]
-    pool.report(len(cases), len(cases))
+        partial.extend(f"{structure} of {case} ({raters})" for structure, raters in consensus.fewest.items())
+
+    pool.in_turn(one, list(cases.items()), write)
     if not rows:
         raise nothing_done("No case could be fused.", problems)
     table = pl.DataFrame(rows, ["case", "file", "raters", "labelled", "tied"], orient="row")

@@ -43,6 +43,7 @@ def describe(
     cache: options.Cache = None,
     no_cache: options.NoCache = False,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Compute image features: MPEG-7, SIFT, and those of MBRM and SML.
 
@@ -67,6 +68,7 @@ def describe(
                 out=out,
                 cache=not no_cache and (cache or True),
                 jobs=jobs,
+                scheduler=scheduler,
                 progress=progress,
             )
         tell(features.problems)

@@ -34,6 +34,7 @@ def experiment(
     jobs: Annotated[
         int | None, Option(metavar="N", help="Processes to work with; 1 starts none. Default: one a core.")
     ] = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Run annotation models on collections and descriptors, over folds or a split, and compare them.
 
@@ -52,6 +53,7 @@ def experiment(
                 fresh=fresh,
                 cache=not no_cache and (cache or True),
                 jobs=jobs,
+                scheduler=scheduler,
                 progress=progress,
             )
         tell(outcome.problems)

@@ -42,8 +42,13 @@ Images = Annotated[
         metavar="DIR", help="The scans, as CASE.nii.gz or CASE_0000.nii.gz, to show the worst cases over in the report."
     ),
 ]
+Fresh = Annotated[bool, Option("--fresh", help="Score also the cases that an earlier run into --out has finished.")]
 Output = Annotated[Format, Option("--format", help="The summary as a table, or every score as CSV or JSON.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Threads to work with. Default: one a core, up to 8.")]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Work on this Dask cluster: tcp://HOST:PORT, or its scheduler file."),
+]
 
 Labels = Annotated[
     str | None,

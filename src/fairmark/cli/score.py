@@ -29,8 +29,10 @@ def segmentation(
     partial: options.Partial = False,
     out: options.Out = None,
     images: options.Images = None,
+    fresh: options.Fresh = False,
     output: options.Output = options.Format.table,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Score label maps or masks.
 
@@ -59,7 +61,9 @@ def segmentation(
             partial=partial,
             out=out,
             images=images,
+            fresh=fresh,
             jobs=jobs,
+            scheduler=scheduler,
             progress=progress,
         )
     _finish(scores, lambda: print_scores(scores, output), out)
@@ -83,6 +87,7 @@ def detection(
     out: options.Out = None,
     output: options.Output = options.Format.table,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Score marks against lesions.
 
@@ -111,6 +116,7 @@ def detection(
             partial=partial,
             out=out,
             jobs=jobs,
+            scheduler=scheduler,
             progress=progress,
         )
     _finish(scores, lambda: print_detections(scores, output), out)
@@ -129,6 +135,7 @@ def retrieval(
     out: options.Out = None,
     output: options.Output = options.Format.table,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Score ranked lists against relevance judgements.
 
@@ -152,6 +159,7 @@ def retrieval(
             partial=partial,
             out=out,
             jobs=jobs,
+            scheduler=scheduler,
             progress=progress,
         )
     _finish(scores, lambda: print_runs(scores, output), out)
@@ -173,6 +181,7 @@ def annotation(
     out: options.Out = None,
     output: options.Output = options.Format.table,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Score the words that images are given.
 
@@ -200,6 +209,7 @@ def annotation(
             partial=partial,
             out=out,
             jobs=jobs,
+            scheduler=scheduler,
             progress=progress,
         )
     _finish(scores, lambda: print_annotations(scores, output), out)

@@ -22,6 +22,14 @@ class InputError(ValueError):
         return f"{self.cause} {self.mend}"
 
 
+class ClusterError(InputError):
+    """The cluster is at fault, so no case or submission may be blamed."""
+
+
+class WorkerDiedError(ClusterError):
+    """One item has ended several workers in turn."""
+
+
 class InputWarning(UserWarning):
     """Something in the input that was scored all the same, and that the user should know of."""
 

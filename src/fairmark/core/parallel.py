@@ -4,14 +4,40 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from fairmark.core.errors import ClusterError as ClusterError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
+Context = Callable[[], AbstractContextManager[Any]]
+
+LOADERS: dict[int, tuple[object, Callable[[], object]]] = {}
+
+
+def travels_as(thing: object, load: Callable[[], object]) -> None:
+    """For a user's code, which a cluster's worker cannot import by name, or may have imported before it was edited."""
+    LOADERS[id(thing)] = thing, load
+
+
+class Made(Generic[Result]):
+    """A value that does not travel: each process that needs it makes its own."""
+
+    def __init__(self, make: Callable[[], Result]) -> None:
+        self._make = make
+
+    @cached_property
+    def value(self) -> Result:
+        return self._make()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Made, (self._make,)
 
 
 def all_cores() -> int:
@@ -26,46 +52,117 @@ def default_jobs() -> int:
 
 @dataclass(frozen=True)
 class Workers:
-    """Runs work on threads: NumPy and the decompressors release the lock, and Polars and pykdtree hang after a fork."""
+    """Runs work on threads: NumPy and the decompressors release the lock, and Polars and pykdtree hang after a fork.
+
+    With a `scheduler`, work that is `portable` goes to that Dask cluster instead. Its function may write files, but
+    must change no object: on another machine that would be a copy. `within` is a global setting to work under.
+    """
 
     jobs: int = 1
     progress: Progress | None = None
     scheduler: str | None = None
 
     def map(
-        self, function: Callable[[Item], Result], items: Sequence[Item], *, cost: Callable[[Item], float] | None = None
+        self,
+        function: Callable[[Item], Result],
+        items: Sequence[Item],
+        *,
+        cost: Callable[[Item], float] | None = None,
+        portable: bool = False,
+        within: Context = nullcontext,
+        on_done: Callable[[Item, Result], object] | None = None,
     ) -> list[Result]:
         """The results in the items' order. Costly items start first, and the first exception ends the work."""
         order = sorted(range(len(items)), key=lambda index: -cost(items[index]) if cost else 0)
         results: dict[int, Result] = {}
         self.report(0, len(items))
-        # Even one job gets a thread: OpenMP's pool then ends with it, and cannot hang a child that the caller forks.
-        pool = ThreadPoolExecutor(self.jobs)
-        try:
-            futures = {pool.submit(function, items[index]): index for index in order}
-            for future in as_completed(futures):
-                results[futures[future]] = future.result()
+        where = self._on_the_cluster if portable and self.scheduler and items else self._on_threads
+        with closing(where(function, [items[index] for index in order], within)) as finished:
+            for place, result in finished:
+                results[order[place]] = result
+                if on_done:
+                    on_done(items[order[place]], result)
                 self.report(len(results), len(items))
-        finally:
-            pool.shutdown(wait=len(results) == len(items), cancel_futures=True)
         return [results[index] for index in range(len(items))]
 
     def stream(
-        self, function: Callable[[Item], Result], items: Iterable[Item], take: Callable[[Result], object]
+        self,
+        function: Callable[[Item], Result],
+        items: Iterable[Item],
+        take: Callable[[Result], object],
+        *,
+        portable: bool = False,
+        within: Context = nullcontext,
     ) -> None:
         """Hand each result to `take`, in order. Items are drawn only as workers come free, so few are held at once."""
+        if portable and self.scheduler:
+            from fairmark.core.cluster import Spread, connected
+
+            with connected(self.scheduler) as client:
+                for result in Spread(client, function, within).in_order(items):
+                    take(result)
+            return
         waiting: deque[Future[Result]] = deque()
         pool = ThreadPoolExecutor(self.jobs)
-        try:
-            for item in items:
-                waiting.append(pool.submit(function, item))
-                if len(waiting) > self.jobs:
+        with within():
+            try:
+                for item in items:
+                    waiting.append(pool.submit(function, item))
+                    if len(waiting) > self.jobs:
+                        take(waiting.popleft().result())
+                while waiting:
                     take(waiting.popleft().result())
-            while waiting:
-                take(waiting.popleft().result())
-        finally:
-            pool.shutdown(cancel_futures=True)
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def in_turn(
+        self,
+        function: Callable[[Item, Workers], Result],
+        items: Sequence[Item],
+        take: Callable[[Item, Result], object],
+        *,
+        within: Context = nullcontext,
+    ) -> None:
+        """For portable work that is parallel inside. Here an item has all jobs in its turn, and on a cluster one."""
+        numbered = enumerate(items, 1)
+
+        def taken(result: Result) -> None:
+            done, item = next(numbered)
+            take(item, result)
+            self.report(done, len(items))
+
+        self.report(0, len(items))
+        if self.scheduler:
+            self.stream(lambda item: function(item, Workers()), items, taken, portable=True, within=within)
+            return
+        with within():
+            for item in items:
+                taken(function(item, Workers(self.jobs)))
 
     def report(self, done: int, total: int) -> None:
         if self.progress:
             self.progress(done, total)
+
+    def _on_threads(
+        self, function: Callable[[Item], Result], items: Sequence[Item], within: Context
+    ) -> Generator[tuple[int, Result]]:
+        # Even one job gets a thread: OpenMP's pool then ends with it, and cannot hang a child that the caller forks.
+        pool, is_done = ThreadPoolExecutor(self.jobs), False
+        with within():
+            try:
+                futures = {pool.submit(function, item): place for place, item in enumerate(items)}
+                for future in as_completed(futures):
+                    yield futures[future], future.result()
+                is_done = True
+            finally:
+                pool.shutdown(wait=is_done, cancel_futures=True)
+
+    def _on_the_cluster(
+        self, function: Callable[[Item], Result], items: Sequence[Item], within: Context
+    ) -> Generator[tuple[int, Result]]:
+        from fairmark.core.cluster import Spread, connected
+
+        with connected(str(self.scheduler)) as client:
+            spread = Spread(client, function, within)
+            for place, future in spread.as_done(items):
+                yield place, spread.result(future)

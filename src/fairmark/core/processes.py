@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from typing import Any
 
+from fairmark.core.errors import WorkerDiedError
 from fairmark.core.parallel import Item, Result
 
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
@@ -25,14 +26,18 @@ class Processes:
     Loky starts them, as it needs no `if __name__ == "__main__"` in the caller's script.
     """
 
-    def __init__(self, jobs: int, *, in_place: bool = False) -> None:
-        """`in_place` works in this process instead, where a debugger can follow."""
-        self.jobs, self._in_place = jobs, in_place
+    def __init__(self, jobs: int, *, in_place: bool = False, scheduler: str | None = None) -> None:
+        """`in_place` works in this process instead, where a debugger can follow; and `scheduler` on that cluster."""
+        self.jobs, self.scheduler, self._in_place = jobs, scheduler, in_place
+        self.width = jobs  # how many items are done at once
         self._idle: list[Any] = []
         self._busy: dict[Future[Any], tuple[Any, Any]] = {}
 
     def each(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result | Died]]:
         """As they finish. An item is drawn only when a worker is free, so which comes next may rest on the results."""
+        if self.scheduler:
+            yield from self._on_the_cluster(self.scheduler, function, items)
+            return
         for item in items:
             if self._in_place:
                 yield item, function(item)
@@ -43,6 +48,22 @@ class Processes:
                 yield self._next()
         while self._busy:
             yield self._next()
+
+    def _on_the_cluster(
+        self, scheduler: str, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[tuple[Item, Result | Died]]:
+        from fairmark.core.cluster import Spread, connected
+
+        drawn: dict[int, Item] = {}
+        with connected(scheduler) as client:
+            spread = Spread(client, function, alone=True)
+            for number, future in spread.as_done(drawn.setdefault(*numbered) for numbered in enumerate(items)):
+                try:
+                    result = spread.result(future)
+                except WorkerDiedError:
+                    result = Died()
+                self.width = spread.width
+                yield drawn.pop(number), result
 
     def _next(self) -> tuple[Any, Any]:
         # Once Polars is loaded, Ctrl-C no longer ends a wait that has no time limit.

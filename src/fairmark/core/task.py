@@ -65,6 +65,7 @@ class Job:
     workers: Workers = field(default_factory=Workers)
     own_metrics: Sequence[Metric] = ()  # beyond the catalogue, for a task that keeps no evidence to compute them from
     failed: frozenset[str] = frozenset()  # cases that were attempted in vain, and so are not skipped under `partial`
+    out: Path | None = None  # the result's folder, where a long task may keep what it has finished
 
     def failed_among(self, cases: Iterable[str]) -> Flags:
         return np.array([case in self.failed for case in cases], bool)

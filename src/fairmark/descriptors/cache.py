@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,16 @@ class Cache:
         self._home, self._limit = home, limit
         self._marks = {recipe: json.dumps(recipe.record()) for recipe in recipes if recipe.is_worth_keeping}
         self._written = 0  # bytes, since it was last trimmed
+        self._is_shared = False  # with a cluster, whose writing is not counted here
         self.problems: list[Problem] = []
+
+    def __getstate__(self) -> dict[str, object]:
+        """A cluster's worker that does not see the folder makes its own, so it does not travel as a path."""
+        self._is_shared = True
+        return {**vars(self), "_home": str(self._home)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _home=Path(state["_home"]), _is_shared=False)
 
     def get(self, content: str, recipe: Recipe) -> Rows | None:
         """None also for a damaged entry, which the zip's checksums show."""
@@ -73,7 +83,7 @@ class Cache:
 
     def trim(self, after: int = 0) -> None:
         """Drop what was used longest ago, if so many bytes were added."""
-        if self._written <= after:
+        if self._written <= after and not self._is_shared:
             return
         self._written, entries = 0, []
         for path in (self._home / _FOLDER).glob("??/*.npz"):

@@ -64,6 +64,7 @@ def run_experiment(
     fresh: bool = False,
     cache: PathLike | bool = True,
     jobs: int | None = None,
+    scheduler: PathLike | None = None,
     progress: Watch | None = None,
 ) -> Experiment:
     """Run annotation models on collections and descriptors, and compare them. Finished work is not done again.
@@ -76,13 +77,14 @@ def run_experiment(
         fresh: Do all again.
         cache: A folder in which to keep features for the next time, or False for none.
         jobs: How many processes work at once; by default one a core. With 1, all is done in this one.
+        scheduler: The address or scheduler file of a Dask cluster to work on.
         progress: Called with the stage, how much of it is done and of how much, and the seconds left or None.
 
     Raises:
         InputError: The file cannot be used, or every cell has failed. A cell that fails among others is issued as
             InputWarning and kept in the result's `problems`.
     """
-    path, cores = Path(file), workers(all_cores() if jobs is None else jobs, None).jobs
+    path, pool = Path(file), workers(all_cores() if jobs is None else jobs, None, None if dry_run else scheduler)
     home = Home(path.with_name(f"{path.stem}-results") if out is None else Path(out))
     read = read_experiment(path, None if data is None else Path(data))
     home.check()
@@ -94,7 +96,7 @@ def run_experiment(
         experiment = Experiment(overview.plan(finished), tables.cell_records([], {}), {}, None, grid.problems)
     else:
         home.open(fresh=fresh)
-        with Processes(cores, in_place=cores == 1) as processes:
+        with Processes(pool.jobs, in_place=pool.jobs == 1, scheduler=pool.scheduler) as processes:
             kept = None if not cache else usual_place() if cache is True else Path(cache)
             failures = Schedule(home, processes, kept, watch).run(grid.cells)
             outcomes = _score(home, grid, failures, processes, watch)

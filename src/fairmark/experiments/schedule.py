@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import fmean
 
 from fairmark.baselines.annotation.stores import DescriptorError, write_store
-from fairmark.core.errors import InputError
+from fairmark.core.errors import ClusterError, InputError
 from fairmark.core.parallel import Workers
 from fairmark.core.processes import Died, Processes
 from fairmark.experiments.division import Fold
@@ -64,11 +64,13 @@ class Schedule:
 
         try:
             with redirect_stdout(sys.stderr):
-                workers = Workers(self.processes.jobs, show)
+                workers = Workers(self.processes.jobs, show, self.processes.scheduler)
                 write_store(path, source.trim, source.fill(self.cache, self.home.features / "own", workers))
         except DescriptorError as error:
             fault = f"{error}: {fault_in(error.__cause__)}" if error.__cause__ else str(error)
             return Failure(f"the descriptor {source.name} {fault}", traceback=Failure.of(error).traceback)
+        except ClusterError:
+            raise
         except InputError as error:
             return Failure.of(error)
         return None
@@ -80,19 +82,20 @@ class Schedule:
         seconds: dict[Cell, list[float]],
         failures: dict[Cell, Failure],
     ) -> None:
-        left, jobs = Counter(cell for cell, _ in todo), self.processes.jobs
+        left = Counter(cell for cell, _ in todo)
+        threads = 1 if self.processes.scheduler else max(1, self.processes.jobs // max(1, len(todo)))
         owners: dict[Fitting, tuple[Cell, Fold]] = {}
 
         def fittings() -> Iterator[Fitting]:
             for cell, fold in todo:
                 if cell not in failures:
-                    job = Fitting.of(self.home, cell, fold, max(1, jobs // len(todo)))
+                    job = Fitting.of(self.home, cell, fold, threads)
                     owners[job] = cell, fold
                     yield job
 
         def show() -> None:
             stage = FITTING + f" ({len(failures)} failed)" * bool(failures)
-            self.watch(stage, total - left.total(), total, _seconds_left(left, seconds, jobs))
+            self.watch(stage, total - left.total(), total, _seconds_left(left, seconds, self.processes.width))
 
         if todo:
             show()

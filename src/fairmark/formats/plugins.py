@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from fairmark.core.errors import InputError
+from fairmark.core.parallel import travels_as
 from fairmark.formats.experiments import key_of
 
 
@@ -45,6 +46,8 @@ class Plugin:
             raise InputError(f"{self.path} cannot be imported ({fault_in(error)}).", mend) from None
         if not callable(found):
             raise InputError(f"{self.path} is a {type(found).__name__}.", "Name a class or a function.")
+        if local:
+            travels_as(found, self.load)
         return found
 
     def mark(self) -> str:

@@ -87,7 +87,7 @@ def described(
                 bare.extend([image.name] * (not len(rows.values)))
             workers.report(next(done), len(photos))
 
-        workers.stream(one, photos, take)
+        workers.stream(one, photos, take, portable=True)
         if bare:
             cause = f"{recipe.name} finds no region in {some(bare, 3)}."
             problems.append(Problem("warning", cause, "The words that a model gives those images are a blind guess."))

@@ -110,23 +110,28 @@ def describe_all(
     append({"centres": centres, "others": random.permutation(local)[:_OTHER_CELLS], "spread": spread})
     append({"reference": np.where(common.seen, common.values, np.nan).astype(np.float32, "C")})
 
-    def describe(case: int) -> tuple[int, Arrays, str]:
-        if not (cells := read(case)):
-            return case, {}, ""
+    def describe(given: tuple[int, Volume]) -> tuple[int, Arrays, str | InputError]:
+        case, volume = given
+        try:
+            cells = Cells.read(volume, step)
+        except InputError as error:
+            return case, {}, InputError(error.cause, error.mend)  # without the traceback, whose frames hold voxels
         words, texture, (matrix, why) = nearest(cells.local(), centres), cells.texture(), placed(common, cells.scan)
         rows = {"cases": case, "shapes": cells.grid.shape, "origins": cells.grid.origin, "maps": matrix}
         arrays = {name: np.array([row]) for name, row in rows.items()}
         return case, arrays | {"words": words, "texture": texture.reshape(len(words), -1)}, why
 
-    def keep(found: tuple[int, Arrays, str]) -> None:
+    def keep(found: tuple[int, Arrays, str | InputError]) -> None:
         case, arrays, why = found
         append(arrays)
-        failures.update({names[case]: why} if why else {})
+        if isinstance(why, InputError):
+            problems.append(Problem.lost(names[case], why))
+        elif why:
+            failures[names[case]] = why
         described.append(case)
         workers.report(len(described), len(volumes))
 
-    with registration.one_thread():
-        workers.stream(describe, volumes, keep)
+    workers.stream(describe, volumes.items(), keep, portable=True, within=registration.one_thread)
     record = {"spacing": step, "reference": common.name, "reference_box": extent(common.grid).tolist()}
     record["reference_spacing"] = common.grid.spacing.tolist()
     return record, sorted(set(problems), key=str) + unplaced(failures)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,8 @@ class Atlas:
 
 @dataclass(frozen=True, eq=False)
 class Segmented:
-    layers: Iterator[tuple[str | None, NDArray[Any]]]
+    layers: Callable[[], Iterator[tuple[str | None, NDArray[Any]]]]  # each is made when it is written
+    grid: Grid
     atlases: list[str]
     problems: list[Problem]
 
@@ -67,19 +69,19 @@ def _is_copy(one: Scan, other: Scan) -> bool:
 
 
 class MultiAtlas:
-    def __init__(self, atlases: Sequence[Atlas], wanted: int, voxels: int, workers: Workers) -> None:
-        self._atlases, self._wanted, self._voxels, self._workers = atlases, wanted, voxels, workers
+    def __init__(self, atlases: Sequence[Atlas], wanted: int, voxels: int) -> None:
+        self._atlases, self._wanted, self._voxels = atlases, wanted, voxels
         self.keys = in_key_order(key for atlas in atlases for key in atlas.held)
         self._spacing = registration.thumbnail_spacing([atlas.scan.grid for atlas in atlases])
         self._thumbnails = {atlas: atlas.scan.coarser(self._spacing) for atlas in atlases}
 
-    def segment(self, volume: Volume) -> Segmented:
+    def segment(self, volume: Volume, workers: Workers) -> Segmented:
         """An atlas that is this very scan takes no part, so the atlases' own folder gives a leave-one-out trial."""
         scan = Scan.whole(volume, self._voxels)
         if unlike := unlike_in_size(scan, self._atlases):
             raise unlike
         others = [atlas for atlas in self._atlases if not _is_copy(atlas.scan, scan)]
-        voters, failures = self._registered(scan, others or self._atlases)
+        voters, failures = self._registered(scan, others or self._atlases, workers)
         alone = Problem("warning", f"{volume.name} is itself the only atlas.", "So its score says nothing.")
         mend = "Check that the scans show the same part of the body, in the same modality, and their headers."
         told = some((f"{atlas.case} ({why})" for atlas, why in failures.items()), 2)
@@ -88,17 +90,21 @@ class MultiAtlas:
         cause = f"{count(len(failures), 'registration')} to {volume.name} failed, and the others were used: {told}."
         cause += " As most failed, the result is doubtful." * (len(failures) >= len(voters))
         exclusive = all(atlas.is_map for atlas in self._atlases)
-        layers = fused(scan.values, list(voters.values()), self._workers, exclusive=exclusive)
+        layers = fused(scan.values, list(voters.values()), workers, exclusive=exclusive)
+        spellings = {key: text for atlas in reversed(self._atlases) for key, text in atlas.spellings.items()}
         return Segmented(
-            self._named(layers, scan.grid, volume.grid, exclusive=exclusive),
+            partial(_named, layers, self.keys, None if exclusive else spellings, scan.grid, volume.grid),
+            volume.grid,
             [atlas.case for atlas in voters],
             [Problem("warning", cause, mend)] * bool(failures) + [alone] * (not others),
         )
 
-    def _registered(self, scan: Scan, atlases: Sequence[Atlas]) -> tuple[dict[Atlas, Voter], dict[Atlas, str]]:
+    def _registered(
+        self, scan: Scan, atlases: Sequence[Atlas], workers: Workers
+    ) -> tuple[dict[Atlas, Voter], dict[Atlas, str]]:
         """The next closest takes the place of one that fails. A structure that none of those has adds an atlas."""
         thumbnail, voters, failures = scan.coarser(self._spacing), dict[Atlas, Voter](), dict[Atlas, str]()
-        found = self._workers.map(lambda atlas: registration.best_shift(thumbnail, self._thumbnails[atlas]), atlases)
+        found = workers.map(lambda atlas: registration.best_shift(thumbnail, self._thumbnails[atlas]), atlases)
         shifts = dict(zip(atlases, found, strict=True))
         waiting = sorted(atlases, key=lambda atlas: -shifts[atlas].correlation)
 
@@ -113,7 +119,7 @@ class MultiAtlas:
 
         while batch := waiting[: max(0, self._wanted - len(voters))] or self._for_the_rest(waiting, list(voters)):
             waiting = [atlas for atlas in waiting if atlas not in batch]
-            for atlas, outcome in zip(batch, self._workers.map(register, batch), strict=True):
+            for atlas, outcome in zip(batch, workers.map(register, batch), strict=True):
                 if isinstance(outcome, Voter):
                     voters[atlas] = outcome
                 else:
@@ -124,15 +130,16 @@ class MultiAtlas:
         unjudged = [key for key in self.keys if not any(atlas.judges(key) for atlas in used)]
         return [atlas for atlas in waiting if any(map(atlas.judges, unjudged))][:1]
 
-    def _named(
-        self, layers: Sequence[NDArray[Any]], source: Grid, goal: Grid, *, exclusive: bool
-    ) -> Iterator[tuple[str | None, NDArray[Any]]]:
-        if exclusive:
-            yield None, _finer(layers[0], self.keys, source, goal)
-            return
-        spellings = {key: text for atlas in reversed(self._atlases) for key, text in atlas.spellings.items()}
-        for key, mask in zip(self.keys, layers, strict=True):
-            yield spellings.get(key, str(key)), _finer(mask.view(np.uint8), [1], source, goal)
+
+def _named(
+    layers: Sequence[NDArray[Any]], keys: Sequence[Key], spellings: Mapping[Key, str] | None, source: Grid, goal: Grid
+) -> Iterator[tuple[str | None, NDArray[Any]]]:
+    """Without `spellings`, the one layer is a label map."""
+    if spellings is None:
+        yield None, _finer(layers[0], keys, source, goal)
+        return
+    for key, mask in zip(keys, layers, strict=True):
+        yield spellings.get(key, str(key)), _finer(mask.view(np.uint8), [1], source, goal)
 
 
 def _finer(numbers: NDArray[Any], labels: Sequence[Any], source: Grid, goal: Grid) -> NDArray[Any]:

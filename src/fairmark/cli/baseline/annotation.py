@@ -61,6 +61,7 @@ def annotation(
     cache: options.Cache = None,
     no_cache: options.NoCache = False,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Train a model on a collection, and score every word for each image in FOLDER.
 
@@ -90,6 +91,7 @@ def annotation(
             out=out,
             cache=not no_cache and (cache or True),
             jobs=jobs,
+            scheduler=scheduler,
             progress=progress,
         )
     from fairmark.baselines.annotation.settings import as_text

@@ -25,6 +25,7 @@ def detection(
     top: Annotated[int, Option(metavar="N", help="The most marks in a scan.")] = 50,
     site: Annotated[str | None, Option(metavar="NAME", help="Give every mark this site, such as liver.")] = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Mark round lesions inside an organ, with a multi-scale blob detector.
 
@@ -45,6 +46,7 @@ def detection(
             site=site,
             out=out,
             jobs=jobs,
+            scheduler=scheduler,
             progress=progress,
         )
     marks, cases = done.table["score"].count(), done.table["case"].n_unique()

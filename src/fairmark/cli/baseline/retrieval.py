@@ -30,6 +30,7 @@ def index(
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="The same one gives the same index.")] = 0,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Index cases: each is a scan, a list of findings (anatomy_id, pathology_id, negated), or both.
 
@@ -46,6 +47,7 @@ def index(
             reference=reference,
             seed=seed,
             jobs=jobs,
+            scheduler=scheduler,
             progress=progress,
         )
     findings, scans = (int(done.table[name].sum()) for name in ("findings", "scan"))
@@ -78,6 +80,7 @@ def search(
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Of the method random.")] = 0,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Answer topics from their terms, their image and box, or both, as TREC runs.
 
@@ -95,6 +98,7 @@ def search(
             out=out,
             seed=seed,
             jobs=jobs,
+            scheduler=scheduler,
             progress=progress,
         )
     runs = some(done.table["method"].unique(maintain_order=True), 3)

@@ -20,6 +20,7 @@ def segmentation(
     atlases: Annotated[int, Option(metavar="N", help="How many of the closest are registered to each scan.")] = 15,
     voxels: Annotated[int, Option(metavar="N", help="Work on a larger scan at about so many.")] = 2_000_000,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Segment every scan in FOLDER by multi-atlas registration.
 
@@ -31,7 +32,15 @@ def segmentation(
     one_thread_each()
     with user_errors(), progress_bar("Segmenting", "scans") as progress:
         done = fairmark.segment(
-            scans, images=images, labels=labels, out=out, atlases=atlases, voxels=voxels, jobs=jobs, progress=progress
+            scans,
+            images=images,
+            labels=labels,
+            out=out,
+            atlases=atlases,
+            voxels=voxels,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
         )
     seconds = done.table["seconds"].to_numpy().mean()
     finish(done.problems, f"Wrote {out}: {count(len(done.table), 'case')}, in {seconds:.1f} s a case.")
@@ -42,6 +51,7 @@ def consensus(
     out: Out,
     method: Annotated[str, Option(metavar="NAME", help="majority or staple.")] = "majority",
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Fuse label maps: several annotators' into one truth, or several entries into a silver corpus.
 
@@ -49,5 +59,5 @@ def consensus(
     """
     one_thread_each()
     with user_errors(), progress_bar("Fusing") as progress:
-        done = fairmark.fuse_labels(raters, out=out, method=method, jobs=jobs, progress=progress)
+        done = fairmark.fuse_labels(raters, out=out, method=method, jobs=jobs, scheduler=scheduler, progress=progress)
     finish(done.problems, f"Wrote {out}: {count(len(done.table), 'case')}, from {len(raters)} raters by {method}.")

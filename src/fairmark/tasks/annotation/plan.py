@@ -43,7 +43,7 @@ def make_plan(job: Job, truth: Truth, asked: Cut) -> Plan:
         except InputError as error:
             return Problem.of(error, submission.name)
 
-    outcomes = job.workers.map(read, job.submissions)
+    outcomes = job.workers.map(read, job.submissions, portable=True)
     entries = [outcome for outcome in outcomes if isinstance(outcome, Entry)]
     problems = [*truth.problems, *(outcome for outcome in outcomes if isinstance(outcome, Problem))]
     described = _columns(truth.scored, job.by)

@@ -11,7 +11,7 @@ import polars as pl
 
 from fairmark.core.catalogue import Catalogue
 from fairmark.core.combine import ALL
-from fairmark.core.errors import InputError, Problem, raise_first_error
+from fairmark.core.errors import ClusterError, InputError, Problem, raise_first_error
 from fairmark.core.scores import Scores
 from fairmark.core.task import RANKED, Figure, Job, Task
 from fairmark.formats.collections.collection import Collection
@@ -68,6 +68,8 @@ class Annotation(Task):
         CATALOGUE.read_all(job.metrics)
         try:
             return make_plan(job, read_truth(job.truth, self.split, job.cases, self.vocabulary), self.cut).problems
+        except ClusterError:
+            raise
         except InputError as error:
             return [Problem.of(error)]
 

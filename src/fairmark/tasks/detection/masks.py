@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fairmark.core.combine import Flags
+from fairmark.core.combine import Flags, Floats
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Workers
 from fairmark.formats.points.regions import within
@@ -37,19 +37,13 @@ def apply_masks(folder: Path | None, truth: Truth, clouds: Sequence[Cloud], work
     members = np.split(scans.argsort(kind="stable"), np.bincount(scans, minlength=len(checksums)).cumsum()[:-1])
     inside, blank = np.ones(len(scans), bool), [False] * len(checksums)
 
-    def apply(scan: int) -> Sequence[Path] | Problem:
-        try:
-            mask = open_volume(files[scan])
-            inside[members[scan]], blank[scan], checksums[scan] = within(mask, places[members[scan]])
-        except InputError as error:
-            return Problem.of(error)
-        return mask.paths
-
-    for outcome in workers.map(apply, list(files)):
+    outcomes = workers.map(_apply, [(file, places[members[scan]]) for scan, file in files.items()], portable=True)
+    for scan, outcome in zip(files, outcomes, strict=True):
         if isinstance(outcome, Problem):
             problems.append(outcome)
         else:
-            paths += outcome
+            inside[members[scan]], blank[scan], checksums[scan] = outcome[0]
+            paths += outcome[1]
     lesions, *marks = np.split(inside, np.cumsum([len(cloud) for cloud in clouds])[:-1])
     if bare := [name for scan, name in enumerate(truth.scans) if scan not in files]:
         cause = f"{folder} has no mask for {len(bare):,} of {count(len(checksums), 'scan')}: {some(bare, 3)}."
@@ -62,6 +56,14 @@ def apply_masks(folder: Path | None, truth: Truth, clouds: Sequence[Cloud], work
         mend = "They still count. If that is most of them, check the masks, and --truth-coordinates."
         problems.append(Problem("warning", cause, mend))
     return Masked(marks, checksums, problems, paths)
+
+
+def _apply(given: tuple[File, Floats]) -> tuple[tuple[Flags, bool, int], Sequence[Path]] | Problem:
+    try:
+        mask = open_volume(given[0])
+        return within(mask, given[1]), mask.paths
+    except InputError as error:
+        return Problem.of(error)
 
 
 def masks_by_scan(folder: Path, scans: Sequence[str], others: Collection[str] = ()) -> dict[int, File]:

@@ -53,7 +53,7 @@ def make_plan(job: Job, truth: Truth, rules: Rules, frame: str | None, masks: Pa
         slipped = list(slips.mirrored(submission.name, truth.lesions, marks.rows, mend))
         return marks, marks.problems + about(submission.name, slipped)
 
-    outcomes = job.workers.map(read, job.submissions)
+    outcomes = job.workers.map(read, job.submissions, portable=True)
     entries = [marks for marks, _ in outcomes if marks]
     masked = apply_masks(masks, truth, [Cloud.of(marks.rows) for marks in entries], job.workers)
     problems = [*truth.problems, *masked.problems, *(problem for _, met in outcomes for problem in met)]

@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from fairmark.core.catalogue import Catalogue
-from fairmark.core.combine import ALL
-from fairmark.core.errors import InputError, Problem, raise_first_error, some
+from fairmark.core.combine import ALL, Flags
+from fairmark.core.errors import ClusterError, InputError, Problem, raise_first_error, some
 from fairmark.core.limits import MAX_COORDINATE
 from fairmark.core.scores import Scores
 from fairmark.core.task import RANKED, Figure, Job, Task
@@ -99,6 +99,8 @@ class Detection(Task):
             truth = self._reader.read(job.truth, job.cases, self.ignore)
             problems = truth.problems
             return make_plan(job, truth, self.rules, self.mark_frame, self.masks).problems
+        except ClusterError:
+            raise
         except InputError as error:
             return [*problems, Problem.of(error)]
 
@@ -116,12 +118,16 @@ class Detection(Task):
         return statements.conventions(scores)
 
     def _evidence(self, job: Job, plan: Plan) -> dict[str, pl.DataFrame]:
-        def judged(a: int) -> list[pl.DataFrame]:
-            marks = plan.entries[a]
-            tables = judge(self.rules, plan.truth.lesions, plan.truth.findings, marks.rows, plan.masked.inside[a])
-            return [table.select(pl.lit(marks.side.name).alias("algorithm"), pl.all()) for table in tables]
+        rules, truth = self.rules, plan.truth
 
-        lesions, marks = zip(*job.workers.map(judged, range(len(plan.entries))), strict=True)
+        def judged(entry: tuple[str, pl.DataFrame, Flags]) -> list[pl.DataFrame]:
+            tables = judge(rules, truth.lesions, truth.findings, *entry[1:])
+            return [table.select(pl.lit(entry[0]).alias("algorithm"), pl.all()) for table in tables]
+
+        entries = [
+            (own.side.name, own.rows, inside) for own, inside in zip(plan.entries, plan.masked.inside, strict=True)
+        ]
+        lesions, marks = zip(*job.workers.map(judged, entries, portable=True), strict=True)
         return {LESIONS: pl.concat(lesions), MARKS: pl.concat(marks)}
 
     def _options(self, plan: Plan) -> dict[str, object]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +13,12 @@ from fairmark.core.catalogue import Catalogue
 from fairmark.core.combine import ALL, Floats
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.metric import Metric
+from fairmark.core.parallel import Made, Workers
 from fairmark.core.scores import Scores
 from fairmark.core.status import Status
 from fairmark.core.strata import Strata, choose_strata, gather_strata, near_duplicates
-from fairmark.core.task import Figure, Job, Task
+from fairmark.core.task import Figure, Job, Submission, Task
+from fairmark.formats.retrieval.blocks import STDIN
 from fairmark.formats.retrieval.judgements import read_judgements
 from fairmark.tasks.retrieval import statements
 from fairmark.tasks.retrieval.evidence import TOPICS, topic_rows
@@ -52,11 +54,15 @@ class Retrieval(Task):
         algorithms, runs = tuple(run.name for run in job.submissions), list[_Scored]()
         if not any(len(run.parts) > 1 for run in job.submissions):
             choose_strata(job.by, self._strata(job, topics, []))  # a wrong name is refused before the work
-        for run in job.submissions:
-            job.workers.report(len(runs), len(algorithms))
-            runs.append(
-                _scored(run.name, match(run, topics.judgements, self.version, job.workers), topics, metrics, job)
-            )
+        workers = job.workers if not _reads_stdin(job) else replace(job.workers, scheduler=None)
+        there = Made(lambda: _hashed_here(topics)) if workers.scheduler else Made(lambda: topics)
+        version, partial = self.version, job.partial
+
+        def score(run: Submission, threads: Workers) -> _Scored:
+            matched = match(run, there.value.judgements, version, threads)
+            return _scored(run.name, matched, there.value, metrics, partial=partial)
+
+        workers.in_turn(score, job.submissions, lambda _, scored: runs.append(scored))
         answered = np.array([[fold is not None for fold in run.folds] for run in runs])[..., None, None]
         values = np.array([run.values for run in runs])[:, :, None]
         is_skippable = (job.partial & ~job.failed_among(topics.names))[:, None, None]
@@ -118,12 +124,22 @@ class Retrieval(Task):
         return statements.conventions(scores)
 
 
-def _scored(name: str, run: Match, topics: Topics, metrics: Sequence[Metric], job: Job) -> _Scored:
+def _reads_stdin(job: Job) -> bool:
+    return any(isinstance(part, Path) and part == STDIN for run in job.submissions for part in run.parts.values())
+
+
+def _hashed_here(topics: Topics) -> Topics:
+    """Polars does not promise the same hashes on another machine."""
+    hashes = topics.judgements.frame["document"].hash().to_numpy()
+    return replace(topics, judgements=replace(topics.judgements, hashes=hashes))
+
+
+def _scored(name: str, run: Match, topics: Topics, metrics: Sequence[Metric], *, partial: bool) -> _Scored:
     values = np.array([values_of(metric, run.ranking)[topics.places] for metric in metrics]).T
     return _Scored(
         values,
         [run.folds.get(topic) for topic in topics.names],
         topic_rows(name, run.ranking, topics.names, topics.places),
-        topics.problems_of(name, run, partial=job.partial),
+        topics.problems_of(name, run, partial=partial),
         run.paths,
     )

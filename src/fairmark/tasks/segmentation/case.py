@@ -39,6 +39,9 @@ class Case:
     def in_memory(self) -> bool:
         return isinstance(self.truth.all()[0], Array)
 
+    def cost(self) -> int:
+        return sum(file.size for file in self.truth.all())
+
 
 @dataclass
 class Outcome:

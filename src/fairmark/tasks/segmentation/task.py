@@ -143,9 +143,15 @@ class Segmentation:
 
     def _run(self, job: Job, plan: Plan, metrics: Sequence[Metric], *, checking: bool) -> list[Outcome]:
         cases = self._cases(plan)
-        spare = max(1, job.workers.jobs // len(cases))
+        spare = 1 if job.workers.scheduler else max(1, job.workers.jobs // len(cases))
         scorer = CaseScorer(ReadingRules(plan.structures, self.resample, self.threshold, spare), metrics, checking)
-        return job.workers.map(scorer, cases, cost=lambda case: sum(file.size for file in case.truth.all()))
+        if job.out is None or not isinstance(job.truth, Path):
+            return job.workers.map(scorer, cases, cost=Case.cost, portable=True)
+        from fairmark.formats.journal import Journal
+        from fairmark.tasks.segmentation.resuming import resumed
+
+        settings = self._options(), list(map(str, metrics)), plan.structures
+        return resumed(scorer, cases, job.workers, Journal(job.out, settings))
 
     def _spacing_of(self, case: str) -> Spacing | None:
         return self.spacing.get(case) if isinstance(self.spacing, Mapping) else self.spacing

@@ -1,0 +1,152 @@
+"""One function's items on a Dask cluster. If a worker dies, Dask gives its items to another."""
+
+from __future__ import annotations
+
+import logging
+import queue
+import time
+import uuid
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from copy import copy
+from pathlib import Path
+from typing import Any
+
+from fairmark.core.errors import ClusterError, WorkerDiedError
+from fairmark.core.extras import need
+from fairmark.core.parcels import SAME_INSTALL, Parcel, Terms, do
+
+CONNECT_SECONDS = 10.0
+_SMALL = 100_000  # bytes of work that may as well go with every item
+_QUIET_SECONDS = 10.0  # before the lack of workers is mentioned
+_ADDRESS = "Give the address that `dask scheduler` prints, such as tcp://head:8786, or its --scheduler-file."
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    """A Dask client. Its own log would repeat our messages, with tracebacks."""
+    need("cluster", "--scheduler")
+    from distributed import Client
+
+    is_file = address.casefold().endswith(".json") or Path(address).is_file()
+    if not (Path(address).is_file() if is_file else ":" in address):
+        raise ClusterError(f"--scheduler '{address}' is no address, and no file that is there.", _ADDRESS)
+    with ExitStack() as stack:
+        for log in map(logging.getLogger, ("distributed.client", "distributed.batched", "distributed.core")):
+            stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL + 1)
+        try:
+            where = {"scheduler_file" if is_file else "address": address}
+            client = Client(**where, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise ClusterError(f"The scheduler at {address} cannot be reached ({error}).", _ADDRESS) from None
+        try:
+            yield client
+        finally:
+            with suppress(OSError):
+                client.close(timeout=2)  # type: ignore[no-untyped-call]
+
+
+class Spread:
+    def __init__(
+        self,
+        client: Any,
+        function: Callable[[Any], Any],
+        within: Callable[[], AbstractContextManager[Any]] = nullcontext,
+        *,
+        alone: bool = False,
+    ) -> None:
+        """`alone` gives an item its worker's whole process, for work that seeds the global generators."""
+        self._client, self._terms = client, Terms(uuid.uuid4().hex, str(Path.cwd()), alone)
+        self._work = work = Parcel.of((function, within))
+        if len(work.content) > _SMALL:  # the scheduler keeps this, whereas scattered data would die with a worker
+            self._work = self._submit(copy, work)
+        self._width, self._counted, self._idle_since = 0, 0.0, time.monotonic()
+
+    @property
+    def width(self) -> int:
+        """How many items the workers can do at once. They come and go, as under SLURM."""
+        if (now := time.monotonic()) > self._counted + 1:
+            with self._failures():
+                threads = self._client.nthreads()
+            self._width, self._counted = len(threads) if self._terms.alone else sum(threads.values()), now
+            if threads:
+                self._idle_since = now
+            elif now > self._idle_since + _QUIET_SECONDS:
+                self._idle_since = float("inf")
+                logging.getLogger("fairmark").warning("The cluster has no workers. Waiting for one.")
+        return max(1, self._width)
+
+    def in_order(self, items: Iterable[Any]) -> Iterator[Any]:
+        """The results."""
+        waiting: deque[Any] = deque()
+        for item in items:
+            waiting.append(self._start(item))
+            while len(waiting) > self._ahead():
+                yield self.result(waiting.popleft())
+        while waiting:
+            yield self.result(waiting.popleft())
+
+    def as_done(self, items: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+        """Each item's number, and what `result` makes its result of. Items are drawn as workers come free."""
+        done: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
+        numbered, waiting = enumerate(items), dict[int, Any]()
+        while True:
+            while len(waiting) < self._ahead() and (drawn := next(numbered, None)):
+                waiting[number := drawn[0]] = self._start(drawn[1])
+                waiting[number].add_done_callback(lambda future, number=number: done.put((number, future)))
+            if not waiting:
+                return
+            try:
+                number, future = done.get(timeout=0.2)  # once Polars is loaded, Ctrl-C ends no endless wait
+            except queue.Empty:
+                continue
+            del waiting[number]
+            yield number, future
+
+    def result(self, future: Any) -> Any:
+        while not future.done() and self.width:
+            with suppress(TimeoutError), self._failures():
+                future.exception(timeout=0.2)
+        if future.status == "error":
+            with self._failures():
+                error = future.exception()
+            raise _explained(error)
+        with self._failures():
+            return Parcel(future.result(), {}).open()
+
+    def _ahead(self) -> int:
+        return self.width if self._terms.alone else 2 * self.width + 2
+
+    def _start(self, item: object) -> Any:
+        return self._submit(do, self._terms, self._work, Parcel.of(item))
+
+    def _submit(self, function: Callable[..., Any], *arguments: object) -> Any:
+        with self._failures(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(function, *arguments, key=f"fairmark-{uuid.uuid4().hex}")
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        from distributed.client import ClosedClientError
+
+        try:
+            yield
+        except TimeoutError:
+            raise
+        except (OSError, CancelledError, ClosedClientError) as error:
+            raise ClusterError(f"The scheduler was lost ({error}).", "Start it anew, and run this again.") from None
+
+
+def _explained(error: BaseException) -> BaseException:
+    from distributed import KilledWorker
+
+    if isinstance(error, KilledWorker):
+        cause = "One piece of the work has ended every worker that took it."
+        return WorkerDiedError(cause, "They may have run out of memory: give them more, or fewer threads.")
+    if isinstance(error.__cause__ or error, ModuleNotFoundError) and "fairmark" in str(error.__cause__ or error):
+        return ClusterError(f"The cluster cannot load the work ({error.__cause__ or error}).", SAME_INSTALL)
+    return error
