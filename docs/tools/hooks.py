@@ -1,0 +1,36 @@
+"""The pages are written to be read in a clone. These hooks of MkDocs make the same text work as a site."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File, Files
+from mkdocs.structure.pages import Page
+
+_CONTRIBUTING = "CONTRIBUTING.md"
+
+
+def on_files(files: Files, config: MkDocsConfig) -> Files:
+    text = (Path(config.docs_dir).parent / _CONTRIBUTING).read_text(encoding="utf-8")
+    files.append(File.generated(config, _CONTRIBUTING, content=text.replace("](docs/", "](")))
+    return files
+
+
+def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Files) -> str:
+    docs = Path(config.docs_dir).resolve()
+
+    def outside(link: re.Match[str]) -> str:
+        """A file of the repository is not on the site, so only its name stays. MkDocs reports one that is not there."""
+        target = ((docs / page.file.src_uri).parent / link[2]).resolve()
+        if target == docs.parent / _CONTRIBUTING:
+            return link[0].replace("](../", "](")
+        return link[1] if target.exists() and not target.is_relative_to(docs) else link[0]
+
+    def without_escapes(row: re.Match[str]) -> str:
+        """In a table, GitHub needs a backslash before a bar in code, and MkDocs would show it."""
+        return re.sub(r"`[^`]*`", lambda code: code[0].replace("\\|", "|"), row[0])
+
+    markdown = re.sub(r"\[([^\]]+)\]\((\.\./[^)#]+)[^)]*\)", outside, markdown)
+    return re.sub(r"(?m)^\|.*", without_escapes, markdown)
