@@ -1,0 +1,154 @@
+import logging
+import os
+import socket
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fairmark import InputError
+from fairmark.core.errors import ClusterError
+from fairmark.core.parallel import Workers
+from fairmark.core.processes import Died, Processes
+from tests.clusters import running_cluster
+from tests.support import command, save_all, score, until, write
+
+pytest.importorskip("distributed", reason="needs the cluster extra")
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with running_cluster(tmp_path_factory.mktemp("cluster"), threads=(2,)) as running:
+        yield running
+
+
+@pytest.fixture
+def workers(cluster):
+    return Workers(scheduler=cluster.address)
+
+
+def test_only_portable_work_leaves_this_process_and_keeps_its_order(workers):
+    assert workers.map(lambda _: os.getpid(), [0]) == [os.getpid()]
+    found = workers.map(lambda n: (n, os.getpid()), range(30), cost=float, portable=True)
+    assert [n for n, pid in found if pid != os.getpid()] == list(range(30))
+
+
+def test_a_stream_keeps_its_order_and_draws_few_items_ahead(workers):
+    drawn, taken = [], []
+    items = (drawn.append(n) or n for n in range(30))
+    workers.stream(lambda n: -n, items, lambda result: taken.append((result, len(drawn))), portable=True)
+    assert [result for result, _ in taken] == [-n for n in range(30)]
+    assert taken[0][1] < 10
+
+
+def test_an_error_of_the_work_arrives_as_itself(workers):
+    def refuse(_):
+        raise InputError("It is wrong.", "Mend it.")
+
+    with pytest.raises(InputError, match=r"It is wrong\. Mend it\.") as caught:
+        workers.map(refuse, [0], portable=True)
+    assert type(caught.value) is InputError
+
+
+def test_maps_from_two_folders_each_see_their_own_files(cluster):
+    from fairmark.core.cluster import Spread, connected
+
+    with connected(cluster.address) as client:
+        spreads = {}
+        for name in "ab":
+            os.chdir(write(f"{name}/note", name).parent)
+            spreads[name] = Spread(client, lambda _: time.sleep(0.02) or Path("note").read_text())
+            os.chdir("..")
+        futures = [(name, spread._start(n)) for n in range(6) for name, spread in spreads.items()]
+        assert [spreads[name].result(future) for name, future in futures] == list("ab" * 6)
+
+
+def test_items_that_must_be_alone_never_share_a_process(cluster):
+    def drawn(seed):
+        np.random.seed(seed)
+        time.sleep(0.05)
+        return np.random.random()
+
+    from fairmark.core.cluster import Spread, connected
+
+    with connected(cluster.address) as client:
+        spread = Spread(client, drawn, alone=True)
+        assert list(map(spread.result, list(map(spread._start, range(4))))) == list(map(drawn, range(4)))
+
+
+@pytest.mark.parametrize(("there", "fault"), [(None, "does not see"), ("other bytes", "sees another size or time for")])
+def test_a_worker_that_sees_other_files_blames_no_case(there, fault, monkeypatch):
+    from fairmark.core import parcels
+
+    monkeypatch.setattr(parcels, "_LAG", 0)
+    parcel = parcels.Parcel.of([write("a.nii", "bytes")])
+    assert parcel.open_if_seen_alike() == [Path("a.nii")]
+    write("a.nii", there) if there else Path("a.nii").unlink()
+    with pytest.raises(ClusterError, match=f"{fault} a.nii"):
+        parcel.open_if_seen_alike()
+
+
+def test_a_worker_with_other_code_or_libraries_is_refused():
+    from fairmark.core.parcels import Parcel, Terms, do
+    from fairmark.core.release import install
+
+    older = tuple("numpy 1.0" if part.startswith("numpy") else part for part in install())
+    with pytest.raises(ClusterError, match=r"has numpy 2\S+, and this machine numpy 1\.0"):
+        do(Terms("", "", False, older), Parcel.of(None), Parcel.of(None))
+
+
+def test_a_pipe_is_refused(workers):
+    os.mkfifo("run")
+    with pytest.raises(ClusterError, match="run is a pipe"):
+        workers.map(str, [Path("run")], portable=True)
+
+
+@pytest.mark.parametrize("address", ["", "local", "scheduler.json", "tcp://127.0.0.1:{port}", "odd://127.0.0.1:{port}"])
+def test_a_wrong_address_ends_the_command_before_any_work(address, monkeypatch):
+    monkeypatch.setattr("fairmark.core.cluster.CONNECT_SECONDS", 0.3)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = address.format(port=deaf.getsockname()[1])
+        result = command("score", "segmentation", "truth", "team", "--scheduler", address, "--out", "out")
+    assert (result.exit_code, Path("out").exists()) == (2, False)
+    assert "Give the address that `dask scheduler` prints" in result.stderr
+
+
+@pytest.mark.slow
+def test_scores_are_the_local_ones_though_a_worker_is_killed_midway():
+    random = np.random.default_rng(0)
+    for side in ("truth", "team"):
+        save_all(side, **{f"c{n}": random.integers(0, 3, (24, 24, 24), np.uint8) for n in range(40)})
+    with running_cluster("cluster") as cluster:
+
+        def kill(done, _):
+            if done == 15:
+                assert min(cluster.items_done()) > 0
+                cluster.workers[0].kill()
+
+        there = score(metrics=None, scheduler=cluster.address, progress=kill)
+        assert cluster.workers[0].poll() is not None
+    assert list(there.rows()) == list(score(metrics=None).rows())
+
+
+@pytest.mark.slow
+def test_work_waits_for_a_worker_and_ends_with_the_scheduler(monkeypatch, caplog):
+    monkeypatch.setattr("fairmark.core.cluster._QUIET_SECONDS", 0)
+    monkeypatch.setattr("fairmark.core.cluster.CONNECT_SECONDS", 3)
+    with running_cluster("cluster", threads=()) as cluster, caplog.at_level(logging.WARNING):
+        workers = Workers(scheduler=cluster.address)
+        threading.Thread(target=lambda: until(lambda: "no workers" in caplog.text) and cluster.add_worker()).start()
+        assert workers.map(abs, [-1], portable=True) == [1]
+        with pytest.raises(ClusterError, match="The scheduler was lost"):
+            workers.map(time.sleep, [0, 60], portable=True, on_done=lambda *_: cluster.scheduler.kill())
+
+
+@pytest.mark.slow
+def test_an_item_that_ends_every_worker_fails_alone(monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    with running_cluster("cluster") as cluster:
+        found = dict(Processes(1, scheduler=cluster.address).each(lambda n: n or os._exit(1), [0]))
+        found |= Processes(1, scheduler=cluster.address).each(abs, [-2])
+    assert (type(found[0]), found[-2]) == (Died, 2)
