@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 
 from fairmark.baselines.annotation.annotator import Annotator
 from fairmark.baselines.annotation.features import Bags, read_features
 from fairmark.baselines.annotation.scaling import Array, Scaler
 from fairmark.core.combine import Floats
 from fairmark.core.parallel import Workers
+from fairmark.descriptors.codebook import learn_centres, nearest_centres
 from fairmark.descriptors.thinning import thinned
 
 _REGIONS_A_WORD = 100  # that k-means is given
-_ROUNDS = 20
 _BATCH_VALUES = 4_000_000
 
 
@@ -34,16 +31,14 @@ class Codebook:
         some = [some[place] for place in np.sort(random.permutation(len(some))[:wanted])]
         sample = np.concatenate([thinned(own, -(-wanted // len(some)), seed + place) for place, own in enumerate(some)])
         bags = Bags.fitted([sample], None, seed, scaling, parts)
-        means = KMeans(min(size, len(sample)), init="random", n_init=1, max_iter=_ROUNDS, random_state=seed % 2**32)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # of regions that are all alike
-            return cls(bags.only(()), means.fit(bags[0]).cluster_centers_)
+        return cls(bags.only(()), learn_centres(bags[0], size, seed))
 
     def histograms(self, images: Any, workers: Workers) -> Floats:
         """The share of each image's regions that lie nearest to each centre."""
-        bags, halves = self.pattern.like(images), np.square(self.centres).sum(axis=1) / 2
+        bags = self.pattern.like(images)
 
         def shares(image: int) -> Floats:
-            nearest = (bags[image] @ self.centres.T - halves).argmax(axis=1)
+            nearest = nearest_centres(bags[image], self.centres)
             return np.bincount(nearest, minlength=len(self.centres)) / max(1, len(nearest))
 
         return np.array(workers.map(shares, range(len(bags))))
