@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import fairmark
+from fairmark.baselines.retrieval import images
 from fairmark.baselines.retrieval.cells import window_means
 from tests.cases import findings, textured, write_boxes
 from tests.support import command, said, save, write
@@ -127,3 +128,10 @@ def test_a_spacing_larger_than_the_scans_is_refused():
     textured("cases", 1)
     with pytest.raises(fairmark.InputError, match="thinner than the 500 mm"):
         fairmark.build_index("cases", out="index", spacing=500)
+
+
+def test_zhang_slides_its_windows_once_for_the_box_and_once_for_the_feedback(gallery, monkeypatch):
+    passes, windows = [], images._windows
+    monkeypatch.setattr(images, "_windows", lambda *given: passes.append(given) or windows(*given))
+    ask(gallery, topic(gallery), "zhang")
+    assert len(passes) == 2

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -16,13 +16,14 @@ from fairmark.baselines.retrieval import terms
 from fairmark.baselines.retrieval.aspects import Aspects
 from fairmark.baselines.retrieval.methods import PARTS, RANDOM, TERMS, Method
 from fairmark.baselines.retrieval.reports import Reports
-from fairmark.core.combine import Floats, Ints
+from fairmark.core.combine import Flags, Floats, Ints
 from fairmark.formats.cases.index import damaged, read_index
 from fairmark.formats.cases.ontology import Ontology
 from fairmark.formats.features import Append
 
 if TYPE_CHECKING:
     from fairmark.baselines.retrieval.gallery import Gallery
+    from fairmark.baselines.retrieval.images import ImageSearch
     from fairmark.baselines.retrieval.regions import Region
 
 _HALVES = {"present": 1.0, "negated": 0.1}  # two reports that deny the same thing have a little in common
@@ -76,19 +77,36 @@ class Index:
     def answer(self, query: Query, methods: Mapping[str, Method], depth: int, seed: int) -> dict[str, pl.DataFrame]:
         """For each method, `document`, `rank` and `score`."""
         allowed = np.arange(len(self.cases)) != (self._numbers.get(query.name, -1) if query.skips_own else -1)
-        scores = cache(lambda part: self._scores(part, query, allowed, seed) * allowed)
+        search = self._image_search(query, allowed)
+
+        @cache
+        def scores(part: str) -> Floats:
+            if part == RANDOM:
+                random = np.random.default_rng([seed, zlib.crc32(ascii(query.name).encode())])
+                return (1 - random.random(len(allowed))) * allowed
+            return (self._by_terms(part, query) if PARTS[part] == TERMS else self._by_image(part, search)) * allowed
+
         return {name: self._ranked(method, scores, depth) for name, method in methods.items()}
 
-    def _scores(self, part: str, query: Query, allowed: Any, seed: int) -> Floats:
+    def _image_search(self, query: Query, allowed: Flags) -> ImageSearch | None:
+        if not (query.region and allowed[self.gallery.cases].any()):
+            return None
+        # Loaded only now, as SimpleITK and OpenCV take longer than a search by terms.
+        from fairmark.baselines.retrieval.images import ImageSearch
+
+        return ImageSearch(self.gallery, query.region, allowed[self.gallery.cases])
+
+    def _by_image(self, part: str, search: ImageSearch | None) -> Floats:
         scores = np.zeros(len(self.cases))
-        if part == RANDOM:
-            return 1 - np.random.default_rng([seed, zlib.crc32(ascii(query.name).encode())]).random(len(scores))
-        if PARTS[part] == TERMS:
-            for negated, ((reports, aspects), weight) in enumerate(zip(self._halves, _HALVES.values(), strict=True)):
-                if len(own := query.findings[query.findings[:, 2] == negated, :2]) and reports.written:
-                    scores += weight * (_BY_TERMS.get(part) or aspects.scores)(reports, own)
-        elif query.region and allowed[self.gallery.cases].any():
-            scores[self.gallery.cases] = _by_image(part)(self.gallery, query.region, allowed[self.gallery.cases])
+        if search:
+            scores[self.gallery.cases] = search.scores(part)
+        return scores
+
+    def _by_terms(self, part: str, query: Query) -> Floats:
+        scores = np.zeros(len(self.cases))
+        for negated, ((reports, aspects), weight) in enumerate(zip(self._halves, _HALVES.values(), strict=True)):
+            if len(own := query.findings[query.findings[:, 2] == negated, :2]) and reports.written:
+                scores += weight * (_BY_TERMS.get(part) or aspects.scores)(reports, own)
         return scores
 
     def _ranked(self, method: Method, scores: Callable[[str], Floats], depth: int) -> pl.DataFrame:
@@ -117,14 +135,6 @@ _BY_TERMS: Mapping[str, Callable[[Reports, Ints], Floats]] = {
     "jaccard": terms.jaccard,
     "expected-jaccard": terms.expected_jaccard,
 }
-
-
-def _by_image(part: str) -> Callable[..., Floats]:
-    """Loaded only now, as SimpleITK and OpenCV take longer than a search by terms."""
-    from fairmark.baselines.retrieval import images
-
-    parts = {"choi-image": images.choi, "jimenez-image": images.jimenez, "zhang-bovw": images.bag_of_words}
-    return parts.get(part, images.with_feedback)
 
 
 def _rounded(values: Floats) -> Floats:
