@@ -1,6 +1,9 @@
 """Missing results, collections and definitions."""
 
+import html
+import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -171,3 +174,33 @@ def test_lists_choose_cases_and_algorithms():
     ].rows() == [(None, "a", 0.9), (None, "b", 0.5), ("x", "a", 0.9), ("y", "b", 0.5)]
     with pytest.raises(InputError, match=r"c\.txt, line 1: the scores hold no c01 \(nearest: c001\)"):
         fairmark.rank("scores.csv", metrics="dice", cases=write("c.txt", "c01"))
+
+
+@pytest.mark.parametrize("task", ["segmentation", "detection", "retrieval", "annotation"])
+def test_a_report_on_some_algorithms_has_no_warning_about_the_others(task):
+    """`careless` and `sloppy` each leave a case out, and give one that the truth lacks."""
+    for name, cases in {"truth": "ab", "good": "ab", "careless": "az", "sloppy": "az"}.items():
+        for case in cases:
+            if task == "segmentation":
+                save_all(name, **{case: CUBE})
+            elif task == "detection":
+                write(f"{name}/{case}.csv", "x,y,z,diameter\n0,0,0,9\n")
+        if task == "retrieval":
+            write(name, "".join(f"{c} 0 d 1\n" if name == "truth" else f"{c} Q0 d 1 1 {name}\n" for c in cases))
+        elif task == "annotation":
+            write(f"{name}/labels.csv", "image,word\n" + "".join(f"{case},sky\n" for case in cases))
+    scores = getattr(fairmark, f"score_{task}")("truth", ["good", "careless", "sloppy"])
+    assert "careless" in said(scores)
+    fairmark.rank(scores, algorithms=write("some.csv", "algorithm\ngood\nsloppy\n"), out="out")
+    page = Path("out/report.html").read_text("utf-8")
+    assert "careless" not in page
+    assert all(problem.cause in html.unescape(page) for problem in scores.problems if problem.algorithm == "sloppy")
+
+
+def test_a_result_on_some_cases_keeps_no_problem_of_the_others():
+    save_all("truth", a=CUBE, b=CUBE, c=CUBE)
+    save_all("team", a=CUBE)
+    for case in "bc":
+        write(f"team/{case}.nii.gz", "damaged")
+    fairmark.rank(score(), cases=write("some.csv", "case\na\nb\n"), out="out")
+    assert [problem["case"] for problem in json.loads(Path("out/run.json").read_bytes())["problems"]] == ["b"]

@@ -35,7 +35,7 @@ class Gatherer:
     def gather(self, parts: Sequence[Part]) -> tuple[list[Scores], list[Problem]]:
         """The collections, and what was met on the way. That is kept among the first one's problems too."""
         sorted_parts, problems = sort_into_collections(parts)
-        problems += [problem for part in parts if not part.own for problem in part.scores.problems]
+        problems += filter(self._is_of_the_listed, (p for part in parts if not part.own for p in part.scores.problems))
         self._check_lists(parts)
         self._check_worst(parts)
         collections = []
@@ -103,4 +103,9 @@ class Gatherer:
         scores = select(scores, algorithms=algorithms, cases=cases)
         found = {name: column.tolist() for name, column in scores.strata.items()}
         lists = {"case_list": self.cases, "algorithm_list": self.algorithms}
-        return replace(scores, strata=gather_strata(scores.algorithms, scores.cases, **lists, found=found))
+        strata = gather_strata(scores.algorithms, scores.cases, **lists, found=found)
+        return replace(scores, strata=strata, problems=tuple(filter(self._is_of_the_listed, scores.problems)))
+
+    def _is_of_the_listed(self, problem: Problem) -> bool:
+        named = (problem.algorithm, self.algorithms), (problem.case, self.cases)
+        return all(name is None or listing is None or name in listing.rows for name, listing in named)
