@@ -1,9 +1,10 @@
-"""Label maps and masks: NIfTI, NRRD, MetaImage, PNG, TIFF and arrays."""
+"""Label maps and masks: NIfTI, NRRD, MetaImage, PNG, TIFF and arrays. `dicom_seg` has a reader of its own."""
 
 from __future__ import annotations
 
 from fairmark.core.errors import InputError
 from fairmark.formats.sources import File
+from fairmark.formats.volumes.dicom import START_BYTES, is_dicom, refusal
 from fairmark.formats.volumes.volume import Volume
 
 FORMATS = "NIfTI, NRRD, MetaImage, PNG or TIFF"
@@ -20,11 +21,13 @@ def volume_stem(name: str) -> str | None:
 def open_volume(file: File) -> Volume:
     """Read the header alone. The first bytes decide the format, so a wrong extension does no harm."""
     with file.open() as stream:
-        start = stream.read(1024)
+        start = stream.read(START_BYTES)
     if not start:
         raise InputError(f"{file} is empty.", "Save or copy it again.")
     if start.startswith(b"version https://git-lfs"):
         raise InputError(f"{file} is a Git LFS pointer, not the volume.", "Run `git lfs pull`.")
+    if is_dicom(start):
+        raise refusal(file, start)
     if start.startswith(b"\xff\xd8\xff"):
         raise InputError(f"{file} is a JPEG, whose compression changes labels.", "Save the mask as PNG.")
     if start.startswith(_PICTURE_MARKS):

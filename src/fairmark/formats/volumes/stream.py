@@ -33,7 +33,7 @@ def unpack(stream: IO[bytes], codec: Codec) -> io.BufferedIOBase:
         import bz2
 
         return bz2.BZ2File(stream)
-    return io.BufferedReader(_Inflater(stream)) if codec == "zlib" else cast("io.BufferedIOBase", stream)
+    return io.BufferedReader(Inflater(stream)) if codec == "zlib" else cast("io.BufferedIOBase", stream)
 
 
 def binary_chunks(
@@ -102,12 +102,12 @@ def _wrong_length(file: File, found: int, voxels: int) -> InputError:
     return InputError(f"{file} is truncated: it holds {found:,} of its {voxels:,} voxels.", _RESAVE)
 
 
-class _Inflater(io.RawIOBase):
-    """A zlib stream as a file, which the standard library offers only for gzip."""
+class Inflater(io.RawIOBase):
+    """A zlib stream as a file, which the standard library offers only for gzip. A `bare` one has no header."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: IO[bytes], *, bare: bool = False) -> None:
         self._stream = stream
-        self._state = zlib_ng.decompressobj()
+        self._state = zlib_ng.decompressobj(-15 if bare else 15)
 
     def readable(self) -> bool:
         return True

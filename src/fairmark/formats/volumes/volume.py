@@ -38,11 +38,12 @@ class Grid:
     origin: Floats  # the first voxel's centre
     spacing: Floats
     known: Literal["position", "spacing", "shape"]  # how much of this the file states
+    cropped: bool = False  # it ends at the last slice with a mask, as a DICOM SEG may, and the scan goes on
 
     @property
     def extended(self) -> list[int]:
         """The axes that are not flat."""
-        return [axis for axis in range(3) if self.shape[axis] > 1] or [0]
+        return [axis for axis in range(3) if self.shape[axis] > 1 or self.cropped] or [0]
 
     @property
     def sheared(self) -> bool:

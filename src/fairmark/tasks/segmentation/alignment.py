@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from itertools import permutations, product
 
 import numpy as np
 
 from fairmark.core.combine import Floats
 from fairmark.core.errors import InputError
-from fairmark.formats.volumes.volume import Grid, Note, Volume
+from fairmark.core.indices import Indices
+from fairmark.core.limits import MAX_SIDE
+from fairmark.formats.volumes.volume import Grid, Note, Shape, Volume
 
 IDENTITY = np.eye(3, 4)
 
@@ -36,7 +39,7 @@ _BY_QFORM = Note(
 )
 
 
-class _MismatchError(Exception):
+class MismatchError(Exception):
     """How two grids differ, in words."""
 
 
@@ -49,7 +52,7 @@ def voxel_map(volume: Volume, truth: Volume, *, resample: bool = False) -> tuple
             return _same_place(grid, truth)
         _check_as_stored(grid, goal)
         return IDENTITY, _AS_STORED if "position" in (grid.known, goal.known) else None
-    except _MismatchError as mismatch:
+    except MismatchError as mismatch:
         cause = f"{volume.name} does not lie on the truth's grid: {mismatch}."
     lost = placed and grid.shape == goal.shape and (np.abs(grid.axes) == np.eye(3)).all() and not grid.origin.any()
     if not resample:
@@ -67,7 +70,7 @@ def _same_place(grid: Grid, truth: Volume) -> tuple[Floats, Note | None]:
     for goal, note in ((truth.grid, None), (truth.other_grid, _BY_QFORM)):
         try:
             matches += [(_reorientation(grid, goal), note)] if goal else []
-        except _MismatchError as mismatch:
+        except MismatchError as mismatch:
             mismatches.append(mismatch)
     if not matches:
         raise mismatches[0]
@@ -79,30 +82,71 @@ def _reorientation(grid: Grid, goal: Grid) -> Floats:
     """The flips and change of axis order under which two grids are one."""
     if grid.shape == goal.shape and (grid.axes == goal.axes).all() and (grid.origin == goal.origin).all():
         return IDENTITY
-    lengths, goal_lengths = np.linalg.norm(grid.axes, axis=0), np.linalg.norm(goal.axes, axis=0)
-    cosines = (goal.axes / goal_lengths).T @ (grid.axes / lengths)
-    axes = goal.extended
-    order = list(max(permutations(range(3)), key=lambda order: np.abs(cosines[range(3), order])[axes].sum()))
-    if tuple(grid.shape[axis] for axis in order) != goal.shape:
+    turned, matrix = _turned(grid, goal)
+    if turned.shape != goal.shape:
         raise _size_mismatch(grid, goal)
+    distance = f"its origin is {_rounded(np.linalg.norm(turned.origin - goal.origin))} mm away"
+    _check_voxels(turned, goal, goal.extended, _drift(turned, goal, np.zeros(3), np.subtract(goal.shape, 1)), distance)
+    return matrix
+
+
+def shared_lattice(grid: Grid, goal: Grid) -> tuple[Floats, Shape, Indices]:
+    """For a grid whose voxels are the goal's, but for their order and extent.
+
+    The matrix from the box that it fills to its own indices; that box's shape; and its first voxel, as the goal counts.
+    """
+    turned, matrix = _turned(grid, goal)
+    # A 2D image has a place in depth, but its step in depth says nothing.
+    flat = [a for a in range(3) if a not in goal.extended or a not in turned.extended]
+    turned = replace(turned, axes=np.where(np.isin(range(3), flat), goal.axes, turned.axes))
+    # Rounded steps add up along a whole scan, so the two are compared where they meet.
+    start = np.linalg.solve(turned.axes, goal.origin - turned.origin)
+    first, last = (end.clip(0, np.subtract(turned.shape, 1)) for end in (start, start + goal.shape - 1))
+    drift = _drift(turned, goal, first, last)
+    corner = np.rint(drift.mean(axis=1))
+    drift -= corner[:, None]
+    gap = np.linalg.norm(goal.axes @ drift, axis=0).min()
+    _check_voxels(turned, goal, [0, 1, 2], drift, f"its voxels lie {_rounded(gap)} mm off the truth's")
+    if np.abs(corner).max() > MAX_SIDE:
+        raise MismatchError("the two do not overlap")
+    return matrix, turned.shape, corner.astype(np.int64)
+
+
+def _turned(grid: Grid, goal: Grid) -> tuple[Grid, Floats]:
+    """The grid with its axes in the goal's order and sense, and the matrix from its new indices to its old."""
+    cosines = _directions(goal).T @ _directions(grid)
+    order = list(max(permutations(range(3)), key=lambda order: np.abs(cosines[range(3), order])[goal.extended].sum()))
     signs = np.where(cosines[range(3), order] < 0, -1, 1)
-    steps, last = grid.axes[:, order] * signs, np.array(goal.shape) - 1
-    turn = np.linalg.norm(steps / lengths[order] - goal.axes / goal_lengths, axis=0)[axes].max()
-    origin = grid.origin - steps @ np.where(signs < 0, last, 0)
-    corners = np.array(list(product(*((0, end) for end in last)))).T
-    drift = np.linalg.solve(goal.axes, (origin - goal.origin)[:, None] + (steps - goal.axes) @ corners)
-    drift = np.abs(drift[axes]).max(axis=0)  # of each corner, in voxels
-    stretch = np.abs(lengths[order] / goal_lengths - 1)[axes].max()
+    x, y, z = (grid.shape[axis] for axis in order)
+    matrix = np.zeros((3, 4))
+    matrix[order, range(3)], matrix[order, 3] = signs, np.where(signs < 0, np.array([x, y, z]) - 1, 0)
+    axes, origin = grid.axes[:, order] * signs, grid.origin + grid.axes @ matrix[:, 3]
+    return replace(grid, shape=(x, y, z), axes=axes, origin=origin, spacing=grid.spacing[order]), matrix
+
+
+def _directions(grid: Grid) -> Floats:
+    return grid.axes / np.linalg.norm(grid.axes, axis=0)
+
+
+def _drift(grid: Grid, goal: Grid, first: Floats, last: Floats) -> Floats:
+    """[axis, corner of a box]: how many of the goal's voxels lie between the two grids' voxels of one index."""
+    corners = np.array(list(product(*zip(first, last, strict=True)))).T
+    return np.linalg.solve(goal.axes, (grid.origin - goal.origin)[:, None] + (grid.axes - goal.axes) @ corners)
+
+
+def _check_voxels(grid: Grid, goal: Grid, axes: list[int], drift: Floats, if_shifted: str) -> None:
+    lengths, goal_lengths = (np.linalg.norm(own.axes, axis=0)[axes] for own in (grid, goal))
+    turn = np.linalg.norm(_directions(grid) - _directions(goal), axis=0)[axes].max()
+    stretch = np.abs(lengths / goal_lengths - 1).max()
+    by_corner = np.abs(drift[axes]).max(axis=0)
     if max(stretch, turn) <= _STEP_SLACK:
-        if drift.min() > _ORIGIN_SLACK:
-            raise _MismatchError(f"its origin is {_rounded(np.linalg.norm(origin - goal.origin))} mm away")
-        if drift.max() < 0.5:
-            matrix = np.zeros((3, 4))
-            matrix[order, range(3)], matrix[order, 3] = signs, np.where(signs < 0, last, 0)
-            return matrix
+        if by_corner.min() > _ORIGIN_SLACK:
+            raise MismatchError(if_shifted)
+        if by_corner.max() < 0.5:
+            return
     if stretch > min(turn, _STEP_SLACK):
-        raise _spacing_mismatch(lengths[order][axes], goal_lengths[axes])
-    raise _MismatchError(f"its axes are turned by {_rounded(math.degrees(2 * math.asin(min(turn / 2, 1))))} degrees")
+        raise _spacing_mismatch(lengths, goal_lengths)
+    raise MismatchError(f"its axes are turned by {_rounded(math.degrees(2 * math.asin(min(turn / 2, 1))))} degrees")
 
 
 def _check_as_stored(grid: Grid, goal: Grid) -> None:
@@ -132,16 +176,16 @@ def _stretched(grid: Grid, goal: Grid) -> Floats | None:
     return np.column_stack([np.diag(scale), (scale - 1) / 2])
 
 
-def _size_mismatch(grid: Grid, goal: Grid) -> _MismatchError:
+def _size_mismatch(grid: Grid, goal: Grid) -> MismatchError:
     ours, theirs = (" x ".join(map(str, shape[: 2 if shape[2] == 1 else 3])) for shape in (grid.shape, goal.shape))
     hint = ", as if the axes of the array or of the header alone had been swapped"
     swapped = sorted(grid.shape) == sorted(goal.shape)
-    return _MismatchError(f"its size is {ours} and the truth's {theirs}{hint if swapped else ''}")
+    return MismatchError(f"its size is {ours} and the truth's {theirs}{hint if swapped else ''}")
 
 
-def _spacing_mismatch(ours: Floats, theirs: Floats) -> _MismatchError:
+def _spacing_mismatch(ours: Floats, theirs: Floats) -> MismatchError:
     own, other = (" x ".join(f"{step:.5g}" for step in spacing) for spacing in (ours, theirs))
-    return _MismatchError(f"its spacing is {own} mm and the truth's {other} mm")
+    return MismatchError(f"its spacing is {own} mm and the truth's {other} mm")
 
 
 def _rounded(value: float | np.floating) -> str:

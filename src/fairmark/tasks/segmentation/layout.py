@@ -8,10 +8,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fairmark.core.errors import InputError, Problem, count, some
+from fairmark.core.extras import MissingExtraError
 from fairmark.core.names import VISCERAL_VOLUME
-from fairmark.formats.sources import File, is_single, list_files, normal
-from fairmark.formats.volumes import FORMATS, PICTURES, volume_stem
+from fairmark.formats.sources import File, is_single, normal
+from fairmark.formats.volumes import PICTURES
 from fairmark.formats.volumes.arrays import Array
+from fairmark.formats.volumes.dicom import dicom_stem, is_dicom, start_of
+from fairmark.formats.volumes.dicom_seg import read_segments
+from fairmark.tasks.segmentation.contents import Contents, no_volumes, stem_of
 from fairmark.tasks.segmentation.structures import Key, key_of
 
 # A volume, then a RadLex id and perhaps the number of the annotator or run.
@@ -29,6 +33,7 @@ class CaseFiles:
     files: dict[Key | None, list[File | Array]] = field(default_factory=dict)
     spellings: dict[Key, str] = field(default_factory=dict)
     fold: str = ""
+    segs: set[File] = field(default_factory=set)  # those that are DICOM SEG, which stand under each of their segments
 
     def add(self, file: File | Array, structure: str | None = None) -> CaseFiles:
         key = None if structure is None else key_of(structure)
@@ -38,9 +43,30 @@ class CaseFiles:
         return self
 
     def all(self) -> list[File | Array]:
-        return [file for files in self.files.values() for file in files]
+        return list(dict.fromkeys(file for files in self.files.values() for file in files))
+
+    def with_segments(self, contents: Contents) -> CaseFiles:
+        """Each DICOM SEG under its segments' labels, whatever the file is called."""
+        if not any(map(contents.is_seg, self.all())):
+            return self
+        case = CaseFiles()
+        for key, file in ((key, file) for key, files in self.files.items() for file in files):
+            if isinstance(file, File) and contents.is_seg(file):
+                case.segs.add(file)
+                for label in _labels(file) or [None]:
+                    case.add(file, label)
+            else:
+                case.add(file, None if key is None else self.spellings[key])
+        return case
+
+    def is_bad_dicom(self) -> bool:
+        """Whether what stands as its label map is a SEG that cannot be read, or other DICOM."""
+        maps = [file for file in self.files.get(None, []) if isinstance(file, File)]
+        return any(dicom_stem(file.name) or is_dicom(start_of(file)) for file in maps)
 
     def one_each(self) -> dict[Key | None, File | Array]:
+        if unread := [file for file in self.files.get(None, []) if file in self.segs]:
+            return {None: unread[0]}  # reading it will tell what is wrong with it
         rivals = self.all() if None in self.files else max(self.files.values(), key=len)
         if len(rivals) > 1:
             raise InputError(f"{some(rivals, 2)} hold the same thing, and only one can count.", "Keep one of them.")
@@ -56,9 +82,10 @@ def array_cases(arrays: Mapping[str, Array]) -> Cases:
 
 def truth_cases(path: Path) -> tuple[Cases, list[Problem]]:
     """Files at the top are cases; where there are none, folders are."""
-    files = _unwrapped(_without_previews(_volumes(path)), is_zip=not path.is_dir())
-    if not files:
+    contents = Contents.of(path)
+    if not contents.files:
         raise no_volumes(path)
+    files = _unwrapped(_without_previews(contents.files), is_zip=not path.is_dir())
     cases: Cases = {}
     plain = _take_visceral(files, cases)
     nested = [file for file in plain if len(file.parts) > 1]
@@ -78,7 +105,16 @@ def truth_cases(path: Path) -> tuple[Cases, list[Problem]]:
         problems.append(Problem("warning", cause, "If the files are the cases, put them in one folder."))
     for file in top:
         cases.setdefault(_stem(file), CaseFiles()).add(file)
-    return dict(sorted(cases.items())), problems
+    # A case whose only file is damaged, or holds contours, must not drop out in silence.
+    homes = {file.parts[:-1] for file in contents.files if contents.is_seg(file)} if top else set()
+    strays = [file for file in contents.other_dicom if not _named(file, cases)]
+    for file in strays:
+        if file.parts[:-1] in homes:
+            cases[_stem(file)] = CaseFiles().add(file)
+    if strays := [file for file in strays if file.parts[:-1] not in homes]:
+        cause = f"{some(strays, 2)}: passed over, as DICOM that is no SEG, or is damaged."
+        problems.append(Problem("warning", cause, "If that is a case's truth, save it as a SEG or as NIfTI."))
+    return {name: case.with_segments(contents) for name, case in sorted(cases.items())}, problems
 
 
 def submitted_cases(path: Path, truth: Mapping[str, CaseFiles]) -> tuple[Cases, list[File]]:
@@ -87,7 +123,8 @@ def submitted_cases(path: Path, truth: Mapping[str, CaseFiles]) -> tuple[Cases, 
     Cases that the truth lacks are kept.
     """
     cases: Cases = {}
-    everything = _volumes(path)
+    contents = Contents.of(path)
+    everything = contents.files
     files = _take_visceral(_without_previews(everything), cases)
     own_name = normal(path.absolute().name).removesuffix(".zip")
     if own_name in truth and not is_single(path) and not any(_named(file, truth) for file in files):
@@ -108,29 +145,39 @@ def submitted_cases(path: Path, truth: Mapping[str, CaseFiles]) -> tuple[Cases, 
                 cases[_stem(file)] = CaseFiles().add(file)
             else:
                 passed_over.append(file)
+    for file in contents.other_dicom:  # where nothing else answers a case, the user is told why this cannot
+        name = _stem(file) if (level := _case_folder(file, truth)) is None else file.parts[level]
+        if name in truth and name not in cases:
+            cases[name] = CaseFiles().add(file)
+    cases |= {name: case.with_segments(contents) for name, case in cases.items() if name in truth}
     _refuse_several_submissions(path, {name: case for name, case in cases.items() if name in truth})
     return cases, passed_over
 
 
 def single_case(path: Path, truth: Cases) -> Cases:
     """One file against one file: the names need not match, unless both are VISCERAL's."""
-    (file,), ((name, case),) = list_files(path), truth.items()
+    contents = Contents.of(path)
+    (file,), ((name, case),) = contents.files, truth.items()
+    if case.segs or contents.segs:
+        return {name: CaseFiles().add(file).with_segments(contents)}
     visceral: Cases = {}
     if None not in case.files and not _take_visceral([file], visceral):
         return visceral
     return {name: CaseFiles().add(file, next(iter(case.spellings.values()), None))}
 
 
-def no_volumes(path: Path) -> InputError:
-    return InputError(f"{path} holds no {FORMATS} file.", "Give the file, folder or zip with the label maps.")
-
-
-def _volumes(path: Path) -> list[File]:
-    return [file for file in list_files(path) if is_single(path) or volume_stem(file.name)]
+def _labels(seg: File) -> list[str | None]:
+    """Its segments' labels, one for each structure; none if it cannot be read."""
+    try:
+        return list({key_of(label): label for label, _ in read_segments(seg).values()}.values())
+    except MissingExtraError:
+        raise
+    except InputError:
+        return []
 
 
 def _stem(file: File) -> str:
-    return volume_stem(file.name) or Path(file.name).stem
+    return stem_of(file.name)
 
 
 def _structure(file: File, level: int) -> str:

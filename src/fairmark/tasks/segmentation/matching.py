@@ -9,14 +9,16 @@ from fairmark.core.errors import InputError, Problem, count, some, with_nearest
 from fairmark.core.task import Listing, Submission
 from fairmark.formats.sources import File, is_single
 from fairmark.formats.volumes import volume_stem
-from fairmark.tasks.segmentation.layout import Cases, array_cases, no_volumes, single_case, submitted_cases
+from fairmark.formats.volumes.dicom import dicom_stem
+from fairmark.tasks.segmentation.contents import no_volumes
+from fairmark.tasks.segmentation.layout import Cases, array_cases, single_case, submitted_cases
 from fairmark.tasks.segmentation.structures import Structures
 
 
 def listed_cases(listing: Listing, truth: Cases) -> Listing:
     """The list under the truth's case names, which it may give with their extensions."""
-    listing.check_header(lambda cell: cell in truth or volume_stem(cell) in truth)
-    names = {listed: listed if listed in truth else volume_stem(listed) or listed for listed in listing.rows}
+    listing.check_header(lambda cell: cell in truth or _stem(cell) in truth)
+    names = {listed: listed if listed in truth else _stem(listed) for listed in listing.rows}
     if unknown := [listed for listed, name in names.items() if name not in truth]:
         raise InputError(
             f"{listing.source}, line {listing.lines[unknown[0]]}: the truth lacks {with_nearest(unknown, truth)}.",
@@ -30,6 +32,10 @@ def listed_cases(listing: Listing, truth: Cases) -> Listing:
             )
         rows[name] = listing.rows[listed]
     return Listing(listing.source, listing.strata, rows)
+
+
+def _stem(name: str) -> str:
+    return volume_stem(name) or dicom_stem(name) or name
 
 
 def match_submission(
@@ -85,13 +91,20 @@ def check_vocabulary(name: str, cases: Cases, structures: Structures) -> None:
     keys = {key for case in cases.values() for key in case.files}
     if any(structures.takes_numbers() if key is None else structures.may_score(key) for key in keys):
         return
+    if any(case.is_bad_dicom() for case in cases.values()):
+        return  # reading it will tell the real cause
+    mend = "Name a label map after its case, or pass --labels with each structure's name and number."
     if None in keys:
         cause = f"{name} holds label maps, but the truth's structures have names and no numbers."
+        mend = f"To pair them, pass --labels with the number of {some(structures.in_order([]), 3)}."
     else:
         files = sorted({spelling for case in cases.values() for spelling in case.spellings.values()})
         shown = with_nearest(files, structures.in_order([]), 5)
         cause = f"{name} has files for {shown}, and the truth has no such structure."
-    raise InputError(cause, "Name a label map after its case, or pass --labels with each structure's name and number.")
+        if any(case.segs for case in cases.values()):
+            cause = f"{name} has the segments {shown}, and the truth has no structure of such a name."
+            mend = "Segments go by their labels. Pass --labels with each label and the truth's number or name for it."
+    raise InputError(cause, mend)
 
 
 def unjoined_folds(entries: Mapping[str, Cases]) -> list[Problem]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from dataclasses import dataclass
 from itertools import product
@@ -9,7 +10,7 @@ from itertools import product
 import numpy as np
 
 from fairmark.core.combine import Floats
-from fairmark.formats.volumes.volume import Grid
+from fairmark.formats.volumes.volume import Grid, Shape
 from fairmark.tasks.segmentation.components import Overlaps, overlaps
 from fairmark.tasks.segmentation.elements import surface_elements
 from fairmark.tasks.segmentation.masks import Mask
@@ -24,16 +25,22 @@ class Space:
     """How to measure on a grid."""
 
     def __init__(self, grid: Grid, ignored: int = 0) -> None:
-        self.shape, self.axes, self.sheared = grid.shape, grid.extended, grid.sheared
+        self.grid, self.shape, self.axes, self.sheared = grid, grid.shape, grid.extended, grid.sheared
         self.voxels = math.prod(grid.shape) - ignored
         self._steps = grid.axes if self.sheared else np.diag(grid.spacing)
         self.voxel_ml = abs(float(np.linalg.det(grid.axes) if self.sheared else grid.spacing.prod())) / 1000
+
+    def widened(self, shape: Shape, further: int) -> Space:
+        """For masks that reach past the truth. The image gains their further voxels alone, and keeps its diagonal."""
+        space = copy.copy(self)
+        space.shape, space.voxels = shape, self.voxels + further
+        return space
 
     def steps(self, unit: str) -> Floats:
         return np.eye(3) if unit == "voxel" else self._steps
 
     def diagonal(self, unit: str) -> float:
-        edges = (self.steps(unit) * self.shape)[:, self.axes]
+        edges = (self.steps(unit) * self.grid.shape)[:, self.axes]
         return max(math.hypot(*edges @ signs) for signs in product((1, -1), repeat=len(self.axes)))
 
 

@@ -15,6 +15,7 @@ from fairmark.core.scores import Picture, Scores
 from fairmark.core.status import Status
 from fairmark.formats.volumes.volume import Grid
 from fairmark.tasks.segmentation.case import Case
+from fairmark.tasks.segmentation.lattice import enclose
 from fairmark.tasks.segmentation.masks import Mask, pack, union, unpack
 from fairmark.tasks.segmentation.reading import CaseReader, ReadingRules
 
@@ -23,6 +24,7 @@ SIDE = 288  # pixels
 WHITE, TRUTH, SUBMISSION = 253, 254, 255
 _PALETTE = [*np.linspace(0, 255, WHITE + 1).round().repeat(3).astype(int).tolist(), 86, 180, 233, 230, 159, 0]
 _AN_ALGORITHM = 3
+_PLACE = ("shape", "axes", "origin", "spacing", "known")
 
 Cell = tuple[int, int, int]  # algorithm, case, target
 
@@ -46,12 +48,13 @@ def draw_case(rules: ReadingRules, case: Case, cells: Sequence[Cell], scores: Sc
         files, target = case.answers[a], scores.targets[t]
         if files and reader.reference and target in truth:
             submission = structures.gather(reader.read(files)[0], ignored).get(target, Mask())
-            grid = reader.reference.grid
-            view, where = _view(truth[target], submission, grid)
+            grid, step = enclose(reader.reference.grid, submission)
+            masks = truth[target].moved(step), submission.moved(step)
+            view, where = _view(*masks, grid)
             missed = ", missed" if scores.statuses[a, c, t, 0] == Status.MISSED else ""
             caption = f"{scores.metrics[0]} {scores.values[a, c, t, 0]:.3f}{missed}{where}"
-            place = {"view": view.tolist(), **{key: np.asarray(value).tolist() for key, value in vars(grid).items()}}
-            png = encode(_outlines(truth[target], submission, view, grid))
+            place = {"view": view.tolist(), **{key: np.asarray(getattr(grid, key)).tolist() for key in _PLACE}}
+            png = encode(_outlines(*masks, view, grid))
             pictures[a, c, t] = Picture(scores.algorithms[a], case.name, target, caption, png, place)
     return pictures
 

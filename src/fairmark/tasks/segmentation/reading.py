@@ -7,19 +7,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
 from fairmark.core.errors import InputError, some
+from fairmark.core.extras import MissingExtraError
 from fairmark.core.parallel import Workers
 from fairmark.formats.sources import File
 from fairmark.formats.volumes import open_volume
 from fairmark.formats.volumes.arrays import Array, open_array
+from fairmark.formats.volumes.dicom_seg import Seg, open_seg
 from fairmark.formats.volumes.runs import read_runs
-from fairmark.formats.volumes.volume import Note, Volume, unplaced_grid
-from fairmark.tasks.segmentation.alignment import IDENTITY, voxel_map
+from fairmark.formats.volumes.volume import Grid, Note, Volume, unplaced_grid
+from fairmark.tasks.segmentation.lattice import Placement, place, spanning
 from fairmark.tasks.segmentation.layout import CaseFiles
 from fairmark.tasks.segmentation.masks import Mask, split_labels, union
-from fairmark.tasks.segmentation.regrid import regrid
+from fairmark.tasks.segmentation.segments import doubts, segment_keys
 from fairmark.tasks.segmentation.structures import Key, Structures
 
 Item = TypeVar("Item")
@@ -48,6 +48,8 @@ class Reading:
     paths: list[Path] = field(default_factory=list)
 
     def fail(self, error: InputError) -> None:
+        if isinstance(error, MissingExtraError):
+            raise error
         kind = ShadesError if isinstance(error, ShadesError) else InputError
         self.errors.append(kind(error.cause, error.mend))  # without the traceback, whose frames hold voxels
 
@@ -70,26 +72,34 @@ class CaseReader:
     def __init__(self, rules: ReadingRules, truth: CaseFiles, spacing: Sequence[float] | None) -> None:
         self._rules, self._truth, self._spacing = rules, truth, spacing
         self._truth_is_binary = True
+        self._truth_segs: list[Seg] = []
         self.reference: Volume | None = None
 
     def read(self, files: CaseFiles) -> tuple[dict[Key, Mask], Reading]:
-        reading, is_truth, volumes = Reading(), files is self._truth, {}
+        """Where either side is a SEG, the masks may reach past the reference's grid."""
+        reading, is_truth = Reading(), files is self._truth
         try:
             chosen = files.one_each()
         except InputError as error:
             reading.fail(error)
             return {}, reading
-        for key, file in chosen.items():
-            if key is None or self._rules.structures.may_score(key):
-                try:
-                    volumes[key] = self._open(file, is_truth=is_truth)
-                except InputError as error:
-                    reading.fail(error)
-        if is_truth:
-            self.reference = next(iter(volumes.values()), None)
+        wanted = {file: key for key, file in chosen.items() if key is None or self._rules.structures.may_score(key)}
+        volumes: dict[Key | None, Volume] = {}
+        # A SEG may need another file's spacing, and the largest SEG has the most slices to tell it by.
+        for file in sorted(wanted, key=lambda file: (file in files.segs, file in files.segs and -file.size)):
+            other = self.reference or next(iter(volumes.values()), None)
+            try:
+                volumes[wanted[file]] = self._open(file, files, other and other.grid)
+            except InputError as error:
+                reading.fail(error)
+        if is_truth and volumes:
+            self.reference = spanning(list(volumes.values()))
+            self._truth_segs = [volume for volume in volumes.values() if isinstance(volume, Seg)]
 
         def attempt(key: Key | None) -> tuple[dict[Key, Mask], list[Note]] | InputError:
             try:
+                if isinstance(seg := volumes[key], Seg):
+                    return self._segments(seg, reading.held, is_truth=is_truth)
                 return self._masks(key, volumes[key], reading.held, is_truth=is_truth)
             except InputError as error:
                 return error
@@ -107,14 +117,14 @@ class CaseReader:
             self._truth_is_binary = reading.is_binary
         return parts, reading
 
-    def _open(self, file: File | Array, *, is_truth: bool) -> Volume:
+    def _open(self, file: File | Array, side: CaseFiles, other: Grid | None) -> Volume:
         spacing = self._spacing
         if isinstance(file, Array):
             (truth,) = self._truth.all()
             assert isinstance(truth, Array)
             return open_array(file, truth, spacing)
-        volume = open_volume(file)
-        if spacing is None or not is_truth:
+        volume = open_seg(file, other) if file in side.segs else open_volume(file)
+        if spacing is None or side is not self._truth:
             return volume
         if volume.grid.known != "shape":
             raise InputError(f"{file} states its own spacing.", "Leave out --spacing, which is for files that do not.")
@@ -122,29 +132,42 @@ class CaseReader:
             raise InputError(f"--spacing does not fit the axes of {file}.", "Give one step an axis: ROW,COLUMN.")
         return replace(volume, grid=unplaced_grid(file, volume.grid.shape, spacing[::-1]))
 
-    def _masks(
-        self, key: Key | None, volume: Volume, held: set[Key], *, is_truth: bool
-    ) -> tuple[dict[Key, Mask], list[Note]]:
-        rules, reference = self._rules, self.reference or volume
-        matrix, note = IDENTITY, None
+    def _place(self, volume: Volume, *, is_truth: bool) -> Placement:
+        reference = self.reference or volume
         try:
-            if volume is not reference:
-                matrix, note = voxel_map(volume, reference, resample=rules.resample and not is_truth)
+            return place(volume, reference, resample=self._rules.resample and not is_truth)
         except InputError as error:
             mend = f"Save all of a case's truth on one grid, that of {reference.name}."
             raise InputError(error.cause, mend if is_truth else error.mend) from None
-        # A threshold above 1 would cut any map of whole numbers, so it is for submissions alone.
-        threshold = None if is_truth and (rules.threshold or 0) > 1 else rules.threshold
-        runs = read_runs(volume, threshold=threshold, ignore=rules.structures.ignore)
+
+    def _threshold(self, *, is_truth: bool) -> float | None:
+        """One above 1 would cut any map of whole numbers, so it is for submissions alone."""
+        return None if is_truth and (self._rules.threshold or 0) > 1 else self._rules.threshold
+
+    def _segments(self, seg: Seg, held: set[Key], *, is_truth: bool) -> tuple[dict[Key, Mask], list[Note]]:
+        placement, keys = self._place(seg, is_truth=is_truth), segment_keys(seg)
+        parts = {key: Mask() for key in keys.values() if self._rules.structures.may_score(key)}
+        layers = seg.layers(self._threshold(is_truth=is_truth))
+        for runs in layers:
+            masks = {n: mask for n, mask in split_labels(runs, seg.grid.shape).items() if keys[n] in parts}
+            held.update(keys[number] for number in masks)
+            for number, mask in placement.moved(masks, seg.grid.shape).items():
+                parts[keys[number]] = union([mask, parts[keys[number]]])
+        notes = [placement.note, _CUT if any(runs.cut for runs in layers) else None, *seg.doubts]
+        return parts, [*filter(None, notes), *doubts(seg, [] if is_truth else self._truth_segs)]
+
+    def _masks(
+        self, key: Key | None, volume: Volume, held: set[Key], *, is_truth: bool
+    ) -> tuple[dict[Key, Mask], list[Note]]:
+        placement = self._place(volume, is_truth=is_truth)
+        runs = read_runs(volume, threshold=self._threshold(is_truth=is_truth), ignore=self._rules.structures.ignore)
         masks = split_labels(runs, volume.grid.shape)
         held.update(masks if key is None else [key] * bool(masks))
         keys = self._keys(key, volume, list(masks), is_truth=is_truth)
-        if volume.grid.shape != reference.grid.shape or not np.array_equal(matrix, IDENTITY):
-            masks = regrid(masks, matrix, reference.grid.shape)
-        parts = {keys[label]: mask for label, mask in masks.items()}
+        parts = {keys[label]: mask for label, mask in placement.moved(masks, volume.grid.shape).items()}
         if key is not None:
             parts.setdefault(key, Mask())
-        return parts, list(filter(None, [note, _CUT if runs.cut else None]))
+        return parts, list(filter(None, [placement.note, _CUT if runs.cut else None]))
 
     def _keys(self, key: Key | None, volume: Volume, labels: list[int], *, is_truth: bool) -> dict[int, Key]:
         """What each value of a file stands for: itself in a label map, and the structure in a structure's file."""

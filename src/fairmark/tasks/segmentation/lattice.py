@@ -1,0 +1,131 @@
+"""Volumes whose voxels coincide though their extents differ, as when a DICOM SEG leaves out its empty slices.
+
+Masks keep the truth's coordinates, in which what lies before its first voxel is negative. Keys can be compared and
+merged as they are, but not unpacked: `enclose` gives a grid on which they can.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from fairmark.core.combine import Floats
+from fairmark.core.errors import InputError
+from fairmark.core.indices import Indices
+from fairmark.core.limits import MAX_SIDE
+from fairmark.formats.volumes.volume import Grid, Note, Shape, Volume, checked_shape
+from fairmark.tasks.segmentation.alignment import IDENTITY, MismatchError, shared_lattice, voxel_map
+from fairmark.tasks.segmentation.masks import BITS, STEPS, Mask, bounds, unpack
+from fairmark.tasks.segmentation.pair import Pair, Space
+from fairmark.tasks.segmentation.regrid import regrid
+
+_FAR = 1 << BITS - 1  # more than any side, so that a move by this along each axis leaves no coordinate negative
+_FAR_STEP = _FAR * sum(STEPS)
+
+
+class Placement(NamedTuple):
+    """How a volume comes onto the truth's voxels: through a window, a box of them that may reach past the truth."""
+
+    matrix: Floats  # from the window's voxel indices to the volume's
+    shape: Shape  # the window's
+    corner: Indices  # its first voxel
+    note: Note | None
+
+    def moved(self, masks: dict[int, Mask], shape: Shape) -> dict[int, Mask]:
+        """The masks of a volume of this shape."""
+        if shape != self.shape or not np.array_equal(self.matrix, IDENTITY):
+            masks = regrid(masks, self.matrix, self.shape)
+        step = int(self.corner @ STEPS)
+        return {label: mask.moved(step) for label, mask in masks.items()} if step else masks
+
+
+def place(volume: Volume, truth: Volume, *, resample: bool = False) -> Placement:
+    """Extents may differ only where one of the two is cropped. Elsewhere that is the sign of a wrong file."""
+    grid, goal, start = volume.grid, truth.grid, np.zeros(3, np.int64)
+    if volume is truth:
+        return Placement(IDENTITY, goal.shape, start, None)
+    cause = f"{volume.name} does not lie on the truth's grid"
+    if (grid.cropped or goal.cropped) and grid.known == goal.known:
+        try:
+            matrix, shape, corner = shared_lattice(grid, goal)
+            _check_window(volume, goal, corner, shape)
+            return Placement(matrix, shape, corner, None)
+        except MismatchError as mismatch:
+            if not resample:
+                mend = "Save it on the input image's grid, or pass --resample."
+                raise InputError(f"{cause}: {mismatch}.", mend) from None
+        if goal.cropped:  # the slices that the truth leaves out are empty, and what is submitted there counts
+            depths = _corners(grid, goal)[2].clip(-MAX_SIDE, MAX_SIDE)
+            start[2], stop = min(np.floor(depths.min()), 0), max(np.ceil(depths.max()), goal.shape[2] - 1)
+            goal = _part(volume.name, goal, start, np.array([goal.shape[0] - 1, goal.shape[1] - 1, stop]))
+    elif (grid.cropped or goal.cropped) and max(grid.shape[2], goal.shape[2]) > 1:
+        cause += ": one of them states no position, and a DICOM SEG's slices have no order but their positions."
+        raise InputError(cause, "Save it with the input image's header.")
+    matrix, note = voxel_map(volume, replace(truth, grid=goal), resample=resample)
+    return Placement(matrix, goal.shape, start, note)
+
+
+def spanning(volumes: Sequence[Volume]) -> Volume:
+    """What stands for one case's truth: its first volume, widened to hold those that are cropped otherwise."""
+    first = volumes[0]
+    if not any(volume.grid.cropped for volume in volumes):
+        return first
+    ends = [np.zeros(3, np.int64), np.subtract(first.grid.shape, 1)]
+    for volume in volumes[1:]:
+        try:
+            _, shape, corner, _ = place(volume, first)
+        except InputError:
+            continue  # it is reported when its voxels are read
+        ends += [corner, corner + shape - 1]
+    grid = _part(first.name, first.grid, np.min(ends, axis=0), np.max(ends, axis=0))
+    return first if grid.shape == first.grid.shape else replace(first, grid=replace(grid, cropped=True))
+
+
+def overhanging_pair(truth: Mask, submission: Mask, space: Space, tolerance: float | None) -> Pair:
+    """For a submission that may reach past the truth's grid. Its own empty slices change no score."""
+    if not (further := _outside(submission, space.shape)):
+        return Pair(truth, submission, space, tolerance)
+    grid, step = enclose(space.grid, submission)
+    return Pair(truth.moved(step), submission.moved(step), space.widened(grid.shape, further), tolerance)
+
+
+def _outside(mask: Mask, shape: Shape) -> int:
+    """How many of a mask's voxels lie beyond a grid."""
+    x, y, z = (axis - _FAR for axis in unpack(mask.starts + _FAR_STEP))
+    within = (x + (mask.stops - mask.starts)).clip(0, shape[0]) - x.clip(0, shape[0])
+    return mask.size() - int(within[(y >= 0) & (y < shape[1]) & (z >= 0) & (z < shape[2])].sum())
+
+
+def enclose(grid: Grid, mask: Mask) -> tuple[Grid, int]:
+    """The grid, widened to hold the mask; and the step by which masks move onto it."""
+    if not mask:
+        return grid, 0
+    low, high = bounds([mask.moved(_FAR_STEP)]) - _FAR
+    low, high = low.clip(None, 0), np.maximum(high, np.subtract(grid.shape, 1))
+    return _part("The truth with the submission", grid, low, high), -int(low @ STEPS)
+
+
+def _part(name: str, grid: Grid, first: Indices, last: Indices) -> Grid:
+    shape = checked_shape(name, [int(size) for size in last - first + 1])
+    return replace(grid, shape=shape, origin=grid.origin + grid.axes @ first)
+
+
+def _corners(grid: Grid, goal: Grid) -> Floats:
+    """[axis, corner]: where one grid's outer corners lie among another's voxels."""
+    corners = np.array(list(product(*((-0.5, size - 0.5) for size in grid.shape)))).T
+    return np.linalg.solve(goal.axes, grid.axes @ corners + (grid.origin - goal.origin)[:, None])
+
+
+def _check_window(volume: Volume, goal: Grid, corner: Indices, shape: Shape) -> None:
+    """Two cropped stacks may share no slice. To share nothing across them is to belong to another scan."""
+    last, goal_last = corner + shape - 1, np.subtract(goal.shape, 1)
+    apart = (corner > goal_last) | (last < 0)
+    if apart[: 2 if goal.cropped else 3].any():
+        raise MismatchError("the two do not overlap")
+    if any(corner[axis] or last[axis] for axis in range(3) if axis not in goal.extended):
+        raise MismatchError("it has several slices, and the truth is a 2D image")
+    _part(f"{volume.name} with the truth", goal, corner.clip(None, 0), np.maximum(last, goal_last))
