@@ -22,7 +22,7 @@ from django.test import Client
 
 from fairmark.challenge.file import read_challenge
 from fairmark.challenge.trial import try_challenge
-from fairmark.server import accounts, loading, teams
+from fairmark.server import accounts, loading, store, teams
 from fairmark.server.models import Challenge, Member, Person, Submission
 from fairmark.server.opening import open_site
 from fairmark.server.work import sandboxes
@@ -34,6 +34,19 @@ from tests.support import until
 PHASE = "/challenges/c/phases/test"
 COPY = 'cp "$INPUT"/*.nii.gz "$OUTPUT"'
 PASSWORD = "a long enough password"
+
+
+def kept_in(*storages):
+    """Marks a test to run on each: "" is the site's folder, and "postgres s3" is both of those."""
+    return pytest.mark.parametrize("storage", storages, ids=[own.replace(" ", "+") or "folder" for own in storages])
+
+
+def stored(kind):
+    """The site's files of one kind, such as uploads."""
+    if not (place := settings.SITE.storage.s3):
+        return list(store.root().glob(f"{kind}/*"))
+    listing = store.bucket()._client.list_objects_v2(Bucket=place.bucket)["Contents"]
+    return [own["Key"] for own in listing if f"/{kind}/" in own["Key"]]
 
 
 def load(*given, **named):

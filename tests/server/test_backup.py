@@ -6,15 +6,15 @@ from pathlib import Path
 import pytest
 
 from tests.challenges import zip_of, zipped
-from tests.sites import PHASE, Server, User, entrant, load, open_site, standing, value, work_off
+from tests.sites import PHASE, Server, User, entrant, kept_in, load, open_site, standing, value, work_off
 from tests.support import command, until, write
 
 # isort: split
 from django.core.management import call_command
 from django.db.migrations.recorder import MigrationRecorder
 
-from fairmark.server import backup
 from fairmark.server.models import Submission
+from fairmark.server.transfer import backup, restoring
 
 PAGES = [f"{PHASE}/{end}" for end in ("", "?target=liver&metric=hd95", "?show=every", "board.csv", "board.json")]
 
@@ -53,15 +53,16 @@ def test_a_running_site_is_backed_up_and_restored_elsewhere_and_in_place():
     assert value(ada.score(zipped(4)), "mine") == 1
 
 
-def test_a_file_that_goes_during_the_backup_makes_it_take_a_later_moment(monkeypatch):
+def test_a_file_that_goes_during_the_backup_makes_it_take_a_later_moment(site, monkeypatch):
     ada, add = filled(), backup._add
     ada.send(write("bad.zip", "no zip"))
     monkeypatch.setattr(backup, "_add", lambda *given: work_off() or add(*given))
-    assert backup.back_up(Path("site"), Path("kept.zip")) == []
-    backup.restore(Path("kept.zip"), Path("new"), replace_site=False)
+    assert backup.back_up(site, Path("kept.zip")) == []
+    restoring.restore(Path("kept.zip"), Path("new"), replace_site=False)
     assert Submission.objects.last().state == "rejected"
 
 
+@kept_in("")
 def test_a_damaged_database_is_set_aside():
     filled()
     board = User().board()
@@ -90,6 +91,7 @@ def test_a_backup_that_cannot_be_restored_leaves_nothing(change, told):
     assert list(Path().glob("new/*")) == []
 
 
+@kept_in("")
 def test_a_backup_replaces_no_other_file_and_is_private():
     assert "not a backup" in command("challenge", "backup", "site", write("thesis.zip", "mine")).stderr
     assert [command("challenge", "backup", "site", "kept.zip").exit_code for _ in range(2)] == [0, 0]

@@ -128,8 +128,8 @@ def test_unusable_folders_and_settings_are_refused():
 
 
 def test_a_missing_extra_says_how_to_add_it(monkeypatch):
-    monkeypatch.setattr("fairmark.cli.serve.find_spec", lambda name: None)
-    assert "pip install '.[server]'" in command("serve", "new").stderr
+    monkeypatch.setattr("fairmark.core.extras.find_spec", lambda name: None)
+    assert ".[server]" in command("serve", "new").stderr
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.challenges import CASES, organs, zipped
-from tests.sites import PHASE, Server, User, configure, entrant, load, standing, value, work_off
+from tests.sites import PHASE, Server, User, configure, entrant, load, standing, stored, value, work_off
 from tests.support import needs, save, until, write
 
 # isort: split
@@ -64,7 +64,7 @@ def test_another_worker_takes_a_lapsed_job_and_the_late_result_is_ignored():
     jobs.run(new)
     jobs.run(old)
     assert Result.objects.get().job.worker == "new"
-    assert len(list(Path("site/files/results").iterdir())) == 1
+    assert len(stored("results")) == 1
 
 
 def test_attempts_are_bounded_and_the_failure_is_free_and_can_be_mended():
@@ -151,7 +151,7 @@ def test_cancelling_stops_the_process_and_a_stalled_worker_loses_its_job():
         stalled.resume()
         server.process.send_signal(signal.SIGINT)
         assert server.process.wait(30) == 0
-    assert (Result.objects.count(), len(list(Path("site/files/results").iterdir()))) == (1, 1)
+    assert (Result.objects.count(), len(stored("results"))) == (1, 1)
 
 
 @pytest.mark.slow

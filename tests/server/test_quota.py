@@ -1,12 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from threading import Barrier
 
 import pytest
 
 from tests.challenges import zipped
-from tests.sites import PHASE, Server, User, age, body, configure, entrant, load, work_off
+from tests.sites import PHASE, Server, User, age, body, configure, entrant, load, stored, work_off
 from tests.support import write
 
 # isort: split
@@ -46,7 +45,7 @@ def test_twenty_at_once_against_a_quota_of_one_admit_exactly_one():
     ):
         servers = one, other
         assert sorted(answer.status_code for answer in pool.map(send, range(20))) == [201] + [429] * 19
-    assert Submission.objects.count() == len(list(Path("site/files/uploads").iterdir())) == 1
+    assert Submission.objects.count() == len(stored("uploads")) == 1
 
 
 def test_what_is_not_scored_costs_nothing_up_to_a_limit():
@@ -58,7 +57,7 @@ def test_what_is_not_scored_costs_nothing_up_to_a_limit():
     assert ada.left() == 0
     assert (ada.act(waiting, "cancel").json()["state"], ada.left()) == ("cancelled", 1)
     work_off()
-    assert (ada.look(waiting)["state"], list(Path("site/files/uploads").iterdir())) == ("cancelled", [])
+    assert (ada.look(waiting)["state"], stored("uploads")) == ("cancelled", [])
     ada.score(write("a.zip", "no zip"))
     assert "3 of your team's uploads" in ada.send(zipped()).json()["detail"]
 
@@ -82,7 +81,7 @@ def test_an_upload_that_is_sent_again_counts_once():
     ada, upload = entrant(), zipped()
     assert [ada.send(upload, key="k").json()["id"] for _ in range(2)] == [1, 1]
     assert ada.send(zipped(2), key="k").status_code == 409
-    assert len(list(Path("site/files/uploads").iterdir())) == 1
+    assert len(stored("uploads")) == 1
 
 
 @pytest.mark.parametrize(

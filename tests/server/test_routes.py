@@ -1,8 +1,6 @@
 """Every route, in every role."""
 
 import re
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 from tests.challenges import zipped
@@ -12,7 +10,8 @@ from tests.sites import PHASE, User, body, entrant, load, load_file, work_off
 from tests.support import write
 
 # isort: split
-from django.db import connection, transaction
+from django.apps import apps
+from django.db import transaction
 from django.urls import URLResolver, get_resolver
 
 from fairmark.server import store
@@ -229,8 +228,7 @@ def test_an_entrant_cannot_take_an_organisers_action():
 def test_tokens_are_stored_hashed():
     ada = User("ada")
     token = re.search(r"fm_[\w-]+", body(ada.pages.post("/account/", {"name": "laptop"})))[0]
-    with closing(sqlite3.connect(connection.settings_dict["NAME"])) as database:
-        assert token[3:] not in "".join(database.iterdump()) + ada.read("/account/")
+    assert token[3:] not in str([list(own.objects.values_list()) for own in apps.get_models()]) + ada.read("/account/")
     ask = lambda: User().api.get("/api/v1/challenges", headers={"Authorization": f"Bearer {token}"}).status_code  # noqa: E731
     assert ask() == 200
     ada.pages.post("/account/tokens/2/revoke")

@@ -28,7 +28,7 @@ HOMES = {
     "formats.samples": "sample",
     "formats.volumes.writing": "label-maps",
     "pooling.pool": "pool",
-    "server.backup": "site",
+    "server.transfer.backup": "site",
     "server.site": "site",
 }
 QRELS = {"q1": {"a": 1, "b": 0, "c": 1}, "q2": {"d": 1, "e": 0}}

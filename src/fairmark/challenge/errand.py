@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from fairmark.challenge.spec import Phase, Scoring
-from fairmark.core.errors import InputError, InputWarning
+from fairmark.core.errors import ClusterError, InputError, InputWarning, WorkerDiedError
 
 
 def answer(order: Mapping[str, Any]) -> dict[str, Any]:
@@ -25,13 +25,15 @@ def answer(order: Mapping[str, Any]) -> dict[str, Any]:
         with warnings.catch_warnings(action="ignore", category=InputWarning):
             return _ERRANDS[order["errand"]](scoring, order)
     except InputError as error:
-        return {"fault": str(error)}
+        is_outage = isinstance(error, ClusterError) and not isinstance(error, WorkerDiedError)
+        return {"outage": error.cause} if is_outage else {"fault": str(error)}
 
 
 def _grade(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:
     from fairmark.challenge.grading import grade
 
-    return grade(scoring, order["name"], Path(order["upload"]), Path(order["out"]), unpacked=order["unpacked"])
+    paths = Path(order["upload"]), Path(order["out"])
+    return grade(scoring, order["name"], *paths, unpacked=order["unpacked"], scheduler=order.get("scheduler"))
 
 
 def _unpack(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:
@@ -43,9 +45,8 @@ def _unpack(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:
 def _grade_output(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:
     from fairmark.challenge.code.output import grade_output
 
-    return grade_output(
-        scoring, order["name"], Path(order["output"]), order["cases"], order["failed"], Path(order["out"])
-    )
+    output, out = Path(order["output"]), Path(order["out"])
+    return grade_output(scoring, order["name"], output, order["cases"], order["failed"], out, order["scheduler"])
 
 
 def _pool(scoring: Scoring, order: Mapping[str, Any]) -> dict[str, Any]:

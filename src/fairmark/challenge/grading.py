@@ -21,7 +21,9 @@ from fairmark.formats.results import write_result
 from fairmark.ranking.standings import Standings
 
 
-def grade(scoring: Scoring, name: str, upload: Path, out: Path, *, unpacked: int | None) -> dict[str, Any]:
+def grade(
+    scoring: Scoring, name: str, upload: Path, out: Path, *, unpacked: int | None, scheduler: str | None = None
+) -> dict[str, Any]:
     """`unpacked` limits a new upload. One that was accepted earlier has none: it is scored as far as it can be."""
     feedback, is_new = Feedback(scoring, upload), unpacked is not None
 
@@ -40,7 +42,7 @@ def grade(scoring: Scoring, name: str, upload: Path, out: Path, *, unpacked: int
     if any(map(rejects, problems)):
         return rejected(problems)
     raise_first_error(problems)
-    scores = scorer.score(job)
+    scores = scorer.score(job, scheduler)
     if is_new and skipped_targets(scores.statuses)[0].all():
         mend = f"Use the challenge's own labels and names, for {some(scores.targets, 8)}."
         return rejected([Problem("error", f"{upload} attempts none of the targets.", mend, name)])

@@ -33,9 +33,9 @@ class Scorer:
     def check(self, job: Job) -> list[Problem]:
         return self.task.check(job)
 
-    def score(self, job: Job) -> Scores:
+    def score(self, job: Job, scheduler: str | None = None) -> Scores:
         """By the phase's metrics, in their order."""
-        scores = self.task.score(job)
+        scores = self.task.score(replace(job, workers=replace(job.workers, scheduler=scheduler)))
         if self._own and not job.own_metrics:
             scores = own_metrics.with_own(scores, list(self._own.values()))
         first_own = len(scores.metrics) - len(self._own)

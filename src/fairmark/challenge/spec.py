@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -40,10 +40,10 @@ class Scoring:
     def stored(cls, fields: Mapping[str, Any]) -> Scoring:
         return cls(**{**fields, "own": [OwnMetric(**own) for own in fields["own"]]})
 
-    def under(self, root: Path) -> Scoring:
-        """With its paths, which are relative to that folder, made whole."""
-        files = {role: str(root / path) for role, path in self.files.items()}
-        return replace(self, files=files, own=[replace(own, home=str(root / own.home)) for own in self.own])
+    def located(self, find: Callable[[str], Path]) -> Scoring:
+        """With the paths that `find` gives for its files."""
+        files = {role: str(find(path)) for role, path in self.files.items()}
+        return replace(self, files=files, own=[replace(own, home=str(find(own.home))) for own in self.own])
 
     def with_truth(self, truth: str) -> Scoring:
         return replace(self, files={**self.files, "truth": truth})

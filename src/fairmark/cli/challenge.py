@@ -15,6 +15,7 @@ from fairmark.core.errors import Problem, count, plain, some
 if TYPE_CHECKING:
     from fairmark.challenge.spec import Challenge
     from fairmark.challenge.trial import Trial
+    from fairmark.server.site import Site
 
 app = typer.Typer(
     help="Write, check and load a hosted challenge, look after its site, or try an entry.", no_args_is_help=True
@@ -108,12 +109,10 @@ def results(
 def backup(folder: Folder, out: Backup) -> None:
     """Write a site, running or not, into one file. That holds its truth, agreements and secret key."""
     with user_errors():
-        need_the_extra()
-        from fairmark.server.backup import back_up
+        site = open_site(folder)
+        from fairmark.server.transfer.backup import back_up
 
-        lost = back_up(folder, out)
-    if lost:
-        tell([Problem("warning", f"{folder}/files lacks {some(lost)}.", "The backup has all else.")])
+        _tell_lost(site, back_up(site, out))
     typer.echo(plain(f"Wrote {out}."), err=True)
 
 
@@ -123,13 +122,35 @@ def restore(
     folder: Folder,
     replace: Annotated[bool, Option("--replace", help="Take an existing site, running or not, back to it.")] = False,
 ) -> None:
-    """Make a site from a backup."""
+    """Make a site from a backup. A storage.toml in DIR says where it keeps its data."""
     with user_errors():
         need_the_extra()
-        from fairmark.server import backup
+        from fairmark.server.opening import start_django
 
-        earlier = backup.restore(file, folder, replace_site=replace)
+        start_django()
+        from fairmark.server.transfer import restoring
+
+        earlier = restoring.restore(file, folder, replace_site=replace)
     typer.echo(plain(f"Restored {folder}." + f" Its database of before is in {earlier}." * bool(earlier)), err=True)
+
+
+@app.command()
+def move(
+    folder: Folder,
+    new: Annotated[Path, Argument(metavar="NEW", readable=False, help="A folder that holds only a storage.toml.")],
+) -> None:
+    """Move a stopped site to PostgreSQL, an S3 store or both. Every row and file is read back and compared."""
+    with user_errors():
+        site = open_site(folder)
+        from fairmark.server.transfer import moving
+
+        _tell_lost(site, moving.move(site, new))
+    typer.echo(plain(f"Moved to {new}. {folder} keeps its data, and no longer opens."), err=True)
+
+
+def _tell_lost(site: "Site", keys: list[str]) -> None:
+    if keys:
+        tell([Problem("warning", f"{site.files_name} lacks {some(keys)}.", "All else was taken.")])
 
 
 app.command("try")(entry.try_entry)

@@ -1,7 +1,7 @@
 """`fairmark serve` and `fairmark worker`."""
 
 from collections.abc import Callable
-from importlib.util import find_spec
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from fairmark.cli.running import one_thread_each, user_errors
 from fairmark.core.errors import InputError, plain
+from fairmark.core.extras import need
 
 if TYPE_CHECKING:
     from fairmark.server.site import Site
@@ -17,13 +18,10 @@ if TYPE_CHECKING:
 Folder = Annotated[Path, Argument(metavar="DIR", readable=False, help="The site's folder.")]
 Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any that is free.")]
 
-_EXTRA = ("django", "ninja", "django_tasks", "django_tasks_db", "cheroot", "psutil", "markdown_it")
-
 
 def need_the_extra() -> None:
     one_thread_each()
-    if not all(map(find_spec, _EXTRA)):
-        raise InputError("A site needs the server extra.", "In a clone of fairmark, run: pip install '.[server]'")
+    need("server", "A site")
 
 
 def open_site(folder: Path, *, create: bool = False) -> "Site":
@@ -46,7 +44,14 @@ def serve(
         if check:
             _check(site)
         else:
+            if workers:
+                _need_its_cluster(site)
             host_site(site, host, port, workers, lambda: _welcome(folder))
+
+
+def _need_its_cluster(site: "Site") -> None:
+    if site.scheduler:
+        need("cluster", "A worker with a scheduler")
 
 
 def host_site(site: "Site", host: str, port: int, workers: int, welcome: Callable[[], None]) -> None:
@@ -79,11 +84,19 @@ def _check(site: "Site") -> None:
     typer.echo("Django's deployment check finds nothing.")
 
 
-def worker(folder: Folder, tied_to_input: Annotated[bool, Option("--tied-to-input", hidden=True)] = False) -> None:
-    """Score a site's submissions, beside the workers that `fairmark serve` starts."""
+def worker(
+    folder: Folder,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Score the cases on this Dask cluster.")] = None,
+    tied_to_input: Annotated[bool, Option("--tied-to-input", hidden=True)] = False,
+) -> None:
+    """Score a site's submissions, beside the workers that `fairmark serve` starts; with PostgreSQL, on any machine."""
     with user_errors():
-        open_site(folder)
-    from fairmark.server.work.worker import work
+        site = open_site(folder)
+        from fairmark.server.opening import use
+        from fairmark.server.work.worker import work
+
+        use(site := replace(site, scheduler=scheduler or site.scheduler))
+        _need_its_cluster(site)
 
     if not tied_to_input:
         typer.echo(plain(f"Working for {folder} until you press Ctrl-C."), err=True)

@@ -144,7 +144,7 @@ def act(person: Person, submission: Submission, name: str, reason: str = "") -> 
         raise Http404
     if action.for_organisers and not person.is_staff:
         raise RefusedError(403, "Only an organiser can do that.")
-    submission = Submission.objects.select_for_update().get(pk=submission.pk)
+    submission = Submission.objects.get(pk=submission.pk)
     if obstacle := action.obstacle(person, submission):
         raise RefusedError(409, obstacle)
     if person.is_staff and name in ("cancel", "withdraw"):

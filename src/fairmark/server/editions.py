@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from fairmark.challenge.judging.qrels import merged, read_grades, write_grades
 from fairmark.challenge.spec import Scoring
 from fairmark.formats.experiments import key_of
-from fairmark.server import material, store
+from fairmark.server import disk, material, store
 
 NOT_SCORED_BY = ("tie", "cutoff", "images")
 
@@ -26,6 +26,6 @@ def edition_of(scoring: Scoring, setting: str) -> str:
 
 def judged_truth(judged: str, given: str, listed: Sequence[str]) -> str:
     """The key of the qrels that those two files make. The second may be empty."""
-    with store.scratch() as folder:
+    with disk.scratch() as folder:
         grades = merged(read_grades(store.path(judged)), store.path(given) if given else None, listed)
         return material.copy(write_grades(folder / "qrels.txt", grades))

@@ -17,7 +17,7 @@ from fairmark.challenge.trial import Trial, try_phase, with_code_in, with_truth
 from fairmark.core.errors import InputError, count, some
 from fairmark.formats.experiments import key_of
 from fairmark.sandbox.programs import BASES, check_hidden
-from fairmark.server import actions, editions, material, store
+from fairmark.server import actions, disk, editions, material, store
 from fairmark.server.accounts import COMMAND_LINE
 from fairmark.server.judging import exhibits
 from fairmark.server.models import Challenge, Event, Phase
@@ -91,7 +91,7 @@ def _phase_fields(challenge: spec.Challenge, trial: Trial, judged: str) -> dict[
         )
         facts = try_phase(with_truth(phase, store.path(scoring.files["truth"]))).facts
     elif challenge.judging and "truth" not in files:
-        with store.scratch() as folder:
+        with disk.scratch() as folder:
             grades = stand_in(trial.cases, len(challenge.judging.grades) - 1)
             scoring = scoring.with_truth(material.copy(write_grades(folder / "topics.txt", grades)))
     code = _stored_code(challenge.code, trial) if challenge.code and phase.kind == "code" else None
@@ -117,7 +117,7 @@ def _phase_fields(challenge: spec.Challenge, trial: Trial, judged: str) -> dict[
 
 def _inputs(phase: spec.Phase, path: Path | None) -> str:
     """What a phase withholds is not in its copy at all."""
-    with store.scratch() as folder:
+    with disk.scratch() as folder:
         if path and phase.image_only:
             without_terms(path, path := folder / "inputs")
         return material.copy(path) if path and phase.kind == "code" else material.download(path, f"{phase.name}-inputs")
@@ -148,6 +148,6 @@ def _store(challenge: Challenge, name: str, fields: dict[str, object]) -> str:
 
 
 def _code(own: spec.OwnMetric) -> spec.OwnMetric:
-    with store.scratch() as folder:
+    with disk.scratch() as folder:
         copied = with_code_in(folder / "code", own)
         return replace(copied, home=material.copy(folder / "code"))

@@ -12,7 +12,7 @@ from pathlib import Path
 from fairmark.core.errors import InputError
 from fairmark.formats.experiments import key_of
 from fairmark.formats.sources import list_files
-from fairmark.server import store
+from fairmark.server import disk, store
 
 
 def changed(origins: Mapping[str, str]) -> list[str]:
@@ -43,8 +43,8 @@ def copy(path: Path, kind: str = "hidden") -> str:
     if path.suffix.casefold() in (".mhd", ".nhdr", ".hdr"):
         raise InputError(f"{path} keeps its voxels in another file.", "Give the folder that holds both.")
     key = _key(kind, path, path.resolve().name if path.is_dir() else path.name)
-    if not store.path(key).exists():
-        with store.scratch() as folder:
+    if not store.has(key):
+        with disk.scratch() as folder:
             goal = folder / "copy"
             if path.is_dir():
                 goal.mkdir()
@@ -57,7 +57,7 @@ def copy(path: Path, kind: str = "hidden") -> str:
 
 
 def keep_json(value: object) -> str:
-    with store.scratch() as folder:
+    with disk.scratch() as folder:
         (file := folder / "content.json").write_text(json.dumps(value))
         return copy(file)
 
@@ -69,8 +69,8 @@ def download(path: Path | None, name: str) -> str:
     if not (contents := _contents(path)):
         raise InputError(f"{path} is empty.", "Put the files to download there, or leave it out.")
     key = _key("downloads", path, f"{name}.zip")
-    if not store.path(key).exists():
-        with store.scratch() as folder:
+    if not store.has(key):
+        with disk.scratch() as folder:
             with zipfile.ZipFile(folder / "packed", "w", strict_timestamps=False) as archive:
                 for own, file in contents.items():
                     archive.write(file, f"{name}/{own}")

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
 from django.http import HttpRequest, HttpResponseBase
 
-from fairmark.server.refusals import as_refusal
+from fairmark.server.refusals import as_refusal, is_outage
 from fairmark.server.uploads import AGREEMENT_BYTES, check_length
 from fairmark.server.views.errors import refused
 
 _POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 _SUBMITTING = ("submit", "api-submit")  # these check the length themselves, once they know the challenge
+
+_log = logging.getLogger(__name__)
 
 
 class Guard:
@@ -39,5 +42,7 @@ class Guard:
         return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponseBase | None:
+        if is_outage(error):
+            _log.error("A request was refused. %s", error)
         refusal = as_refusal(error)
         return refused(request, refusal) if refusal else None

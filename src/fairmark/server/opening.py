@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 import django
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
-from django.db import DatabaseError, connection, connections
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
 from django.db.migrations.executor import MigrationExecutor
 
 from fairmark.core.errors import InputError
-from fairmark.server.site import DATABASE, Site, is_site, prepare
+from fairmark.server.settings import database_of, settings_of
+from fairmark.server.site import MOVED, Site, is_site, prepare
+from fairmark.server.storage import DATABASE_PASSWORD, STORAGE
 
 
 def open_site(folder: Path, *, create: bool = False) -> Site:
@@ -21,31 +26,78 @@ def open_site(folder: Path, *, create: bool = False) -> Site:
     if create or is_site(folder):
         prepare(folder)
     site = Site.read(folder)
+    if (folder / MOVED).exists():
+        raise InputError(f"{folder} has been moved.", f"Use the site that {folder / MOVED} names.")
     use(site)
-    try:
-        _migrate(site)
-    except DatabaseError as error:
-        cause = f"{folder / DATABASE} cannot be used ({error})."
-        raise InputError(cause, "Make room on its disk, or restore a backup.") from None
+    from fairmark.server import seal
+
+    with database_told(site):
+        migrate(site.database_name)
+        seal.check(site)
     return site
 
 
-def use(site: Site) -> None:
+def start_django() -> None:
+    """Before any module that has to do with models is imported."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "fairmark.server.settings"
-    from fairmark.server.settings import settings_of
-
-    if apps.ready:
-        connections.close_all()
-    for name, value in settings_of(site).items():
-        setattr(settings, name, value)
     if not apps.ready:
         django.setup()
 
 
-def _migrate(site: Site) -> None:
-    executor = MigrationExecutor(connection)
+def use(site: Site) -> None:
+    start_django()
+    for name, value in settings_of(site).items():
+        setattr(settings, name, value)
+    connect(DEFAULT_DB_ALIAS, database_of(site))
+
+
+def connect(alias: str, database: dict[str, Any]) -> None:
+    """Django has no way of its own to change a connection's settings."""
+    for own in connections.all(initialized_only=True):
+        if own.alias == alias:
+            own.close()
+            del connections[alias]
+    connections.settings[alias] = database
+    connections.configure_settings(connections.settings)
+
+
+@contextmanager
+def database_told(site: Site) -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        mend = "Make room on its disk, or restore a backup."
+        if site.storage.postgres:
+            mend = f"Check that it runs and has room, [postgres] in {site.folder / STORAGE}, and {DATABASE_PASSWORD}."
+        said = " ".join(str(error).split())
+        raise InputError(f"{site.folder}: {site.database_name} cannot be used ({said}).", mend) from None
+
+
+def migrate(name: str, alias: str = DEFAULT_DB_ALIAS) -> None:
+    """`name` is what messages call the database. Of several machines that start at once, one does the work."""
+    database: Any = connections[alias]
+    is_postgres = database.vendor == "postgresql"
+    if _is_behind(name, database):
+        with database.alone() if is_postgres else nullcontext():
+            if is_postgres:
+                _check_fit(name, database)
+            call_command("migrate", database=alias, verbosity=0)
+
+
+def _is_behind(name: str, database: Any) -> bool:
+    executor = MigrationExecutor(database)
     loader = executor.loader
     if any(key[0] == "server" and key not in loader.disk_migrations for key in loader.applied_migrations):
-        raise InputError(f"{site.folder} was last opened by a later release.", "Upgrade fairmark.")
-    if executor.migration_plan(loader.graph.leaf_nodes()):
-        call_command("migrate", verbosity=0)
+        raise InputError(f"A later release has opened {name}.", "Upgrade fairmark.")
+    return bool(executor.migration_plan(loader.graph.leaf_nodes()))
+
+
+def _check_fit(name: str, database: Any) -> None:
+    mend = "Give the site a database of its own: createdb --encoding UTF8 --template template0 NAME"
+    with database.cursor() as cursor:
+        cursor.execute("SHOW server_encoding")
+        if (encoding := cursor.fetchone()[0]) != "UTF8":
+            raise InputError(f"The encoding of {name} is {encoding}.", mend)
+    own = ("django_", "auth_", "server_")
+    if others := [table for table in database.introspection.table_names() if not table.startswith(own)]:
+        raise InputError(f"Something else has the table {others[0]} in {name}.", mend)

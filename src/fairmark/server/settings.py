@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from fairmark.server.site import DATABASE, UNFINISHED, Site
+from fairmark.server.storage import DATABASE_PASSWORD, MAIL_PASSWORD
 
 INSTALLED_APPS = [
     "fairmark.server",
@@ -42,18 +43,6 @@ TEMPLATES = [
         },
     }
 ]
-DATABASES: dict[str, dict[str, Any]] = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": ":memory:",
-        "CONN_MAX_AGE": None,
-        "OPTIONS": {
-            "transaction_mode": "IMMEDIATE",  # writers queue up, and so see what the one before has written
-            "timeout": 30,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-        },
-    }
-}
 TASKS = {"default": {"BACKEND": "django_tasks_db.DatabaseBackend", "QUEUES": ["score", "rank", "run", "gpu"]}}
 LOGGING = {
     "version": 1,
@@ -82,9 +71,43 @@ USE_I18N, TIME_ZONE = False, "UTC"
 EMAIL_TIMEOUT = 10
 
 
+def sqlite_at(path: Path | str, locking: str = "NORMAL") -> dict[str, Any]:
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": path,
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",  # writers queue up, and so see what the one before has written
+            "timeout": 30 if locking == "NORMAL" else 1,
+            "init_command": f"PRAGMA locking_mode={locking}; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
+    }
+
+
+def database_of(site: Site) -> dict[str, Any]:
+    if not (postgres := site.storage.postgres):
+        return sqlite_at(site.folder / DATABASE)
+    return {
+        "ENGINE": "fairmark.server.postgres",
+        "HOST": postgres.host,
+        "PORT": postgres.port,
+        "NAME": postgres.database,
+        "USER": postgres.user,
+        "PASSWORD": os.environ.get(DATABASE_PASSWORD, ""),
+        "CONN_MAX_AGE": None,
+        "CONN_HEALTH_CHECKS": True,
+        "OPTIONS": {
+            "sslmode": postgres.sslmode,
+            "connect_timeout": 10,
+            "keepalives_idle": 20,  # these three end the wait for a server that has vanished
+            "keepalives_interval": 5,
+            "tcp_user_timeout": 40_000,
+        },
+    }
+
+
 def settings_of(site: Site) -> dict[str, Any]:
     """Those that differ from one site to the next."""
-    DATABASES["default"]["NAME"] = site.folder / DATABASE
     secure = ("SESSION_COOKIE_SECURE", "CSRF_COOKIE_SECURE", "SECURE_SSL_REDIRECT", "SECURE_HSTS_PRELOAD")
     own = {
         "SITE": site,
@@ -101,7 +124,7 @@ def settings_of(site: Site) -> dict[str, Any]:
             "EMAIL_HOST": mail.host,
             "EMAIL_PORT": mail.port,
             "EMAIL_HOST_USER": mail.user,
-            "EMAIL_HOST_PASSWORD": os.environ.get("FAIRMARK_MAIL_PASSWORD", ""),
+            "EMAIL_HOST_PASSWORD": os.environ.get(MAIL_PASSWORD, ""),
             "EMAIL_USE_TLS": mail.security == "starttls",
             "EMAIL_USE_SSL": mail.security == "tls",
             "DEFAULT_FROM_EMAIL": mail.sender,
@@ -109,6 +132,7 @@ def settings_of(site: Site) -> dict[str, Any]:
     return own
 
 
-SITE = Site(Path())
+SITE, DATABASES = Site(Path()), {"default": sqlite_at(":memory:")}
 if _folder := os.environ.get("FAIRMARK_SITE"):
     globals().update(settings_of(Site.read(Path(_folder))))
+    DATABASES["default"] = database_of(SITE)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import secrets
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -14,12 +15,14 @@ from fairmark.core.errors import InputError, some
 from fairmark.formats.folders import check_version
 from fairmark.formats.toml import Table, read_toml
 from fairmark.sandbox.backends import NAMES, USUAL
+from fairmark.server.storage import Storage
 
 FORMAT_VERSION = 1
 CONFIG, SECRET, DATABASE, FILES, UNFINISHED = "site.toml", "secret.key", "site.sqlite3", "files", "unfinished"
+COPIES, MOVED = "copies", "moved.txt"
 KEYS = (
     *("format_version", "title", "url", "logins", "registrations", "rejections", "lease", "attempts", "mail"),
-    "sandbox",
+    *("sandbox", "scheduler"),
 )
 MAIL_KEYS = ("host", "port", "user", "sender", "security")
 USUAL_PORT = 8000
@@ -58,6 +61,8 @@ class Site:
     attempts: int = 5
     mail: Mail | None = None
     sandbox: tuple[str, ...] = USUAL  # the back ends, of which the first that works is taken
+    scheduler: str | None = None  # of a Dask cluster
+    storage: Storage = field(default_factory=Storage)
 
     @classmethod
     def read(cls, folder: Path) -> Site:
@@ -77,6 +82,8 @@ class Site:
             table.whole("attempts") or cls.attempts,
             _mail(table.table("mail").only(MAIL_KEYS)) if "mail" in table else None,
             _sandboxes(table),
+            _scheduler(table),
+            Storage.read(folder),
         )
 
     @cached_property
@@ -85,6 +92,19 @@ class Site:
             return (self.folder / SECRET).read_text().strip()
         except OSError as error:
             raise InputError(f"{self.folder / SECRET} cannot be read ({error.strerror}).", "Restore it.") from None
+
+    @property
+    def is_spread(self) -> bool:
+        """Whether its database or its files lie outside its folder."""
+        return self.storage != Storage()
+
+    @property
+    def database_name(self) -> str:
+        return str(self.storage.postgres or self.folder / DATABASE)
+
+    @property
+    def files_name(self) -> str:
+        return str(self.storage.s3 or self.folder / FILES)
 
     @property
     def is_secure(self) -> bool:
@@ -107,21 +127,36 @@ def is_site(folder: Path) -> bool:
 
 
 def prepare(folder: Path) -> None:
-    """Make whatever of a site the folder lacks. Only its owner may read the secret, the database and the files."""
-    try:
-        if not is_site(folder):
-            if taken := [name for name in (FILES, UNFINISHED, DATABASE) if (folder / name).exists()]:
-                cause = f"{folder} holds {taken[0]}, but no {CONFIG}."
-                raise InputError(cause, f"Name a new folder. If this was a site, an empty {CONFIG} will do.")
+    """Make whatever of a site the folder lacks."""
+    if not is_site(folder):
+        if taken := [name for name in (FILES, UNFINISHED, DATABASE) if os.path.lexists(folder / name)]:
+            cause = f"{folder} holds {taken[0]}, but no {CONFIG}."
+            raise InputError(cause, f"Name a new folder. If this was a site, an empty {CONFIG} will do.")
+        with _writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
             (folder / CONFIG).write_text(_NEW)
-        for name in (FILES, UNFINISHED):
+    prepare_data(folder)
+
+
+def prepare_data(folder: Path) -> None:
+    """All but the settings. Only the folder's owner may read the secret, the database and the files."""
+    storage = Storage.read(folder)
+    with _writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in (COPIES if storage.s3 else FILES, UNFINISHED):
             (folder / name).mkdir(0o700, exist_ok=True)
         # Closing a file drops this process's locks on it, so a database that exists is left alone.
-        for name in (name for name in (DATABASE, SECRET) if not (folder / name).exists()):
-            (folder / name).touch(0o600)
+        for name in (SECRET,) if storage.postgres else (SECRET, DATABASE):
+            if not (folder / name).exists():
+                (folder / name).touch(0o600)
         if not (folder / SECRET).stat().st_size:
             (folder / SECRET).write_text(secrets.token_urlsafe(48))
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"{folder} cannot be written ({error.strerror}).", "Name another folder.") from None
 
@@ -139,6 +174,12 @@ def _sandboxes(table: Table) -> tuple[str, ...]:
     if not set(names := tuple(name.casefold() for name in table.texts("sandbox") or USUAL)) <= set(NAMES):
         raise table.error(f"sandbox cannot be {some(names)}.", f"Choose among {some(NAMES)}.")
     return names
+
+
+def _scheduler(table: Table) -> str | None:
+    """An address, or a scheduler's file from the site's folder."""
+    text = table.text("scheduler")
+    return str(table.home.resolve() / text) if text and text.casefold().endswith(".json") else text
 
 
 def _mail(table: Table) -> Mail:

@@ -1,112 +1,144 @@
-"""The site's files. Each lies under a key of its own and never changes, so a backup needs no lock."""
+"""The site's files, in its folder or in an S3 store.
+
+Each lies under a key of its own and never changes, so a backup needs no lock, and a copy is never out of date.
+"""
 
 from __future__ import annotations
 
 import json
 import os
 import shutil
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 
+from fairmark.server import disk
 from fairmark.server.models import new_code
-from fairmark.server.refusals import NO_ROOM, RefusedError
-from fairmark.server.site import FILES, UNFINISHED
+from fairmark.server.refusals import OutageError, is_outage
+from fairmark.server.site import COPIES, FILES
 
-_RESERVE = 200 * 10**6  # bytes that no upload may take, so that what has been accepted can still be scored
-_ABANDONED = 24 * 3600  # seconds
+if TYPE_CHECKING:
+    from fairmark.server.bucket import Bucket
+
+_meanwhile = ContextVar[Callable[[], None]]("meanwhile", default=lambda: None)
+
+
+def bucket() -> Bucket | None:
+    if not (place := settings.SITE.storage.s3):
+        return None
+    from fairmark.server.bucket import bucket_at
+
+    return bucket_at(place)
 
 
 def root() -> Path:
-    return settings.SITE.folder / FILES
+    return settings.SITE.folder / (COPIES if settings.SITE.storage.s3 else FILES)
 
 
 def path(key: str) -> Path:
-    return root() / key
+    """On this machine, which keeps its copy for the next time. If the site has lost the file, nothing is there."""
+    goal = fetched(key, root())
+    if bucket():
+        with suppress(OSError):
+            os.utime(goal.parent)
+    return goal
+
+
+def fetched(key: str, folder: Path) -> Path:
+    """The same for a file that is needed once: if it has to be copied, then into that folder."""
+    if not (remote := bucket()):
+        return root() / key
+    if not (folder / key).exists():
+        with disk.scratch() as scratch:
+            if remote.get(key, scratch / "copy", _meanwhile.get()):
+                _move_in(scratch / "copy", folder, key)
+    return folder / key
 
 
 def read_json(key: str) -> Any:
     return json.loads(path(key).read_bytes())
 
 
-def new_key(kind: str, name: str) -> str:
-    """A folder to itself, so that a header in the file can name no neighbour."""
-    return f"{kind}/{new_code()}/{name}"
+def has(key: str) -> bool:
+    return remote.has(key) if (remote := bucket()) else (root() / key).exists()
+
+
+def is_empty() -> bool:
+    return remote.is_empty() if (remote := bucket()) else not any(root().iterdir())
+
+
+def size(key: str) -> int | None:
+    """Of a file, if there is one."""
+    if key and (remote := bucket()):
+        return remote.size(key)
+    return (root() / key).stat().st_size if (root() / key).is_file() else None
+
+
+def chunks(key: str, start: int, stop: int) -> Iterator[bytes]:
+    if remote := bucket():
+        yield from remote.chunks(key, start, stop)
+        return
+    with (root() / key).open("rb") as stream:
+        stream.seek(start)
+        while chunk := stream.read(min(2**18, stop - stream.tell())):
+            yield chunk
 
 
 def keep(source: Path, key: str) -> None:
-    """Move an unfinished file or folder in. It is on the disk before the database can tell of it."""
-    goal = path(key)
+    """Take in an unfinished file or folder, which may be moved. It is safe before the database can tell of it."""
+    if remote := bucket():
+        with disk.scratch() as scratch:
+            remote.put(source, key, scratch, _meanwhile.get())
+    else:
+        _move_in(source, root(), key)
+
+
+def _move_in(source: Path, folder: Path, key: str) -> None:
     for own in (*(source.rglob("*") if source.is_dir() else ()), source):
-        flush(own)
-    goal.parent.mkdir(parents=True, exist_ok=True)
-    source.replace(goal)
-    for folder in PurePosixPath(key).parents:
-        flush(root() / folder)
+        disk.flush(own)
+    (goal := folder / key).parent.mkdir(parents=True, exist_ok=True)
+    try:
+        source.replace(goal)
+    except OSError:
+        if not goal.is_dir():  # or another process has just put the same there
+            raise
+    for parent in PurePosixPath(key).parents:
+        disk.flush(folder / parent)
 
 
 def discard(key: str) -> None:
     if key:
-        shutil.rmtree(path(key).parent, ignore_errors=True)
+        shutil.rmtree((root() / key).parent, ignore_errors=True)
+        if remote := bucket():
+            with suppress(OutageError):
+                remote.delete(key)
 
 
 @contextmanager
 def kept(source: Path, kind: str, name: str) -> Iterator[str]:
-    """Its key. If the block fails, nothing stays."""
-    key = new_key(kind, name)
+    """Its key, which is a folder to itself, so that a header in the file can name no neighbour.
+
+    If the block fails, nothing stays; unless the database was lost, which may have committed all the same.
+    """
+    key = f"{kind}/{new_code()}/{name}"
     try:
         keep(source, key)
         yield key
-    except Exception:
-        discard(key)
+    except Exception as error:
+        if not is_outage(error):
+            discard(key)
         raise
 
 
 @contextmanager
-def scratch() -> Iterator[Path]:
-    with TemporaryDirectory(dir=settings.SITE.folder / UNFINISHED, ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
-
-
-def free_bytes() -> int:
-    return shutil.disk_usage(root()).free
-
-
-def has_room(size: int = 0, *, share: float = 1) -> bool:
-    """For so many bytes, beside that share of the reserve."""
-    usage = shutil.disk_usage(root())
-    return usage.free >= size + share * min(_RESERVE, usage.total / 10)
-
-
-def room() -> int:
-    """In bytes, beside half of the reserve."""
-    usage = shutil.disk_usage(root())
-    return max(0, int(usage.free - min(_RESERVE, usage.total / 10) / 2))
-
-
-def check_room(size: int) -> None:
-    if not has_room(size):
-        raise RefusedError(507, NO_ROOM)
-
-
-def tidy() -> None:
-    """Remove what a killed process left unfinished."""
-    for own in (settings.SITE.folder / UNFINISHED).iterdir():
-        with suppress(OSError):
-            if time.time() - own.stat().st_mtime > _ABANDONED:
-                shutil.rmtree(own) if own.is_dir() else own.unlink()
-
-
-def flush(own: Path) -> None:
-    if os.name == "nt" and own.is_dir():
-        return
-    descriptor = os.open(own, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+def calling(meanwhile: Callable[[], None]) -> Iterator[None]:
+    """All through this thread's transfers, which may outlast a lease."""
+    token = _meanwhile.set(meanwhile)
     try:
-        os.fsync(descriptor)
+        yield
     finally:
-        os.close(descriptor)
+        _meanwhile.reset(token)

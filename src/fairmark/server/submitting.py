@@ -63,11 +63,11 @@ def submit(person: Person, phase: Phase, upload: Upload, details: Mapping[str, s
     if (size := upload.size or 0) > phase.challenge.limits.upload:
         raise too_large(size, phase.challenge.limits.upload)
     with store.kept(upload.path, "uploads", upload.name or "upload") as stored, transaction.atomic():
-        team = Team.objects.select_for_update().get(pk=submitting_team(person, phase).pk)
+        team = submitting_team(person, phase)
         if earlier := sent_before(team, key):
             if (earlier.sha256, earlier.phase) != (upload.sha256, phase):
                 raise RefusedError(409, f"That Idempotency-Key belongs to {earlier}, which is another upload.")
-            store.discard(stored)
+            transaction.on_commit(lambda: store.discard(stored))
             return earlier
         if phase.is_final and not team.is_baseline and not phase.hides_scores:
             raise RefusedError(403, "The upload ended after this phase's scores were revealed.")

@@ -34,7 +34,7 @@ def apply(
     with keeping as key, transaction.atomic():
         if challenge.judges.filter(person=person).exists():
             raise RefusedError(403, "A judge of this challenge sees its hidden topics, and so cannot enter it.")
-        member = challenge.members.select_for_update().filter(person=person).first()
+        member = challenge.members.filter(person=person).first()
         if member and member.state == Member.State.APPROVED:
             raise RefusedError(409, "You are approved already.")
         member = member or Member(person=person, challenge=challenge, team=_team(challenge, team, code))

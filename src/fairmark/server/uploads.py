@@ -13,7 +13,7 @@ from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.http import HttpRequest
 
 from fairmark.formats.amounts import spell_size
-from fairmark.server import store
+from fairmark.server import disk
 from fairmark.server.refusals import RefusedError
 
 FORM_BYTES = 100_000  # of a request without a file, or beside one
@@ -72,7 +72,7 @@ def check_length(request: HttpRequest, most: int) -> None:
     if length > most + FORM_BYTES:
         raise too_large(length, most or FORM_BYTES)
     if length and most:
-        store.check_room(length)
+        disk.check_room(length)
 
 
 def too_large(size: int, most: int) -> RefusedError:

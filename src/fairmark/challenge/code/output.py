@@ -21,7 +21,13 @@ _MOST_TOLD = 100
 
 
 def grade_output(
-    scoring: Scoring, name: str, output: Path, cases: Sequence[str], failed: Sequence[str], out: Path
+    scoring: Scoring,
+    name: str,
+    output: Path,
+    cases: Sequence[str],
+    failed: Sequence[str],
+    out: Path,
+    scheduler: str | None = None,
 ) -> dict[str, Any]:
     """Files that would have an upload rejected are left out, so their cases are missing and the others count.
 
@@ -32,7 +38,7 @@ def grade_output(
     withheld, unusable = _told(sieve.faults, folder), sieve.dropped
     if sieve.kept:
         job = replace(sieve.scorer.job(name, sieve.laid_out(sieve.kept)), failed=frozenset([*failed, *unusable]))
-        scores = sieve.scorer.score(job)
+        scores = sieve.scorer.score(job, scheduler)
         withheld += _told((problem for problem in scores.problems if problem.algorithm), folder)
         unusable += [problem.case for problem in scores.problems if problem.level == "invalid" and problem.case]
         if not skipped_targets(scores.statuses)[0].all():

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
+from operator import itemgetter
 
 from fairmark.core.errors import count, some
 from fairmark.core.names import in_order
@@ -51,10 +52,11 @@ class Agreement:
 
 def verdicts(challenge: Challenge) -> list[Verdict]:
     """By one query, and so as of one moment."""
-    items = Item.objects.filter(topic__challenge=challenge).order_by("topic__position", "case")
+    items = Item.objects.filter(topic__challenge=challenge).order_by("judgements__judge")
     theirs = ("judgements__judge__person__username", "judgements__grade", "judgements__note")
+    rows = items.values_list("topic__position", "pk", "topic__name", "case", "is_twice", "settled", *theirs)
     found: dict[int, Verdict] = {}
-    for *own, judge, grade, note in items.values_list("pk", "topic__name", "case", "is_twice", "settled", *theirs):
+    for _, *own, judge, grade, note in sorted(rows, key=itemgetter(0, 3)):  # databases differ in the order of text
         verdict = found.setdefault(own[0], Verdict(*own))
         if grade is not None:
             verdict.grades[judge] = grade

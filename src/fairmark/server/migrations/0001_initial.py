@@ -6,6 +6,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import fairmark.server.models.challenges
+import fairmark.server.models.fields
 import fairmark.server.models.judging
 import fairmark.server.models.people
 
@@ -40,9 +42,9 @@ class Migration(migrations.Migration):
                 ("agreement_by", models.CharField(max_length=10)),
                 ("publish_all", models.BooleanField()),
                 ("case_scores", models.BooleanField()),
-                ("inputs_used", models.JSONField()),
-                ("stored_limits", models.JSONField()),
-                ("judging", models.JSONField(null=True)),
+                ("inputs_used", fairmark.server.models.fields.JSONText()),
+                ("stored_limits", fairmark.server.models.fields.JSONText()),
+                ("judging", fairmark.server.models.fields.JSONText(null=True)),
                 ("twice", models.FloatField(default=0.2)),
             ],
         ),
@@ -86,10 +88,18 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Seal",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField(default=fairmark.server.models.challenges.new_seal)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Worker",
             fields=[
                 ("name", models.CharField(max_length=64, primary_key=True, serialize=False)),
                 ("host", models.TextField()),
+                ("machine", models.TextField()),
                 ("pid", models.IntegerField()),
                 ("started", models.DateTimeField(default=django.utils.timezone.now)),
                 ("seen", models.DateTimeField(default=django.utils.timezone.now)),
@@ -228,19 +238,19 @@ class Migration(migrations.Migration):
                 ("image_only", models.BooleanField()),
                 ("case_list", models.TextField()),
                 ("example", models.TextField()),
-                ("stored_code", models.JSONField(null=True)),
+                ("stored_code", fairmark.server.models.fields.JSONText(null=True)),
                 ("setting", models.CharField(max_length=64)),
                 ("given_truth", models.TextField()),
                 ("judged", models.TextField()),
-                ("stored_quota", models.JSONField()),
-                ("stored_scoring", models.JSONField()),
-                ("facts", models.JSONField()),
-                ("origins", models.JSONField()),
+                ("stored_quota", fairmark.server.models.fields.JSONText()),
+                ("stored_scoring", fairmark.server.models.fields.JSONText()),
+                ("facts", fairmark.server.models.fields.JSONText()),
+                ("origins", fairmark.server.models.fields.JSONText()),
                 ("edition", models.CharField(max_length=64)),
                 ("loaded", models.DateTimeField()),
                 ("changes", models.IntegerField(default=0)),
                 ("ranked_changes", models.IntegerField(default=0)),
-                ("boards", models.JSONField(default=dict)),
+                ("boards", fairmark.server.models.fields.JSONText(default=dict)),
                 ("stamp", models.CharField(default=fairmark.server.models.people.new_code, max_length=20)),
                 (
                     "challenge",
@@ -329,7 +339,7 @@ class Migration(migrations.Migration):
                 ("attempted", models.TextField()),
                 ("is_partial", models.BooleanField()),
                 ("has_values", models.BooleanField()),
-                ("withheld", models.JSONField()),
+                ("withheld", fairmark.server.models.fields.JSONText()),
                 ("created", models.DateTimeField(default=django.utils.timezone.now)),
                 ("job", models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, to="server.job")),
                 (
@@ -397,7 +407,7 @@ class Migration(migrations.Migration):
                 ("trial_log", models.TextField()),
                 ("is_exposed", models.BooleanField(default=False)),
                 ("is_pooled", models.BooleanField(default=False)),
-                ("feedback", models.JSONField(default=list)),
+                ("feedback", fairmark.server.models.fields.JSONText(default=list)),
                 ("reason", models.TextField()),
                 (
                     "person",
@@ -454,7 +464,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("stratum", models.TextField()),
                 ("target", models.TextField()),
-                ("values", models.JSONField()),
+                ("values", fairmark.server.models.fields.JSONText()),
                 (
                     "result",
                     models.ForeignKey(
@@ -530,6 +540,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "ordering": ["pk"],
+            },
         ),
         migrations.CreateModel(
             name="Grant",
@@ -563,6 +576,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "ordering": ["pk"],
+            },
         ),
         migrations.CreateModel(
             name="Topic",

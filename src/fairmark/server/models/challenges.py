@@ -11,7 +11,18 @@ from django.utils import timezone
 
 from fairmark.challenge import spec
 from fairmark.challenge.quota import Quota
+from fairmark.server.models.fields import JSONText
 from fairmark.server.models.people import Person, new_code
+
+
+def new_seal() -> str:
+    return f"seals/{new_code()}/seal.txt"
+
+
+class Seal(models.Model):
+    """The one row names a file, by which a machine knows that it has this database's files."""
+
+    key = models.TextField(default=new_seal)
 
 
 class Challenge(models.Model):
@@ -25,9 +36,9 @@ class Challenge(models.Model):
     agreement_by = models.CharField(max_length=10)
     publish_all = models.BooleanField()
     case_scores = models.BooleanField()
-    inputs_used = models.JSONField()
-    stored_limits = models.JSONField()
-    judging = models.JSONField(null=True)  # grades, depth and runs; and the keys of topics, collection and exhibits
+    inputs_used = JSONText()
+    stored_limits = JSONText()
+    judging = JSONText(null=True)  # grades, depth and runs; and the keys of topics, collection and exhibits
     twice = models.FloatField(default=0.2)  # the share of a topic's pool that its second judge gets
 
     @property
@@ -51,19 +62,19 @@ class Phase(models.Model):
     image_only = models.BooleanField()
     case_list = models.TextField()  # a JSON file
     example = models.TextField()  # the training case, to download
-    stored_code = models.JSONField(null=True)
+    stored_code = JSONText(null=True)
     setting = models.CharField(max_length=64)  # a checksum of all that a program's output depends on
     given_truth = models.TextField()  # the organiser's own
     judged = models.TextField()  # the judgements, as they were when they were last scored with
-    stored_quota = models.JSONField()
-    stored_scoring = models.JSONField()
-    facts = models.JSONField()
-    origins = models.JSONField()  # by path of the organiser's own files: what they were like when they were loaded
+    stored_quota = JSONText()
+    stored_scoring = JSONText()
+    facts = JSONText()
+    origins = JSONText()  # by path of the organiser's own files: what they were like when they were loaded
     edition = models.CharField(max_length=64)  # a checksum of all that a score depends on
     loaded = models.DateTimeField()
     changes = models.IntegerField(default=0)  # to what is public
     ranked_changes = models.IntegerField(default=0)  # as many as the boards take in
-    boards = models.JSONField(default=dict)  # by filter, a board's key
+    boards = JSONText(default=dict)  # by filter, a board's key
     stamp = models.CharField(max_length=20, default=new_code)  # new whenever a public page may differ
 
     class Meta:
@@ -140,6 +151,7 @@ class Member(models.Model):
     reason = models.TextField()
 
     class Meta:
+        ordering = ["pk"]
         constraints = [UniqueConstraint("person", "challenge", name="one_team_a_person")]
 
 

@@ -30,6 +30,9 @@ class Token(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     created = models.DateTimeField(default=timezone.now)
 
+    class Meta:
+        ordering = ["pk"]
+
 
 class Attempt(models.Model):
     """At something that is rate-limited."""

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from fairmark.server.models.challenges import Phase, Team
+from fairmark.server.models.fields import JSONText
 from fairmark.server.models.people import Person
 
 
@@ -49,7 +50,7 @@ class Submission(models.Model):
     trial_log = models.TextField()
     is_exposed = models.BooleanField(default=False)  # its program has been started on the hidden cases
     is_pooled = models.BooleanField(default=False)
-    feedback = models.JSONField(default=list)
+    feedback = JSONText(default=list)
     reason = models.TextField()  # why it failed, or was cancelled or withdrawn
     result = models.OneToOneField("Result", SET_NULL, null=True, related_name="current_for")
 
@@ -145,7 +146,7 @@ class Result(models.Model):
     attempted = models.TextField()  # in hexadecimal, a bit for each case and target
     is_partial = models.BooleanField()
     has_values = models.BooleanField()  # a partial one may attempt only what the truth lacks
-    withheld = models.JSONField()  # the warnings that would tell of the truth
+    withheld = JSONText()  # the warnings that would tell of the truth
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -158,7 +159,7 @@ class Summary(models.Model):
     result = models.ForeignKey(Result, CASCADE, related_name="summaries")
     stratum = models.TextField()
     target = models.TextField()
-    values = models.JSONField()
+    values = JSONText()
 
     class Meta:
         ordering = ["pk"]
@@ -175,6 +176,7 @@ class Board(models.Model):
 class Worker(models.Model):
     name = models.CharField(max_length=64, primary_key=True)
     host = models.TextField()
+    machine = models.TextField()  # the same for workers that can see one another's processes
     pid = models.IntegerField()
     started = models.DateTimeField(default=timezone.now)
     seen = models.DateTimeField(default=timezone.now)

@@ -35,7 +35,8 @@ _SHELF = Shelf(64 * 2**20)  # a key holds the phase's stamp, so nothing here out
 def board(request: HttpRequest, name: str, phase: str) -> HttpResponse:
     """Visitors all see the same, so theirs is kept whole."""
     with connection.cursor() as cursor:
-        own, phases = _phases(name, phase, cursor.execute(_STAMP, [name, phase]).fetchone())
+        cursor.execute(_STAMP, [name, phase])
+        own, phases = _phases(name, phase, cursor.fetchone())
     if request.user.is_authenticated or "messages" in request.COOKIES:
         return HttpResponse(_board_page(request, own, phases))
     packed = "gzip" in request.META.get("HTTP_ACCEPT_ENCODING", "")

@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 
 from fairmark.server import access, forms, store, submitting, teams, throttle
 from fairmark.server.models import Challenge, Member, Person, Phase
-from fairmark.server.refusals import RefusedError
+from fairmark.server.refusals import OutageError, RefusedError
 from fairmark.server.views import files
 from fairmark.server.views.roles import BOTH, READ, WRITE, Known, anyone, logged_in
 from fairmark.server.wording import allowance_text
@@ -57,8 +57,8 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def _size(key: str) -> int | None:
-    with suppress(OSError):
-        return store.path(key).stat().st_size if key else None
+    with suppress(OSError, OutageError):
+        return store.size(key)
     return None
 
 

@@ -10,7 +10,8 @@ from django.template.loader import render_to_string
 
 from fairmark.server.refusals import RefusedError, as_refusal
 
-_TITLES = {403: "Not allowed", 404: "Not found", 413: "Too large", 429: "Not yet", 500: "A fault", 507: "No room"}
+_TITLES = {403: "Not allowed", 404: "Not found", 413: "Too large", 429: "Not yet"}
+_TITLES |= {500: "A fault", 503: "Not just now", 507: "No room"}
 
 
 def refused(request: HttpRequest, refusal: RefusedError) -> HttpResponse:

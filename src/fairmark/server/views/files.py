@@ -7,7 +7,6 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
@@ -30,10 +29,10 @@ def static(request: HttpRequest, name: str) -> HttpResponse:
 
 def download(request: HttpRequest, key: str) -> HttpResponseBase:
     """Always to be saved, and never shown as a page. A broken download can be taken up where it ended."""
-    if not key or not (path := store.path(key)).is_file():
+    if (size := store.size(key)) is None:
         raise Http404
-    size, tag = path.stat().st_size, f'"{key.split("/")[1]}"'
-    start, stop, headers = 0, size, {**attachment(path.name), "Accept-Ranges": "bytes", "ETag": tag}
+    tag = f'"{key.split("/")[1]}"'
+    start, stop, headers = 0, size, {**attachment(key.rpartition("/")[2]), "Accept-Ranges": "bytes", "ETag": tag}
     asked = re.fullmatch(r"bytes=(\d{1,18})-(\d{0,18})", request.headers.get("Range", ""))
     if asked and request.headers.get("If-Range", tag) == tag:
         start, stop = int(asked[1]), min(size, int(asked[2] or size) + 1)
@@ -41,7 +40,7 @@ def download(request: HttpRequest, key: str) -> HttpResponseBase:
             return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
         headers["Content-Range"] = f"bytes {start}-{stop - 1}/{size}"
     return StreamingHttpResponse(
-        _chunks(path, start, stop),
+        store.chunks(key, start, stop),
         "application/octet-stream",
         206 if "Content-Range" in headers else 200,
         headers={**headers, "Content-Length": str(stop - start)},
@@ -62,10 +61,3 @@ def table(rows: Iterable[list[str]], name: str) -> HttpResponseBase:
 
 def attachment(name: str) -> dict[str, str]:
     return {"Content-Disposition": content_disposition_header(True, name) or ""}
-
-
-def _chunks(path: Path, start: int, stop: int) -> Iterator[bytes]:
-    with path.open("rb") as stream:
-        stream.seek(start)
-        while chunk := stream.read(min(2**18, stop - stream.tell())):
-            yield chunk

@@ -10,7 +10,7 @@ from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from fairmark.core.errors import count, some
-from fairmark.server import access, accounts, actions, store, submitting, teams
+from fairmark.server import access, accounts, actions, disk, submitting, teams
 from fairmark.server.models import Challenge, Event, Job, Member, Person, Sandbox
 from fairmark.server.refusals import RefusedError
 from fairmark.server.views import files
@@ -35,8 +35,8 @@ def desk(request: Known) -> HttpResponse:
         "running": jobs.filter(state=Job.State.RUNNING),
         "page": Paginator(jobs.filter(state=Job.State.QUEUED), _PAGE).get_page(request.GET.get("page")),
         "failed": jobs.filter(unmended, ~Exists(later), state=Job.State.FAILED).order_by("-pk")[:20],
-        "free": store.free_bytes(),
-        "has_room": store.has_room(),
+        "free": disk.free_bytes(),
+        "has_room": disk.has_room(),
     }
     return render(request, "organising/desk.html", context)
 

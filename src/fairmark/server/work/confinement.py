@@ -16,6 +16,7 @@ import psutil
 
 from fairmark.challenge.spec import Limits
 from fairmark.formats.amounts import spell_duration, spell_size
+from fairmark.server.storage import without_secrets
 
 _GLANCE = 0.05  # seconds between two looks at the process
 _LOG_BYTES = 10_000
@@ -34,14 +35,13 @@ def run_errand(order: Mapping[str, Any], folder: Path, limits: Limits, meanwhile
     """Its answer, which holds `fault` if it failed. `meanwhile` is called all along, and stops it by raising."""
     answer, log = folder / "answer.json", folder / "log"
     answer.unlink(missing_ok=True)
-    environment = {name: value for name, value in os.environ.items() if name != "FAIRMARK_MAIL_PASSWORD"}
     with log.open("wb") as stream:
         process = psutil.Popen(
             [sys.executable, "-P", "-m", "fairmark.challenge.errand"],
             stdin=subprocess.PIPE,
             stdout=stream,
             stderr=stream,
-            env=_ONE_THREAD | environment | {"TMPDIR": str(folder)},
+            env=_ONE_THREAD | without_secrets(os.environ) | {"TMPDIR": str(folder)},
             start_new_session=True,  # Ctrl-C is the worker's to answer
         )
     try:

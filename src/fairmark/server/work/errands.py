@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.db import DatabaseError
+from django.db import Error
 
 from fairmark.challenge.spec import Scoring
 from fairmark.server import store
 from fairmark.server.models import Job, Phase
+from fairmark.server.refusals import OutageError
 from fairmark.server.work import queue
 from fairmark.server.work.confinement import run_errand
 
@@ -36,7 +37,7 @@ class OutdatedError(Exception):
 
 def check_unchanged(job: Job, field: str = "edition") -> None:
     """In the transaction that stores the job's result."""
-    if getattr(Phase.objects.select_for_update().get(pk=job.phase.pk), field) != getattr(job.phase, field):
+    if getattr(Phase.objects.get(pk=job.phase.pk), field) != getattr(job.phase, field):
         raise OutdatedError
 
 
@@ -47,8 +48,10 @@ class Errands:
     def __call__(self, errand: str, scoring: Scoring | None = None, **order: Any) -> dict[str, Any]:
         """`errand` names one in `challenge/errand.py`. The scoring is by default the phase's."""
         phase = self._job.phase
-        order |= {"errand": errand, "scoring": asdict((scoring or phase.scoring).under(store.root()))}
+        order |= {"errand": errand, "scoring": asdict((scoring or phase.scoring).located(store.path))}
         answer = run_errand(order, self._folder, phase.challenge.limits, self.meanwhile)
+        if "outage" in answer:
+            raise OutageError(answer["outage"], "The job waits for it.")
         if "fault" in answer:
             raise FaultError(answer["fault"])
         return answer
@@ -59,6 +62,6 @@ class Errands:
         if time.monotonic() - self._renewed > min(2, settings.SITE.lease / 4):
             self._renewed = time.monotonic()
             os.utime(self._folder)  # or a run of days would be tidied away as abandoned
-            with suppress(DatabaseError):  # the lease may yet outlast the trouble
+            with suppress(Error):  # the lease may yet outlast the trouble
                 if not queue.renew(self._job):
                     raise queue.LeaseLostError

@@ -21,7 +21,7 @@ def pool(job: Job, folder: Path, errand: Errands) -> None:
     if not challenge.judging:
         return queue.fail(job, "The challenge is no longer judged.")
     runs = {own.pk: key for own in _within_limit(phase, challenge.judging["runs"]) if (key := _run_of(own))}
-    paths, cases = [str(store.path(key)) for key in runs.values()], store.read_json(phase.case_list)
+    paths, cases = [str(store.fetched(key, folder)) for key in runs.values()], store.read_json(phase.case_list)
     pairs = errand("pool", runs=paths, cases=cases, depth=challenge.judging["depth"], out=str(folder))["pairs"]
     known, given = exhibits.of(challenge), merged({}, store.path(phase.given_truth) if phase.given_truth else None)
     wanted = set(cases) & known["topics"].keys()

@@ -15,10 +15,10 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
-from django.utils import timezone
 from django_tasks import task
 from django_tasks_db.models import DBTaskResult
 
+from fairmark.server import clock
 from fairmark.server.models import Event, Job, Phase, Submission, Worker, new_code
 
 SITE = "the site"
@@ -78,7 +78,7 @@ def place_of(submission: Submission) -> int | None:
 
 
 def living_workers() -> QuerySet[Worker]:
-    return Worker.objects.filter(seen__gt=timezone.now() - timedelta(seconds=settings.SITE.lease))
+    return Worker.objects.filter(seen__gt=clock.now() - timedelta(seconds=settings.SITE.lease))
 
 
 @transaction.atomic
@@ -136,10 +136,10 @@ def hand_back(job: Job, why: str, *, counts: bool, wait: float = 0) -> None:
 
 
 def sweep(dead_workers: list[str]) -> None:
-    lapsed = Job.objects.filter(Q(lease_ends__lt=timezone.now()) | Q(worker__in=dead_workers), state=Job.State.RUNNING)
+    lapsed = Job.objects.filter(Q(lease_ends__lt=clock.now()) | Q(worker__in=dead_workers), state=Job.State.RUNNING)
     for number in list(lapsed.values_list("pk", flat=True)):
         with transaction.atomic():
-            if job := lapsed.select_for_update().filter(pk=number).first():
+            if job := lapsed.filter(pk=number).first():
                 hand_back(job, "Its worker stopped.", counts=True)
     ready = DBTaskResult.objects.filter(status="READY").values("pk")
     # A worker may die between drawing a ticket and taking the lease. A second ticket does no harm.
@@ -150,13 +150,13 @@ def sweep(dead_workers: list[str]) -> None:
 
 def tidy() -> None:
     DBTaskResult.objects.finished().delete()
-    DBTaskResult.objects.running().filter(started_at__lt=timezone.now() - timedelta(days=30)).delete()
+    DBTaskResult.objects.running().filter(started_at__lt=clock.now() - timedelta(days=30)).delete()
     Job.objects.filter(submission=None, state=Job.State.DONE).delete()
 
 
 def _issue_ticket(job: Job, wait: float = 0) -> None:
     """New submissions go before those that are scored again."""
-    now = timezone.now()
+    now = clock.now()
     own = ticket.using(
         queue_name=_lane(job),
         priority=-job.is_rescore,
@@ -176,7 +176,7 @@ def _held(job: Job) -> QuerySet[Job]:
 
 
 def _lease_end() -> datetime:
-    return timezone.now() + timedelta(seconds=settings.SITE.lease)
+    return clock.now() + timedelta(seconds=settings.SITE.lease)
 
 
 def move_submission(job: Job, **fields: str) -> None:

@@ -19,7 +19,7 @@ from fairmark.server.work.errands import Errands
 
 def rank(job: Job, folder: Path, errand: Errands) -> None:
     with transaction.atomic():  # the count of changes and the entries, as of one moment
-        job.phase = phase = Phase.objects.select_for_update().get(pk=job.phase.pk)
+        job.phase = phase = Phase.objects.get(pk=job.phase.pk)
         # Scores against two truths must not meet on a board, so the old one stays until the last is done.
         chosen = None if is_being_rescored(phase) else chosen_results(phase)
     if chosen is None:

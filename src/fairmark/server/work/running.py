@@ -13,9 +13,10 @@ from django.conf import settings
 
 from fairmark.challenge.code.running import run_all
 from fairmark.challenge.spec import Code
+from fairmark.core.errors import some
 from fairmark.sandbox.programs import BASES, check_hidden
 from fairmark.sandbox.terms import Ending, Program, Runner
-from fairmark.server import store
+from fairmark.server import disk, store
 from fairmark.server.models import Event, Job, Run, Submission
 from fairmark.server.work import queue, sandboxes
 from fairmark.server.work.errands import Errands, check_unchanged
@@ -26,13 +27,13 @@ def run(job: Job, folder: Path, errand: Errands) -> None:
     submission, code = job.submission, job.phase.code
     assert submission
     assert code
-    if not (upload := store.path(submission.upload)).is_file():
-        return queue.fail(job, f"{upload} is gone.")
+    if not (upload := store.fetched(submission.upload, folder)).is_file():
+        return queue.fail(job, f"{submission.upload} is gone.")
     backend = sandboxes.backend(gpus=code.gpus)
     check_hidden(code.base, [settings.SITE.folder])
     base = code.base if code.base in BASES else str(store.path(code.base))
     # An entry that cannot fit on the disk would otherwise wait for room for ever.
-    room = min(job.phase.challenge.limits.unpacked, store.room())
+    room = min(job.phase.challenge.limits.unpacked, disk.room())
     (home := folder / "program").mkdir()
     answer = errand("unpack", upload=str(upload), base=base, out=str(home), unpacked=room)
     if not answer["accepted"]:
@@ -47,7 +48,16 @@ def run(job: Job, folder: Path, errand: Errands) -> None:
         runs = run_all(start, store.path(job.phase.inputs), cases, folder / "output", code.limits, errand.meanwhile)
         share = code.limits.log // len(cases or [""])  # the log's end says most
         endings = {case: replace(own, log=own.log[max(0, len(own.log) - share) :]) for case, own in runs}
+    if lost := _lost_cases(submission, endings):
+        return queue.fail(job, f"The earlier run stands, as this one did worse on {some(lost)}.")
     return _keep(job, submission, code, backend.name, endings, folder)
+
+
+def _lost_cases(submission: Submission, endings: Mapping[str, Ending]) -> list[str]:
+    """Those that ended well under the same terms before, and now did not. The fault may well be the machine's."""
+    earlier = store.read_json(own.record)["runs"] if (own := submission.current_run) else []
+    well = {run["case"] for run in earlier if run["status"] == "ok"}
+    return [case or "the cases" for case, ending in endings.items() if case in well and ending.status != "ok"]
 
 
 def _try(job: Job, code: Code, start: Runner, folder: Path, errand: Errands) -> list[Mapping[str, Any]]:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 
 from fairmark.challenge.code.running import tally
@@ -25,16 +26,18 @@ _log = logging.getLogger(__name__)
 def score(job: Job, folder: Path, errand: Errands) -> None:
     submission, out = job.submission, folder / "result"
     assert submission
-    if not (upload := store.path(submission.upload)).is_file():
-        return queue.fail(job, f"{upload} is gone.")
+    if not store.has(submission.upload):
+        return queue.fail(job, f"{submission.upload} is gone.")
     if run := submission.current_run:
         answer = _grade_output(job, run, out, errand)
     elif job.phase.code:  # its inputs have changed since it ran
         with queue.ending(job):
             return queue.add(job.phase, submission, is_rescore=job.is_rescore)
     else:
+        upload = store.fetched(submission.upload, folder)
         unpacked = None if job.is_rescore else job.phase.challenge.limits.unpacked
-        answer = errand("grade", name=str(submission), upload=str(upload), out=str(out), unpacked=unpacked)
+        order: dict[str, Any] = {"name": str(submission), "upload": str(upload), "out": str(out), "unpacked": unpacked}
+        answer = errand("grade", **order, scheduler=settings.SITE.scheduler)
     if answer["accepted"] and job.phase.has_truth:
         with store.kept(out, "results", "result") as key, queue.ending(job):
             _accept(job, submission, answer, key, run)
@@ -54,11 +57,14 @@ def _grade_output(job: Job, run: Run, out: Path, errand: Errands) -> dict[str, A
     """All that its team is told is how many runs ended in which way. A limit costs quota, or it would be a free bit."""
     cases, record = store.read_json(job.phase.case_list), store.read_json(run.record)
     failed = [own["case"] for own in record["runs"] if own["status"] not in ("ok", "empty")]
-    order = {"name": str(job.submission), "output": str(store.path(run.output)), "out": str(out), "cases": cases}
-    try:
-        answer = errand("grade_output", None, **order, failed=cases if failed == [""] else failed)
-    except LimitError as error:
-        answer = {"accepted": False, "withheld": [str(error)], "unusable": cases}
+    order: dict[str, Any] = {"name": str(job.submission), "output": str(store.fetched(run.output, out.parent))}
+    order |= {"out": str(out), "cases": cases, "failed": cases if failed == [""] else failed}
+    for scheduler in dict.fromkeys([settings.SITE.scheduler, None]):  # a busy cluster's delay must not cost quota
+        try:
+            answer = errand("grade_output", None, **order, scheduler=scheduler)
+            break
+        except LimitError as error:
+            answer = {"accepted": False, "withheld": [str(error)], "unusable": cases}
     unusable = {*answer["unusable"], *[""] * (not answer["accepted"])}
     statuses = [
         "unusable" if own["status"] == "ok" and own["case"] in unusable else own["status"] for own in record["runs"]

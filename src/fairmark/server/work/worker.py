@@ -8,19 +8,20 @@ import signal
 import socket
 import threading
 import time
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from importlib import import_module
+from pathlib import Path
 
 import psutil
 from django.conf import settings
-from django.db import DatabaseError, connection
-from django.utils import timezone
+from django.db import Error, connection
 from django_tasks_db.management.commands import db_worker
 from django_tasks_db.models import DBTaskResult
 
-from fairmark.server import store
+from fairmark.server import clock, disk
 from fairmark.server.models import Worker, new_code
 from fairmark.server.work import queue, sandboxes
 from fairmark.server.work.errands import STOPPING
@@ -38,7 +39,7 @@ def work(*, tied_to_input: bool = False) -> None:
         signal.signal(number, lambda *_: STOPPING.set())
     if tied_to_input:
         threading.Thread(target=_stop_when_input_ends, daemon=True).start()
-    me = Worker(new_code(), socket.gethostname(), os.getpid())
+    me = Worker(name=new_code(), host=socket.gethostname(), machine=_machine(), pid=os.getpid())
     import_module("fairmark.server.work.jobs")  # once, and not by several threads at a time
     lanes = [threading.Thread(target=_repeat, args=(_POLL, take_one, me.name, lane)) for lane in LANES]
     lanes.append(threading.Thread(target=_repeat, args=(_TIDY, _tidy)))
@@ -48,7 +49,7 @@ def work(*, tied_to_input: bool = False) -> None:
     _repeat(min(2, settings.SITE.lease / 4), _keep_watch, me)
     for thread in lanes:
         thread.join()
-    with suppress(DatabaseError):
+    with suppress(Error):
         me.delete()
 
 
@@ -56,7 +57,7 @@ def take_one(worker: str, lane: str) -> bool:
     """Whether there was a job. On a full disk there is none, as its result could not be kept."""
     if lane in ("run", "gpu") and not sandboxes.works(gpus=lane == "gpu"):
         return False
-    if not (DBTaskResult.objects.ready().filter(queue_name=lane).exists() and store.has_room(share=0.25)):
+    if not (DBTaskResult.objects.ready().filter(queue_name=lane).exists() and disk.has_room(share=0.25)):
         return False
     db_worker.Worker(
         queue_names=[lane],
@@ -88,18 +89,27 @@ def _repeat(pause: float, step: Callable[..., bool | None], *arguments: object) 
             if time.monotonic() - complained > 60:
                 complained = int(time.monotonic())
                 _log.exception("The worker met a fault, and goes on.")
+        if pause >= _TEST:  # PostgreSQL has few connections to give
+            connection.close()
         STOPPING.wait(pause)
     connection.close()
 
 
 def _keep_watch(me: Worker) -> None:
     """A dead worker of this machine loses its jobs at once; one elsewhere, when its leases end."""
-    me.seen = timezone.now()
+    me.seen = clock.now()
     me.save()
-    dead = [other.name for other in Worker.objects.filter(host=me.host) if not _is_running(other.pid)]
+    dead = [other.name for other in Worker.objects.filter(machine=me.machine) if not _is_running(other.pid)]
     queue.sweep(dead)
     if dead:
         Worker.objects.filter(name__in=dead).delete()
+
+
+def _machine() -> str:
+    """A host's name will not do: containers and cloned machines may share one, and yet not see one another."""
+    with suppress(OSError):
+        return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()} {Path('/proc/self/ns/pid').readlink()}"
+    return f"{socket.gethostname()} {uuid.getnode()}"
 
 
 def _is_running(pid: int) -> bool:
@@ -110,8 +120,8 @@ def _is_running(pid: int) -> bool:
 
 def _tidy() -> None:
     queue.tidy()
-    store.tidy()
-    Worker.objects.filter(seen__lt=timezone.now() - timedelta(days=1)).delete()
+    disk.tidy()
+    Worker.objects.filter(seen__lt=clock.now() - timedelta(days=1)).delete()
 
 
 def _stop_when_input_ends() -> None:

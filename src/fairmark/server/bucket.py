@@ -1,0 +1,152 @@
+"""A site's files in an S3 store. A key is one object, and a folder a tar, so that none is ever there in part.
+
+The store's own addresses are never given out: every download goes through the site, which asks who may have it.
+"""
+
+from __future__ import annotations
+
+import shutil
+import tarfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from boto3.exceptions import Boto3Error
+from boto3.s3.transfer import TransferConfig
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+from storages.backends.s3 import S3Storage
+
+from fairmark.server.refusals import OutageError
+from fairmark.server.storage import S3, STORAGE
+
+_CHUNK = 2**20
+_PATIENCE = Config(
+    connect_timeout=5, read_timeout=20, retries={"mode": "standard", "total_max_attempts": 2}, max_pool_connections=40
+)
+
+
+class Bucket:
+    """`meanwhile` is called all through a transfer, and stops it by raising."""
+
+    def __init__(self, place: S3) -> None:
+        self._place, self._start = place, f"{place.prefix}/".lstrip("/")
+        with self._told():
+            self._storage = S3Storage(
+                bucket_name=place.bucket,
+                endpoint_url=place.endpoint,
+                region_name=place.region,
+                client_config=_PATIENCE,
+            )
+            self._client = self._storage.bucket.meta.client  # unlike the storage's own objects, safe between threads
+
+    def put(self, source: Path, key: str, scratch: Path, meanwhile: Callable[[], None]) -> None:
+        if is_folder := source.is_dir():
+            _pack(source, source := scratch / "folder.tar", meanwhile)
+        name = self._name(key, is_folder=is_folder)
+        with self._told(), source.open("rb") as stream:
+            in_this_thread = TransferConfig(use_threads=False, preferred_transfer_client="classic")
+            self._client.upload_fileobj(
+                stream, self._place.bucket, name, Callback=lambda _: meanwhile(), Config=in_this_thread
+            )
+
+    def get(self, key: str, goal: Path, meanwhile: Callable[[], None]) -> bool:
+        """Whether the store has it."""
+        for is_folder in (False, True):
+            with self._told(), suppress(FileNotFoundError), self._opened(key, is_folder=is_folder) as body:
+                stream: Any = _Watched(body, meanwhile)
+                _unpack(stream, goal) if is_folder else _write(stream, goal)
+                return True
+        return False
+
+    def chunks(self, key: str, start: int, stop: int) -> Iterator[bytes]:
+        if start < stop:
+            with self._told(), self._opened(key, Range=f"bytes={start}-{stop - 1}") as body:
+                yield from body.iter_chunks(_CHUNK)
+
+    def size(self, key: str, *, is_folder: bool = False) -> int | None:
+        """By a listing, which tells a missing object from a missing bucket or right."""
+        name = self._name(key, is_folder=is_folder)
+        return next((own["Size"] for own in self._first(name) if own["Key"] == name), None)
+
+    def has(self, key: str) -> bool:
+        return any(self.size(key, is_folder=is_folder) is not None for is_folder in (False, True))
+
+    def is_empty(self) -> bool:
+        return all(own["Key"] == self._start for own in self._first(self._start))
+
+    def is_public(self, key: str) -> bool:
+        """Whether someone without a key can read that file."""
+        with self._told(), suppress(ClientError):
+            self._storage.unsigned_connection.meta.client.head_object(Bucket=self._place.bucket, Key=self._name(key))
+            return True
+        return False
+
+    def delete(self, key: str) -> None:
+        with self._told():
+            for is_folder in (False, True):
+                self._client.delete_object(Bucket=self._place.bucket, Key=self._name(key, is_folder=is_folder))
+
+    def _name(self, key: str, *, is_folder: bool = False) -> str:
+        return self._start + (f"folders/{key}.tar" if is_folder else f"files/{key}")
+
+    def _first(self, start: str) -> list[dict[str, Any]]:
+        with self._told():
+            return self._client.list_objects_v2(Bucket=self._place.bucket, Prefix=start, MaxKeys=2).get("Contents", [])
+
+    def _opened(self, key: str, *, is_folder: bool = False, **more: str) -> closing[Any]:
+        try:
+            name = self._name(key, is_folder=is_folder)
+            return closing(self._client.get_object(Bucket=self._place.bucket, Key=name, **more)["Body"])
+        except self._client.exceptions.NoSuchKey:
+            raise FileNotFoundError(key) from None
+
+    @contextmanager
+    def _told(self) -> Iterator[None]:
+        """By its kind alone, as a store's own words may repeat the request's keys."""
+        try:
+            yield
+        except (BotoCoreError, ClientError, Boto3Error, tarfile.TarError) as error:
+            kind = error.response["Error"].get("Code") if isinstance(error, ClientError) else type(error).__name__
+            mend = f"Check that the store runs, [s3] in {STORAGE}, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+            raise OutageError(f"{self._place} cannot be used ({kind}).", mend) from None
+
+
+@cache
+def bucket_at(place: S3) -> Bucket:
+    return Bucket(place)
+
+
+class _Watched:
+    def __init__(self, stream: IO[bytes], meanwhile: Callable[[], None]) -> None:
+        self._stream, self._meanwhile = stream, meanwhile
+
+    def read(self, size: int) -> bytes:
+        self._meanwhile()
+        return self._stream.read(size)
+
+
+def _pack(folder: Path, out: Path, meanwhile: Callable[[], None]) -> None:
+    with tarfile.open(out, "w", dereference=True) as archive:
+        for own in sorted(folder.rglob("*")):
+            meanwhile()
+            archive.add(own, own.relative_to(folder).as_posix(), recursive=False)
+
+
+def _unpack(stream: Any, goal: Path) -> None:
+    goal.mkdir()
+    with tarfile.open(fileobj=stream, mode="r|", bufsize=_CHUNK // 16) as archive:
+        for member in archive:
+            name = PurePosixPath(member.name)
+            if name.is_absolute() or ".." in name.parts or not (member.isdir() or member.isfile()):
+                raise tarfile.ExtractError(member.name)
+            (goal / name).mkdir() if member.isdir() else _write(archive.extractfile(member), goal / name)
+    while stream.read(_CHUNK):  # boto checks length and checksum at the end
+        continue
+
+
+def _write(stream: Any, goal: Path) -> None:
+    with goal.open("wb") as out:
+        shutil.copyfileobj(stream, out, _CHUNK)

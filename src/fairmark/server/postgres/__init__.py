@@ -1,0 +1,1 @@
+"""A database back end for Django, which looks for the module `base`."""

@@ -1,0 +1,99 @@
+"""Where a site keeps its database and its files, as its `storage.toml` says. Without one, both lie in its folder.
+
+It is a file of its own, which no backup holds, so that a restored copy never reaches for the original's data.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairmark.core.extras import need
+from fairmark.formats.toml import Table, read_toml
+
+STORAGE = "storage.toml"
+KEYS = {"postgres": ("host", "port", "database", "user", "sslmode"), "s3": ("bucket", "prefix", "endpoint", "region")}
+DATABASE_PASSWORD, MAIL_PASSWORD = "FAIRMARK_DATABASE_PASSWORD", "FAIRMARK_MAIL_PASSWORD"
+
+_SSL_MODES = ("disable", "prefer", "require", "verify-ca", "verify-full")
+_S3_KEYS = "Put the keys in the variables AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+_HINTS = {
+    "postgres": {"password": f"Put it in the variable {DATABASE_PASSWORD}."},
+    "s3": dict.fromkeys(("access_key", "secret_key"), _S3_KEYS),
+}
+
+
+@dataclass(frozen=True)
+class Postgres:
+    host: str
+    port: int
+    database: str
+    user: str
+    sslmode: str
+
+    def __str__(self) -> str:
+        return f"the database {self.database} at {self.host}:{self.port}"
+
+
+@dataclass(frozen=True)
+class S3:
+    bucket: str
+    prefix: str
+    endpoint: str | None
+    region: str | None
+
+    def __str__(self) -> str:
+        return f"s3://{self.bucket}/{self.prefix}"
+
+
+@dataclass(frozen=True)
+class Storage:
+    postgres: Postgres | None = None
+    s3: S3 | None = None
+
+    @classmethod
+    def read(cls, folder: Path) -> Storage:
+        if not os.path.lexists(folder / STORAGE):
+            return cls()
+        file = read_toml(folder / STORAGE).only(KEYS)
+        tables = {name: file.table(name).only(keys, _HINTS[name]) for name, keys in KEYS.items() if name in file}
+        for name, table in tables.items():
+            need(name, str(table))
+        return cls(
+            _postgres(tables["postgres"]) if "postgres" in tables else None,
+            _s3(tables["s3"]) if "s3" in tables else None,
+        )
+
+
+def without_secrets(environment: Mapping[str, str]) -> dict[str, str]:
+    """Also without whatever leads libpq or boto to one."""
+    secret = re.compile(f"{DATABASE_PASSWORD}|{MAIL_PASSWORD}|FAIRMARK_TOKEN|PG[A-Z]+|AWS_.*")
+    return {name: value for name, value in environment.items() if not secret.fullmatch(name)}
+
+
+def _postgres(table: Table) -> Postgres:
+    host = table.text("host") or table.lacks("host", "Name the server, or the folder of its socket.")
+    if re.search("@|://", host):  # it is not repeated, as it may hold a password
+        raise table.error("host is a URL.", f"Give the host's name alone, and the password in {DATABASE_PASSWORD}.")
+    return Postgres(
+        host,
+        table.whole("port") or 5432,
+        table.text("database") or "fairmark",
+        table.text("user") or "fairmark",
+        table.choice("sslmode", _SSL_MODES) or "prefer",
+    )
+
+
+def _s3(table: Table) -> S3:
+    bucket, endpoint = table.text("bucket") or table.lacks("bucket", "Name it."), table.text("endpoint")
+    if not re.fullmatch(r"[\w.-]+", bucket, re.ASCII):
+        raise table.error("bucket is not a bucket's name.", "Give the name alone, and a folder in it as prefix.")
+    if endpoint and not re.fullmatch(r"https?://[^@\s/][^@\s]*", endpoint):
+        raise table.error("endpoint is not a plain address.", f"Give one such as https://s3.example.org. {_S3_KEYS}")
+    prefix = (table.text("prefix") or "").strip("/")
+    if prefix and not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)*", prefix):
+        raise table.error(f"prefix cannot be '{prefix}'.", "Give a path of plain names, such as sites/organs.")
+    return S3(bucket, prefix, endpoint, table.text("region"))

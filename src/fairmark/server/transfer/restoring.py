@@ -1,0 +1,110 @@
+"""Making a site from a backup, or taking one back to it while it runs."""
+
+from __future__ import annotations
+
+import shutil
+import sqlite3
+import zipfile
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from django.db import DatabaseError, connection
+
+from fairmark.core.errors import InputError, some
+from fairmark.formats.sources import damage_told, unfinished_name
+from fairmark.server import store
+from fairmark.server.accounts import COMMAND_LINE
+from fairmark.server.models import Event
+from fairmark.server.opening import database_told, migrate, open_site, use
+from fairmark.server.site import DATABASE, FILES, UNFINISHED, Site, is_site, prepare
+from fairmark.server.transfer import rows
+from fairmark.server.transfer.backup import back_up, keys_in
+from fairmark.server.transfer.founding import found
+
+
+def restore(backup: Path, folder: Path, *, replace_site: bool) -> Path | None:
+    """A site that is there keeps its settings, its secret and all its files.
+
+    Its database is saved first, as a backup without files, whose path is returned.
+    """
+    keys = keys_in(backup, "Give a file that `fairmark challenge backup` has written.")
+    if (was_site := is_site(folder)) and not replace_site:
+        cause = f"{folder} is a site already, and would go back to the time of the backup."
+        raise InputError(cause, "Name a new folder, or pass --replace.")
+    site = None
+    if was_site:
+        prepare(folder)
+        use(site := Site.read(folder))
+    scratch = (folder / UNFINISHED if site else folder) / unfinished_name()
+    try:
+        scratch.mkdir(0o700, parents=True)
+        _unpack(backup, scratch, folder if site and not site.storage.s3 else None)
+        if lacking := [key for key in keys if not ((scratch / FILES / key).exists() or (site and store.has(key)))]:
+            raise InputError(f"{backup} lacks {some(lacking, 2)}.", "Restore it into the site that it came from.")
+        with rows.aside(scratch / DATABASE, f"the site in {backup}"):
+            earlier = _replace(site, scratch, keys) if site else None
+            if not site:
+                found(scratch, folder, keys, may_take=True)
+    except (OSError, DatabaseError) as error:
+        cause = f"{backup} cannot be restored into {folder} ({error})."
+        raise InputError(cause, "Make room. The site is as it was.") from None
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    open_site(folder)
+    Event.record(COMMAND_LINE, f"restored the backup {backup.name}")
+    return earlier
+
+
+def _unpack(backup: Path, scratch: Path, held: Path | None) -> None:
+    """All but the files that the folder `held` still has. Each one's checksum is verified on the way."""
+    with zipfile.ZipFile(backup) as archive:
+        for member in archive.infolist():
+            own = held / member.filename if held and member.filename.startswith(f"{FILES}/") else None
+            if own and own.is_file() and own.stat().st_size == member.file_size:
+                continue
+            try:
+                archive.extract(member, scratch)
+            except OSError:
+                raise
+            except Exception:
+                with damage_told(backup):
+                    raise
+
+
+def _replace(site: Site, unpacked: Path, keys: Sequence[str]) -> Path:
+    earlier = site.folder / f"before-restore-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.zip"
+    with database_told(site):
+        if is_damaged := not site.storage.postgres and _is_damaged(site.folder / DATABASE):
+            earlier = _set_aside(site.folder, earlier.with_suffix(".damaged"))
+        migrate(site.database_name)
+        if not is_damaged:
+            back_up(site, earlier, with_files=False)
+        for key in (key for key in keys if (unpacked / FILES / key).exists()):
+            if site.storage.s3 and store.has(key):
+                continue
+            if not site.storage.s3 and store.path(key).is_dir():  # it has lost some of its files
+                shutil.copytree(unpacked / FILES / key, store.path(key), dirs_exist_ok=True)
+            else:
+                store.keep(unpacked / FILES / key, key)
+        rows.copy_rows(rows.ASIDE, rows.OWN)
+    return earlier
+
+
+def _set_aside(folder: Path, out: Path) -> Path:
+    connection.close()
+    (folder / DATABASE).rename(out)
+    for ending in ("-wal", "-shm"):
+        with suppress(FileNotFoundError):
+            (folder / f"{DATABASE}{ending}").rename(f"{out}{ending}")
+    prepare(folder)
+    return out
+
+
+def _is_damaged(database: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(database)) as own:
+            return own.execute("PRAGMA quick_check").fetchone() != ("ok",)
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

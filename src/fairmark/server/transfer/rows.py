@@ -1,0 +1,128 @@
+"""Copying all rows between the site's database and a SQLite file."""
+
+from __future__ import annotations
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from django.apps import apps
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
+from django.db.models import AutoField, Model
+
+from fairmark.core.errors import InputError
+from fairmark.server.opening import connect, migrate
+from fairmark.server.settings import sqlite_at
+
+ASIDE, OWN = "aside", DEFAULT_DB_ALIAS
+_BATCH = 500
+
+Row = tuple[Any, ...]
+
+
+@contextmanager
+def aside(file: Path, name: str, *, alone: bool = False) -> Iterator[None]:
+    """That file, brought up to date, as the database ASIDE. `alone` fails while another process has it open."""
+    connect(ASIDE, sqlite_at(file, "EXCLUSIVE" if alone else "NORMAL"))
+    try:
+        migrate(name, ASIDE)
+        yield
+    finally:
+        connections[ASIDE].close()
+        del connections[ASIDE], connections.settings[ASIDE]
+
+
+def snapshot(file: Path) -> None:
+    """The site's database at one moment. No writer waits for it."""
+    if connection.vendor == "sqlite":
+        connection.ensure_connection()
+        with closing(sqlite3.connect(file)) as copy:
+            connection.connection.backup(copy)
+        return
+    with aside(file, str(file)), closing(connection), connection.cursor() as cursor:
+        cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        copy_rows(OWN, ASIDE)
+
+
+def copy_rows(source: str, goal: str) -> None:
+    """In place of all that the goal holds, in one transaction, which is kept only if it reads back the same."""
+    quote = connections[goal].ops.quote_name
+    with transaction.atomic(goal), connections[goal].cursor() as cursor:
+        tables = {model: quote(model._meta.db_table) for model in _models()}
+        if connections[goal].vendor == "postgresql":  # against single statements, which wait for no transaction
+            cursor.execute(f"LOCK TABLE {', '.join(tables.values())} IN SHARE ROW EXCLUSIVE MODE")
+        for model, table in tables.items():
+            fields, rows, written = model._meta.concrete_fields, _rows(model, source), 0
+            columns = ", ".join(quote(str(field.column)) for field in fields)
+            cursor.execute(f"DELETE FROM {table}")
+            while batch := list(islice(rows, _BATCH)):  # not by bulk_create, which would set some dates anew
+                written += sum(map(_checksum, batch))
+                cursor.executemany(
+                    f"INSERT INTO {table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})",
+                    [
+                        [field.get_db_prep_save(own, connections[goal]) for field, own in zip(fields, row, strict=True)]
+                        for row in batch
+                    ],
+                )
+            if _checksum_of(model, goal) != written:
+                raise InputError(f"The table {table} reads back otherwise than it was written.", "Nothing was changed.")
+            if isinstance(model._meta.pk, AutoField):
+                _raise_counter(model, goal, _counter(model, source))
+
+
+def is_vacant() -> bool:
+    """Whether the site's database holds nothing, or just what ASIDE holds."""
+    own = [model for model in _models() if model._meta.app_label == "server"]
+    return not any(model._base_manager.exists() for model in own) or all(
+        _checksum_of(model, OWN) == _checksum_of(model, ASIDE) for model in own
+    )
+
+
+def _models() -> list[type[Model]]:
+    return list(apps.get_models(include_auto_created=True))
+
+
+def _rows(model: type[Model], alias: str) -> Iterator[Row]:
+    names = [field.attname for field in model._meta.concrete_fields]
+    return model._base_manager.using(alias).order_by("pk").values_list(*names).iterator(_BATCH)
+
+
+def _checksum_of(model: type[Model], alias: str) -> int:
+    """A sum, as databases differ in the order of text."""
+    return sum(map(_checksum, _rows(model, alias)))
+
+
+def _checksum(row: Row) -> int:
+    def plain(value: Any) -> Any:
+        if isinstance(value, str):
+            return value.replace("\0", "\ufffd")  # as PostgreSQL has to keep it
+        return value + 0.0 if isinstance(value, float) else value  # SQLite has one zero
+
+    return int.from_bytes(hashlib.sha256(repr([*map(plain, row)]).encode()).digest())
+
+
+def _counter(model: type[Model], alias: str) -> int:
+    """The last number that was given out."""
+    with connections[alias].cursor() as cursor:
+        if connections[alias].vendor == "sqlite":
+            cursor.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = %s", [model._meta.db_table])
+        else:
+            cursor.execute("SELECT pg_get_serial_sequence(%s, 'id')", [model._meta.db_table])
+            cursor.execute(f"SELECT last_value * is_called::int FROM {cursor.fetchone()[0]}")
+        return cursor.fetchone()[0] or 0
+
+
+def _raise_counter(model: type[Model], alias: str, last: int) -> None:
+    """No number is given out twice, not even that of a row which is gone: people have quoted them."""
+    if last <= _counter(model, alias):
+        return
+    with connections[alias].cursor() as cursor:
+        if connections[alias].vendor == "sqlite":
+            cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [model._meta.db_table])
+            cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [model._meta.db_table, last])
+        else:
+            cursor.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [model._meta.db_table, last])
