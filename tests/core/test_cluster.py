@@ -96,7 +96,7 @@ def test_a_worker_with_other_code_or_libraries_is_refused():
 
     older = tuple("numpy 1.0" if part.startswith("numpy") else part for part in install())
     with pytest.raises(ClusterError, match=r"has numpy 2\S+, and this machine numpy 1\.0"):
-        do(Terms("", "", False, older), Parcel.of(None), Parcel.of(None))
+        do(Terms("", "", False, older), b"", Parcel.of(None))
 
 
 def test_a_pipe_is_refused(workers):
@@ -143,6 +143,14 @@ def test_work_waits_for_a_worker_and_ends_with_the_scheduler(monkeypatch, caplog
         assert workers.map(abs, [-1], portable=True) == [1]
         with pytest.raises(ClusterError, match="The scheduler was lost"):
             workers.map(time.sleep, [0, 60], portable=True, on_done=lambda *_: cluster.scheduler.kill())
+
+
+@pytest.mark.slow
+def test_a_worker_without_fairmark_says_so():
+    with running_cluster("cluster", threads=()) as cluster:
+        cluster.add_worker(PYTHONPATH=str(write("hollow/fairmark/__init__.py", "").absolute().parents[1]))
+        with pytest.raises(ClusterError, match=r"A worker cannot load the work \(No module named 'fairmark"):
+            Workers(scheduler=cluster.address).map(abs, [1], portable=True)
 
 
 @pytest.mark.slow

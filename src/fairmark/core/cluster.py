@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import pickle
 import queue
 import time
 import uuid
@@ -11,7 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
-from copy import copy
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,17 @@ def connected(address: str) -> Iterator[Any]:
                 client.close(timeout=2)  # type: ignore[no-untyped-call]
 
 
+@dataclass(frozen=True)
+class _Call:
+    """To unpickle it is to make it."""
+
+    function: Callable[..., Any]
+    arguments: tuple[object, ...]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.function, self.arguments
+
+
 class Spread:
     def __init__(
         self,
@@ -61,9 +73,9 @@ class Spread:
     ) -> None:
         """`alone` gives an item its worker's whole process, for work that seeds the global generators."""
         self._client, self._terms = client, Terms(uuid.uuid4().hex, str(Path.cwd()), alone)
-        self._work = work = Parcel.of((function, within))
-        if len(work.content) > _SMALL:  # the scheduler keeps this, whereas scattered data would die with a worker
-            self._work = self._submit(copy, work)
+        self._work = work = pickle.dumps(Parcel.of((function, within)))
+        if len(work) > _SMALL:  # the scheduler keeps this, whereas scattered data would die with a worker
+            self._work = self._submit(bytes, work)
         self._width, self._counted, self._idle_since = 0, 0.0, time.monotonic()
 
     @property
@@ -122,12 +134,14 @@ class Spread:
         return self.width if self._terms.alone else 2 * self.width + 2
 
     def _start(self, item: object) -> Any:
-        return self._submit(do, self._terms, self._work, Parcel.of(item))
+        """Dask is given only bytes and a standard function. A worker that lacks our code would die of anything else."""
+        call = _Call(do, (self._terms, pickle.PickleBuffer(b""), Parcel.of(item)))
+        return self._submit(pickle.loads, pickle.dumps(call, 5, buffer_callback=lambda _: False), buffers=[self._work])
 
-    def _submit(self, function: Callable[..., Any], *arguments: object) -> Any:
+    def _submit(self, function: Callable[..., Any], *arguments: object, **named: object) -> Any:
         with self._failures(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(function, *arguments, key=f"fairmark-{uuid.uuid4().hex}")
+            return self._client.submit(function, *arguments, **named, key=f"fairmark-{uuid.uuid4().hex}")
 
     @contextmanager
     def _failures(self) -> Iterator[None]:
@@ -147,6 +161,6 @@ def _explained(error: BaseException) -> BaseException:
     if isinstance(error, KilledWorker):
         cause = "One piece of the work has ended every worker that took it."
         return WorkerDiedError(cause, "They may have run out of memory: give them more, or fewer threads.")
-    if isinstance(error.__cause__ or error, ModuleNotFoundError) and "fairmark" in str(error.__cause__ or error):
-        return ClusterError(f"The cluster cannot load the work ({error.__cause__ or error}).", SAME_INSTALL)
+    if isinstance(error, ModuleNotFoundError):
+        return ClusterError(f"A worker cannot load the work ({error}).", SAME_INSTALL)
     return error

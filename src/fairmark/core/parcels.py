@@ -27,7 +27,7 @@ from fairmark.core.errors import ClusterError
 from fairmark.core.parallel import LOADERS
 from fairmark.core.release import install
 
-SAME_INSTALL = "Start the scheduler and every worker anew, from the same environment as this command."
+SAME_INSTALL = "Start every worker anew, from the same environment as this command."
 _LAG = 10.0  # seconds that a network's file system may take to show what another machine has written
 
 Look = tuple[int, int] | str | None  # a file's size and time; "folder" or "pipe"; or nothing there
@@ -120,7 +120,7 @@ class _Bench:
         self._name, self._work = "", (None, None)
 
     @contextmanager
-    def taken(self, terms: Terms, work: Parcel) -> Iterator[Any]:
+    def taken(self, terms: Terms, work: bytes) -> Iterator[Any]:
         with self._turn, self._changed:
             self._changed.wait_for(lambda: not self._users or (self._name == terms.name and not terms.alone))
             if not self._users:
@@ -135,12 +135,12 @@ class _Bench:
                     self._stack.close()
                     self._changed.notify_all()
 
-    def _set_up(self, terms: Terms, work: Parcel) -> None:
+    def _set_up(self, terms: Terms, work: bytes) -> None:
         with ExitStack() as stack:
             if os.path.isdir(terms.folder):  # noqa: PTH112 (Path raises where a parent may not be read)
                 stack.enter_context(chdir(terms.folder))
             if self._name != terms.name:
-                self._work, self._name = work.open_if_seen_alike(), terms.name
+                self._work, self._name = pickle.loads(work).open_if_seen_alike(), terms.name
             stack.enter_context(self._work[1]())  # type: ignore[misc]
             self._stack = stack.pop_all()
 
@@ -148,8 +148,8 @@ class _Bench:
 _BENCH = _Bench()
 
 
-def do(terms: Terms, work: Parcel, item: Parcel) -> bytes:
-    """On a worker. `work` holds the function, and the context in which to call it."""
+def do(terms: Terms, work: bytes, item: Parcel) -> bytes:
+    """On a worker. `work` is a pickled parcel of the function, and the context in which to call it."""
     for own, theirs in zip(_INSTALL, terms.install, strict=False):
         if own != theirs:
             raise ClusterError(f"The worker on {platform.node()} has {own}, and this machine {theirs}.", SAME_INSTALL)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +17,7 @@ from fairmark.baselines.scans import Scan, extent, finest, upright
 from fairmark.core.combine import Floats, Ints
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Workers
+from fairmark.descriptors.codebook import learn_centres, nearest_centres
 from fairmark.formats.features import Append, Arrays
 from fairmark.formats.volumes.volume import Grid, Volume
 
@@ -36,8 +36,8 @@ def unit(descriptors: NDArray[Any]) -> NDArray[Any]:
 
 
 def nearest(descriptors: NDArray[Any], centres: NDArray[Any]) -> NDArray[np.uint16]:
-    rows, halves = descriptors.reshape(-1, descriptors.shape[-1]), np.square(centres).sum(axis=1) / 2
-    found = [(unit(rows[at : at + 4_096]) @ centres.T - halves).argmax(axis=1) for at in range(0, len(rows), 4_096)]
+    rows = descriptors.reshape(-1, descriptors.shape[-1])
+    found = [nearest_centres(unit(rows[at : at + 4_096]), centres) for at in range(0, len(rows), 4_096)]
     return np.concatenate(found).astype(np.uint16)
 
 
@@ -105,7 +105,7 @@ def describe_all(
     chosen = random.permutation(list(volumes))[:_SAMPLED_SCANS].tolist()
     samples = list(filter(None, Workers(workers.jobs).map(sample, chosen))) or [sample(0, typical)]
     local, texture = map(np.concatenate, zip(*samples, strict=True))
-    centres = _codebook(unit(local), seed)
+    centres = learn_centres(unit(local), max(1, min(VISUAL_WORDS, len(local) // 8)), seed)
     spread = signature(np.square(texture, dtype=float)).std(axis=0).clip(0.1)
     append({"centres": centres, "others": random.permutation(local)[:_OTHER_CELLS], "spread": spread})
     append({"reference": np.where(common.seen, common.values, np.nan).astype(np.float32, "C")})
@@ -135,16 +135,6 @@ def describe_all(
     record = {"spacing": step, "reference": common.name, "reference_box": extent(common.grid).tolist()}
     record["reference_spacing"] = common.grid.spacing.tolist()
     return record, sorted(set(problems), key=str) + unplaced(failures)
-
-
-def _codebook(descriptors: NDArray[Any], seed: int) -> NDArray[Any]:
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-    from threadpoolctl import threadpool_limits
-
-    size = max(1, min(VISUAL_WORDS, len(descriptors) // 8))
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return KMeans(size, init="random", n_init=1, max_iter=20, random_state=seed).fit(descriptors).cluster_centers_
 
 
 @dataclass(frozen=True, eq=False)
