@@ -45,7 +45,7 @@ def test_a_single_column_needs_no_header(text):
         ("case,site\n,x", "line 2: the case has no name"),
         ("case,site,Site\na,x,y", "two columns called 'site'"),
         ('case,site\na,"x\nb,y', "line 2: .*quotation marks"),
-        ("PK\3\4", "Save it as CSV"),
+        ("PK\3\4", "or as CSV"),
     ],
 )
 def test_a_wrong_list_is_refused_with_its_line(text, message):

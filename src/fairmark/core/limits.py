@@ -6,9 +6,14 @@ MAX_PIXELS = 170_000_000  # a picture is decoded whole
 MAX_LABELS = 2_000
 MAX_LABEL = 2**32 - 1
 MAX_HEADER_BYTES = 64 * 2**20
+MAX_DICOM_BYTES = 2 * 2**30  # a DICOM SEG, unpacked; it is read whole
+MAX_DICOM_FRAMES = 200_000  # of a DICOM SEG
 MAX_TEXT_BYTES = 256 * 2**20
+MAX_TOML_BYTES = 2**20
 MAX_ZIP_BYTES = 100 * 10**9
 MAX_ZIP_FILES = 1_000_000
+MAX_WORKBOOK_BYTES = 256 * 2**20  # unpacked: about 6 million cells
+MAX_WORKBOOK_CELLS = 10_000_000  # from A1 to the last row and column, filled or not
 
 MAX_RUN_BYTES = 4 * 2**30  # a run or judgements, unpacked: about 100 million lines
 MAX_LINE_BYTES = 512 * 2**20  # JSON is often one line

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from fairmark.core.errors import with_nearest
+from fairmark.formats.experiments import FORMAT_VERSION
+from fairmark.formats.folders import check_version
 from fairmark.formats.toml import Table, read_toml
 
-_KEYS = ("seed", "metrics", "collections", "descriptors", "models")
+_KEYS = ("format_version", "seed", "metrics", "collections", "descriptors", "models")
 _COLLECTION = ("labels", "images", "vocabulary", "train", "test", "sample", "folds", "only_folds", "group", "top")
 _SAMPLE = ("preset", "min_images", "from", "words")
 DESCRIBING = ("blocks", "native_size", "quantised", "step", "encoder")  # as `fairmark describe` takes them
@@ -68,6 +70,7 @@ class ExperimentFile:
 def read_experiment(path: Path, data: Path | None) -> ExperimentFile:
     """Its paths start from `data`, or else from its own folder."""
     file, home = read_toml(path).only(_KEYS), data or path.parent
+    check_version(path, file.whole("format_version") or 1, FORMAT_VERSION)
     collections = {name: _collection(table, home) for name, table in _named(file, "collections", "labels")}
     descriptors = {name: _descriptor(table, home, collections) for name, table in _named(file, "descriptors", "use")}
     models = {name: _model(table, collections) for name, table in _named(file, "models", "use")}
@@ -100,18 +103,9 @@ def _named(file: Table, kind: str, main: str) -> Iterator[tuple[str, Table]]:
         yield name, Table(file.source, (kind, name), {main: value}) if isinstance(value, str) else section.table(name)
 
 
-def _path(table: Table, key: str, home: Path) -> Path | None:
-    if (text := table.text(key)) is None:
-        return None
-    path = home / Path(text).expanduser()
-    if not path.exists():
-        raise table.error(f"{key}: {path} does not exist.", "Paths start from the file's own folder, or from --data.")
-    return path
-
-
 def _collection(table: Table, home: Path) -> CollectionEntry:
     table = table.only(_COLLECTION, {"split": 'Name its two values: train = "train" and test = "test".'})
-    labels, images, vocabulary = (_path(table, key, home) for key in _COLLECTION[:3])
+    labels, images, vocabulary = (table.place(key, home) for key in _COLLECTION[:3])
     if labels is None:
         raise table.error("labels is not given.", 'Add labels = "PATH": a table, a folder of classes, or a sample.')
     if ("train" in table) != ("test" in table):
@@ -134,8 +128,8 @@ def _descriptor(table: Table, home: Path, collections: Mapping[str, object]) -> 
     if isinstance(table.values.get("file"), dict):
         each = table.table("file")
         _check_names(each, list(each.values), collections)
-        files = {name: path for name in each.values if (path := _path(each, name, home))}
-    elif path := _path(table, "file", home):
+        files = {name: path for name in each.values if (path := each.place(name, home))}
+    elif path := table.place("file", home):
         files = dict.fromkeys(collections, path)
     return DescriptorEntry(table, table.text("use") or table.path[-1], files, table.table("settings").values)
 

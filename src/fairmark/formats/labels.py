@@ -13,13 +13,13 @@ from typing import Any
 from fairmark.core.combine import ALL
 from fairmark.core.errors import InputError, nearest, some
 from fairmark.core.limits import MAX_LABEL, MAX_LABELS
-from fairmark.formats.tables import read_rows
+from fairmark.formats.tables import columns_of, table_in
 from fairmark.formats.text import read_text
 
 _COLUMNS = {
-    "name": ("name", "structure", "target", "organ"),
-    "labels": ("labels", "label", "value", "id", "index"),
-    "tolerance": ("tolerance", "tolerance_mm", "tolerance (mm)"),
+    "name": ("name", "labelname", "structure", "structurename", "target", "organ"),
+    "labels": ("labels", "label", "labelid", "labelvalue", "value", "id", "index"),
+    "tolerance": ("tolerance", "tolerancemm"),
 }
 _Entry = tuple[str, str, Any]  # its place in the file, its name, and its members or a table of settings
 
@@ -42,10 +42,13 @@ class Labels:
 def read_labels(path: Path) -> Labels:
     """Read TOML, JSON (nnU-Net's `dataset.json` among it) or a table."""
     suffix = path.suffix.casefold()
-    if suffix not in (".toml", ".json"):
+    if suffix == ".toml":
+        from fairmark.formats.toml import read_toml
+
+        return labels_from(read_toml(path).values, str(path))
+    if suffix != ".json":
         return _labels(str(path), _table_entries(path))
     import json
-    import tomllib
 
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         seen: dict[str, Any] = {}
@@ -56,9 +59,9 @@ def read_labels(path: Path) -> Labels:
 
     text = read_text(path)
     try:
-        document = tomllib.loads(text) if suffix == ".toml" else json.loads(text, object_pairs_hook=unique)
+        document = json.loads(text, object_pairs_hook=unique)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid {suffix[1:].upper()}: {error}.", "Correct that place.") from None
+        raise InputError(f"{path} is not valid JSON: {error}.", "Correct that place.") from None
     return labels_from(document, str(path))
 
 
@@ -67,12 +70,14 @@ def labels_from(document: object, source: str) -> Labels:
     if not isinstance(document, Mapping):
         raise InputError(f"{source} is not a mapping of names to labels.", 'Write it like {"liver": 1, "spleen": 2}.')
     pairs = list(document.items())
-    if isinstance(document.get("labels"), Mapping):  # nnU-Net, whose other keys describe the images
-        pairs = list(document["labels"].items())
-    elif isinstance(document.get("structures"), Mapping):
-        if strays := [key for key in document if key not in ("structures", "ignore")]:
+    tables = {str(key).casefold(): value for key, value in pairs if isinstance(value, Mapping)}
+    if "labels" in tables:  # nnU-Net, whose other keys describe the images
+        pairs = list(tables["labels"].items())
+    elif "structures" in tables:
+        beside = [pair for pair in pairs if pair[1] is not tables["structures"]]
+        if strays := [key for key, _ in beside if str(key).casefold() != "ignore"]:
             raise InputError(f"{source} has the unknown key '{strays[0]}'.", "Only ignore stands beside [structures].")
-        pairs = [*document["structures"].items(), *(pair for pair in pairs if pair[0] == "ignore")]
+        pairs = [*tables["structures"].items(), *beside]
     pairs = [
         (b, a) if _number(a) is not None and isinstance(b, str) and _number(b) is None else (a, b) for a, b in pairs
     ]
@@ -80,12 +85,10 @@ def labels_from(document: object, source: str) -> Labels:
 
 
 def _table_entries(path: Path) -> list[_Entry]:
-    def find(cells: list[str]) -> dict[str, int]:
-        folded = [cell.casefold() for cell in cells]
-        return {key: folded.index(name) for key, names in _COLUMNS.items() for name in names[::-1] if name in folded}
-
-    header, rows = read_rows(path, lambda cells: {"name", "labels"} <= find(cells).keys())
-    columns = find(header.cells) if header else {}
+    header, rows = table_in(
+        path, read_text(path), lambda cells: {"name", "labels"} <= columns_of(cells, _COLUMNS).keys()
+    )
+    columns = columns_of(header.cells, _COLUMNS) if header else {}
     if not {"name", "labels"} <= columns.keys():
         raise InputError(
             f"{path} has no header that names the columns name and label.",
@@ -129,7 +132,9 @@ def fold(name: str) -> str:
 
 
 def _structure(place: str, name: str, spec: Any) -> Structure:
-    settings = dict(spec) if isinstance(spec, Mapping) else {"labels": spec}
+    settings = (
+        {str(key).casefold(): value for key, value in spec.items()} if isinstance(spec, Mapping) else {"labels": spec}
+    )
     members = settings.pop("labels") if "labels" in settings else settings.pop("label", [name])
     tolerance = settings.pop("tolerance", None)
     for key in settings:
@@ -138,6 +143,9 @@ def _structure(place: str, name: str, spec: Any) -> Structure:
             "A structure takes labels and tolerance.",
         )
     if isinstance(members, str):
+        if re.fullmatch(r"[1-9]\d?[,.\s]\d{3}", members.strip()):
+            cause = f"{place}: '{members}' may be one label with a mark for thousands, or two."
+            raise InputError(cause, "Write one as 1002, and two as 1 + 255.")
         members = re.split(r"[+,;]|(?<=\d)\s+(?=\d+\b)", members.strip("[]() "))
     members = list(members) if isinstance(members, Iterable) else [members]
     if not name or not members:

@@ -9,7 +9,8 @@ from pathlib import Path
 from fairmark.core.errors import InputError
 from fairmark.core.names import bare
 from fairmark.core.task import Listing
-from fairmark.formats.tables import read_rows
+from fairmark.formats.tables import table_in
+from fairmark.formats.text import read_text
 
 # What the column of names may be called, best first.
 _KEYS = {
@@ -41,7 +42,7 @@ def read_listing(path: Path, kind: str) -> Listing:
         first = 0 if _FIRST.fullmatch(plain[0]) else None
         return next((plain.index(key) for key in _KEYS[kind] if key in plain), first)
 
-    header, rows = read_rows(path, lambda cells: key_column(cells) is not None)
+    header, rows = table_in(path, read_text(path), lambda cells: key_column(cells) is not None)
     columns = header.cells if header else [kind]
     key = key_column(columns) or 0
     for name, times in Counter(column.casefold() for column in columns).items():

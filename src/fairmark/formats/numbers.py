@@ -19,6 +19,8 @@ _EMPTY = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "-", "
 _GROUPED = r"^[+-]?[1-9]\d{0,2}(,\d{3})+$"  # 2,424: a thousand times more in London than in Vienna
 _GROUPED_WITH_POINT = r"^[+-]?[1-9]\d{0,2}(,\d{3})+\.\d*$"
 _GROUPED_WITH_COMMA = r"^[+-]?[1-9]\d{0,2}(\.\d{3})+,\d*$"
+_SPACE = "[ '\u00a0\u2009\u2019\u202f]"  # 1 234,5 in Paris, and 1'234.5 in Zurich
+_GROUPED_BY_SPACES = rf"^[+-]?[1-9]\d{{0,2}}({_SPACE}\d{{3}})+([.,]\d*)?$"
 
 
 def is_empty(cells: pl.Series) -> pl.Series:
@@ -47,7 +49,9 @@ def parse_numbers(cells: pl.Series, delimiter: str, place: Callable[[int], str])
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.is_null().sum() == (cells == "").sum():
         return numbers, []
-    tidy = cells.str.replace_all(r"[\u00a0\u202f]", "").str.replace("\u2212", "-").str.replace(r"\s*%$", "e-2")
+    tidy = cells.str.strip_chars().str.replace("\u2212", "-").str.replace(r"\s*%$", "e-2")
+    spaced = tidy.str.contains(_GROUPED_BY_SPACES)
+    tidy = tidy.str.replace_all(_SPACE, "").zip_with(spaced, tidy) if spaced.any() else tidy
     numbers = with_points(tidy.str.replace("∞", "inf"), delimiter, place).cast(pl.Float64, strict=False)
     return numbers, (numbers.is_null() & ~is_empty(cells)).arg_true().to_list()
 
@@ -61,7 +65,8 @@ def with_points(cells: pl.Series, delimiter: str, place: Callable[[int], str]) -
     if not (points & ~cells.str.contains(_GROUPED_WITH_COMMA)).any():
         doubtful = commas & cells.str.contains(_GROUPED)
         if delimiter == ";" or (commas & ~doubtful).any():
-            return cells.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
+            pointed = cells.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
+            return pointed.zip_with(numeric, cells)
     else:
         doubtful = commas & ~cells.str.contains(_GROUPED_WITH_POINT)
         if not doubtful.any():

@@ -1,4 +1,4 @@
-"""A file's bytes in chunks, unpacked where its first bytes say that it is packed."""
+"""A file's bytes in chunks, unpacked where its first bytes say that it is packed, or a workbook."""
 
 from __future__ import annotations
 
@@ -14,13 +14,17 @@ from zlib_ng import gzip_ng
 from fairmark.core.errors import InputError
 from fairmark.formats.sources import damage_told
 
+_AS_TEXT = "Give the text itself; it may be gzipped."
+_AS_XLSX = "Save it as .xlsx without a password, or as CSV."
 _NOT_TEXT = {
-    rb"PK\x03\x04": "a workbook or an archive",
-    rb"\xd0\xcf\x11\xe0": "a workbook",
-    rb"PAR1\x15": "a Parquet file",
-    rb"\x28\xb5\x2f\xfd": "packed with zstd",
-    rb"\x1f\x8b": "packed twice",
-    rb"(?s).{257}ustar": "a tar archive",
+    rb"(?s)PK\x03\x04.{26}mimetypeapplication/vnd\.oasis": ("an OpenDocument file", _AS_XLSX),
+    rb"PK\x03\x04": ("a workbook or an archive that cannot be read here", _AS_XLSX),
+    rb"\xd0\xcf\x11\xe0": ("a workbook in Excel's old format, or one with a password", _AS_XLSX),
+    rb"\{\\rtf1": ("rich text", "Save it as plain text."),
+    rb"PAR1\x15": ("a Parquet file, not text", _AS_TEXT),
+    rb"\x28\xb5\x2f\xfd": ("packed with zstd", _AS_TEXT),
+    rb"\x1f\x8b": ("packed twice", _AS_TEXT),
+    rb"(?s).{257}ustar *\0": ("a tar archive, not text", _AS_TEXT),
 }
 _UNPACKERS: dict[bytes, Callable[[], Any]] = {
     rb"BZh\d1AY&SY": bz2.BZ2Decompressor,
@@ -31,15 +35,22 @@ _UNPACKERS: dict[bytes, Callable[[], Any]] = {
 def chunks_of(stream: IO[bytes], size: int, name: str) -> Iterator[bytes]:
     start = stream.read(10)
     stream.seek(0)
+    if start.startswith(b"PK\3\4"):
+        from fairmark.formats.workbooks import workbook_text
+
+        if (text := workbook_text(stream, name)) is not None:
+            yield text.encode()
+            return
+        stream.seek(0)
     make = next((make for magic, make in _UNPACKERS.items() if re.match(magic, start)), None)
     if start.startswith(b"\x1f\x8b"):
         chunks = _told(_plain(gzip_ng.open(stream), size), name)  # type: ignore[no-untyped-call]
     else:
         chunks = _told(_gathered(_streams(stream, make, size), size), name) if make else _plain(stream, size)
     first = next(chunks, b"")
-    for magic, kind in _NOT_TEXT.items():
+    for magic, (kind, mend) in _NOT_TEXT.items():
         if re.match(magic, first):
-            raise InputError(f"{name} is {kind}, not text.", "Give the text itself; it may be gzipped.")
+            raise InputError(f"{name} is {kind}.", mend)
     yield first
     del first
     yield from chunks

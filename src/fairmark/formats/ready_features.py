@@ -20,8 +20,8 @@ from fairmark.formats.collections.collection import image_name
 from fairmark.formats.collections.headings import HEADINGS, may_be_a_word, singular
 from fairmark.formats.numbers import parse_numbers
 from fairmark.formats.sheets import parse_sheet
-from fairmark.formats.sources import normal, single_file
-from fairmark.formats.text import read_packed_text
+from fairmark.formats.sources import normal
+from fairmark.formats.text import read_text
 
 _LAYOUT = "Save the arrays images, with the names, and features, with a row for each."
 _TELLING = re.compile(
@@ -106,7 +106,7 @@ def _is_header(cells: list[str]) -> bool:
 
 def _table(path: Path) -> Ready:
     """Several rows for an image are its regions."""
-    sheet = parse_sheet(path, read_packed_text(single_file(path), MAX_TABLE_BYTES), _is_header)
+    sheet = parse_sheet(path, read_text(path, MAX_TABLE_BYTES), _is_header)
     named = [heading for name in HEADINGS["image"] for heading in sheet.columns if singular(heading) == name]
     key = (named or list(sheet.columns))[0]
     headings = [heading for heading in sheet.columns if heading and heading not in (key, *named)]
@@ -115,13 +115,11 @@ def _table(path: Path) -> Ready:
         raise InputError(f"{path} has the column {telling[0]}, which would count as a feature.", "Delete it.")
     if not headings:
         raise InputError(f"{path} has no features beside {key}.", "Give a column image, and one for each value.")
-    columns = []
-    for heading in headings:
-        numbers = parse_numbers(sheet.columns[heading], sheet.delimiter, sheet.place)[0].to_numpy()
-        if len(wrong := np.flatnonzero(~np.isfinite(numbers))):
-            cause = f"{sheet.place(int(wrong[0]))}: {heading} is '{sheet.columns[heading][int(wrong[0])]}'."
-            raise InputError(cause, "Give a finite number in every cell.")
-        columns.append(numbers)
+    cells, place = sheet.cells(headings)
+    numbers = parse_numbers(cells, sheet.delimiter, place)[0].to_numpy()
+    for wrong in np.flatnonzero(~np.isfinite(numbers))[:1].tolist():
+        cause = f"{sheet.place(wrong % len(sheet))}: {headings[wrong // len(sheet)]} is '{cells[wrong]}'."
+        raise InputError(cause, "Give a finite number in every cell.")
     rows: dict[str, list[int]] = {}
     for row, image in enumerate(sheet.columns[key]):
         rows.setdefault(image, []).append(row)
@@ -129,5 +127,5 @@ def _table(path: Path) -> Ready:
     if repeated and 2 * len(repeated) < len(rows):
         cause = f"{sheet.place(rows[repeated[0]][1])}: {repeated[0]} has a second row, where most images have one."
         raise InputError(cause, "Keep one.")
-    values = np.column_stack(columns)
+    values = numbers.reshape(len(headings), -1).T
     return Ready(list(rows), [values[own] for own in rows.values()], bool(repeated))

@@ -13,7 +13,7 @@ import polars as pl
 
 from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_TABLE_BYTES
-from fairmark.formats.tables import COMMENT, FORMULA_STARTS, records, split_table, unnamed_column, without_hint
+from fairmark.formats.tables import COMMENT, FORMULA_STARTS, Row, find_header, records, unnamed_column, without_hint
 from fairmark.formats.text import read_text
 
 _FORMULA = "([" + "".join(f"\\x{ord(start):02x}" for start in FORMULA_STARTS) + "])"
@@ -37,29 +37,49 @@ class Sheet:
     def place(self, row: int) -> str:
         return f"{self.source}, {self.unit} {self.lines[row]}"
 
+    def cells(self, headings: Sequence[str]) -> tuple[pl.Series, Callable[[int], str]]:
+        """These columns end to end, and what says where each cell stands."""
+
+        def place(cell: int) -> str:
+            column, row = divmod(cell, len(self))
+            return f"{self.place(row)}, column {headings[column]}"
+
+        return pl.concat([self.columns[heading].alias("") for heading in headings]), place
+
     def filter(self, kept: pl.Series) -> Sheet:
         columns = {name: column.filter(kept) for name, column in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines.filter(kept))
 
 
 def read_sheet(path: Path, is_header: Callable[[list[str]], bool], *, exact: bool = False) -> Sheet:
-    """The rows below the header, tidied as `read_rows` does. `exact` keeps spaces and comments, for our own files."""
+    """The rows below the header, tidied as `table_in` does. `exact` keeps spaces and comments, for our own files."""
     return parse_sheet(path, read_text(path, MAX_TABLE_BYTES), is_header, exact=exact)
 
 
-def parse_sheet(path: Path, text: str, is_header: Callable[[list[str]], bool], *, exact: bool = False) -> Sheet:
+def parse_sheet(
+    source: object,
+    text: str,
+    is_header: Callable[[list[str]], bool],
+    *,
+    exact: bool = False,
+    headings: Sequence[str] = (),
+) -> Sheet:
+    """`headings` are for a table that has none: `is_header` then knows its first row."""
     text = without_hint(text)
-    delimiter, rows = split_table(path, text[:_START], is_header, most=21)
+    delimiter, rows = find_header(source, text[:_START], is_header)
     if not rows:
-        raise InputError(f"{path} is empty.", "Check that it is the right file.")
+        raise InputError(f"{source} is empty.", "Check that it is the right file.")
     header, *body = rows
+    if headings:
+        margin = next(column for column, cell in enumerate(header.cells) if cell)
+        header, body = Row(header.line - 1, [""] * margin + list(headings)), []
     longer = [row.cells[0] for row in body if len(row.cells) == len(header.cells) + 1 and row.cells[-1]]
     if delimiter != "," and len(set(longer)) == len(body) > 0:  # R's write.table leaves its row names without a heading
         header = replace(header, cells=["", *header.cells])
     width = max(column for column, cell in enumerate(header.cells) if cell) + 1
     pieces = [
         piece if exact else _tidied(piece)
-        for piece in (_parsed if '"' in text else _split)(path, text, delimiter, header.line, width, exact)
+        for piece in (_parsed if '"' in text else _split)(source, text, delimiter, header.line, width, exact)
     ]
     names = [str(column) for column in range(width)]
     headings = header.cells[:width]
@@ -72,9 +92,9 @@ def parse_sheet(path: Path, text: str, is_header: Callable[[list[str]], bool], *
     )
     for name, heading in [*zip(names, headings, strict=True), ("rest", "")][1:]:
         if not heading and len(stray := frame.filter(pl.col(name) != "")):
-            raise unnamed_column(path, stray["line"][0], stray[name][0])
+            raise unnamed_column(source, stray["line"][0], stray[name][0])
     kept = [(heading, frame[name]) for name, heading in zip(names, headings, strict=True) if heading or name == "0"]
-    return Sheet(str(path), _by_heading(str(path), kept), frame["line"], delimiter)
+    return Sheet(str(source), _by_heading(str(source), kept), frame["line"], delimiter)
 
 
 def is_frame(given: object) -> bool:
@@ -110,7 +130,7 @@ def _by_heading(source: str, columns: Sequence[tuple[str, pl.Series]]) -> dict[s
     return {heading: column for heading, column in columns if heading or (column != "").any()}
 
 
-def _split(path: Path, text: str, delimiter: str, header: int, width: int, exact: bool) -> Iterator[pl.DataFrame]:
+def _split(source: object, text: str, delimiter: str, header: int, width: int, exact: bool) -> Iterator[pl.DataFrame]:
     """Without quotation marks a line is a row, which Polars splits ten times faster than the csv module."""
     start, first = 0, 1
     while start <= len(text):
@@ -123,8 +143,8 @@ def _split(path: Path, text: str, delimiter: str, header: int, width: int, exact
         start, first = stop + 1, first + len(lines)
 
 
-def _parsed(path: Path, text: str, delimiter: str, header: int, width: int, exact: bool) -> Iterator[pl.DataFrame]:
-    body = dropwhile(lambda record: record[0] <= header, records(path, text, delimiter, exact=exact))
+def _parsed(source: object, text: str, delimiter: str, header: int, width: int, exact: bool) -> Iterator[pl.DataFrame]:
+    body = dropwhile(lambda record: record[0] <= header, records(source, text, delimiter, exact=exact))
     schema = {**dict.fromkeys([*map(str, range(width)), "rest"], pl.String), "line": pl.Int64}
     yield pl.DataFrame(schema=schema)
     while batch := list(islice(body, _CELLS // width + 1)):

@@ -16,7 +16,7 @@ from typing import IO, cast
 
 from zlib_ng import zlib_ng
 
-from fairmark.core.errors import InputError
+from fairmark.core.errors import InputError, some
 from fairmark.core.limits import MAX_ZIP_BYTES, MAX_ZIP_FILES
 
 _DAMAGE: tuple[type[Exception], ...] = (
@@ -47,7 +47,7 @@ class File:
 
     @property
     def is_hidden(self) -> bool:
-        return any(map(_hidden, self.parts))
+        return any(map(is_hidden, self.parts))
 
     @property
     def size(self) -> int:
@@ -73,9 +73,13 @@ class File:
             )
         if self.archive:
             other = replace(self, member=str(PurePosixPath(self.member).with_name(name)))
+            if other.member not in self.archive.NameToInfo:
+                wanted = str(PurePosixPath(_member_name(self.archive.getinfo(self.member))).with_name(normal(name)))
+                alike = (own.filename for own in self.archive.infolist() if _member_name(own) == wanted)
+                other = replace(self, member=next(alike, other.member))
             found = other.member in self.archive.NameToInfo
         else:
-            other = replace(self, path=self.path.with_name(name))
+            other = replace(self, path=as_stored(self.path.with_name(name)))
             found = os.path.isfile(other.path)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
         if not found:
             raise InputError(f"{self} keeps its voxels in '{name}', which is not there.", "Put it beside the header.")
@@ -108,15 +112,32 @@ def list_files(path: Path, *, hidden: bool = False) -> list[File]:
     if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises where a parent may not be read)
         raise InputError(f"{path} does not exist.", "Check the path.")
     if is_single(path):
+        if path.name.startswith("~$"):
+            raise InputError(f"{path} is the lock that Excel keeps on an open file.", "Leave it out, or close Excel.")
         return [File(path, (normal(path.name),))]
     files = _walk(path, (), frozenset(), hidden) if path.is_dir() else _members(path, hidden)
     return sorted(files, key=lambda file: file.parts)
 
 
 def single_file(path: Path) -> File:
-    if not is_single(path):
-        raise InputError(f"{path} is a folder or a zip.", "Give one file.")
-    return list_files(path)[0]
+    """The file itself, or the only one in a zip."""
+    if os.path.isdir(path):  # noqa: PTH112 (Path raises on a long name)
+        raise InputError(f"{path} is a folder.", "Give one file.")
+    files = list_files(path)
+    if len(files) != 1:
+        raise InputError(
+            f"{path} holds {some(('/'.join(file.parts) for file in files), 3) or 'no file'}.", "Give one file."
+        )
+    return files[0]
+
+
+def as_stored(path: Path) -> Path:
+    """The path as it is on disk, where its accents may be stored apart from their letters."""
+    if str(path).isascii() or os.path.lexists(path) or path == path.parent:
+        return path
+    folder = as_stored(path.parent)
+    forms = (path.name, unicodedata.normalize("NFD", path.name), unicodedata.normalize("NFC", path.name))
+    return next((folder / name for name in forms if os.path.lexists(folder / name)), path)
 
 
 def normal(name: str) -> str:
@@ -126,8 +147,9 @@ def normal(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def _hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
+def is_hidden(name: str) -> bool:
+    """Also what macOS adds to a zip, and the ~$ file that Excel keeps beside an open workbook."""
+    return name.startswith((".", "~$")) or name == "__MACOSX"
 
 
 def _walk(folder: Path, parts: tuple[str, ...], above: frozenset[Path], hidden: bool) -> Iterator[File]:
@@ -135,7 +157,7 @@ def _walk(folder: Path, parts: tuple[str, ...], above: frozenset[Path], hidden: 
     if real in above:  # a link that leads back up
         return
     try:
-        entries = [(entry.name, entry.is_dir()) for entry in os.scandir(folder) if hidden or not _hidden(entry.name)]
+        entries = [(entry.name, entry.is_dir()) for entry in os.scandir(folder) if hidden or not is_hidden(entry.name)]
     except OSError as error:
         raise InputError(f"{folder} cannot be listed ({error.strerror}).", "Check its permissions and links.") from None
     for name, is_folder in entries:
@@ -163,7 +185,7 @@ def _members(path: Path, hidden: bool) -> Iterator[File]:
         raise InputError(f"{path} is locked with a password.", "Unpack it and give the folder.")
     for member in members:
         parts = tuple(part for part in _member_name(member).split("/") if part not in ("", ".", ".."))
-        if parts and (hidden or not any(map(_hidden, parts))):
+        if parts and (hidden or not any(map(is_hidden, parts))):
             yield File(path, parts, archive, member.filename)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from fairmark.core.errors import InputError
 from fairmark.core.task import Submission
-from fairmark.formats.sources import normal
+from fairmark.formats.sources import is_hidden, normal
 
 _WILDCARD = re.compile(r"[*?\[]")
 _EXTENSION = re.compile(r"(?<=.)(\.mrk\.json|\.[a-z][a-z0-9]*)?(\.gz|\.bz2|\.xz)?$", re.IGNORECASE)
@@ -49,7 +49,8 @@ def _matches(text: str) -> list[Path]:
     text = os.path.expanduser(text)  # noqa: PTH111 (shells leave the ~ of NAME=~/x alone; Path raises on ~nobody)
     if os.path.lexists(text):
         return [Path(text)]
-    return sorted(map(Path, glob.glob(text))) if _WILDCARD.search(text) else []  # noqa: PTH207
+    found = sorted(map(Path, glob.glob(text))) if _WILDCARD.search(text) else []  # noqa: PTH207
+    return [path for path in found if not is_hidden(path.name) or is_hidden(Path(text).name)]
 
 
 def expand(text: str) -> list[Path]:

@@ -12,11 +12,13 @@ from typing import TextIO
 
 from fairmark.core.errors import InputError
 from fairmark.core.names import bare
-from fairmark.formats.text import read_text
 
 FORMULA_STARTS = ("=", "+", "-", "@", "'")
 COMMENT = "# "
 _DELIMITERS = (",", ";", "\t", "|")
+# The last two are not read. They count so that a folder's table is refused by name, and not overlooked.
+TABLE_EXTENSIONS = "csv|tsv|txt|xlsx|xlsm|xls|ods"
+_EXTENSION = re.compile(rf"\.({TABLE_EXTENSIONS})(\.(gz|bz2|xz))?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -25,30 +27,33 @@ class Row:
     cells: list[str]
 
 
-def read_rows(path: Path, is_header: Callable[[list[str]], bool]) -> tuple[Row | None, list[Row]]:
+def table_stem(name: str) -> str | None:
+    """A file's name without its extensions, or None if it is no table's."""
+    return name[: found.start()] if (found := _EXTENSION.search(name)) else None
+
+
+def table_in(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> tuple[Row | None, list[Row]]:
     """A table's header, if it has one, and its rows, each as wide as the header.
 
     The header is the first row that `is_header` accepts, and what stands above it is a title. Where none is
     accepted, the first row of a table with several columns is the header, and a single column has none.
     Cells are stripped, and empty rows, empty columns and comments are dropped.
     """
-    _, rows = split_table(path, without_hint(read_text(path)), is_header)
-    if not rows:
+    if not (rows := rows_in(path, text, is_header)):
         raise InputError(f"{path} is empty.", "Fill it in, or leave the option out.")
     rows = _drop_empty_columns(path, rows)
     if len(rows[0].cells) == 1 and not is_header(rows[0].cells):
         return None, rows
     header, *body = rows
-    # Rows appended from a second file bring its header along.
     return header, [row for row in body if row.cells != header.cells]
 
 
 def rows_in(source: object, text: str, is_header: Callable[[list[str]], bool]) -> list[Row]:
     """From the header on, if there is one, and each as long as it was written. A repeated header is dropped."""
-    path, text = Path(str(source)), without_hint(text)
-    delimiter, start = split_table(path, text, is_header, most=21)
+    text = without_hint(text)
+    delimiter, start = find_header(source, text, is_header)
     repeated = start[0].cells if start and is_header(start[0].cells) else None
-    rows = _filled_rows(path, text, delimiter)
+    rows = _filled_rows(source, text, delimiter)
     return start[:1] + [row for row in rows if row.line > start[0].line and row.cells != repeated]
 
 
@@ -64,17 +69,15 @@ def cell_of(cells: Sequence[str], columns: Mapping[str, int], role: str) -> str:
 
 def without_hint(text: str) -> str:
     """Excel's `sep=;` is no row."""
-    return re.sub(r'\A"?sep=."?(?=\n)', "", text)
+    return re.sub(r'\A"?sep=."?[,;\t]*(?=\n)', "", text)
 
 
-def split_table(
-    path: Path, text: str, is_header: Callable[[list[str]], bool], most: int | None = None
-) -> tuple[str, list[Row]]:
-    """The delimiter, and the rows from the header on; with `most`, only those among so many first rows."""
+def find_header(source: object, text: str, is_header: Callable[[list[str]], bool]) -> tuple[str, list[Row]]:
+    """The delimiter, and the first few rows from the header on."""
     tables, fault = [], None
     for delimiter in _DELIMITERS:
         try:
-            rows = list(islice(_filled_rows(path, text, delimiter), most))
+            rows = list(islice(_filled_rows(source, text, delimiter), 21))
         except InputError as error:
             fault = fault or error
         else:
@@ -86,7 +89,7 @@ def split_table(
     return tables[0]
 
 
-def records(path: Path, text: str, delimiter: str, *, exact: bool = False) -> Iterator[tuple[int, list[str]]]:
+def records(source: object, text: str, delimiter: str, *, exact: bool = False) -> Iterator[tuple[int, list[str]]]:
     """Each record's first line and its raw cells. Unless `exact`, spaces may surround a quoted cell."""
     text = text if exact else re.sub(r'" +(?=[,;\t|\n]|\Z)', '"', text)
     lines = (match[0] for match in re.finditer(r".*\n|.+", text))
@@ -97,11 +100,11 @@ def records(path: Path, text: str, delimiter: str, *, exact: bool = False) -> It
             yield line, record
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{path}, line {line}: {error}.", "Check the quotation marks there.") from None
+        raise InputError(f"{source}, line {line}: {error}.", "Check the quotation marks there.") from None
 
 
-def _filled_rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:
-    for line, record in records(path, text, delimiter):
+def _filled_rows(source: object, text: str, delimiter: str) -> Iterator[Row]:
+    for line, record in records(source, text, delimiter):
         cells = [_unescape(cell.strip()) for cell in record]
         if any(cells) and not cells[0].startswith(COMMENT):
             yield Row(line, cells)

@@ -14,17 +14,32 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from fairmark.core.errors import InputError, some, with_nearest
+from fairmark.core.limits import MAX_TOML_BYTES
 from fairmark.formats.amounts import read_duration, read_size
+from fairmark.formats.sources import as_stored
 from fairmark.formats.text import read_text
+
+_SLIPS = {
+    r'"[^"]*\\': "A path with backslashes goes between single quotes.",
+    "[\u2018\u2019\u201c-\u201e]": "Use straight quotation marks, where a word processor has curled them.",
+    "\u00a0": "Replace the no-break spaces in that line by plain ones.",
+    r"=\s*-?\d+,\d": "Write a number with a decimal point, and a list between [ and ].",
+    r"=\s*-?0\d": "Drop the number's leading zeros; or put quotes around it, if it is an id.",
+    r"=\s*(True|TRUE|False|FALSE)\b": "Write true and false in small letters.",
+    r"^[^=\"'#]*[^\0-\x7f].*=|^\s*\w+( \w+)+\s*=": "Put quotes around a name that has an accent or a space.",
+    r"^\s*\w[^=]*$": "Write key = value, and start a title or a note with #.",
+}
 
 
 def read_toml(path: Path) -> Table:
-    text = read_text(path, 2**20)
+    text = read_text(path, MAX_TOML_BYTES)
     try:
         return Table(str(path), (), tomllib.loads(text))
     except (ValueError, RecursionError) as error:
-        escapes = " A path with backslashes goes between single quotes." * bool(re.search(r'"[^"\n]*\\', text))
-        raise InputError(f"{path} is not valid TOML: {error}.", f"Correct that place.{escapes}") from None
+        at = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(at[1]) - 1] if at else text.rstrip().rpartition("\n")[2]
+        mend = next((mend for slip, mend in _SLIPS.items() if re.search(slip, line[:1000])), "Correct that place.")
+        raise InputError(f"{path} is not valid TOML: {error}.", mend) from None
 
 
 @dataclass(frozen=True)
@@ -141,13 +156,17 @@ class Table:
                 return datetime.combine(value, time(), UTC) + timedelta(days=end_of_day)
         raise self._wrong(key, "a date or a moment, such as 2027-03-31 or 2027-03-31T17:00:00+01:00")
 
-    def place(self, key: str) -> Path | None:
-        """A file or folder that exists, from this file's own folder."""
+    def place(self, key: str, home: Path | None = None) -> Path | None:
+        """A file or folder that exists, from `home` or else from this file's own folder."""
         if (text := self.text(key)) is None:
             return None
-        path = self.home / os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111 (Path raises on ~nobody)
+        if re.search(r"[\0-\x1f]", text):  # "data\new" holds a line break
+            raise self._wrong(key, "a path with backslashes between single quotes")
+        own = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111 (Path raises on ~nobody)
+        path = as_stored((home or self.home) / own)
         if not os.path.exists(path):  # noqa: PTH110 (Path raises on a long name)
-            raise self.error(f"{key} is {path}, which does not exist.", "A path starts from this file's folder.")
+            mend = "A path starts from this file's folder" + (", or from --data." if home else ".")
+            raise self.error(f"{key} is {path}, which does not exist.", mend)
         return path
 
     def table(self, key: str) -> Table:

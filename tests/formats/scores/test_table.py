@@ -236,3 +236,10 @@ def test_a_huge_worst_value_does_not_round_the_best_to_0():
     assert (
         "0.333*" in fairmark.rank(write("a.csv", "algorithm,case,pbd\nA,1,0.3333\nB,1,45000\n"), metrics="pbd").text()
     )
+
+
+def test_p10_is_a_precision_beside_other_measures_of_retrieval_and_otherwise_a_target():
+    ranking = read("Run,MAP,bpref,P10,P30\na,0.5,0.5,0.25,0.125\nb,0.25,0.25,0.5,0.25\n", ())
+    assert column(ranking, "value", metric="P@10") == {"a": 0.25, "b": 0.5}
+    for metric, first in (("dice", "P5"), ("map", "P1")):
+        assert column(read(f"method,case,{first},P10\na,1,1,0.5\n", metric), "value", "P10") == {"a": 0.5}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from fairmark.formats.tables import Row, cell_of, columns_of
 _AXES = {"ijk": None, "ras": (1, 1, 1), "xyz": (1, 1, 1), "lps": (-1, -1, 1)}
 _NAMED = {"topic": (*TOPIC, *CASE, "name", "id")}
 _ENDS = (("0", "1"), ("1", "2"), ("min", "max"))
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 class Box(NamedTuple):
@@ -50,19 +51,33 @@ def read_boxes(source: object, rows: Sequence[Row], topic: str) -> list[tuple[st
     if not named and len(rows) > 2:
         raise InputError(f"{source} has several boxes, and does not say whose.", "Give it a column 'topic'.")
     (axes, columns), found = layout, list[tuple[str, Box | InputError]]()
-    for row in rows[1:]:
-        place, own = f"{source}, line {row.line}", cell_of(row.cells, named, "topic") or topic
-        texts = [cell_of(row.cells, columns, role) for role in columns]
-        if wrong := [text for text in texts if not abs(_number(text)) < 1e9]:
+    texts = [[cell_of(row.cells, columns, role) for role in columns] for row in rows[1:]]
+    places = [f"{source}, line {row.line}" for row in rows[1:]]
+    in_voxels = _AXES[axes] is None
+    for row, place, cells, numbers in zip(rows[1:], places, texts, _numbers(texts, places, in_voxels), strict=True):
+        own = cell_of(row.cells, named, "topic") or topic
+        if wrong := [cell for cell, number in zip(cells, numbers, strict=True) if not abs(number) < 1e9]:
             found.append((own, InputError(f"{place}: '{wrong[0]}' is not a coordinate.", "Give six numbers.")))
         else:
-            corners = np.reshape(list(map(_number, texts)), (2, 3)) * (_AXES[axes] or 1)
-            found.append((own, Box(np.sort(corners, axis=0), _AXES[axes] is None, place)))
+            corners = numbers.reshape(2, 3) * (_AXES[axes] or 1)
+            found.append((own, Box(np.sort(corners, axis=0), in_voxels, place)))
     return found
 
 
-def _number(text: str) -> float:
-    try:
-        return float(text.replace(",", ".").replace("\u2212", "-"))
-    except ValueError:
-        return math.nan
+def _numbers(texts: Sequence[Sequence[str]], places: Sequence[str], in_voxels: bool) -> Floats:
+    """[box, coordinate], with NaN for whatever is not a number."""
+    import polars as pl
+
+    from fairmark.formats.numbers import parse_numbers
+
+    cells = [cell for own in texts for cell in own]
+    marked = [at for at, cell in enumerate(cells) if re.search("[.,]", cell)]
+    if in_voxels and all(_THOUSANDS.fullmatch(cells[at]) for at in marked):  # among whole indices
+        for at in (at for at in marked if "." in cells[at]):
+            raise InputError(
+                f"{places[at // 6]}: '{cells[at]}' has a point that may mark decimals or thousands.",
+                "Write voxel indices as whole numbers, with no mark for thousands.",
+            )
+        cells = [cell.replace(",", "") for cell in cells]
+    numbers, _ = parse_numbers(pl.Series(cells, dtype=pl.String), ",", lambda at: places[at // 6])
+    return numbers.to_numpy().reshape(-1, 6)

@@ -7,16 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fairmark.core.errors import InputError, Problem
-from fairmark.core.limits import MAX_TEXT_BYTES
 from fairmark.formats.cases import boxes, findings
 from fairmark.formats.cases.boxes import Box
 from fairmark.formats.cases.findings import Finding
 from fairmark.formats.sources import File, is_single, list_files
-from fairmark.formats.tables import rows_in
-from fairmark.formats.text import read_packed_text
+from fairmark.formats.tables import rows_in, table_stem
+from fairmark.formats.text import read_text
 from fairmark.formats.volumes.scans import scans_among, stem_in_3d
 
-_TABLE = re.compile(r"(?i)(.*)\.(csv|tsv|txt|xlsx?)(\.gz)?")
 _ROLES = {
     "mask": "(?:organ[_.-]?)?masks?|organ",
     "box": "rois?|box|boxes",
@@ -56,8 +54,8 @@ def read_cases(
                 put(*named, file, file)
             elif not _owner(file, stem, "labels"):
                 scans.append(file)
-        elif (table := _TABLE.fullmatch(file.name)) or is_lone:
-            for name, role, value, source in _of_table(file, table, problems, is_lone=is_lone, of_topics=of_topics):
+        elif table_stem(file.name) or is_lone:
+            for name, role, value, source in _of_table(file, problems, is_lone=is_lone, of_topics=of_topics):
                 put(name, role, value, source)
     found, doubts = scans_among(scans)
     for name, file in found.items():
@@ -84,12 +82,13 @@ def _owner(file: File, stem: str, role: str) -> str | None:
 
 
 def _of_table(
-    file: File, name: re.Match[str] | None, problems: list[Problem], *, is_lone: bool, of_topics: bool
+    file: File, problems: list[Problem], *, is_lone: bool, of_topics: bool
 ) -> list[tuple[str, str, object, object]]:
     """A text file without our headings is a side file."""
-    stem, may_be_notes = name[1] if name else file.name, name and name[2].casefold() == "txt" and not is_lone
+    stem = table_stem(file.name) or file.name
+    may_be_notes = not is_lone and file.name[len(stem) :].casefold().startswith(".txt")
     try:
-        text = read_packed_text(file, MAX_TEXT_BYTES)
+        text = read_text(file)
         rows = rows_in(file, text, lambda cells: findings.is_header(cells) or boxes.is_header(cells))
         if rows and boxes.is_header(rows[0].cells):
             found = boxes.read_boxes(file, rows, _owner(file, stem, "box") or stem)

@@ -8,12 +8,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from fairmark.core.errors import InputError, Problem, some
-from fairmark.core.limits import MAX_TEXT_BYTES
 from fairmark.core.names import bare
 from fairmark.formats.cases.ontology import Entry, Ontology, assembled
 from fairmark.formats.sources import File, is_single, list_files
 from fairmark.formats.tables import cell_of, columns_of, rows_in
-from fairmark.formats.text import read_packed_text
+from fairmark.formats.text import read_text
 
 HEADINGS = {
     "id": ("classid", "id", "rid", "radlexid", "termid", "code"),
@@ -30,10 +29,10 @@ _SYNONYMS = ("synonym", "synonymgerman", "altlabel", "hasexactsynonym", "acronym
 def read_ontology(path: Path) -> tuple[Ontology, list[Problem]]:
     files = list_files(path)
     if not is_single(path):
-        files = [file for file in files if re.search(r"(?i)\.(owl|rdf|xml|csv|tsv)(\.gz)?$", file.name)]
+        files = [file for file in files if re.search(r"(?i)\.(owl|rdf|xml|csv|tsv|xlsx)(\.gz)?$", file.name)]
         if len(files) != 1:
             raise InputError(f"{path} holds {some(files, 2) or 'no ontology'}.", "Give one CSV or OWL file.")
-    text = read_packed_text(file := files[0], MAX_TEXT_BYTES)
+    text = read_text(file := files[0])
     if re.match(r"\s*(@prefix|@base|Prefix\(|Prefix:|format-version:|[\[{])", text):
         raise InputError(f"{file} is in a syntax that is not read.", "Save it as RDF/XML, or as CSV.")
     return assembled(file, list((_of_owl if re.match(r"\s*<", text) else _of_table)(file, text)))

@@ -27,9 +27,10 @@ from fairmark.formats.images import is_image
 from fairmark.formats.samples import sample_table
 from fairmark.formats.sheets import is_frame, parse_sheet, sheet_of
 from fairmark.formats.sources import File, is_single, list_files
-from fairmark.formats.text import read_packed_text
+from fairmark.formats.tables import TABLE_EXTENSIONS
+from fairmark.formats.text import read_text
 
-TABLE = re.compile(r"\.(csv|tsv|txt|json)(\.(gz|bz2|xz))?$", re.IGNORECASE)
+TABLE = re.compile(rf"\.({TABLE_EXTENSIONS}|json)(\.(gz|bz2|xz))?$", re.IGNORECASE)
 _MOST_TRIED = 100  # tables in one folder
 
 
@@ -107,13 +108,14 @@ def _from_files(path: Path, known: Known) -> Collection:
 
 
 def _tables(files: Sequence[File], known: Known, *, is_truth: bool) -> tuple[list[Collection], list[InputError]]:
-    """A file is a side file if it is not about words. A damaged CSV might be, and so is not passed over."""
+    """A file is a side file if it is not about words. A damaged table might be, and so is not passed over."""
+    sure = r"(?i)\.[ct]sv" if is_truth else r"(?i)\.([ct]sv|xls|ods)"  # a data set brings workbooks on other things
     found, refusals = [], []
     for file in files:
         try:
             found.append(_from_file(file, known, is_truth=is_truth))
         except InputError as error:
-            if not isinstance(error, NotLabelsError) and re.search(r"\.[ct]sv", file.name, re.IGNORECASE) and file.size:
+            if not isinstance(error, NotLabelsError) and re.search(sure, file.name) and file.size:
                 raise
             refusals.append(error)
     if is_truth:  # settings in JSON look like words by image
@@ -122,7 +124,7 @@ def _tables(files: Sequence[File], known: Known, *, is_truth: bool) -> tuple[lis
 
 
 def _from_file(file: File, known: Known, *, is_truth: bool) -> Collection:
-    text = read_packed_text(file, MAX_LABEL_BYTES)
+    text = read_text(file, MAX_LABEL_BYTES)
     if not text.strip():
         raise NotLabelsError(f"{file} is empty.", "Give a table with the columns image and word.")
     if re.match(r"\s*(\{|\[\s*[{\]])", text):
@@ -130,7 +132,7 @@ def _from_file(file: File, known: Known, *, is_truth: bool) -> Collection:
     elif not is_truth and (matrix := read_matrix(str(file), text, known)):
         collection = matrix
     else:
-        collection = read_table(parse_sheet(Path(str(file)), text, is_header), known, is_truth=is_truth)
+        collection = read_table(parse_sheet(file, text, is_header), known, is_truth=is_truth)
     return replace(collection, root=file.path if file.archive else file.path.parent, paths=[file.path])
 
 

@@ -10,7 +10,7 @@ from fairmark.formats.collections.collection import Collection
 from fairmark.formats.collections.matching import match_images
 from fairmark.formats.images import is_image
 from fairmark.formats.images.photos import Photo
-from fairmark.formats.sources import File, list_files
+from fairmark.formats.sources import File, as_stored, list_files
 
 _USUAL_FOLDERS = ("", "JPEGImages", "images")
 
@@ -25,7 +25,11 @@ def image_files(collection: Collection, home: Path | None) -> dict[int, File]:
         top = root.resolve().parent if root.resolve().name == "annotations" else root
         usual = [top / folder / part for folder in _USUAL_FOLDERS for part in ("", *own)]
         folders = [folder for folder in dict.fromkeys([root, *usual]) if os.path.isdir(folder)]  # noqa: PTH112
-        tried = ((image, folder / name) for image, name in enumerate(collection.images) for folder in folders[::-1])
+        tried = (
+            (image, as_stored(folder / name))
+            for image, name in enumerate(collection.images)
+            for folder in folders[::-1]
+        )
         return {image: File(path, (path.name,)) for image, path in tried if os.path.isfile(path)}  # noqa: PTH113
     files = [file for file in list_files(root) if is_image(file.name)]
     places = match_images(collection.images, ["/".join(file.parts) for file in files])

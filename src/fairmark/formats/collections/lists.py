@@ -19,7 +19,7 @@ def split_cells(heading: str, cells: Sequence[str], known: Known) -> list[list[s
     is_plural, whole = is_list(heading), {cell for cell in cells if known and spelling(cell) in known}
     plain = [cell for cell in cells if cell not in whole and not _BRACKETED.fullmatch(cell)]
     joined = "".join(plain)
-    marks = [mark for mark in ";|\n" + "," * is_plural if mark in joined]
+    marks = [mark for mark in ";|\n\v" + "," * is_plural if mark in joined]
     # A few stray marks do not make one word of every list that has only spaces.
     by_spaces = is_plural and (not marks or _has_spaced_lists(plain, marks))
 
@@ -36,6 +36,13 @@ def split_cells(heading: str, cells: Sequence[str], known: Known) -> list[list[s
         return [word for piece in pieces if piece for word in _known_words(piece, known)]
 
     return list(map(split, cells))
+
+
+def as_cell(word: str) -> str:
+    """What `split_cells` reads as this one word: NA would be none, and a;b two."""
+    if word not in NOTHING and not _BRACKETED.fullmatch(word) and not re.search(r"[;|\n\v]", word):
+        return word
+    return f'["{word}"]' if "'" in word else f"['{word}']"
 
 
 def refuse_vectors(source: str, lists: Collection[Sequence[object]]) -> None:

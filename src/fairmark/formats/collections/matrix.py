@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 
@@ -23,7 +21,7 @@ def read_matrix(source: str, text: str, known: Known) -> Collection | None:
     if len(text) < LARGE:
         return None
     try:
-        head = parse_sheet(Path(source), text[: text.find("\n", text.find("\n") + 1)], is_header)
+        head = parse_sheet(source, text[: text.find("\n", text.find("\n") + 1)], is_header)
         layout = layout_of(head, known, is_truth=False)
     except InputError:
         return None

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import polars as pl
 
 from fairmark.core.combine import Floats, Ints
 from fairmark.core.errors import InputError, Problem
@@ -34,11 +33,8 @@ class Pairs:
 
 def read_scores(sheet: Sheet, headings: Sequence[str]) -> tuple[Floats, dict[int, InputError]]:
     """[column, row], with NaN for an empty cell; and what is wrong, by row."""
-    cells = pl.concat([sheet.columns[heading] for heading in headings], rechunk=True)
-
-    def place(cell: int) -> str:
-        return f"{sheet.place(cell % len(sheet))}, column {headings[cell // len(sheet)]}"
-
+    cells, place = sheet.cells(headings)
+    cells = cells.rechunk()
     if cells.filter(cells != "").head(100).str.to_lowercase().is_in(list(FLAGS)).any():
         cells = cells.str.to_lowercase().replace(FLAGS)
     numbers, wrong = parse_numbers(cells, sheet.delimiter, place)

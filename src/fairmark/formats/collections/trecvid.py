@@ -16,7 +16,7 @@ from fairmark.core.errors import InputError, count
 from fairmark.core.limits import MAX_LABEL_BYTES
 from fairmark.formats.collections.collection import UNJUDGED, Collection, check_size, image_name, warning
 from fairmark.formats.sources import File
-from fairmark.formats.text import read_packed_text
+from fairmark.formats.text import read_text
 
 _YES, _NO = 1, 2
 _JUDGEMENTS = {"P": _YES, "N": _NO, "S": 0}
@@ -38,7 +38,7 @@ def read_trecvid(path: Path, files: Sequence[File]) -> Collection:
     judged: dict[str, tuple[list[int], list[int]]] = {}
     for file in files:
         stem = PurePosixPath(file.name).stem
-        for number, line in enumerate(read_packed_text(file, MAX_LABEL_BYTES).split("\n"), 1):
+        for number, line in enumerate(read_text(file, MAX_LABEL_BYTES).split("\n"), 1):
             if not (fields := line.split()) or line.startswith("#"):
                 continue
             if len(fields) < 2 or fields[-1].upper() not in _JUDGEMENTS:

@@ -15,7 +15,7 @@ from fairmark.core.limits import MAX_TEXT_BYTES
 from fairmark.formats.collections.collection import UNJUDGED, Collection, image_name
 from fairmark.formats.images import is_image
 from fairmark.formats.sources import File
-from fairmark.formats.text import read_packed_text
+from fairmark.formats.text import read_text
 
 _LIST = re.compile(r"(?:(?P<word>.+)_)?(?P<split>trainval|train|val|test)\.txt")
 
@@ -25,7 +25,7 @@ def read_voc(path: Path, files: Sequence[File]) -> Collection | None:
     documents = [file for file in files if file.name.casefold().endswith(".xml")]
     if any("Annotations" in file.parts for file in documents):
         documents = [file for file in documents if "Annotations" in file.parts]
-    elif not any(re.search(r"<annotation[\s>]", read_packed_text(file, MAX_TEXT_BYTES)) for file in documents[:5]):
+    elif not any(re.search(r"<annotation[\s>]", read_text(file, MAX_TEXT_BYTES)) for file in documents[:5]):
         documents = []
     # trainval comes first, so that train and val replace it.
     lists = [(file, found) for file in files if (found := _LIST.fullmatch(file.name)) and _is_main(path, file)]
@@ -61,7 +61,7 @@ def _from_documents(files: Sequence[File]) -> tuple[list[str], dict[str, dict[st
 
 
 def _document(file: File) -> tuple[str, dict[str, float]]:
-    text = read_packed_text(file, MAX_TEXT_BYTES)
+    text = read_text(file, MAX_TEXT_BYTES)
     if "<!ENTITY" in text:
         raise InputError(f"{file} defines entities, which VOC's files do not.", "Write the names out.")
     try:
@@ -92,5 +92,5 @@ def _from_lists(lists: Sequence[tuple[File, str]]) -> tuple[list[str], dict[str,
 
 
 def _rows(file: File) -> list[tuple[int, list[str]]]:
-    lines = enumerate(read_packed_text(file, MAX_TEXT_BYTES).split("\n"), 1)
+    lines = enumerate(read_text(file, MAX_TEXT_BYTES).split("\n"), 1)
     return [(number, line.split()) for number, line in lines if line.strip()]

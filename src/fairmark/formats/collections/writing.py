@@ -13,6 +13,7 @@ from fairmark.core.columns import Columns, Records
 from fairmark.core.combine import Floats
 from fairmark.formats.collections.collection import Collection
 from fairmark.formats.collections.headings import UNJUDGED_COLUMN
+from fairmark.formats.collections.lists import as_cell
 from fairmark.formats.sheets import write_frame
 from fairmark.formats.writing import write_file
 
@@ -24,10 +25,11 @@ def labels_table(collection: Collection, columns: Mapping[str, Sequence[Any]]) -
     """
     words: list[list[str | None]] = [[] for _ in collection.images]
     unjudged: dict[int, str] = {}
+    cells = list(map(as_cell, collection.words))
     pairs = (own.tolist() for own in (collection.image_of, collection.word_of, collection.carried))
     for image, word, carried in zip(*pairs, strict=True):
         if carried:
-            words[image].append(collection.words[word])
+            words[image].append(cells[word])
         else:
             unjudged[image] = f"{unjudged.get(image, '')}{collection.words[word]};"
     rows = (

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from pathlib import Path
 
 from fairmark.core.limits import MAX_POINT_BYTES
 from fairmark.formats.points.rows import NotPointsError, Points, stated_system
@@ -11,16 +10,17 @@ from fairmark.formats.points.slicer import header_of, read_fcsv, read_markups
 from fairmark.formats.points.table import is_header, no_header, read_table
 from fairmark.formats.sheets import parse_sheet
 from fairmark.formats.sources import File
-from fairmark.formats.text import read_packed_text
+from fairmark.formats.tables import table_stem
+from fairmark.formats.text import read_text
 
 FORMATS = ".fcsv, .mrk.json or CSV"
-_EXTENSION = re.compile(r"\.(fcsv|mrk\.json|json|csv|tsv|txt)(\.(gz|bz2|xz))?$", re.IGNORECASE)
+_SLICERS = re.compile(r"\.(fcsv|mrk\.json|json)(\.(gz|bz2|xz))?$", re.IGNORECASE)
 _START = 2**16  # characters in which a header is sought
 
 
 def points_stem(name: str) -> str | None:
     """A file's name without its extensions, or None if it cannot be a list of points."""
-    return name[: found.start()] if (found := _EXTENSION.search(name)) else None
+    return name[: found.start()] if (found := _SLICERS.search(name)) else table_stem(name)
 
 
 def read_points(file: File, number: str, *, one_scan: bool = False) -> Points:
@@ -28,7 +28,7 @@ def read_points(file: File, number: str, *, one_scan: bool = False) -> Points:
 
     Without a header, rows are label,x,y,z only in a .fcsv or with `one_scan`.
     """
-    source, text = str(file), read_packed_text(file, MAX_POINT_BYTES)
+    source, text = str(file), read_text(file, MAX_POINT_BYTES)
     start = text[:_START].lstrip()
     if not start.strip('" \n'):
         points = Points(source, is_blank=True)
@@ -46,7 +46,7 @@ def read_points(file: File, number: str, *, one_scan: bool = False) -> Points:
         raise no_header(source, lines[0], NotPointsError)
     if headings[0].startswith("#"):  # as NumPy writes a header
         text = text.replace(headings[0], headings[0].lstrip("# "), 1)
-    points = read_table(parse_sheet(Path(source), text, is_header), number)
+    points = read_table(parse_sheet(source, text, is_header), number)
     if "coordinatesystem" in header:
         points.stated = stated_system(source, header["coordinatesystem"])
     return points

@@ -6,7 +6,6 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -44,7 +43,7 @@ def read_fcsv(source: str, text: str, number: str) -> Points:
     delimiter = next((mark for mark in ";\t" if first.count(mark) >= 3), ",")
     columns = [bare(name) for name in re.split(r"[,;\t]", header["columns"])] if "columns" in header else []
     rows, unplaced, split_up = [], [], []
-    for line, record in records(Path(source), text, delimiter):
+    for line, record in records(source, text, delimiter):
         cells = [cell.strip() for cell in record]
         if not any(cells) or cells[:4] == columns[:4]:
             continue

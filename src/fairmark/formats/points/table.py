@@ -12,7 +12,7 @@ from fairmark.core.combine import Floats
 from fairmark.core.errors import InputError, some
 from fairmark.core.limits import MAX_COORDINATE
 from fairmark.core.names import bare
-from fairmark.formats.numbers import is_empty, with_points
+from fairmark.formats.numbers import is_empty, parse_numbers
 from fairmark.formats.points.labels import site_in
 from fairmark.formats.points.rows import AXES, LPS, MOST_FAULTS, RAS, Points, bad_number, translated
 from fairmark.formats.sheets import Sheet, is_frame, sheet_of
@@ -80,9 +80,8 @@ def read_table(sheet: Sheet, number: str) -> Points:
     size = "radius" if "radius" in roles and "diameter" not in roles else "diameter"
     # A row that gives nothing but its scan says that the scan has no point.
     sound = np.any([(~cells[role].is_in(_NOT_GIVEN)).to_numpy() for role in (*AXES, size)], axis=0)
-    numbers = {}
-    for role in (role for role in (*AXES, size if number == "diameter" else number) if role in roles):
-        numbers[role] = values = _numbers(sheet, cells[role])
+    numbers = _numbers(sheet, {r: roles[r] for r in (*AXES, size if number == "diameter" else number) if r in roles})
+    for role, values in numbers.items():
         wrong = ~np.isfinite(values) | ((np.abs(values) > MAX_COORDINATE) & (role != "score"))
         if role not in AXES and wrong.any():
             wrong &= ~is_empty(cells[role]).to_numpy() if role == size else not cells[role].is_in(_NOT_GIVEN).all()
@@ -116,13 +115,11 @@ def _cases(sheet: Sheet, cells: pl.Series) -> pl.Series:
     return translated(cells, lambda name: volume_stem(name) or name)
 
 
-def _numbers(sheet: Sheet, cells: pl.Series) -> Floats:
-    """NaN for whatever is not one."""
-    numbers = cells.cast(pl.Float64, strict=False)
-    if numbers.null_count() > (cells == "").sum():
-        tidy = cells.str.strip_chars().str.replace("\u2212", "-")
-        numbers = with_points(tidy, sheet.delimiter, sheet.place).cast(pl.Float64, strict=False)
-    return numbers.to_numpy()
+def _numbers(sheet: Sheet, roles: Mapping[str, str]) -> dict[str, Floats]:
+    """NaN for whatever is not one. A decimal comma in one column shows what a comma means in the others."""
+    cells, place = sheet.cells(list(roles.values()))
+    numbers = parse_numbers(cells, sheet.delimiter, place)[0].to_numpy()
+    return dict(zip(roles, numbers.reshape(len(roles), -1), strict=True))
 
 
 def _labels(cells: Mapping[str, pl.Series], stated: str | None) -> pl.Series:

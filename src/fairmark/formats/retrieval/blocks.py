@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 import sys
@@ -10,7 +9,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -18,9 +16,8 @@ import numpy as np
 
 from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_LINE_BYTES, MAX_RUN_BYTES
-from fairmark.formats.packing import chunks_of
 from fairmark.formats.sources import File
-from fairmark.formats.text import encodings_of
+from fairmark.formats.text import decoded, read_chunks, refuse_zero_bytes
 
 STDIN = Path("-")
 BLOCK = 8 * 2**20
@@ -53,14 +50,9 @@ class Text:
     def blocks(self) -> Iterator[Block]:
         first, size = 1, 0
         with self._open() as stream:
-            for data in _whole_lines(self._decoded(chunks_of(stream, BLOCK, self.name)), self.name):
+            for data in _whole_lines(read_chunks(stream, BLOCK, self.name), self.name):
                 self._check_size(size := size + len(data))
-                if b"\0" in data:
-                    line = first + data.count(b"\n", 0, data.index(b"\0"))
-                    raise InputError(
-                        f"{self.name}, line {line}: there is a zero byte, which no text holds.",
-                        "Check that it is the right file, and that it was written to its end.",
-                    )
+                refuse_zero_bytes(data, self.name, first)
                 block = _surveyed(data if data.isascii() else _as_utf8(data), first)
                 first += block.lines
                 yield block
@@ -98,17 +90,6 @@ class Text:
         except OSError as error:
             raise InputError(f"{self.name} cannot be read ({error.strerror}).", "Give a text file.") from None
         return copy
-
-    def _decoded(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        """With UTF-16 and UTF-32 turned into UTF-8."""
-        first = next(chunks, b"")
-        encoding, chunks = encodings_of(first)[0], chain([first], chunks)
-        try:
-            yield from (
-                chunks if encoding == "utf-8" else (text.encode() for text in codecs.iterdecode(chunks, encoding))
-            )
-        except UnicodeError:
-            raise InputError(f"{self.name} is not text in any common encoding.", "Save it as UTF-8.") from None
 
 
 def _surveyed(data: bytes, first: int) -> Block:
@@ -151,21 +132,8 @@ def _with_line_feeds(data: bytes) -> bytes:
 
 
 def _as_utf8(data: bytes) -> bytes:
-    """Files that were joined have a byte-order mark at the start of each."""
-    data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
-    try:
-        data.decode()
-    except UnicodeError:
-        return b"\n".join(
-            line if line.isascii() else re.sub(rb"[^\0- ]+", _field_as_utf8, line) for line in data.split(b"\n")
-        )
-    return data
-
-
-def _field_as_utf8(field: re.Match[bytes]) -> bytes:
-    for encoding in ("utf-8", "cp1252"):
-        try:
-            return field[0].decode(encoding).encode()
-        except UnicodeError:
-            continue
-    return field[0].decode("latin-1").encode()
+    """A no-break space is a blank beside an id, and a letter inside one."""
+    text = decoded(data)
+    if "\xa0" in text:
+        text = re.sub(r"[^\0- ]+", lambda field: field[0].strip("\xa0"), text)
+    return text.encode()

@@ -18,7 +18,7 @@ _Topics = Sequence[Sequence[float]]  # for each topic, one column's numbers down
 
 def _number(given: Any) -> float:
     try:
-        return float(given)
+        return float(given.replace(",", ".") if isinstance(given, str) else given)
     except (TypeError, ValueError, OverflowError):
         return math.nan
 

@@ -33,6 +33,8 @@ def split(block: Block, layout: Layout, doubts: Sequence[Fault] = ()) -> Rows:
     if layout.header:  # files that were joined repeat it
         value = layout.value
         frame = frame.filter(pl.col(value) != layout.header[layout.columns.index(value)])
+    if layout.decimal_commas:
+        frame = frame.with_columns(pl.col(layout.value).str.replace(",", ".", literal=True))
     return _rows(frame, layout, [*doubts, *words.faults()])
 
 

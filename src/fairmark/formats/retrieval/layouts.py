@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from fairmark.core.errors import InputError
@@ -43,6 +43,7 @@ class Layout:
     columns: tuple[str, ...]
     header: tuple[str, ...] = ()
     skipped: int = 0  # the lines down to the header
+    decimal_commas: bool = False
 
     @property
     def value(self) -> str:
@@ -91,7 +92,14 @@ def layout_of(lines: Sequence[Line], kind: Kind, source: str) -> tuple[Layout, l
     rows = [fields for _, fields in lines if len(fields) >= len(layout.columns) and tuple(fields) != layout.header]
     columns = {role: [fields[c] for fields in rows] for c, role in enumerate(layout.columns)}
     guessed = [read_as_scores()] if layout == _SCORES else []
+    layout = replace(layout, decimal_commas=_has_decimal_commas(columns[layout.value]))
     return layout, [*guessed, *doubts(columns, named=bool(layout.header))]
+
+
+def _has_decimal_commas(values: Sequence[str]) -> bool:
+    """As a program prints them in many a locale. 2,424 alone shows nothing, as it may be thousands."""
+    sure = r"(?i)[+-]?(0|\d{4,}),\d{3}|[+-]?\d+,(\d{1,2}|\d{4,})(e[+-]?\d+)?"
+    return not any("." in value for value in values) and any(re.fullmatch(sure, value) for value in values)
 
 
 def _by_header(lines: Sequence[Line], kind: Kind) -> Layout | None:

@@ -116,14 +116,19 @@ def as_ids(given: pl.Series | list[Any], role: str, name: str) -> pl.Series:
     if isinstance(given, pl.Series):
         simple = given.dtype.is_integer() or given.dtype in (pl.String, pl.Categorical, pl.Enum)
         if simple and not given.null_count():
-            return given.cast(pl.String)
+            return _composed(given.cast(pl.String))
         given = given.to_list()
     if set(map(type, given)) - {str}:
         given = [_id(one, role, name) for one in given]
     try:
-        return pl.Series(given, dtype=pl.String)
+        return _composed(pl.Series(given, dtype=pl.String))
     except (UnicodeError, TypeError):
         raise InputError(f"{name}: the id of a {role} is not valid Unicode.", "Decode it properly.") from None
+
+
+def _composed(ids: pl.Series) -> pl.Series:
+    """Each accent joined to its letter, as in the text of a file."""
+    return ids.str.normalize("NFC") if ids.str.len_bytes().sum() > ids.str.len_chars().sum() else ids
 
 
 def _id(given: Any, role: str, name: str) -> str:

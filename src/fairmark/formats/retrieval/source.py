@@ -16,7 +16,14 @@ from fairmark.formats.retrieval.fields import split
 from fairmark.formats.retrieval.layouts import Kind, Line, first_lines, layout_of
 from fairmark.formats.retrieval.memory import rows_of
 from fairmark.formats.retrieval.rows import Rows
-from fairmark.formats.retrieval.structured import is_delimited, is_json, parse_delimited, parse_json
+from fairmark.formats.retrieval.structured import (
+    is_delimited,
+    is_json,
+    is_trec_table,
+    parse_delimited,
+    parse_json,
+    parse_trec_table,
+)
 from fairmark.formats.sources import File, is_single, list_files
 
 Piece = Callable[[], Rows]
@@ -63,6 +70,8 @@ class Source:
             self.unit, self._rows = "record", rows_of(parse_json(whole(), self._kind, self.name), self._kind, self.name)
         elif is_delimited(first.data, self._kind):
             self._rows = parse_delimited(whole(), self._kind, self.name)
+        elif is_trec_table(first.data, self._kind):
+            self._rows = parse_trec_table(whole(), self._kind, self.name)
         else:
             layout, doubts = layout_of(lines, self._kind, self.name)
             yield partial(split, first, layout, doubts)

@@ -16,7 +16,7 @@ from fairmark.core.status import NO_ROW, Status
 from fairmark.core.strata import find_stratum
 from fairmark.formats.labels import fold
 from fairmark.formats.scores.cells import Axis, place_cells, place_strata
-from fairmark.formats.scores.headings import is_summary, stem
+from fairmark.formats.scores.headings import is_summary, precisions, stem
 from fairmark.formats.scores.layout import Layout, find_layout
 from fairmark.formats.scores.part import Part
 from fairmark.formats.scores.scales import fit_scale
@@ -45,6 +45,8 @@ def read_table(sheet: Sheet, hints: Hints) -> list[Part]:
     """A part for each collection in it."""
     if not len(sheet):
         raise InputError(f"{sheet.source} has no row below its header.", "Give one row a score, below a header.")
+    spelled = precisions(list(sheet.columns), hints.names)
+    sheet = replace(sheet, columns={spelled.get(heading, heading): own for heading, own in sheet.columns.items()})
     layout = find_layout(sheet, hints.names, hints.strata)
     sheet = _only_asked(_without_summaries(sheet, layout), layout, hints.names)
     scores = {name: _Foreign(rows, layout, hints).scores() for name, rows in by_collection(sheet, layout)}

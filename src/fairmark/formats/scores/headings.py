@@ -31,6 +31,7 @@ _AFFIXES = {  # fewer than those above, as total_lung and max_sinus are targets
     **dict.fromkeys(["mean", "avg", "average"], "centre"),
     **dict.fromkeys(["median", "std", "sd", "stdev", "stddev", "sem", "iqr"], "spread"),
 }
+_CUTOFFS = {"5", "10", "15", "20", "30", "100", "200", "500", "1000"}  # trec_eval's
 _SEPARATOR = re.compile(r"[\s_./:-]+")
 
 
@@ -102,6 +103,17 @@ def names_for(headings: Sequence[str], names: MetricNames) -> MetricNames:
     chosen = [catalogue for catalogue in each if [catalogue] in knowers]
     by_topic = not {"topic", "query", "qid"}.isdisjoint(map(stem, headings))
     return names.among(chosen or [c for c in each if (c.case == "topic") == by_topic])
+
+
+def precisions(headings: Sequence[str], names: MetricNames) -> dict[str, str]:
+    """P@10 for P10, in a table about retrieval. Elsewhere, or beside a P1, it is as likely a participant."""
+    found = {heading: match[1] for heading in headings if (match := re.fullmatch(r"[Pp](\d+)", heading))}
+    if not found or not _CUTOFFS.issuperset(found.values()) or any(map(names.find, found)):
+        return {}
+    is_retrieval = [catalogue.case for catalogue in names_for(headings, names).catalogues] == ["topic"]
+    return {
+        heading: f"P@{cutoff}" for heading, cutoff in found.items() if is_retrieval and f"P@{cutoff}" not in headings
+    }
 
 
 def _without_statistic(heading: str) -> tuple[str, str | None]:

@@ -17,10 +17,10 @@ from fairmark.formats.scores.foreign import Hints, read_table
 from fairmark.formats.scores.headings import is_header
 from fairmark.formats.scores.part import Part
 from fairmark.formats.scores.stored import read_record, read_result, refuse_experiment
-from fairmark.formats.sheets import read_sheet, sheet_of
+from fairmark.formats.sheets import is_frame, read_sheet, sheet_of
+from fairmark.formats.sources import is_hidden
 from fairmark.formats.submissions import distinct_names, expand, split_name
-
-_TABLES = (".csv", ".tsv", ".txt")
+from fairmark.formats.tables import table_stem
 
 _Source = tuple[str | None, Any]  # the name that the user gave it, and a path or data
 
@@ -74,7 +74,8 @@ def _labels(sources: Sequence[Any], hints: Hints, taken: set[str]) -> dict[Path,
     paths = [source for source in sources if isinstance(source, Path)]
     if len(set(paths)) < len(paths):
         distinct_names(paths, set())  # which refuses a path that is given twice
-    homes = [path.parent if os.path.isfile(path) and hints.names.names_a_metric(path.stem) else path for path in paths]  # noqa: PTH113
+    named = {path for path in paths if hints.names.names_a_metric(_stem(path)) and os.path.isfile(path)}  # noqa: PTH113
+    homes = [path.parent if path in named else path for path in paths]
     distinct = list(dict.fromkeys(homes))
     names = dict(zip(distinct, distinct_names(distinct, taken), strict=True))
     return {path: names[home] for path, home in zip(paths, homes, strict=True)}
@@ -82,7 +83,7 @@ def _labels(sources: Sequence[Any], hints: Hints, taken: set[str]) -> dict[Path,
 
 def _sources(given: Any, hints: Hints) -> list[_Source]:
     def each(value: Any) -> list[Any]:
-        single = isinstance(value, str | os.PathLike | Scores) or _is_frame(value)
+        single = isinstance(value, str | os.PathLike | Scores) or is_frame(value)
         return [value] if single or not isinstance(value, Iterable) else list(value)
 
     if isinstance(given, Mapping):
@@ -97,8 +98,8 @@ def _sources(given: Any, hints: Hints) -> list[_Source]:
     ]
 
 
-def _is_frame(value: object) -> bool:
-    return hasattr(value, "lazy") or hasattr(value, "reset_index")
+def _stem(path: Path) -> str:
+    return table_stem(path.name) or table_stem(path.stem) or path.stem  # the second is for dsc.csv.zip
 
 
 def _is_plain_folder(path: Path) -> bool:
@@ -109,7 +110,7 @@ def _read(source: Any, hints: Hints, inputs: Inputs) -> list[Part]:
     if isinstance(source, Scores):
         return [Part(hints.algorithm, source, own=True)]
     if not isinstance(source, Path):
-        if not _is_frame(source):
+        if not is_frame(source):
             raise InputError(
                 f"{hints.algorithm} is a {type(source).__name__}, which holds no scores.",
                 "Give a path, a Scores, or a Polars or pandas data frame.",
@@ -124,7 +125,7 @@ def _read(source: Any, hints: Hints, inputs: Inputs) -> list[Part]:
             f"{source} holds each case's values, and not the pooled ones.", f"Rank {source.parent} itself."
         )
     inputs.files.append(source)
-    return read_table(read_sheet(source, is_header), replace(hints, stem=source.stem))
+    return read_table(read_sheet(source, is_header), replace(hints, stem=_stem(source)))
 
 
 def _pools(folder: Path, hints: Hints) -> bool:
@@ -139,11 +140,11 @@ def _pools(folder: Path, hints: Hints) -> bool:
 def _tables_in(folder: Path, hints: Hints) -> list[Path]:
     """A folder stands for its one table, or for those that are named for the metrics to rank."""
     try:
-        tables = sorted(p for p in folder.iterdir() if p.suffix.casefold() in _TABLES and not p.name.startswith("."))
+        tables = sorted(p for p in folder.iterdir() if table_stem(p.name) and not is_hidden(p.name))
     except OSError as error:
         raise InputError(f"{folder} cannot be listed ({error.strerror}).", "Check its permissions.") from None
     named = [
-        path for path in tables if (hints.names.is_asked if hints.names.asked else hints.names.is_heading)(path.stem)
+        path for path in tables if (hints.names.is_asked if hints.names.asked else hints.names.is_heading)(_stem(path))
     ]
     if not named and len(tables) != 1:
         refuse_experiment(folder)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,13 +44,15 @@ class Table:
         return axis
 
     def place(self, cell: int) -> str:
-        column, row = divmod(cell, len(self.sheet))
-        return f"{self.sheet.place(row)}, column {self.layout.values[column].heading}"
+        return self._cells()[1](cell)
 
     def numbers(self) -> Floats:
         """[column, row]"""
-        cells = pl.concat([self.sheet.columns[column.heading].alias("") for column in self.layout.values])
-        return read_numbers(cells, self.sheet.delimiter, self.place).reshape(len(self.layout.values), -1)
+        cells, place = self._cells()
+        return read_numbers(cells, self.sheet.delimiter, place).reshape(len(self.layout.values), -1)
+
+    def _cells(self) -> tuple[pl.Series, Callable[[int], str]]:
+        return self.sheet.cells([column.heading for column in self.layout.values])
 
     def statuses(self) -> NDArray[np.uint8] | None:
         """[row], if the table has a column of fairmark's own statuses."""

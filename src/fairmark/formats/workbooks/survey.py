@@ -1,0 +1,131 @@
+"""What calamine does not tell of a workbook: its errors, its formulas without values, and the zeros that pad an id.
+
+It reads the first two as empty cells, and aborts the process if a worksheet spans more cells than fit in memory.
+So each worksheet's XML is looked through before calamine is given it.
+"""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from xml.etree.ElementTree import Element, iterparse
+from zipfile import ZipFile
+
+from fairmark.core.errors import InputError
+from fairmark.core.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS
+
+BOOK = "xl/workbook.xml"
+Cell = tuple[int, int]  # its row and column, from 0
+
+_DIGITS = "0123456789"
+_PADDED = re.compile(r'(?:"(?P<prefix>[^"]*)")?(?P<zeros>00+)')  # 000, or "case_"000
+
+
+@dataclass
+class Survey:
+    is_filled: bool = False
+    fault: tuple[Cell, str, str] | None = None  # the first, with its cause and mend
+    not_available: list[Cell] = field(default_factory=list)
+    padded: dict[Cell, tuple[str, int]] = field(default_factory=dict)  # the prefix, and the number of digits
+
+
+class Surveyor:
+    def __init__(self, archive: ZipFile, source: str) -> None:
+        self._archive, self._source = archive, source
+        if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
+            raise self._too_large()
+        targets = {
+            own.get("Id"): own.get("Target", "") for own in self._all("xl/_rels/workbook.xml.rels", "Relationship")
+        }
+        self.worksheets = {  # the visible ones, each with its place in the archive
+            own.attrib["name"]: posixpath.join("/xl", targets[link])[1:]
+            for own in self._all(BOOK, "sheet")
+            for key, link in own.items()
+            if key.endswith("}id") and own.get("state", "visible") == "visible"
+        }
+        # XlsxWriter stores 0 for every formula, and asks Excel to work them out on opening.
+        self._is_stale = any(own.get("fullCalcOnLoad") in ("1", "true") for own in self._all(BOOK, "calcPr"))
+        self._lengths = [sum(map(len, own.itertext())) for own in self._all("xl/sharedStrings.xml", "si")]
+        self._paddings = dict(self._padded_styles())
+
+    def survey(self, worksheet: str) -> Survey:
+        found, width, length = Survey(), 0, 0
+        for (row, column), cell in self._cells(self.worksheets[worksheet]):
+            found.is_filled, width = True, max(width, column + 1)
+            if (row + 1) * width > MAX_WORKBOOK_CELLS:
+                corner = address((row, width - 1))
+                raise InputError(
+                    f"{self._source} reaches {corner}, past the limit of {MAX_WORKBOOK_CELLS:,} cells.",
+                    "Delete any stray cell far from the table, or save it as CSV.",
+                )
+            kind, first = cell.get("t"), cell[0]
+            is_formula = first.tag.endswith("}f")
+            value = (cell.findtext(first.tag[:-1] + "v") if is_formula else first.text) or ""
+            if is_formula and ((not value and kind != "str") or (self._is_stale and value in ("", "0"))):
+                mend = "Open the workbook in Excel or LibreOffice, let it calculate, and save it."
+                found.fault = found.fault or ((row, column), "its formula has not been calculated", mend)
+            elif kind == "e" and value == "#N/A":
+                found.not_available.append((row, column))
+            elif kind == "e":
+                mend = "Correct its formula, or empty the cell."
+                found.fault = found.fault or ((row, column), f"it holds the error {value}", mend)
+            elif kind == "s" and value:
+                if (length := length + self._lengths[int(value)]) > MAX_WORKBOOK_BYTES:
+                    raise self._too_large()
+            elif padding := self._paddings.get(cell.get("s", "0")):
+                found.padded[row, column] = padding
+        return found
+
+    def _too_large(self) -> InputError:
+        return InputError(
+            f"{self._source} unpacks past the limit of {MAX_WORKBOOK_BYTES >> 20} MB for a workbook.", "Save it as CSV."
+        )
+
+    def _padded_styles(self) -> Iterator[tuple[str, tuple[str, int]]]:
+        codes = {own.get("numFmtId"): own.get("formatCode", "") for own in self._all("xl/styles.xml", "numFmts", True)}
+        for number, style in enumerate(self._all("xl/styles.xml", "cellXfs", True)):
+            if padded := _PADDED.fullmatch(codes.get(style.get("numFmtId"), "")):
+                yield str(number), (padded["prefix"] or "", len(padded["zeros"]))
+
+    def _cells(self, part: str) -> Iterator[tuple[Cell, Element]]:
+        """Those that hold more than a style. One without an address follows the one before it."""
+        if part not in self._archive.NameToInfo:
+            raise KeyError(part)
+        row = -1
+        for cells in self._all(part, "row"):
+            row, column = int(cells.get("r", row + 2)) - 1, -1
+            for cell in cells:
+                letters = (own := cell.get("r", "")).rstrip(_DIGITS)
+                row, column = (int(own[len(letters) :]) - 1, _column(letters)) if own else (row, column + 1)
+                if len(cell):
+                    yield (row, column), cell
+
+    def _all(self, part: str, tag: str, children: bool = False) -> Iterator[Element]:
+        """In any namespace, as strict files have their own. Each is emptied once it has been looked at."""
+        if part not in self._archive.NameToInfo:
+            return
+        ending = "}" + tag
+        with self._archive.open(part) as stream:
+            for _, element in iterparse(stream):
+                if element.tag.endswith(ending):
+                    yield from element if children else [element]
+                    element.clear()
+
+
+@cache
+def _column(letters: str) -> int:
+    if not re.fullmatch("[A-Za-z]{1,3}", letters):
+        raise ValueError(f"no column is called '{letters}'")
+    return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(letters.upper()))) - 1
+
+
+def address(cell: Cell) -> str:
+    """As Excel names it: B7."""
+    letters, left = "", cell[1] + 1
+    while left:
+        left, letter = divmod(left - 1, 26)
+        letters = chr(65 + letter) + letters
+    return f"{letters}{cell[0] + 1}"
