@@ -21,8 +21,9 @@ lint: .venv/dev.done
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: .venv/base.done
-	$(BIN)/fairmark metrics --format markdown > docs/metrics.md
+docs: .venv/dev.done
+	$(BIN)/python docs/tools/generate.py
+	$(BIN)/mkdocs build
 
 migrations: .venv/dev.done
 	DJANGO_SETTINGS_MODULE=fairmark.server.settings $(BIN)/django-admin makemigrations server --no-header --skip-checks
