@@ -12,6 +12,7 @@ from fairmark import InputError
 from fairmark.core.errors import ClusterError
 from fairmark.core.parallel import Workers
 from fairmark.core.processes import Died, Processes
+from fairmark.core.task import Submission
 from tests.clusters import running_cluster
 from tests.support import command, save_all, score, until, write
 
@@ -83,11 +84,13 @@ def test_a_worker_that_sees_other_files_blames_no_case(there, fault, monkeypatch
     from fairmark.core import parcels
 
     monkeypatch.setattr(parcels, "_LAG", 0)
-    parcel = parcels.Parcel.of([write("a.nii", "bytes")])
-    assert parcel.open_if_seen_alike() == [Path("a.nii")]
-    write("a.nii", there) if there else Path("a.nii").unlink()
-    with pytest.raises(ClusterError, match=f"{fault} a.nii"):
-        parcel.open_if_seen_alike()
+    parcel = parcels.Parcel.of([file := write("team/a.csv", "bytes")])
+    whole = parcels.Parcel.of(Submission("team", {"": file.parent}))
+    assert parcel.open_if_seen_alike() == [file]
+    write(file, there) if there else file.unlink()
+    for own in (parcel, whole):
+        with pytest.raises(ClusterError, match=f"{fault} team.a.csv"):
+            own.open_if_seen_alike()
 
 
 def test_a_worker_with_other_code_or_libraries_is_refused():

@@ -22,7 +22,7 @@ from fairmark.baselines.annotation.controls import Control, are_the_words
 from fairmark.baselines.annotation.stores import Store, Trim, described, write_store
 from fairmark.core.errors import InputError, InputWarning, Problem, count, some
 from fairmark.core.parallel import Progress, Workers
-from fairmark.descriptors.cache import Cache, usual_place
+from fairmark.descriptors.cache import Cache, cache_folder
 from fairmark.descriptors.recipes import MPEG7, Recipe, recipes_for
 from fairmark.formats.collections.collection import FOLDER, PARENT, Collection, warning
 from fairmark.formats.collections.images import image_files, photos_of
@@ -207,7 +207,7 @@ def _stores(
     cache: PathLike | bool,
     pool: Workers,
 ) -> dict[str, Store]:
-    kept = Cache(usual_place() if cache is True else Path(cache), recipes) if cache else None
+    kept = Cache(home, recipes) if (home := cache_folder(cache)) else None
     total, before = len(recipes) * sum(map(len, photos.values())), 0
     for key, own in photos.items():
         for recipe in recipes:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from fairmark.api.arguments import PathLike, is_path, texts, warn, workers
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Progress, Workers
-from fairmark.descriptors.cache import Cache, usual_place
+from fairmark.descriptors.cache import Cache, cache_folder
 from fairmark.descriptors.describer import Described, describe_one
 from fairmark.descriptors.features import Features
 from fairmark.descriptors.recipes import Recipe, recipes_for
@@ -73,7 +73,7 @@ def describe(
         encoder=None if encoder is None else os.fspath(encoder),
     )
     photos, pool = photos_in(images), workers(jobs, progress, scheduler)
-    kept = Cache(usual_place() if cache is True else Path(cache), recipes) if cache else None
+    kept = Cache(home, recipes) if (home := cache_folder(cache)) else None
 
     def fill(append: Append) -> Mapping[str, object]:
         problems.extend(_describe(photos, recipes, kept, pool, append))

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import fairmark
 from fairmark.cli import options
-from fairmark.cli.running import one_thread_each, output_errors, progress_bar, tell, user_errors, writes_unicode
+from fairmark.cli.running import one_thread_each, print_text, progress_bar, tell, user_errors
 from fairmark.core.errors import plain
 
 
@@ -65,9 +65,7 @@ def sample(
                 progress=progress,
             )
         tell(drawn.problems)
-        with output_errors():
-            text = drawn.text(output)
-            typer.echo(text if writes_unicode() else text.replace("─", "-"), nl=False)
+        print_text(drawn.text(output))
     if out:
         typer.echo(f"Wrote {plain(out)}, with sample.csv, table1.csv and figure1.svg.", err=True)
     elif output is options.Format.table:

@@ -26,6 +26,7 @@ import cloudpickle
 from fairmark.core.errors import ClusterError
 from fairmark.core.parallel import LOADERS
 from fairmark.core.release import install
+from fairmark.core.task import Submission
 
 SAME_INSTALL = "Start every worker anew, from the same environment as this command."
 _LAG = 10.0  # seconds that a network's file system may take to show what another machine has written
@@ -73,6 +74,9 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, Path):
             self.paths.append(str(thing))
+        elif isinstance(thing, Submission):  # its folders are listed only when it is read
+            folders = [part for part in thing.parts.values() if isinstance(part, Path) and part.is_dir()]
+            self.paths += [str(path) for folder in folders for path in folder.rglob("[!.]*")]
         elif isinstance(thing, zipfile.ZipFile):
             return _archive, (thing.filename,)
         elif id(thing) in LOADERS:

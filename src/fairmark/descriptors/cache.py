@@ -22,7 +22,12 @@ from fairmark.formats.sources import unfinished_name
 _FOLDER = "features-1"  # the number is the format's version
 
 
-def usual_place() -> Path:
+def cache_folder(given: str | os.PathLike[str] | bool) -> Path | None:
+    """True is the usual one, and False none."""
+    if not given:
+        return None
+    if given is not True:
+        return Path(given)
     from platformdirs import user_cache_path
 
     return Path(os.environ.get("FAIRMARK_CACHE") or user_cache_path("fairmark", appauthor=False))

@@ -14,7 +14,7 @@ from fairmark.core.columns import Records
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import all_cores
 from fairmark.core.processes import Died, Processes
-from fairmark.descriptors.cache import usual_place
+from fairmark.descriptors.cache import cache_folder
 from fairmark.experiments import overview, tables
 from fairmark.experiments.fitting import Failure
 from fairmark.experiments.grid import Cell, Grid, make_grid
@@ -97,8 +97,7 @@ def run_experiment(
     else:
         home.open(fresh=fresh)
         with Processes(pool.jobs, in_place=pool.jobs == 1, scheduler=pool.scheduler) as processes:
-            kept = None if not cache else usual_place() if cache is True else Path(cache)
-            failures = Schedule(home, processes, kept, watch).run(grid.cells)
+            failures = Schedule(home, processes, cache_folder(cache), watch).run(grid.cells)
             outcomes = _score(home, grid, failures, processes, watch)
         experiment = _finish(home, grid, outcomes, failures)
     warn(experiment.problems)
