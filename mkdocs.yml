@@ -81,7 +81,7 @@ nav:
       - metrics.md
       - python.md
       - api.md
-      - files.md
+      - Hand-made files: files.md
       - results.md
       - cluster.md
       - limits.md

@@ -69,7 +69,7 @@ def commands_in(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
 def _command(name: str, command: Any) -> Iterator[str]:
     yield f"## `{name}`"
     if isinstance(command, RawCommand):
-        yield f"{_prose(command.help)} It takes [that program's flags]({name}.md)."
+        yield f"{_prose(command.help or '')} It takes [that program's flags]({name}.md)."
         return
     arguments = [own.metavar or own.name.upper() for own in command.params if own.param_type_name == "argument"]
     options = ["[OPTIONS]"] if any(own.param_type_name == "option" and not own.hidden for own in command.params) else []
@@ -84,7 +84,7 @@ def _parameters(command: Any) -> list[tuple[str, str]]:
 
 
 def _spelling(parameter: Any) -> str:
-    value = parameter.metavar or "|".join(getattr(parameter.type, "choices", ())) or parameter.name.upper()
+    value: str = parameter.metavar or "|".join(getattr(parameter.type, "choices", ())) or parameter.name.upper()
     if parameter.param_type_name == "argument":
         return value
     names = ", ".join([*sorted(parameter.opts, key=lambda name: name.startswith("--")), *parameter.secondary_opts])
