@@ -15,7 +15,7 @@ from scipy.special import logsumexp
 
 from benchmarks.measure import run
 from fairmark.baselines.annotation import MBRM
-from fairmark.baselines.annotation.features import Bags
+from fairmark.baselines.annotation.bags import Bags
 from fairmark.baselines.annotation.kernels import kernel_likelihoods
 from fairmark.core.parallel import Workers
 

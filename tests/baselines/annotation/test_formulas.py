@@ -12,7 +12,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC, LinearSVC
 
 from fairmark.baselines.annotation import CRM, JEC, MBRM, SML, SVM, TwoPassKNN, kernels, mixtures
-from fairmark.baselines.annotation.features import Bags
+from fairmark.baselines.annotation.bags import Bags
 from fairmark.baselines.annotation.mixtures import Mixture, em_step, reduced
 from fairmark.baselines.annotation.wholes import Codebook
 from fairmark.core.parallel import Workers

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairmark.baselines.annotation.features import Bags
+from fairmark.baselines.annotation.bags import Bags
 from fairmark.baselines.annotation.scaling import Array
 from fairmark.core.combine import Floats, Ints
 from fairmark.core.parallel import Workers
@@ -25,7 +25,7 @@ _LOWEST = -80  # an exponent below which float32 would leave its normal range, w
 
 
 @dataclass(frozen=True)
-class Mixtures:
+class Densities:
     """Sums of Gaussians, each a row of coefficients. The last coefficient multiplies 1."""
 
     sizes: Ints
@@ -39,7 +39,7 @@ def batches(images: Bags, results: int) -> Iterator[slice]:
     return map(slice, starts, [*starts[1:], len(images)])
 
 
-def log_sums(images: Sequence[Array], mixtures: Mixtures, scales: Sequence[float], workers: Workers) -> Floats:
+def log_sums(images: Sequence[Array], mixtures: Densities, scales: Sequence[float], workers: Workers) -> Floats:
     """[scale, image, mixture]: the sum over the image's rows x of log sum over the terms c of exp(scale x . c).
 
     It is -inf for a mixture without terms.
@@ -83,7 +83,7 @@ class _Tile:
         for start in range(0, len(rows), len(self._products)):
             part = rows[start : start + len(self._products)]
             products = np.matmul(part, self._columns, out=self._products[: len(part)]).reshape(-1, *self._shape)
-            peaks = products.max(axis=self._axis, keepdims=True)
+            peaks = self._peaks(products)
             products -= peaks
             total = peaks.sum(axis=0, dtype=float).ravel()
             for own, scale in zip(sums, scales, strict=True):
@@ -96,6 +96,11 @@ class _Tile:
                 own += scale * total + np.log(added).sum(axis=0, dtype=float)
         return sums
 
+    def _peaks(self, products: Array) -> Array:
+        if self._axis == 1:
+            return products.max(axis=1, keepdims=True)
+        return np.take_along_axis(products, products.argmax(axis=2, keepdims=True), 2)  # quicker than max on short rows
+
 
 def kernel_likelihoods(images: Bags, training: Bags, betas: Sequence[float], workers: Workers) -> Floats:
     """[beta, image, training image]: the sum over its regions g of log mean over f of exp(-|g - f|^2 / beta)."""
@@ -107,7 +112,7 @@ def kernel_likelihoods(images: Bags, training: Bags, betas: Sequence[float], wor
     rows = [with_one(images[image]) for image in range(len(images))]
     lengths = np.array([np.square(own[:, :-1], dtype=float).sum() for own in rows])
     scales, sizes = 1 / np.array(betas, float), training.sizes()
-    sums = log_sums(rows, Mixtures(sizes, coefficients), scales.tolist(), workers)
+    sums = log_sums(rows, Densities(sizes, coefficients), scales.tolist(), workers)
     sums -= np.outer(scales, lengths)[..., None]
     sums -= np.outer(images.sizes(), np.log(np.maximum(sizes, 1)))
     return sums

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from fairmark.baselines.annotation.annotator import Annotator
-from fairmark.baselines.annotation.features import Bags, read_features
+from fairmark.baselines.annotation.bags import Bags
+from fairmark.baselines.annotation.features import read_features
 from fairmark.core.combine import Ints
 
 

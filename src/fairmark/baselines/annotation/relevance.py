@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from fairmark.baselines.annotation.features import Bags
+from fairmark.baselines.annotation.bags import Bags
 from fairmark.baselines.annotation.kernels import batches, kernel_likelihoods
 from fairmark.baselines.annotation.regions import OfRegions
 from fairmark.baselines.annotation.tuning import Settings

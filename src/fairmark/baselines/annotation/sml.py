@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fairmark.baselines.annotation.features import Bags
-from fairmark.baselines.annotation.kernels import Mixtures, batches, log_sums, with_one
+from fairmark.baselines.annotation.bags import Bags
+from fairmark.baselines.annotation.kernels import Densities, batches, log_sums, with_one
 from fairmark.baselines.annotation.mixtures import Mixture, reduced
 from fairmark.baselines.annotation.regions import OfRegions
 from fairmark.baselines.annotation.scaling import Array
@@ -104,7 +104,7 @@ class SML(OfRegions):
 
     def _scores(self, learned: Any, images: Bags, settings: Sequence[Settings]) -> Iterator[tuple[slice, int, Floats]]:
         densities, priors = learned
-        words = Mixtures(np.array(list(map(len, densities))), densities.__getitem__)
+        words = Densities(np.array(list(map(len, densities))), densities.__getitem__)
         for rows in batches(images, len(priors)):
             powers = [with_one(regions := images[image], regions**2) for image in range(len(images))[rows]]
             yield rows, 0, priors + log_sums(powers, words, [1], self._workers)[0]

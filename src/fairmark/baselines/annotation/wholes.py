@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from fairmark.baselines.annotation.annotator import Annotator
-from fairmark.baselines.annotation.features import Bags, read_features
+from fairmark.baselines.annotation.bags import Bags
+from fairmark.baselines.annotation.features import read_features
 from fairmark.baselines.annotation.scaling import Array, Scaler
 from fairmark.core.combine import Floats
 from fairmark.core.parallel import Workers
