@@ -7,7 +7,7 @@ import numpy as np
 
 import fairmark
 from benchmarks.detection import FILES
-from fairmark.ranking.bootstrap import quantiles, widen
+from fairmark.ranking.intervals import quantiles, widen
 from fairmark.ranking.rules import ALPHA, Rules
 from fairmark.tasks.detection.metrics import CATALOGUE
 

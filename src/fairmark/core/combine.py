@@ -78,7 +78,7 @@ def with_overall(targets: Sequence[str], values: Floats) -> dict[str, Floats]:
     """The rows of values[target, weighting] by name. Unless it is a target, `all` is the mean of those given."""
     combined = dict(zip(targets, values, strict=True))
     if ALL not in combined:
-        combined[ALL] = divide(np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0))
+        combined[ALL] = mean_of_known(values, axis=0)
     return combined
 
 
@@ -86,3 +86,18 @@ def divide(sums: NDArray[Any], counts: NDArray[Any]) -> Floats:
     """NaN where there is nothing to divide by."""
     quotient: Floats = np.divide(sums, counts, out=np.full(sums.shape, np.nan), where=counts > 0)
     return quotient
+
+
+def share(part: NDArray[Any], whole: NDArray[Any] | float) -> Floats:
+    """0 where there is nothing to divide by, as for a topic without relevant documents."""
+    return np.divide(part, whole, out=np.zeros(part.shape), where=np.asarray(whole) != 0)
+
+
+def total(sums: Floats, counts: Floats) -> Floats:
+    """NaN where nothing was summed."""
+    return np.where(counts > 0, sums, np.nan)
+
+
+def mean_of_known(values: Floats, axis: int) -> Floats:
+    """As np.nanmean, without its warning where all are NaN."""
+    return divide(np.nansum(values, axis=axis), np.sum(~np.isnan(values), axis=axis))

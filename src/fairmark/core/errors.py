@@ -96,6 +96,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
+def from_to(low: int, high: int) -> str:
+    """`3 to 5`, or `3` where both are."""
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
 def nearest(name: str, names: Iterable[str]) -> str | None:
     """The name most like this one, whatever its letter case; None where there are none."""
     from difflib import get_close_matches

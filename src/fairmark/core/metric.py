@@ -5,9 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from fairmark.core.combine import Combine, mean_over_cases
+import numpy as np
+
+from fairmark.core.combine import Combine, Flags, mean_over_cases
+
+if TYPE_CHECKING:
+    from fairmark.core.scores import Scores
 
 Setting = str | float | None
 
@@ -105,6 +110,12 @@ class Metric:
     def worst(self, case: object) -> float:
         worst = self.definition.worst
         return worst.of(case, self) if isinstance(worst, Bound) else worst
+
+    def over(self, scores: Scores, algorithm: str, chosen: Flags | None = None) -> dict[str, float]:
+        """An algorithm's value for each target and `all`, over the chosen cases or all of them."""
+        weights = np.ones((1, len(scores.cases))) if chosen is None else chosen[None].astype(float)
+        combined = self.definition.combine(scores, algorithm, self, weights)
+        return {target: float(value) for target, (value,) in combined.items()}
 
     def describe(self) -> dict[str, object]:
         """All that a reader of stored results needs to know of this metric."""

@@ -82,8 +82,8 @@ class Scores:
             metric = str(Catalogue(self.task, [scored.definition for scored in self.metrics]).read(metric))
         chosen = metrics[_among("metric", metric, list(metrics))]
         name = _among("algorithm", algorithm, self.algorithms)
-        combined = chosen.definition.combine(self, name, chosen, np.ones((1, len(self.cases))))
-        return float(combined[_among("target", str(target), list(combined))][0])
+        combined = chosen.over(self, name)
+        return combined[_among("target", str(target), list(combined))]
 
     def columns(self) -> dict[str, type]:
         return SCORE_COLUMNS | dict.fromkeys(self.strata, str)

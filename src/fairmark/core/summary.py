@@ -43,11 +43,11 @@ def _figures(scores: Scores, algorithm: str, metric: Metric, chosen: Flags) -> d
     values, statuses = scores.values[a, :, :, m][chosen], scores.statuses[a, :, :, m][chosen]
     columns = {target: column for column, target in enumerate(scores.targets)}
     figures: dict[str, dict[str, Any]] = {}
-    for target, (value,) in metric.definition.combine(scores, algorithm, metric, chosen[None].astype(float)).items():
+    for target, value in metric.over(scores, algorithm, chosen).items():
         own = statuses[:, columns[target]] if target in columns else statuses[:, :0]
         if not metric.pooled and own.size and (own == NO_ROW).all():
             continue
-        row = figures[target] = {"value": None if math.isnan(value) else float(value)}
+        row = figures[target] = {"value": None if math.isnan(value) else value}
         if not scores.per_case:
             continue
         if target == ALL and (rule := tallied(metric)) and rule.spread:

@@ -23,7 +23,7 @@ class Tallies:
 
     targets: Sequence[str]  # the last is `all`
     counters: int
-    marks: Sequence[tuple[Ints, Ints]]  # for each algorithm: a counter and a case for every addition
+    additions: Sequence[tuple[Ints, Ints]]  # for each algorithm: the counter and the case of each
     finish: Callable[[Floats], Floats]  # [counter, weighting] -> [target, weighting]
 
 
@@ -49,7 +49,7 @@ class OfTallies:
 
     def __call__(self, scores: Scores, algorithm: str, metric: Metric, weights: Floats) -> dict[str, Floats]:
         tallies = self.tallies(scores, [algorithm], metric)
-        ((counters, cases),) = tallies.marks
+        ((counters, cases),) = tallies.additions
         sums = np.array([np.bincount(counters, own[cases], tallies.counters) for own in weights], float)
         return dict(zip(tallies.targets, tallies.finish(sums.T), strict=True))
 

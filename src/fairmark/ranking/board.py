@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairmark.core.combine import Flags, Floats, Ints
-from fairmark.ranking.ranks import kendall_tau, ranks
-from fairmark.ranking.ranks import winners as within_tie
+from fairmark.ranking.ranks import kendall_tau, ranks, winners
 from fairmark.ranking.rules import ALPHA
 
 CONSENSUS = "consensus"
@@ -43,7 +42,7 @@ class Stability:
         below, tail = counts.cumsum(axis=1), ALPHA / 2 * drawn.shape[1]
         ends[0, ranked] = np.minimum((below <= tail).sum(axis=1) + 1, observed)
         ends[1, ranked] = np.maximum((below < drawn.shape[1] - tail).sum(axis=1) + 1, observed)
-        shares[ranked], wins[ranked] = counts / drawn.shape[1], within_tie(draws, tie).mean(axis=1)
+        shares[ranked], wins[ranked] = counts / drawn.shape[1], winners(draws, tie).mean(axis=1)
         taus = kendall_tau(observed, drawn)
         return cls(shares, ends, wins, None if np.isnan(taus).all() else float(np.nanmean(taus)))
 

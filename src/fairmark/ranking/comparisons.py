@@ -12,7 +12,8 @@ from scipy.special import ndtri
 
 from fairmark.core.combine import ALL, Floats, Ints, divide, floored_logs, geometric_mean_over_cases, mean_over_cases
 from fairmark.ranking import randomisation
-from fairmark.ranking.bootstrap import BATCH, around, quantiles, resample, widened
+from fairmark.ranking.bootstrap import BATCH, resample
+from fairmark.ranking.intervals import around, interval_draws, quantiles
 from fairmark.ranking.rules import ALPHA, Rules
 from fairmark.ranking.sample import ROUNDING, Sample, less
 from fairmark.ranking.schemes import RELATIVE, unit_means
@@ -66,7 +67,7 @@ class Comparer:
 
     def __init__(self, sample: Sample, draws: Floats | None, scheme: str, rules: Rules) -> None:
         self._sample, self._scheme, self._rules = sample, scheme, rules
-        self._draws = None if draws is None else widened(sample, draws, rules)
+        self._draws = None if draws is None else interval_draws(sample, draws, rules)
 
     def compare(self, pairs: Sequence[Pair]) -> dict[str, list[Comparison]]:
         differences = [self._difference(pair) for pair in pairs]
@@ -85,7 +86,7 @@ class Comparer:
         if self._scheme not in RELATIVE and not np.array_equal(sample.skipped[a], sample.skipped[b]):
             sample, (a, b) = sample.pair(a, b), (0, 1)
             draws = resample(sample, self._rules)
-            draws = None if draws is None else widened(sample, draws, self._rules)
+            draws = None if draws is None else interval_draws(sample, draws, self._rules)
         value = less(sample.observed[:, a], sample.observed[:, b])
         counted, ends = sample.counted[:, a] & sample.counted[:, b], np.full((2, len(value)), np.nan)
         if draws is not None:

@@ -12,12 +12,13 @@ from fairmark.core.combine import ALL, Floats
 from fairmark.core.limits import MAX_PAIRS
 from fairmark.core.tallies import tallied
 from fairmark.ranking.board import Board, Stability
-from fairmark.ranking.bootstrap import can_guard, resample, value_intervals
+from fairmark.ranking.bootstrap import resample
 from fairmark.ranking.comparisons import Comparer, Comparison, Pair
+from fairmark.ranking.intervals import can_guard, value_intervals
 from fairmark.ranking.ranks import ranks, slack, winners
 from fairmark.ranking.rules import SCHEMES, Rules
 from fairmark.ranking.sample import Sample
-from fairmark.ranking.schemes import RELATIVE, scheme_for, under
+from fairmark.ranking.schemes import RELATIVE, scheme_for, under_scheme
 
 
 class Contest:
@@ -27,7 +28,7 @@ class Contest:
         self.scored, self.strata, self.rules = scored, strata, rules
         self.metric = scored.metric
         self.scheme = scheme_for(scored, rules.scheme)
-        self.sample = under(self.scheme, scored)
+        self.sample = under_scheme(self.scheme, scored)
         self.guarded = self.scheme == "mean" and can_guard(scored, rules)
         self.boards: dict[str, Board] = {}
         self._kept: Floats | None = None
@@ -105,7 +106,7 @@ class Contest:
         for scheme in dict.fromkeys(scheme_for(self.scored, scheme) for scheme in SCHEMES):
             if scheme == "test-then-rank" and scheme != self.scheme and too_many_pairs(len(names)):
                 continue
-            sample = self.sample if scheme == self.scheme else under(scheme, self.scored)
+            sample = self.sample if scheme == self.scheme else under_scheme(scheme, self.scored)
             for target, places in zip(sample.targets, ranks(self._merits(sample).T).T, strict=True):
                 if target in leaders and places.any():
                     leaders[target][scheme] = sorted(names[a] for a in np.flatnonzero(places == 1))

@@ -10,8 +10,8 @@ import numpy as np
 from fairmark.core.combine import ALL, Floats
 from fairmark.core.tallies import tallied
 from fairmark.ranking.board import CONSENSUS, Board, Stability
-from fairmark.ranking.bootstrap import around, quantiles, widen
 from fairmark.ranking.contest import Contest
+from fairmark.ranking.intervals import around, quantiles, widen
 from fairmark.ranking.ranks import mid_ranks, ranks, winners
 from fairmark.ranking.rules import ALPHA, Rules
 from fairmark.ranking.sample import Sample

@@ -123,7 +123,7 @@ def _tallied(pair: Sample, combine: OfTallies) -> _Sides:
     tallies = combine.tallies(pair.scores, pair.scores.algorithms, pair.metric)
     first, second = (
         sparse.csr_array((attempted[cases] * 1.0, (counters, pair.units[cases])), (tallies.counters, pair.unit_count))
-        for (counters, cases), attempted in zip(tallies.marks, pair.attempted, strict=True)
+        for (counters, cases), attempted in zip(tallies.additions, pair.attempted, strict=True)
     )
     sums, differences = (first.sum(axis=1)[:, None], second.sum(axis=1)[:, None]), (second - first).astype(np.float32)
 

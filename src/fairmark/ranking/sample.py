@@ -146,10 +146,10 @@ def samples_of(scores: Scores, group: Group, metrics: Sequence[int], unit: str |
 
 
 def _targets(scores: Scores) -> tuple[str, ...]:
-    (metric,), ones = scores.metrics, np.ones((1, len(scores.cases)))
+    (metric,) = scores.metrics
     if not metric.pooled:
         return tuple(dict.fromkeys([*scores.targets, ALL]))
-    combined = (metric.definition.combine(scores, algorithm, metric, ones) for algorithm in scores.algorithms)
+    combined = (metric.over(scores, algorithm) for algorithm in scores.algorithms)
     targets = tuple(dict.fromkeys(target for by_target in combined for target in by_target))
     if len(targets) * len(scores.cases) > MAX_SCORES:
         sizes = f"{len(scores.cases):,} cases by {len(targets) - 1:,} targets"

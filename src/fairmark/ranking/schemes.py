@@ -23,7 +23,7 @@ def scheme_for(sample: Sample, scheme: str) -> str:
     return scheme if sample.scores.per_case and not sample.metric.pooled else "mean"
 
 
-def under(scheme: str, sample: Sample) -> Sample:
+def under_scheme(scheme: str, sample: Sample) -> Sample:
     if scheme == "mean":
         return sample
     if scheme == "median":

@@ -27,8 +27,9 @@ from fairmark.core.scores import Scores
 from fairmark.core.strata import choose_strata, find_stratum
 from fairmark.core.summary import summarise
 from fairmark.core.task import RANKED
-from fairmark.ranking.bootstrap import BATCH, can_guard, resample_together, value_intervals
+from fairmark.ranking.bootstrap import BATCH, resample_together
 from fairmark.ranking.division import Division, make_division
+from fairmark.ranking.intervals import can_guard, value_intervals
 from fairmark.ranking.rules import Rules
 from fairmark.ranking.sample import samples_of
 
@@ -50,7 +51,7 @@ class Standings:
 
     def metrics_of(self, scores: Scores) -> list[int]:
         """The places of those that are ranked, in order."""
-        return _ranked(scores, self.rules)
+        return _ranked_metrics(scores, self.rules)
 
     @property
     def strata(self) -> Columns:
@@ -113,7 +114,7 @@ def check_size(algorithms: int) -> None:
         )
 
 
-def _ranked(scores: Scores, rules: Rules) -> list[int]:
+def _ranked_metrics(scores: Scores, rules: Rules) -> list[int]:
     names = list(map(str, scores.metrics))
     merits = [str(metric) for metric in scores.metrics if metric.definition.merit]
     usual = [name for name in scores.options.get(RANKED, ()) if name in names] or merits or names
@@ -135,7 +136,7 @@ def _settled(rules: Rules, collections: Sequence[Scores]) -> Rules:
         for scores in collections:
             (group,) = choose_strata([group], scores.strata, "--group")
     for scores in collections:
-        first = scores.metrics[(_ranked(scores, rules) or [0])[0]]
+        first = scores.metrics[(_ranked_metrics(scores, rules) or [0])[0]]
         low, high = first.bounds
         if rules.cutoff is not None and not low <= rules.cutoff <= high:
             raise InputError(

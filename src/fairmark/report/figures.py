@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
-from fairmark.core.combine import ALL, Floats, divide
+from fairmark.core.combine import ALL, Floats, mean_of_known
 from fairmark.core.errors import plain
 from fairmark.ranking.board import Board
 from fairmark.ranking.contest import Contest
@@ -50,7 +50,7 @@ def _by_case(contest: Contest, target: str) -> Floats | None:
     if target in scored.scores.targets:
         return scored.values[..., scored.scores.targets.index(target)]
     assert target == ALL
-    return divide(np.nansum(scored.values, axis=2), (~np.isnan(scored.values)).sum(axis=2))
+    return mean_of_known(scored.values, axis=2)
 
 
 def _distribution(contest: Contest, board: Board, values: Floats) -> Figure:

@@ -15,8 +15,8 @@ from fairmark.core.scores import Scores
 from fairmark.core.status import Status
 from fairmark.core.tallies import tallied
 from fairmark.core.task import TARGET_CONVENTION
-from fairmark.ranking.bootstrap import FEWEST_CASES, UNSEEN_FAILURES
 from fairmark.ranking.contest import Contest
+from fairmark.ranking.intervals import FEWEST_CASES, UNSEEN_FAILURES
 from fairmark.ranking.randomisation import EXACT_UNITS, FEWEST, permutations
 from fairmark.ranking.rules import TESTS, Rules
 from fairmark.ranking.standings import Standings

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fairmark.core.combine import ALL
-from fairmark.core.errors import count, some
+from fairmark.core.errors import count, from_to, some
 from fairmark.core.status import Status
 from fairmark.ranking.board import Board
 from fairmark.ranking.contest import Contest
@@ -65,7 +65,7 @@ def _standing(board: Board, a: int, digits: int) -> list[Entry]:
     ends = wording.interval_of(board, a, digits)
     places = wins = ""
     if board.stability and board.ranks[a] and len(board.ranked) > 1:
-        places = " to ".join(dict.fromkeys(map(str, board.stability.ends[:, a])))
+        places = from_to(*board.stability.ends[:, a].tolist())
         wins = percent(board.stability.wins[a])
     value = Entry(number(board.values[a], digits), won, failed)
     return [Entry(str(board.ranks[a] or "-")), Entry(board.algorithms[a]), value, *map(Entry, (ends, places, wins))]

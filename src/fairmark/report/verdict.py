@@ -41,7 +41,7 @@ def sentences_on(contest: Contest, target: str) -> Iterator[str]:
     leader, comparison = board.algorithms[ranked[0]], deciding(contest, target)
     if comparison:
         yield from _on_the_lead(contest, board, comparison)
-        yield from _on_the_others(contest, target, comparison)
+        yield from _on_the_others(contest, target)
     elif len(ranked) == 1:
         digits = wording.digits_for(contest)
         ends = wording.interval_of(board, ranked[0], digits)
@@ -128,7 +128,7 @@ def _on_the_lead(contest: Contest, board: Board, found: Comparison) -> Iterator[
         yield f"{lead}; yet by the {test}, which weighs the {case}s otherwise, {found.better} is better ({p})."
 
 
-def _on_the_others(contest: Contest, target: str, deciding: Comparison) -> Iterator[str]:
+def _on_the_others(contest: Contest, target: str) -> Iterator[str]:
     board, baseline = contest.boards[target], contest.rules.against
     centre = baseline or board.algorithms[board.ranked[0]]
     outcomes = {

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from fairmark.core.assignment import linked
 from fairmark.core.combine import Floats
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Workers
@@ -68,8 +69,6 @@ def _look(file: File) -> tuple[str, NDArray[np.uint8] | None]:
 
 def _alike(thumbnails: Sequence[NDArray[np.uint8] | None]) -> list[list[int]]:
     """Sets of places. Candidates are the nearest at 2 x 2 pixels, which keeps the search short."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
     from scipy.spatial import KDTree
 
     seen = {place: thumbnail for place, thumbnail in enumerate(thumbnails) if thumbnail is not None}
@@ -84,9 +83,9 @@ def _alike(thumbnails: Sequence[NDArray[np.uint8] | None]) -> list[list[int]]:
             if len(seen) > _NEIGHBOURS:  # pictures in one frame, such as an eye's, are all near one another
                 reach = np.minimum(reach, gaps.max() / 3)
             pairs += [(place, places[other]) for other in others[gaps <= reach]]
-    links = coo_array((np.ones(len(pairs)), np.transpose(pairs)), (len(thumbnails),) * 2)
+    first, second = np.transpose(pairs)
     sets: dict[int, list[int]] = {}
-    for place, number in enumerate(connected_components(links, directed=False)[1].tolist()):
+    for place, number in enumerate(linked(first, second, len(thumbnails)).tolist()):
         sets.setdefault(number, []).append(place)
     return list(sets.values())
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairmark.core.columns import as_columns
 from fairmark.core.combine import Ints
-from fairmark.core.errors import Problem, count, some
+from fairmark.core.errors import Problem, count, from_to, some
 from fairmark.core.names import bare
 from fairmark.core.task import Figure
 from fairmark.formats.collections.collection import FOLDER, PARENT
@@ -88,4 +88,4 @@ def _sources(design: Design) -> Iterator[Problem]:
 
 
 def _span(numbers: Ints) -> str:
-    return " to ".join(dict.fromkeys(f"{end:,}" for end in (numbers.min(), numbers.max())))
+    return from_to(numbers.min(), numbers.max())

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from fairmark.baselines.retrieval.numbering import NO_TERM
 from fairmark.baselines.retrieval.reports import Reports, places_in, rarity
-from fairmark.core.combine import Floats, Ints
+from fairmark.core.combine import Floats, Ints, share
 
 _K1, _B = 1.2, 0.75  # BM25's usual ones
 _CHOI = (0.25, 0.25, 0.5)  # the weights of anatomy, pathology, and both at once
@@ -43,7 +43,7 @@ def bm25(reports: Reports, query: Ints) -> Floats:
 def tf_idf(reports: Reports, query: Ints) -> Floats:
     """The cosine."""
     weights = reports.word_rarity * reports.words_of(query)
-    return _share(reports.has_word @ weights**2, reports.norms * np.linalg.norm(weights))
+    return share(reports.has_word @ weights**2, reports.norms * np.linalg.norm(weights))
 
 
 def choi(reports: Reports, query: Ints) -> Floats:
@@ -113,7 +113,3 @@ def _overlap(has: Any, likenesses: Iterable[Floats]) -> Floats:
         met[sizes > 0] += np.maximum.reduceat(likeness[indices], starts)
         best, asked = np.maximum(best, likeness), asked + 1
     return (met + has @ best) / (asked + sizes)
-
-
-def _share(part: Floats, whole: Floats) -> Floats:
-    return np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)

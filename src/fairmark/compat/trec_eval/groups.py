@@ -8,12 +8,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from fairmark.core.combine import Floats, Ints
+from fairmark.core.combine import Floats, Ints, share
 from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_PREFERRED
 from fairmark.formats.retrieval.judgements import Judgements
 from fairmark.tasks.retrieval.preferences import ContradictionError, group_of, measures
-from fairmark.tasks.retrieval.ranking import JudgedRanking, share
+from fairmark.tasks.retrieval.ranking import JudgedRanking
 
 
 def _codes(judgements: Judgements, column: str) -> Ints:

@@ -68,7 +68,7 @@ def _merged(parts: Sequence[Part]) -> Scores:
         evidence=_evidence(every),
         problems=tuple(dict.fromkeys(problem for scores in every for problem in scores.problems)),
         options=every[0].options if ours else {},
-        fingerprints={case: mark for scores in every for case, mark in scores.fingerprints.items()},
+        fingerprints={case: own for scores in every for case, own in scores.fingerprints.items()},
         pictures=tuple(picture for scores in every for picture in scores.pictures),
         per_case=every[0].per_case,
     )

@@ -41,10 +41,6 @@ def harmonic_mean(precisions: Floats, recalls: Floats, words: Floats) -> Floats:
     return divide(2 * precisions * recalls / np.maximum(precisions + recalls, np.finfo(float).tiny), words)
 
 
-def total(found: Floats, words: Floats) -> Floats:
-    return np.where(words > 0, found, np.nan)
-
-
 Term = Callable[[Floats, Floats, Floats], Floats]  # 0 for a word that no image carries
 
 
@@ -72,7 +68,8 @@ class OverWords:
             terms[self.each][counts[2] == 0] = np.nan
             return np.vstack([terms[self.each], overall])
 
-        return Tallies((*words, ALL) if self.each else (ALL,), 3 * len(words), [own.marks for own in ledgers], finish)
+        additions = [ledger.additions for ledger in ledgers]
+        return Tallies((*words, ALL) if self.each else (ALL,), 3 * len(words), additions, finish)
 
     def _of_words(self, counts: Floats) -> Floats:
         assert self.each

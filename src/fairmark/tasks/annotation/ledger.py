@@ -56,15 +56,15 @@ class Ledger:
         return np.array([np.bincount(self.image[own], minlength=len(self.attempted)) for own in self.kinds], float)
 
     @cached_property
-    def marks(self) -> tuple[Ints, Ints]:
-        """For counters by [right, given or true, word]: a counter and an image for each addition."""
+    def additions(self) -> tuple[Ints, Ints]:
+        """For counters by [right, given or true, word]: the counter and the image of each."""
         kinds = [own[self.word[own] >= 0] for own in self.kinds]
         counters = [kind * len(self.words) + self.word[own] for kind, own in enumerate(kinds)]
         return np.concatenate(counters), self.image[np.concatenate(kinds)]
 
     def by_word(self, chosen: Flags) -> Floats:
         """[right, given or true, word], within these images."""
-        counters, images = self.marks
+        counters, images = self.additions
         return np.bincount(counters, chosen[images], 3 * len(self.words)).astype(float).reshape(3, -1)
 
     @cached_property

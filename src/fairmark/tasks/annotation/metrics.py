@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from fairmark.core.catalogue import Catalogue
-from fairmark.core.combine import Floats, divide
+from fairmark.core.combine import Floats, divide, total
 from fairmark.core.metric import Definition
 from fairmark.tasks.annotation import counts
 from fairmark.tasks.annotation.counts import OverWords, is_carried, is_found
@@ -49,7 +49,7 @@ CATALOGUE = Catalogue(
             best=math.inf,
             worst=0.0,
             by_heading=False,
-            combine=OverWords((is_found, is_carried), counts.total).rule(),
+            combine=OverWords((is_found, is_carried), total).rule(),
         ),
         Definition(
             "precision_plus",

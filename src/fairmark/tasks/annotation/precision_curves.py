@@ -72,8 +72,8 @@ def _tallies(scores: Scores, algorithms: Sequence[str], metric: Metric) -> Talli
         values = divide(np.add.reduceat(true * found / np.maximum(seen, 1), firsts), found[lasts])
         return np.vstack([values, divide(np.nansum(values, axis=0), (found[lasts] > 0).sum(axis=0))])
 
-    marks = [(np.concatenate([c for c, _ in own]), np.concatenate([i for _, i in own])) for own in pieces]
-    return Tallies((*words, ALL), 2 * starts[-1] + 1, marks, finish)
+    additions = [(np.concatenate([c for c, _ in own]), np.concatenate([i for _, i in own])) for own in pieces]
+    return Tallies((*words, ALL), 2 * starts[-1] + 1, additions, finish)
 
 
 def _left_out(ranking: _Ranking, chosen: Flags) -> tuple[float, Floats]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairmark.core.columns import Cell, as_columns, cells
 from fairmark.core.combine import Floats, Ints
-from fairmark.core.errors import count
+from fairmark.core.errors import count, from_to
 from fairmark.core.scores import Scores
 from fairmark.core.task import Figure
 from fairmark.tasks.annotation import guess
@@ -65,7 +65,7 @@ def _bands(popularity: Ints, recalls: dict[str, Floats], caption: str) -> Figure
     bands = _BANDS * np.sort(popularity).searchsorted(popularity) // len(popularity)
     rows: list[tuple[str, str, float]] = []
     for members in (bands == band for band in np.unique(bands)):
-        span = " to ".join(dict.fromkeys(f"{end:,}" for end in (popularity[members].min(), popularity[members].max())))
+        span = from_to(popularity[members].min(), popularity[members].max())
         known = {name: own[members & ~np.isnan(own)] for name, own in recalls.items()}
         rows += [(f"{span} ({members.sum():,})", name, float(own.mean())) for name, own in known.items() if len(own)]
     columns = as_columns(("popularity", "algorithm", "mean recall"), rows)

@@ -36,8 +36,7 @@ class Line:
     chosen: Flags
 
     def values(self, metric: Metric) -> dict[str, float]:
-        combined = metric.definition.combine(self.scores, self.name, metric, self.chosen[None].astype(float))
-        return {target: float(value) for target, (value,) in combined.items()}
+        return metric.over(self.scores, self.name, self.chosen)
 
     def cells(self, metric: Metric) -> dict[str, Cell]:
         """The value; and beside a mean precision or recall, the standard deviation over the words."""

@@ -48,8 +48,8 @@ class Truth:
             *(a.tolist() for a in (scored.image_of, scored.word_of, scored.carried)), strict=True
         ):
             said[image] += f"{scored.words[word]}\0{carried:d}"
-        marks = {own: hashlib.sha256(own.encode(errors="replace")).hexdigest()[:16] for own in set(said)}
-        return {image: marks[own] for image, own in zip(scored.images, said, strict=True)}
+        checksums = {own: hashlib.sha256(own.encode(errors="replace")).hexdigest()[:16] for own in set(said)}
+        return {image: checksums[own] for image, own in zip(scored.images, said, strict=True)}
 
 
 def read_truth(given: Any, split: str | None, cases: Listing | None, vocabulary: Path | Sequence[str] | None) -> Truth:

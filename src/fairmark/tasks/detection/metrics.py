@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fairmark.core.catalogue import Catalogue
-from fairmark.core.combine import ALL, Floats, OfSums, divide
+from fairmark.core.combine import ALL, Floats, OfSums, divide, total
 from fairmark.core.metric import Definition, Metric, Parameter, spell
 from fairmark.tasks.detection.froc import CPM_RATES
 from fairmark.tasks.detection.ledger import Ledger, ledger_of
@@ -30,10 +30,6 @@ def terms_of(scores: Scores, algorithm: str, metric: Metric) -> tuple[tuple[str,
     return ledger.targets[rows], terms * ledger.attempted[rows]
 
 
-def _total(counts: Floats, scans: Floats) -> Floats:
-    return np.where(scans > 0, counts, np.nan)
-
-
 def _on_the_curve(scores: Scores, algorithm: str, metric: Metric, weights: Floats) -> dict[str, Floats]:
     froc, rate = ledger_of(scores, algorithm).froc, metric.settings.get("rate")
     if froc is None:
@@ -44,7 +40,7 @@ def _on_the_curve(scores: Scores, algorithm: str, metric: Metric, weights: Float
 _SHARE: dict[str, Any] = {"direction": "higher", "best": 1.0, "worst": 0.0}
 _LOWER: dict[str, Any] = {"direction": "lower", "best": 0.0, "worst": math.inf, "merit": False}
 _RATIO = {"combine": OfSums(terms_of, divide), "pooled": True, "source": _PAPER}
-_COUNT = _RATIO | {"combine": OfSums(terms_of, _total)}
+_COUNT = _RATIO | {"combine": OfSums(terms_of, total)}
 _EACH = np.ones(1)
 
 CATALOGUE = Catalogue(

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from fairmark.core.columns import Cell, cells
-from fairmark.core.combine import ALL, Flags, Floats, divide
+from fairmark.core.combine import ALL, Flags, Floats, mean_of_known
 from fairmark.core.errors import count, some
 from fairmark.core.groups import groups_of
 from fairmark.core.metric import Metric
@@ -41,10 +41,10 @@ class Results:
 
     def values(self, metric: Metric) -> Mapping[str, Floats]:
         """By target: [algorithm]"""
-        scores, weights, found = self.scores, self.members.astype(float), dict[str, Floats]()
+        scores, found = self.scores, dict[str, Floats]()
         for a, name in enumerate(scores.algorithms):
-            for target, value in metric.definition.combine(scores, name, metric, weights[a, None]).items():
-                found.setdefault(target, np.full(len(scores.algorithms), np.nan))[a] = value[0]
+            for target, value in metric.over(scores, name, self.members[a]).items():
+                found.setdefault(target, np.full(len(scores.algorithms), np.nan))[a] = value
         return found
 
     @cached_property
@@ -94,7 +94,7 @@ class Results:
         }
         for name, by_target in found.items():
             values = np.array([by_target[site][self.order] for site in sites])
-            means = divide(np.nansum(values, axis=1), (~np.isnan(values)).sum(axis=1) * (name not in COUNTS))
+            means = np.full(len(sites), np.nan) if name in COUNTS else mean_of_known(values, axis=1)
             columns[name] = cells(np.column_stack([values, means])[:, : len(names)].ravel())
         return Figure(title, "table", columns, decimals=4, own_decimals=_DECIMALS)
 

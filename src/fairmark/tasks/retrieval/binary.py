@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Floats, Ints
-from fairmark.tasks.retrieval.ranking import JudgedRanking, share
+from fairmark.core.combine import Floats, Ints, share
+from fairmark.tasks.retrieval.ranking import JudgedRanking
 
 _SMOOTHING = 0.00001  # infAP's
 

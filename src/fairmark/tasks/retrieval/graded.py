@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Floats, Ints
-from fairmark.tasks.retrieval.ranking import JudgedRanking, Ranked, share
+from fairmark.core.combine import Floats, Ints, share
+from fairmark.tasks.retrieval.ranking import JudgedRanking, Ranked
 
 
 @dataclass(frozen=True)

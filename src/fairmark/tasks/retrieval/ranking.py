@@ -130,8 +130,3 @@ class JudgedRanking:
             (judged.topic * span + judged.rank).searchsorted((self.topic * span + self.rank)[kept])
         ]
         return replace(self, rank=rank, retrieved=judged.count)
-
-
-def share(part: NDArray[Any], whole: NDArray[Any] | float) -> Floats:
-    """0 where there is nothing to divide by, as for a topic without relevant documents."""
-    return np.divide(part, whole, out=np.zeros(part.shape), where=np.asarray(whole) != 0)

@@ -48,9 +48,8 @@ class Runs:
 
     def means(self, metric: Metric, members: Flags | None = None) -> Floats:
         """[run]"""
-        weights = (self.counted if members is None else members).astype(float)
-        runs = zip(self.scores.algorithms, weights, strict=True)
-        return np.array([metric.definition.combine(self.scores, name, metric, own[None])[ALL][0] for name, own in runs])
+        runs = zip(self.scores.algorithms, self.counted if members is None else members, strict=True)
+        return np.array([metric.over(self.scores, name, own)[ALL] for name, own in runs])
 
     def evidence(self, columns: Sequence[str], members: Flags) -> Floats:
         """[column, run]: the mean over these topics. One that a run lacks may have no row, and is 0."""
