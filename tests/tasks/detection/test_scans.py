@@ -115,9 +115,9 @@ def test_side_files_change_nothing(name, content):
 def test_a_file_that_may_be_a_scans_is_never_dropped_in_silence():
     for side in ("truth", "team"):
         table(f"{side}/a.csv", "x,y,z", "1,2,3")
-        write(f"{side}/b.xlsx", b"PK\3\4")
-    assert "truth/b.xlsx: passed over" in said(detect("truth", "team"))
-    with pytest.raises(InputError, match=r"truth/b\.xlsx is a workbook"):
+        write(f"{side}/b.xls", b"PK\3\4")
+    assert "truth/b.xls: passed over" in said(detect("truth", "team"))
+    with pytest.raises(InputError, match=r"truth/b\.xls is a workbook"):
         detect("truth", "team", cases=table("cases.csv", "a", "b"))
     table("all/marks.csv", "case,x,y,z", "a,1,2,3")
     table("all/spacing.csv", "x,y,z", "1,1,3")
@@ -227,3 +227,11 @@ def test_a_plain_miss_is_not_called_mirrored():
 def test_wrong_options_are_refused(two_scans, options, message):
     with pytest.raises(InputError, match=message):
         detect(**options)
+
+
+def test_a_damaged_workbook_is_refused_as_it_may_hold_any_scan():
+    for side in ("truth", "team"):
+        table(f"{side}/a.csv", "x,y,z", "1,2,3")
+    write("team/marks.xlsx", b"PK\3\4")
+    with pytest.raises(InputError, match=r"team/marks\.xlsx"):
+        detect("truth", "team")

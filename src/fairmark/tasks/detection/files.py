@@ -17,8 +17,8 @@ from fairmark.formats.volumes import volume_stem
 _VISCERAL = re.compile(rf"{VISCERAL_VOLUME}(_.*)?", re.IGNORECASE)
 _ENDING = re.compile(r"[_.-](lesions|marks|mask|roi)(_\d+)?$", re.IGNORECASE)
 _SLICERS = re.compile(r"\.(fcsv|mrk\.json)(\.\w+)?$", re.IGNORECASE)
-_TABLE = re.compile(r"\.[ct]sv(\.\w+)?$", re.IGNORECASE)
-_WORKBOOK = re.compile(r"\.(xls[xm]?|ods|parquet)$", re.IGNORECASE)
+_TABLE = re.compile(r"\.([ct]sv(\.\w+)?|xlsx)$", re.IGNORECASE)
+_PARQUET = re.compile(r"\.parquet$", re.IGNORECASE)  # not read, but not to be passed over in silence
 _PROSE = re.compile(r"readme|licen[sc]e|notes?\b|log\b|err|stdout|stderr", re.IGNORECASE)
 
 Found = tuple[File, Points, str]  # with the scan, for points that name none
@@ -36,9 +36,9 @@ def find_points(path: Path, known: Collection[str], number: str, *, lone: bool) 
     """A file that cannot be read costs its scan, if it has one and no better file. Otherwise it is a side file."""
     everything = list_files(path)
     stems = {
-        file: points_stem(file.name) or _WORKBOOK.sub("", file.name)
+        file: points_stem(file.name) or _PARQUET.sub("", file.name)
         for file in everything
-        if is_single(path) or points_stem(file.name) or _WORKBOOK.search(file.name)
+        if is_single(path) or points_stem(file.name) or _PARQUET.search(file.name)
     }
     uses, found, doubtful = Counter(stems.values()), list[Found](), list[Found]()
     for file, stem in stems.items():
