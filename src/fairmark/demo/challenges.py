@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import fairmark
-from fairmark.demo.folder import NOTICE, save_rows, writing_to
+from fairmark.demo.folder import NOTICE, save_rows, save_text, writing_to
 from fairmark.demo.scenes import make_experiment
 from fairmark.demo.tour import STOPS
 
@@ -97,7 +97,7 @@ def write_challenges(home: Path, say: Callable[[str], object]) -> tuple[list[Pat
         for name, (task, title, description, top, rest) in _FILES.items():
             head = _HEAD.format(name=name, title=title, task=task, description=description, notice=NOTICE, top=top)
             files.append(home / task / "challenge.toml")
-            files[-1].write_text(f"{head}\n{rest.format(**dates)}")
+            save_text(files[-1], f"{head}\n{rest.format(**dates)}")
         entries = [*_organs(home), *_lesions(home), *_cases(home), *_scenes(home)]
         (home / "to-submit").mkdir(exist_ok=True)
         for entry in (entry for entry in entries if entry.team == "careful"):
@@ -143,7 +143,7 @@ def _scenes(home: Path) -> list[Entry]:
     folder, random = home / "annotation", np.random.default_rng(2011)
     truth = {
         image: words.split(";")
-        for image, words in (row.split(",") for row in (folder / "labels.csv").read_text().split()[1:])
+        for image, words in (row.split(",") for row in (folder / "labels.csv").read_text("utf-8").split()[1:])
     }
     words, uses = np.unique([word for own in truth.values() for word in own], return_counts=True)
     for team, share in {"careful": 0.85, "rough": 0.55}.items():

@@ -27,8 +27,7 @@ def claim(folder: Path) -> None:
             raise InputError(
                 f"{folder} holds files and is not an earlier demo.", "Name a new or empty folder: --out DIR."
             )
-        folder.mkdir(parents=True, exist_ok=True)
-        marker.write_text(f"{NOTICE}\n")
+        save_text(marker, f"{NOTICE}\n")
 
 
 @contextmanager
@@ -47,5 +46,10 @@ def save_volume(path: Path, values: NDArray[Any], spacing: Any, origin: Any = 0)
 
 
 def save_rows(path: Path, rows: Iterable[Iterable[object]], between: str = ",") -> None:
+    save_text(path, "".join(between.join(map(str, row)) + "\n" for row in rows))
+
+
+def save_text(path: Path, text: str) -> None:
+    """The same bytes on every system."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(between.join(map(str, row)) + "\n" for row in rows))
+    path.write_text(text, encoding="utf-8", newline="\n")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairmark.demo.folder import save_rows, save_volume, writing_to
+from fairmark.demo.folder import save_rows, save_text, save_volume, writing_to
 from fairmark.demo.phantoms import ALGORITHMS, FIELD_OF_VIEW, ORGANS, SPACINGS, Patient
 
 _CASES_A_MODALITY = 8
@@ -28,7 +28,7 @@ def make_organs(home: Path) -> None:
     with writing_to(home):
         save_rows(home / "cases.csv", [("case", "modality"), *cases.items()])
         names = "".join(f"{organ.name} = {label}\n" for label, organ in enumerate(ORGANS, 1))
-        (home / "labels.toml").write_text(f"[structures]\n{names}")
+        save_text(home / "labels.toml", f"[structures]\n{names}")
         for case, modality in cases.items():
             write(case, Patient(modality, random), "images", "truth", is_test=True)
         for number in range(1, _ATLASES + 1):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from fairmark.demo.folder import writing_to
+from fairmark.demo.folder import save_text, writing_to
 
 _SCENES = 120
 _SIZE = (96, 64)
@@ -43,8 +43,8 @@ def make_experiment(folder: Path) -> Path:
             picture, words = _scene(random)
             picture.save(home / name)
             rows.append(f"{name},{';'.join(words)}\n")
-        (home / "labels.csv").write_text("".join(rows))
-        (home / "scenes.toml").write_text(_EXPERIMENT)
+        save_text(home / "labels.csv", "".join(rows))
+        save_text(home / "scenes.toml", _EXPERIMENT)
     return home / "scenes.toml"
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import shlex
+import subprocess
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,14 +27,16 @@ class Stop:
     story: str
     prepare: Callable[[Path, Progress | None], None]
     score: Callable[[Path], Scores]
-    commands: Sequence[str]  # in which @ is the stop's folder, and | breaks the line
+    commands: Sequence[str]  # in which @ is the stop's folder, and | may break the line
 
     def commands_in(self, home: Path) -> list[str]:
-        return [command.replace("|", "\\\n     ").replace("@", quoted(home)) for command in self.commands]
+        gap = "" if sys.platform == "win32" else "\\\n      "  # its two shells continue a line in different ways
+        return [command.replace("| ", gap).replace("@", quoted(home)) for command in self.commands]
 
 
 def quoted(path: Path) -> str:
-    return plain(shlex.quote(str(path)))
+    """cmd.exe would keep single quotes."""
+    return plain(subprocess.list2cmdline([path.as_posix()]) if sys.platform == "win32" else shlex.quote(str(path)))
 
 
 def _entries(home: Path) -> list[Path]:
