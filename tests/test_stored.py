@@ -59,7 +59,7 @@ def values(ranking, target, metric, **strata):
 
 def test_every_format_has_a_sample_of_its_present_version():
     wanted = {f"{name}-{version}" for name, version in make.versions()}
-    assert len(wanted) >= len(set(make.HOMES.values()))
+    assert {name for name, _ in make.versions()} >= set(filter(None, make.HOMES.values()))
     assert {sample for sample in wanted if not (STORED / sample).is_dir()} == set()
 
 

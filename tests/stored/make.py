@@ -24,6 +24,7 @@ HOMES = {
     "formats.cases.index": "index",
     "formats.experiments": "experiment",
     "formats.features": "features",
+    "formats.journal": None,  # it serves only the install that wrote it
     "formats.results": "result",
     "formats.samples": "sample",
     "formats.volumes.writing": "label-maps",
@@ -152,7 +153,8 @@ def versions():
     for path in sorted(source.rglob("*.py")):
         if found := re.search(r"(?m)^[\w, ]*FORMAT_VERSION\b[^=\n]*= .*?(\d+) *(#.*)?$", path.read_text("utf-8")):
             module = ".".join(path.relative_to(source).with_suffix("").parts)
-            yield HOMES.get(module, module), int(found[1])
+            if name := HOMES.get(module, module):
+                yield name, int(found[1])
 
 
 def main():
