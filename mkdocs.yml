@@ -81,7 +81,7 @@ nav:
       - metrics.md
       - python.md
       - api.md
-      - Hand-made files: files.md
+      - files.md
       - results.md
       - cluster.md
       - limits.md
