@@ -74,7 +74,9 @@ def _options(
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+            if not stream.isatty():  # a redirected table has the same bytes on every system
+                stream.reconfigure(encoding="utf-8", newline="\n")
+            stream.reconfigure(errors="backslashreplace")
     # The imports make many objects and no garbage, so collecting after every 700 of them is wasted.
     gc.set_threshold(100_000)
     try:

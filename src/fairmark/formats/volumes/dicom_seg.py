@@ -15,16 +15,13 @@ from numpy.typing import NDArray
 from fairmark.core.errors import InputError, some
 from fairmark.core.extras import need
 from fairmark.core.indices import Indices
-from fairmark.core.limits import MAX_LABELS, MAX_PIXELS
+from fairmark.core.limits import MAX_DICOM_BYTES, MAX_DICOM_FRAMES, MAX_LABELS, MAX_PIXELS
 from fairmark.formats.sources import File
 from fairmark.formats.volumes.dicom import START_BYTES
 from fairmark.formats.volumes.runs import Runs, encode
 from fairmark.formats.volumes.stacking import Frames, stack
 from fairmark.formats.volumes.stream import Inflater
 from fairmark.formats.volumes.volume import CHUNK_BYTES, Grid, Note, Volume, unplaced_grid
-
-MAX_DICOM_BYTES = 2 * 2**30
-MAX_DICOM_FRAMES = 200_000
 
 _SEGMENT_SEQUENCE = 0x00620002
 _BACKGROUND = ("DCM", "125040")

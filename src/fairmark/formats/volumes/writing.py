@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any
@@ -12,15 +14,17 @@ from numpy.typing import NDArray
 from zlib_ng import gzip_ng
 
 from fairmark.core.errors import InputError, some
-from fairmark.formats.folders import check_folder, write_record
+from fairmark.formats.folders import check_folder, check_version, write_record
 from fairmark.formats.sources import unfinished_name
 from fairmark.formats.volumes.volume import Grid
+from fairmark.formats.writing import replacing
 
 FORMAT = "fairmark-label-maps"
 FORMAT_VERSION = 1
 RECORD = "baseline.json"
 _SUFFIXES = (".nii.gz", ".png")
 _LONGEST = 32_767  # voxels along an axis of NIfTI 1
+_NOT_ON_WINDOWS = re.compile(r'[<>:"\\|?*\x00-\x1f]|[. ]/|(^|/)(con|prn|aux|nul|com\d|lpt\d)[./]', re.IGNORECASE)
 
 
 class LabelFolder:
@@ -33,7 +37,9 @@ class LabelFolder:
                 raise InputError(f"--out {folder} would write among the input {given}.", "Name another folder.")
         self._folder, self._options, self._names = folder, options, list[str]()
         self._earlier = [path for suffix in _SUFFIXES for path in folder.rglob(f"*{suffix}")]
-        listed = set(json.loads((folder / RECORD).read_bytes()).get("files", ())) if (folder / RECORD).is_file() else ()
+        record = json.loads((folder / RECORD).read_bytes()) if (folder / RECORD).is_file() else {}
+        check_version(folder, stored if isinstance(stored := record.get("format_version"), int) else 0, FORMAT_VERSION)
+        listed = set(record.get("files", ()))
         if foreign := [path for path in self._earlier if path.relative_to(folder).as_posix() not in listed]:
             cause = f"--out {folder} holds label maps that no baseline has written: {some(foreign, 2)}."
             raise InputError(cause, "Move them away, or name another folder.")
@@ -46,7 +52,8 @@ class LabelFolder:
                 name = (case if structure is None else f"{case}/{structure}") + suffix
                 place = self._folder / name if structure is None else place
                 self._note(name)
-                _save(self._folder / name, labels, grid)
+                with replacing(self._folder / name) as file:
+                    (_write_png if suffix == ".png" else _write_nifti)(file, labels, grid)
         except OSError as error:
             cause = f"{self._folder} cannot be written ({error.strerror})."
             raise InputError(cause, "Make room, or use another folder.") from None
@@ -55,6 +62,10 @@ class LabelFolder:
     def _note(self, name: str) -> None:
         if not self._names:
             self._clear()
+        # A zip can hold names that this disk cannot, or cannot tell apart.
+        if (sys.platform == "win32" and _NOT_ON_WINDOWS.search(name)) or (self._folder / name).exists():
+            cause = f"{self._folder} cannot hold {name}: this system forbids the name, or takes it for another case's."
+            raise InputError(cause, "Rename the case or structure.")
         (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
         self._names.append(name)
         aside = self._folder / unfinished_name()
@@ -66,16 +77,6 @@ class LabelFolder:
             path.unlink(missing_ok=True)
             if path.parent != self._folder and not any(path.parent.iterdir()):
                 path.parent.rmdir()
-
-
-def _save(path: Path, labels: NDArray[Any], grid: Grid) -> None:
-    aside = path.with_name(unfinished_name())
-    try:
-        with aside.open("wb") as file:
-            (_write_png if path.suffix == ".png" else _write_nifti)(file, labels, grid)
-        aside.replace(path)
-    finally:
-        aside.unlink(missing_ok=True)
 
 
 def _write_png(file: IO[bytes], labels: NDArray[Any], grid: Grid) -> None:

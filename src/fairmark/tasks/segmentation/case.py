@@ -13,6 +13,7 @@ from fairmark.core.errors import InputError, some
 from fairmark.core.metric import Metric
 from fairmark.formats.volumes.arrays import Array
 from fairmark.formats.volumes.volume import Grid, Note, Volume
+from fairmark.tasks.segmentation.lattice import overhanging_pair
 from fairmark.tasks.segmentation.layout import CaseFiles
 from fairmark.tasks.segmentation.masks import Mask
 from fairmark.tasks.segmentation.pair import Pair, Space, UndefinedError
@@ -22,6 +23,15 @@ from fairmark.tasks.segmentation.structures import Key
 
 _NO_SPACING = Note("no spacing is stated, so a pixel counts as 1 mm.", "Give the real one with --spacing.")
 _ONE_SLICE = Note("one slice thick, so scored in 2D: the surface is the outline.", "Say so where you report distances.")
+_CROPPED = Note(
+    "a DICOM SEG does not state how far the scan reaches, so the image is taken to end at its first and last frame.",
+    "That changes only true negatives and worst values, such as a missed organ's distance. To have the whole scan's, "
+    "save the truth with its empty frames.",
+)
+_ONE_FRAME = Note(
+    "a DICOM SEG of one slice is scored in 3D, so all of its voxels are surface.",
+    "If the image is 2D, give the truth as PNG or as NIfTI.",
+)
 _SHEARED = Note(
     "the grid is sheared, as by a tilted gantry, and distances are measured on it in true millimetres.",
     "Expect other values from tools that know only the spacing.",
@@ -82,8 +92,10 @@ class CaseScorer:
                 continue
             masks = structures.gather(parts, ignored)
             reading.shown = list(masks)
-            pairs = [Pair(truth[name], masks.get(name, Mask()), space, structures.tolerance(name)) for name in truth]
-            if note := mirroring_note(pairs, space.shape) or inversion_note(pairs):
+            paired = overhanging_pair if case.truth.segs or files.segs else Pair
+            pairs = [paired(truth[name], masks.get(name, Mask()), space, structures.tolerance(name)) for name in truth]
+            within = [pair for pair in pairs if pair.space is space]
+            if note := mirroring_note(within, space.shape) or inversion_note(pairs):
                 reading.notes.append((note, str(files.all()[0])))
             if not self.checking:
                 try:
@@ -112,7 +124,7 @@ class CaseScorer:
     def _inspect_truth(self, case: Case, truth: Volume, reading: Reading) -> None:
         """What the chosen metrics need of the truth, and what their reader should know of its grid."""
         grid = truth.grid
-        reading.notes += [(note, truth.name) for note in truth.notes]
+        reading.notes += [(note, truth.name) for note in (*truth.notes, *[_CROPPED] * grid.cropped)]
         for group in self.rules.structures.incomplete(case.truth.spellings):
             note = Note(
                 f"the truth has files for only part of {group}.", "That part is scored as if it were the whole."
@@ -126,6 +138,7 @@ class CaseScorer:
                 _NO_SPACING: grid.known == "shape",
                 _SHEARED: grid.sheared,
                 _ONE_SLICE: len(grid.extended) < 3 and grid.known == "position",
+                _ONE_FRAME: grid.cropped and grid.shape[2] == 1,
             }
             reading.notes += [(note, truth.name) for note in applies if applies[note]]
         if any(metric.settings.get("tolerance", 0) is None for metric in self.metrics):

@@ -86,12 +86,12 @@ def _join_folds(submission: Submission, truth: Cases, truth_is_one_file: bool) -
     return joined, passed_over
 
 
-def check_vocabulary(name: str, cases: Cases, structures: Structures) -> None:
+def check_vocabulary(name: str, cases: Cases, structures: Structures, truth: Cases) -> None:
     """Refuse a submission that calls its structures in a way that can match none of the truth's."""
     keys = {key for case in cases.values() for key in case.files}
     if any(structures.takes_numbers() if key is None else structures.may_score(key) for key in keys):
         return
-    if any(case.is_bad_dicom() for case in cases.values()):
+    if any(case.is_bad_dicom() for case in (*cases.values(), *truth.values())):
         return  # reading it will tell the real cause
     mend = "Name a label map after its case, or pass --labels with each structure's name and number."
     if None in keys:

@@ -50,7 +50,7 @@ def make_plan(job: Job, labels: Labels) -> Plan:
             cases, found = match_submission(
                 submission, known, list(truth), truth_is_one_file=on_disk and is_single(job.truth)
             )
-            check_vocabulary(submission.name, cases, structures)
+            check_vocabulary(submission.name, cases, structures, truth)
         except InputError as error:
             problems.append(Problem.of(error, submission.name))
         else:

@@ -89,7 +89,7 @@ class CaseReader:
         for file in sorted(wanted, key=lambda file: (file in files.segs, file in files.segs and -file.size)):
             other = self.reference or next(iter(volumes.values()), None)
             try:
-                volumes[wanted[file]] = self._open(file, files, other and other.grid)
+                volumes[wanted[file]] = self._open(file, files, other.grid if other else None)
             except InputError as error:
                 reading.fail(error)
         if is_truth and volumes:
