@@ -27,11 +27,12 @@ from fairmark.server.models import Challenge, Member, Person, Submission
 from fairmark.server.opening import open_site
 from fairmark.server.work import sandboxes
 from fairmark.server.work.worker import work_off
-from tests.challenges import challenge_file, segmentations
+from tests.challenges import challenge_file, segmentations, zipped
 from tests.entries import sandbox, script
-from tests.support import until
+from tests.support import until, write
 
 PHASE = "/challenges/c/phases/test"
+BOARDS = [f"{PHASE}/{end}" for end in ("", "?target=liver&metric=hd95", "?show=every", "board.csv", "board.json")]
 COPY = 'cp "$INPUT"/*.nii.gz "$OUTPUT"'
 PASSWORD = "a long enough password"
 
@@ -151,6 +152,16 @@ def entrant(name="ada"):
     return User(name).join()
 
 
+def filled():
+    write("c/mine.py", "def mine(*case):\n    return 1")
+    own = '[own_metrics.mine]\nfunction = "mine:mine"\ndirection = "higher"\nworst = 0'
+    load(top='publish = "all"', phase="quota = { total = 9 }", more=own)
+    ada = entrant()
+    ada.score(zipped(2), method="a")
+    entrant("bob").score(zipped(1), method="b")
+    return ada
+
+
 def value(submission, metric="dice", target="all", stratum=""):
     wanted = {"metric": metric, "target": target, "stratum": stratum}
     return next(own["value"] for own in submission["scores"] if wanted.items() <= own.items())
@@ -200,6 +211,19 @@ class Server(contextlib.AbstractContextManager):
     def __exit__(self, *_):
         if self.process.poll() is None:
             self.kill()
+
+
+class Worker(contextlib.AbstractContextManager):
+    """`fairmark worker`."""
+
+    def __init__(self, folder, *options):
+        self.log = Path(f"{folder}-worker.log")
+        with self.log.open("w") as log:
+            self.process = psutil.Popen([sys.executable, "-m", "fairmark", "worker", folder, *options], stderr=log)
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
 
 
 def fast_passwords():

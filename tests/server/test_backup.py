@@ -6,7 +6,18 @@ from pathlib import Path
 import pytest
 
 from tests.challenges import zip_of, zipped
-from tests.sites import PHASE, Server, User, entrant, kept_in, load, open_site, standing, value, work_off
+from tests.sites import (
+    BOARDS,
+    PHASE,
+    Server,
+    User,
+    filled,
+    kept_in,
+    open_site,
+    standing,
+    value,
+    work_off,
+)
 from tests.support import command, until, write
 
 # isort: split
@@ -16,30 +27,18 @@ from django.db.migrations.recorder import MigrationRecorder
 from fairmark.server.models import Submission
 from fairmark.server.transfer import backup, restoring
 
-PAGES = [f"{PHASE}/{end}" for end in ("", "?target=liver&metric=hd95", "?show=every", "board.csv", "board.json")]
-
-
-def filled():
-    write("c/mine.py", "def mine(*case):\n    return 1")
-    own = '[own_metrics.mine]\nfunction = "mine:mine"\ndirection = "higher"\nworst = 0'
-    load(top='publish = "all"', phase="quota = { total = 9 }", more=own)
-    ada = entrant()
-    ada.score(zipped(2), method="a")
-    entrant("bob").score(zipped(1), method="b")
-    return ada
-
 
 @pytest.mark.slow
 def test_a_running_site_is_backed_up_and_restored_elsewhere_and_in_place():
     ada = filled()
     with Server() as server, server.client(ada) as client:
-        pages = [client.get(path).text for path in PAGES]
+        pages = [client.get(path).text for path in BOARDS]
         assert command("challenge", "backup", "site", "kept.zip").exit_code == 0
         later = ada.send(zipped(), method="later").json()
-        until(lambda: "later" in client.get(PAGES[0]).text)
+        until(lambda: "later" in client.get(BOARDS[0]).text)
         assert "pass --replace" in command("challenge", "restore", "kept.zip", "site").stderr
         assert command("challenge", "restore", "kept.zip", "site", "--replace").exit_code == 0
-        assert [client.get(path).text for path in PAGES] == pages
+        assert [client.get(path).text for path in BOARDS] == pages
         again = ada.send(zipped(3)).json()
         assert again["id"] == later["id"] + 1
         until(lambda: ada.look(again)["state"] == "scored")
@@ -49,7 +48,7 @@ def test_a_running_site_is_backed_up_and_restored_elsewhere_and_in_place():
     shutil.rmtree("site")
     shutil.rmtree("c")
     assert command("challenge", "restore", "kept.zip", "elsewhere").exit_code == 0
-    assert [User().read(path) for path in PAGES] == pages
+    assert [User().read(path) for path in BOARDS] == pages
     assert value(ada.score(zipped(4)), "mine") == 1
 
 

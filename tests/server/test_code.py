@@ -20,6 +20,7 @@ from tests.sites import (
     causes,
     code_challenge,
     entrant,
+    kept_in,
     load,
     on,
     standing,
@@ -29,6 +30,7 @@ from tests.sites import (
 from tests.support import command, pack, until, write
 
 # isort: split
+from fairmark.server import store
 from fairmark.server.models import Phase, Run, Submission
 from fairmark.server.models.people import new_code
 from fairmark.server.work import sandboxes
@@ -102,7 +104,7 @@ def test_a_case_that_fails_is_missing_and_the_others_and_the_next_job_count(faul
     text, limit, told = FAULTS[fault]
     code_challenge(f"per_case = true\n{limit}")
     ada, boss, mark = entrant(), User("boss", organiser=True), f"99.{secrets.randbelow(10**12)}"
-    text = text.replace("TRUTH", str(next(Path("site").absolute().rglob("truth/ct_2.nii.gz"))))
+    text = text.replace("TRUTH", str(store.path(Phase.objects.get().given_truth) / "ct_2.nii.gz"))
     first = ada.send(on("ct_2", f"setsid sleep {mark} > /dev/null 2>&1 &\n{text}")).json()
     assert value(ada.score(script(COPY)), target="liver") == 0.8125
     done = ada.look(first)
@@ -185,6 +187,7 @@ def test_without_a_sandbox_programs_are_refused_with_the_reason(monkeypatch):
     assert ada.look(waiting)["state"] == "scored"
 
 
+@kept_in("")
 def test_a_backup_holds_the_programs_output_and_logs():
     code_challenge()
     entrant().score(script(f"echo said; {COPY}"))

@@ -16,7 +16,7 @@ from django.urls import URLResolver, get_resolver
 
 from fairmark.server import store
 from fairmark.server.judging import assigning
-from fairmark.server.models import Challenge, Member, Submission, Token
+from fairmark.server.models import Challenge, Member, Phase, Submission, Token
 from fairmark.server.work import sandboxes
 
 ROLES = ("visitor", "unapproved", "judge", "entrant", "rival", "organiser")
@@ -198,9 +198,10 @@ def walk(users, expected, secrets):
 
 def test_no_path_leads_to_the_sites_files():
     users = populate()
-    truth = next(store.root().rglob("hidden/*/truth/*")).relative_to(store.root())
+    truth = f"{Phase.objects.get().given_truth}/ct_1.nii.gz"
     for path in (
         f"/files/{truth}",
+        f"/copies/{truth}",
         f"/static/../files/{truth}",
         "/static/..%2Fsettings.py",
         "/site.sqlite3",

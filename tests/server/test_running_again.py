@@ -1,5 +1,7 @@
 """Programs that are run or scored again when their phase changes."""
 
+from dataclasses import replace
+
 from tests.challenges import segmentations
 from tests.entries import script
 from tests.sites import (
@@ -17,7 +19,7 @@ from tests.support import write
 
 # isort: split
 from fairmark.server.models import Run
-from fairmark.server.work import sandboxes
+from fairmark.server.work import running, sandboxes
 
 
 def test_new_inputs_run_a_program_again_and_a_new_truth_only_scores_it():
@@ -69,3 +71,15 @@ def test_a_program_that_waits_for_gpus_runs_once_the_phase_needs_none(monkeypatc
     code_challenge("")
     work_off()
     assert (sent["state"], ada.look(sent)["state"]) == ("queued", "scored")
+
+
+def test_a_run_that_goes_worse_under_the_same_terms_leaves_the_earlier_one(monkeypatch):
+    code_challenge()
+    ada, boss, run_all = entrant(), User("boss", organiser=True), running.run_all
+    done = ada.score(script(COPY), publish=True)
+    late = lambda *given: ((case, replace(own, status="time")) for case, own in run_all(*given))  # noqa: E731
+    monkeypatch.setattr(running, "run_all", late)
+    boss.do(done, "rerun")
+    work_off()
+    assert (ada.look(done), Run.objects.count()) == (done, 1)
+    assert "The earlier run stands" in boss.read("/organise/")

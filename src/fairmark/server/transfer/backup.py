@@ -78,7 +78,7 @@ def keys_in(backup: Path, mend: str) -> list[str]:
         with zipfile.ZipFile(backup) as archive:
             record = json.loads(archive.read(_RECORD))
             names = [*record["keys"], *archive.namelist()]
-        if record["format"] != FORMAT or any(map(_leads_out, names)):
+        if record["format"] != FORMAT or any(map(_leads_out, names)) or not {DATABASE, CONFIG, SECRET} <= set(names):
             raise ValueError("it was written by something else")
     except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
         raise InputError(f"{backup} is not a backup of a site ({error}).", mend) from None

@@ -1,0 +1,66 @@
+"""A worker that hands its cases to a Dask cluster."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tests import stores
+from tests.challenges import zipped
+from tests.clusters import running_cluster
+from tests.entries import script
+from tests.sites import COPY, User, Worker, code_challenge, configure, entrant, load, value, work_off
+from tests.support import until, write
+
+# isort: split
+from fairmark.server.models import Job
+from fairmark.server.work import errands, worker
+from fairmark.server.work.confinement import LimitError
+
+
+@pytest.mark.slow
+def test_scores_from_a_cluster_equal_the_workers_own():
+    noted = Path("pids").absolute()
+    mine = f"import os\ndef mine(a, b, _):\n    print(os.getpid(), file=open({str(noted)!r}, 'a'))\n    return b.mean()"
+    write("c/mine.py", mine)
+    own = '[own_metrics.mine]\nfunction = "mine:mine"\ndirection = "higher"\nworst = 0'
+    load(phase="quota = { total = 2 }", more=own)
+    ada = entrant()
+    here, there = ada.score(zipped(1)), ada.send(zipped(1)).json()
+    noted.unlink()
+    with running_cluster("cluster", [1]) as cluster, Worker("site", "--scheduler", cluster.address):
+        until(lambda: ada.look(there)["state"] not in ("queued", "scoring"))
+    assert ada.look(there)["scores"] == here["scores"]
+    assert set(noted.read_text().split()) == {str(cluster.workers[0].pid)}
+
+
+def test_a_cluster_that_cannot_be_reached_holds_the_job_at_no_cost(monkeypatch):
+    pytest.importorskip("distributed", reason="needs the cluster extra")
+    monkeypatch.setattr("fairmark.core.cluster.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("fairmark.server.work.jobs._WAIT", 0)
+    configure(f'attempts = 1\nscheduler = "tcp://127.0.0.1:{stores.free_port()}"')
+    load()
+    ada = entrant()
+    made = ada.send(zipped()).json()
+    assert [worker.take_one("w", "score") for _ in range(2)] == [True, True]
+    assert (ada.look(made)["state"], Job.objects.get(submission=1).attempts) == ("queued", 0)
+    assert "cannot be reached" in User("boss", organiser=True).read("/organise/")
+    configure("")
+    work_off()
+    assert value(ada.look(made)) == 1
+
+
+def test_a_programs_output_that_a_cluster_is_too_slow_for_is_scored_here(monkeypatch):
+    configure('scheduler = "scheduler.json"')
+    code_challenge()
+    in_place, asked = errands.run_errand, []
+
+    def slow_there(order, *more):
+        if order.get("scheduler"):
+            asked.append(order["scheduler"])
+            raise LimitError("It was stopped at the time limit.")
+        return in_place(order, *more)
+
+    monkeypatch.setattr(errands, "run_errand", slow_there)
+    assert value(entrant().score(script(COPY)), target="liver") == 0.8125
+    assert asked == [os.path.realpath("site/scheduler.json")]
