@@ -17,8 +17,8 @@ from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Progress
 from fairmark.core.task import Job
 from fairmark.formats.retrieval.runs import read_run
-from fairmark.formats.retrieval.writing import by_topic, check_file, write_run
-from fairmark.formats.writing import write_file
+from fairmark.formats.retrieval.writing import by_topic, write_run
+from fairmark.formats.writing import check_file, write_file
 from fairmark.fusion.methods import fused, votes
 from fairmark.fusion.rules import Rules
 from fairmark.pooling.pool import Pool, make_pool
@@ -119,7 +119,9 @@ def fuse(
 def _check_out(out: PathLike | None, job: Job) -> None:
     if out is not None:
         lists = [Path(job.algorithms.source)] if job.algorithms else []
-        check_file(Path(out), [job.truth, *lists, *(part for run in job.submissions for part in run.parts.values())])
+        check_file(
+            Path(out), (), [job.truth, *lists, *(part for run in job.submissions for part in run.parts.values())]
+        )
 
 
 def _weights(given: Sequence[float] | Mapping[str, float] | None, runs: Sequence[str]) -> dict[str, float]:

@@ -20,8 +20,8 @@ from fairmark.baselines.retrieval.numbering import numbered
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Made, Progress
 from fairmark.formats.cases.layout import Case, read_cases
-from fairmark.formats.retrieval.writing import by_topic, check_file, write_run
-from fairmark.formats.writing import write_file
+from fairmark.formats.retrieval.writing import by_topic, write_run
+from fairmark.formats.writing import check_file, write_file
 
 _ONE_RUN = (".txt", ".run", ".trec", ".gz")
 
@@ -127,7 +127,7 @@ def _files(out: PathLike | None, methods: Mapping[str, Method], inputs: list[Pat
     if (path := Path(out)).suffix.casefold() in _ONE_RUN and not path.is_dir():
         if len(methods) > 1:
             raise InputError(f"--out {out} is one run, and there are {len(methods)} methods.", "Name a folder.")
-        check_file(path, inputs)
+        check_file(path, (), inputs)
         return dict.fromkeys(methods, path)
     if not (home := next(place for place in (path, *path.absolute().parents) if place.exists())).is_dir():
         raise InputError(f"--out {out}: {home} is a file.", "Name a folder, or a file that ends in .txt.")

@@ -17,7 +17,7 @@ from fairmark.core.errors import Problem
 from fairmark.core.limits import MAX_CACHE_BYTES
 from fairmark.descriptors.pixels import Rows
 from fairmark.descriptors.recipes import Recipe
-from fairmark.formats.sources import unfinished_name
+from fairmark.formats.writing import replacing
 
 _FOLDER = "features-1"  # the number is the format's version
 
@@ -69,21 +69,18 @@ class Cache:
         if recipe not in self._marks or self.problems:
             return
         path = self._path(content, recipe)
-        aside = path.with_name(unfinished_name())
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with zipfile.ZipFile(aside, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as entry:
+            with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as entry:
                 for name, array in vars(rows).items():
                     if array is not None:
                         with entry.open(f"{name}.npy", "w", force_zip64=True) as stream:
                             np.lib.format.write_array(stream, array, allow_pickle=False)
-            self._written += aside.stat().st_size
-            aside.replace(path)
+            with suppress(FileNotFoundError):  # another process may have trimmed it
+                self._written += path.stat().st_size
         except OSError as error:
             cause = f"The cache in {self._home} cannot be written ({error.strerror}), so the features are not kept."
             self.problems = [Problem("warning", cause, "Name another folder with --cache, or pass --no-cache.")]
-            with suppress(OSError):
-                aside.unlink()
         self.trim(after=self._limit // 10)
 
     def trim(self, after: int = 0) -> None:
