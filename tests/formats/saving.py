@@ -253,6 +253,7 @@ FORMS = {
     "workbook": ("t.xlsx", workbook),
     "title": ("t.csv", lambda rows: text(_titled(rows))),
     "padded title": ("t.csv", lambda rows: text([[*row, *[""] * (7 - len(row))] for row in _titled(rows)], ";")),
+    "Markdown's fence": ("t.csv", lambda rows: f"```csv\n{text(rows)}```\n"),
     "capitals": ("t.csv", lambda rows: text([[cell.upper() for cell in rows[0]], *rows[1:]])),
     "workbook with a title and notes": ("t.xlsx", lambda rows: workbook(_titled(rows), _merged_title, (2, 2))),
     "Mac zip": ("t.zip", lambda rows: mac_zip("é.csv", text(rows))),
@@ -261,5 +262,5 @@ FORMS = {
 
 
 def applies(reader, form):
-    needs_header = "title" in form or form == "capitals"
+    needs_header = "title" in form or form in ("capitals", "Markdown's fence")
     return reader.has_header or not needs_header

@@ -158,3 +158,13 @@ def test_three_columns_with_decimal_commas_hold_scores_and_not_ranks():
 def test_ids_in_memory_match_a_files_whatever_their_accents():
     qrels = write("qrels", f"1 0 {APART} 1\n")
     assert fairmark.score_retrieval(qrels, {"1": {APART: 1.0}}, metrics="map").value("map") == 1
+
+
+def test_an_image_that_json_gives_twice_is_refused():
+    with pytest.raises(InputError, match=r"'a\.jpg' is a key twice"):
+        read("collection", '{"b.jpg": [], "a.jpg": ["sky"], "a.jpg": ["sea"]}', "t.json")
+
+
+def test_a_box_whose_number_a_comma_has_cut_is_not_read_askew():
+    (fault,) = read("boxes", "topic,x0,y0,z0,x1,y1,z1\nt,0,5,0,0,1,2,3").values()
+    assert "line 2: '3' stands in a column that has no name" in fault.cause

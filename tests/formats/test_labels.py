@@ -41,7 +41,7 @@ def test_each_form_gives_the_same_labels(name, text, expected):
         ("a.toml", "2 = 1", "would be taken for label 2"),
         ("a.toml", "tolerance = 2\na = 1", "a tolerance belongs to a structure"),
         ("a.toml", "", "names no structure"),
-        ("a.json", '{"a": 1, "a": 2}', "'a' is given twice"),
+        ("a.json", '{"a": 1, "a": 2}', "'a' is a key twice"),
         ("a.json", "[1, 2]", "not a mapping"),
         ("a.csv", "name,label\nLeft Lung,1\nleft_lung,2", "line 3: left_lung is named twice"),
         ("a.csv", "liver,1\nspleen,2", "no header"),

@@ -112,6 +112,12 @@ def test_a_stray_cell_in_the_far_corner_is_refused_and_a_style_there_is_not():
     assert text_of(rewritten(near, SHEET, b"</sheetData>", styled)) == "a\nb\n"
 
 
+def test_a_date_that_makes_calamine_panic_is_refused():
+    content = workbook([[-1e18]], lambda sheet: setattr(sheet["A1"], "number_format", "yyyy-mm-dd"))
+    with pytest.raises(InputError, match="is a damaged workbook"):
+        text_of(content)
+
+
 def test_a_workbook_that_unpacks_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(survey, "MAX_WORKBOOK_BYTES", 50_000)
     with pytest.raises(InputError, match="unpacks past the limit"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import operator
 import re
@@ -13,6 +14,7 @@ from typing import Any
 from fairmark.core.combine import ALL
 from fairmark.core.errors import InputError, nearest, some
 from fairmark.core.limits import MAX_LABEL, MAX_LABELS
+from fairmark.formats.json_text import json_told, without_repeats
 from fairmark.formats.tables import columns_of, table_in
 from fairmark.formats.text import read_text
 
@@ -48,20 +50,8 @@ def read_labels(path: Path) -> Labels:
         return labels_from(read_toml(path).values, str(path))
     if suffix != ".json":
         return _labels(str(path), _table_entries(path))
-    import json
-
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        seen: dict[str, Any] = {}
-        for key, value in pairs:
-            if seen.setdefault(key, value) != value:
-                raise ValueError(f"'{key}' is given twice")
-        return seen
-
-    text = read_text(path)
-    try:
-        document = json.loads(text, object_pairs_hook=unique)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}.", "Correct that place.") from None
+    with json_told(str(path)):
+        document = json.loads(read_text(path), object_pairs_hook=without_repeats(str(path)))
     return labels_from(document, str(path))
 
 

@@ -13,7 +13,7 @@ import polars as pl
 
 from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_TABLE_BYTES
-from fairmark.formats.tables import COMMENT, FORMULA_STARTS, Row, find_header, records, unnamed_column, without_hint
+from fairmark.formats.tables import COMMENT, FORMULA_STARTS, Row, find_header, records, unnamed_column, without_markup
 from fairmark.formats.text import read_text
 
 _FORMULA = "([" + "".join(f"\\x{ord(start):02x}" for start in FORMULA_STARTS) + "])"
@@ -65,7 +65,7 @@ def parse_sheet(
     headings: Sequence[str] = (),
 ) -> Sheet:
     """`headings` are for a table that has none: `is_header` then knows its first row."""
-    text = without_hint(text)
+    text = without_markup(text)
     delimiter, rows = find_header(source, text[:_START], is_header)
     if not rows:
         raise InputError(f"{source} is empty.", "Check that it is the right file.")

@@ -50,7 +50,7 @@ def table_in(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> t
 
 def rows_in(source: object, text: str, is_header: Callable[[list[str]], bool]) -> list[Row]:
     """From the header on, if there is one, and each as long as it was written. A repeated header is dropped."""
-    text = without_hint(text)
+    text = without_markup(text)
     delimiter, start = find_header(source, text, is_header)
     repeated = start[0].cells if start and is_header(start[0].cells) else None
     rows = _filled_rows(source, text, delimiter)
@@ -67,8 +67,9 @@ def cell_of(cells: Sequence[str], columns: Mapping[str, int], role: str) -> str:
     return cells[columns[role]] if columns.get(role, len(cells)) < len(cells) else ""
 
 
-def without_hint(text: str) -> str:
-    """Excel's `sep=;` is no row."""
+def without_markup(text: str) -> str:
+    """Excel's `sep=;` is no row, and nor is Markdown's fence."""
+    text = re.sub(r"(?m)^```\w*$", "", text) if "```" in text else text
     return re.sub(r'\A"?sep=."?[,;\t]*(?=\n)', "", text)
 
 

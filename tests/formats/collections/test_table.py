@@ -129,7 +129,7 @@ def test_a_dump_that_holds_the_truth_beside_its_answer_is_read_by_the_answer(tex
         ("image,split,word\na,train,sky\na,test,sea\n", "a has more than one split"),
         ("image,split,word\na,test,all\n", "the word 'all'"),
         ("image,split,word\na,testing,sky\n", r"no image in test \(nearest: testing\)"),
-        ('{"a": ["sky"', "line 1: Expecting"),
+        ('{"a": ["sky"', "line 1: .*Expecting"),
         ("", "is empty"),
     ],
 )

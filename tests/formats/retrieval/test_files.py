@@ -172,8 +172,8 @@ def test_a_bad_line_of_qrels_is_refused_with_its_number(line, words):
         ('\n{"qid": 1, "docno": "a", "score": "\\ud800"}', "record 1: the score of a"),
         (Path("x" * 300), "cannot be read"),
         (b"PK\3\4 and so on", "a workbook or an archive"),
-        ('{"1": {"a": 1, "a": 2}}', "a is a key twice"),
-        ('{"1": {"a": 1,\n', "run, line 2: it is not JSON"),
+        ('{"1": {"a": 1, "a": 2}}', "'a' is a key twice"),
+        ('{"1": {"a": 1,\n', "run, line 2: it is not valid JSON"),
         (Path("nowhere"), "nowhere does not exist"),
     ],
     ids=lambda given: "bytes" if isinstance(given, bytes) else None,  # gzip stamps the time, which ids must not hold

@@ -11,7 +11,7 @@ import numpy as np
 from fairmark.core.combine import Floats
 from fairmark.core.errors import InputError
 from fairmark.formats.cases.findings import CASE, TOPIC
-from fairmark.formats.tables import Row, cell_of, columns_of
+from fairmark.formats.tables import Row, cell_of, columns_of, unnamed_column
 
 # The names of the axes, and the signs that make them RAS; voxel indices have none.
 _AXES = {"ijk": None, "ras": (1, 1, 1), "xyz": (1, 1, 1), "lps": (-1, -1, 1)}
@@ -56,7 +56,9 @@ def read_boxes(source: object, rows: Sequence[Row], topic: str) -> list[tuple[st
     in_voxels = _AXES[axes] is None
     for row, place, cells, numbers in zip(rows[1:], places, texts, _numbers(texts, places, in_voxels), strict=True):
         own = cell_of(row.cells, named, "topic") or topic
-        if wrong := [cell for cell, number in zip(cells, numbers, strict=True) if not abs(number) < 1e9]:
+        if stray := "".join(row.cells[len(rows[0].cells) :]):  # as where a decimal comma has cut a number
+            found.append((own, unnamed_column(source, row.line, stray)))
+        elif wrong := [cell for cell, number in zip(cells, numbers, strict=True) if not abs(number) < 1e9]:
             found.append((own, InputError(f"{place}: '{wrong[0]}' is not a coordinate.", "Give six numbers.")))
         else:
             corners = numbers.reshape(2, 3) * (_AXES[axes] or 1)

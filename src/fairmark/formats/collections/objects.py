@@ -11,6 +11,7 @@ from typing import Any
 from fairmark.core.errors import InputError
 from fairmark.formats.collections.collection import Collection, NotLabelsError, image_name
 from fairmark.formats.collections.lists import refuse_vectors
+from fairmark.formats.json_text import json_told, without_repeats
 from fairmark.formats.sources import normal
 
 _BULKY = ("segmentation", "bbox", "keypoints")
@@ -23,12 +24,10 @@ def parse_json(source: str, text: str) -> Any:
             entry.pop(key, None)
         return entry
 
-    try:
-        return json.loads(text, object_hook=lean)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{source}, line {error.lineno}: {error.msg}.", "Correct the JSON there.") from None
-    except (RecursionError, ValueError) as error:
-        raise InputError(f"{source} cannot be read as JSON ({error}).", "Check that it is the right file.") from None
+    with json_told(source):
+        if '"category_id"' in text:  # a program wrote it, and it may be huge
+            return json.loads(text, object_hook=lean)
+        return json.loads(text, object_pairs_hook=without_repeats(source))
 
 
 def read_object(source: str, given: Any, *, is_truth: bool) -> Collection:

@@ -9,7 +9,7 @@ from fairmark.core.errors import InputError
 from fairmark.core.names import bare
 from fairmark.formats.collections.collection import check_size
 from fairmark.formats.collections.headings import HEADINGS, Known, spelling
-from fairmark.formats.tables import COMMENT, columns_of, table_in, without_hint
+from fairmark.formats.tables import COMMENT, columns_of, table_in, without_markup
 from fairmark.formats.text import read_text
 
 _NAMES = [f"{name}{s}" for name in (*HEADINGS["word"], *HEADINGS["class"], "name", "vocabulary") for s in ("", "s")]
@@ -17,7 +17,7 @@ _NAMES = [f"{name}{s}" for name in (*HEADINGS["word"], *HEADINGS["class"], "name
 
 def read_vocabulary(path: Path) -> list[str]:
     """Or a table with a column called word. The first line of a list may be its heading: see `without_heading`."""
-    text = without_hint(read_text(path))
+    text = without_markup(read_text(path))
     lines = [line.strip() for line in _below_title(text).split("\n") if line.strip() and not line.startswith(COMMENT)]
     if any(mark in line and _is_header(line.split(mark)) for line in lines[:20] for mark in ",;\t"):
         header, rows = table_in(path, text, _is_header)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from fairmark.core.errors import InputError
-from fairmark.formats.retrieval.findings import quoted
+from fairmark.formats.retrieval.faults import quoted
 from fairmark.formats.text import read_text
 
 _FORM = "Write each line as: topic measure mean deviation."

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fairmark.core.combine import Floats, Ints
 from fairmark.core.indices import ranges
-from fairmark.formats.retrieval.findings import SHOWN, Fault
+from fairmark.formats.retrieval.faults import SHOWN, Fault
 
 Hashes = NDArray[np.uint64]
 

@@ -16,7 +16,7 @@ from fairmark.formats.retrieval.layouts import HEADINGS
 from fairmark.formats.retrieval.memory import as_ids
 from fairmark.formats.sheets import is_frame, parse_sheet
 from fairmark.formats.sources import File, is_single, single_file
-from fairmark.formats.tables import columns_of, without_hint
+from fairmark.formats.tables import columns_of, without_markup
 
 _HEADINGS = {"id": HEADINGS["document"]}
 
@@ -37,7 +37,7 @@ def read_documents(given: Path | Iterable[object]) -> pl.Series:
 
 def _ids_in(text: Text) -> list[pl.Series]:
     blocks = (block.data.decode() for block in text.blocks())
-    first = without_hint(next(blocks, ""))
+    first = without_markup(next(blocks, ""))
     start = (re.split(r"[,;\t|]", line) for line in first[:10_000].split("\n")[:5])
     if any(cells[1:] and _is_header(cells) for cells in start):
         sheet = parse_sheet(text.name, "".join([first, *blocks]), _is_header)

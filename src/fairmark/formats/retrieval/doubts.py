@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from fairmark.core.errors import some
-from fairmark.formats.retrieval.findings import Fault
+from fairmark.formats.retrieval.faults import Fault
 
 SAMPLE = 300  # rows
 

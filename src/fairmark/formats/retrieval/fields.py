@@ -11,7 +11,7 @@ import polars as pl
 from fairmark.core.combine import Flags, Ints
 from fairmark.core.errors import count
 from fairmark.formats.retrieval.blocks import NEWLINE, SPACE, Block
-from fairmark.formats.retrieval.findings import SHOWN, Fault, quoted
+from fairmark.formats.retrieval.faults import SHOWN, Fault, quoted
 from fairmark.formats.retrieval.layouts import VALUES, Layout
 from fairmark.formats.retrieval.rows import Rows, checked
 

@@ -15,7 +15,7 @@ from fairmark.core.errors import InputError, Problem, raise_first_error, some
 from fairmark.core.indices import ranges
 from fairmark.core.parallel import Workers
 from fairmark.formats.retrieval.batch import Batch, Hashes
-from fairmark.formats.retrieval.findings import Findings
+from fairmark.formats.retrieval.faults import FaultLog
 from fairmark.formats.retrieval.layouts import TREC, Kind
 from fairmark.formats.retrieval.rows import Rows
 from fairmark.formats.retrieval.source import Source, sources_of
@@ -69,20 +69,20 @@ def read_judgements(given: Any, workers: Workers, kind: Kind = "qrels", *, thoro
 
 
 def _read(source: Source, kind: Kind, workers: Workers, thorough: bool) -> Judgements:
-    findings, frames = Findings(source, thorough=thorough), list[pl.DataFrame]()
+    log, frames = FaultLog(source, thorough=thorough), list[pl.DataFrame]()
 
     def take(rows: Rows) -> None:
-        findings.add(rows.faults)
+        log.add(rows.faults)
         frames.append(rows.frame)
 
     workers.stream(lambda piece: piece(), source.pieces(), take)
     if not sum(map(len, frames)):
-        raise_first_error(findings.problems())
+        raise_first_error(log.problems())
         raise InputError(f"{source.name} is empty.", f"Give a row for each judgement: {' '.join(TREC[kind])}.")
     batch = Batch.of(pl.concat(frames))
-    findings.add(batch.repeats(source.unit, *(name for name in ("group", "subgroup") if name in TREC[kind])))
+    log.add(batch.repeats(source.unit, *(name for name in ("group", "subgroup") if name in TREC[kind])))
     topic, frame, hashes = batch.topic, batch.frame, batch.hashes
     if (topic[1:] < topic[:-1]).any():
         order = topic.argsort(kind="stable")
         topic, frame, hashes = topic[order], frame[order], hashes[order]
-    return Judgements(source.name, kind, batch.topics, topic, frame, hashes, findings.problems(), source.path)
+    return Judgements(source.name, kind, batch.topics, topic, frame, hashes, log.problems(), source.path)

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from fairmark.core.errors import InputError
-from fairmark.core.names import bare
 from fairmark.formats.retrieval.doubts import SAMPLE, doubts, is_number, read_as_scores
-from fairmark.formats.retrieval.findings import Fault
+from fairmark.formats.retrieval.faults import Fault
+from fairmark.formats.tables import columns_of
 
 # Judgements by several groups of assessors, and preferences, are trec_eval's qrels_jg, qrels_prefs and prefs.
 Kind = Literal["run", "qrels", "qrels_jg", "qrels_prefs", "prefs"]
@@ -63,8 +63,7 @@ def value_among(roles: Iterable[str]) -> str:
 
 def named_columns(headings: Iterable[object], kind: Kind) -> dict[str, int]:
     """The places of the topic, the document and the value, and of any position and tag; none without those three."""
-    plain = [bare(str(heading)) for heading in headings]
-    places = {role: next((plain.index(n) for n in names if n in plain), -1) for role, names in HEADINGS.items()}
+    places = dict.fromkeys(HEADINGS, -1) | columns_of(list(map(str, headings)), HEADINGS)
     value = "grade" if kind != "run" else "score" if places["score"] >= 0 else "rank"
     chosen = {role: places[role] for role in ("topic", "document", value)}
     if min(chosen.values()) < 0 or kind not in ("run", "qrels"):

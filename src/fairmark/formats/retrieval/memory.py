@@ -13,7 +13,7 @@ import polars as pl
 
 from fairmark.core.errors import InputError, plain, some
 from fairmark.formats.retrieval.doubts import SAMPLE, doubts
-from fairmark.formats.retrieval.findings import quoted
+from fairmark.formats.retrieval.faults import quoted
 from fairmark.formats.retrieval.layouts import Kind, named_columns, value_among
 from fairmark.formats.retrieval.rows import Rows, checked
 from fairmark.formats.sheets import is_frame

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from fairmark.core.limits import MAX_GRADE
-from fairmark.formats.retrieval.findings import SHOWN, Fault, quoted
+from fairmark.formats.retrieval.faults import SHOWN, Fault, quoted
 
 _MENDS = {
     "score": "Give every document a score, such as 0.9 or -12.5.",

@@ -17,7 +17,7 @@ from fairmark.core.parallel import Workers
 from fairmark.core.task import Submission
 from fairmark.formats.retrieval.batch import Batch, run_starts
 from fairmark.formats.retrieval.doubts import several_tags
-from fairmark.formats.retrieval.findings import Fault, Findings
+from fairmark.formats.retrieval.faults import Fault, FaultLog
 from fairmark.formats.retrieval.source import Piece, Source, sources_of
 
 Result = TypeVar("Result")
@@ -90,14 +90,14 @@ class _Reader(Generic[Result]):
         return self._read(hold=True)
 
     def _read(self, *, hold: bool) -> Reading[Result]:
-        reading, findings = Reading[Result](), Findings(self.source, thorough=self.thorough)
+        reading, log = Reading[Result](), FaultLog(self.source, thorough=self.thorough)
         shelves: dict[int, list[pl.DataFrame]] = {}
         tags, refusals = list[str](), list[InputError]()
 
         def take(done: _Done[Result]) -> None:
             if not reading.folds.keys().isdisjoint(done.topics):
                 raise _ScatteredError
-            findings.add(done.faults)
+            log.add(done.faults)
             reading.folds |= dict.fromkeys(done.topics, "")
             reading.results += done.results
             tags.extend(done.tags)
@@ -109,8 +109,8 @@ class _Reader(Generic[Result]):
         self.workers.stream(self._batch, _emptied(shelves), take)
         if refusals:
             raise refusals[0]
-        findings.add(several_tags(tags))
-        reading.problems, reading.tag = findings.problems(), tags[-1] if tags else ""
+        log.add(several_tags(tags))
+        reading.problems, reading.tag = log.problems(), tags[-1] if tags else ""
         return reading
 
     def _piece(self, piece: Piece, *, hold: bool) -> _Done[Result]:

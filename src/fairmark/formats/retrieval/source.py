@@ -12,18 +12,12 @@ from typing import Any
 
 from fairmark.core.errors import InputError
 from fairmark.formats.retrieval.blocks import STDIN, Block, Text
+from fairmark.formats.retrieval.delimited import is_delimited, is_trec_table, parse_delimited, parse_trec_table
 from fairmark.formats.retrieval.fields import split
 from fairmark.formats.retrieval.layouts import Kind, Line, first_lines, layout_of
 from fairmark.formats.retrieval.memory import rows_of
+from fairmark.formats.retrieval.objects import is_json, parse_json
 from fairmark.formats.retrieval.rows import Rows
-from fairmark.formats.retrieval.structured import (
-    is_delimited,
-    is_json,
-    is_trec_table,
-    parse_delimited,
-    parse_json,
-    parse_trec_table,
-)
 from fairmark.formats.sources import File, is_single, list_files
 
 Piece = Callable[[], Rows]

@@ -10,7 +10,7 @@ import polars as pl
 
 from fairmark.core.errors import InputError
 from fairmark.core.names import in_order
-from fairmark.formats.retrieval.findings import quoted
+from fairmark.formats.retrieval.faults import quoted
 
 _ROWS = 200_000  # made into text at a time
 

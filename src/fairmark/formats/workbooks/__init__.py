@@ -14,6 +14,7 @@ from fairmark.core.errors import InputError, some
 from fairmark.formats.sources import damage_told
 from fairmark.formats.workbooks.survey import BOOK, Cell, Survey, Surveyor, address
 
+_DAMAGE = (CalamineError, ParseError, LookupError, ValueError, OverflowError, RuntimeError)
 _NOTES = re.compile(r"(?i)\W*(notes?|read ?me|about|info(rmation)?|legend|cover|instructions?|description)\W*")
 _BREAKS = str.maketrans({"\t": " ", "\n": "\v", "\r": ""})  # a line must stay a row
 
@@ -31,7 +32,10 @@ def workbook_text(stream: IO[bytes], source: str) -> str | None:
             return _text(stream, source, Surveyor(archive, source))
     except InputError:
         raise
-    except (CalamineError, ParseError, LookupError, ValueError, OverflowError, RuntimeError) as error:
+    except BaseException as error:
+        # A panic in calamine is no Exception, and its class cannot be imported.
+        if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
+            raise
         raise InputError(f"{source} is a damaged workbook ({error}).", "Save it again, or as CSV.") from None
 
 

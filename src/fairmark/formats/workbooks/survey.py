@@ -1,6 +1,6 @@
 """What calamine does not tell of a workbook: its errors, its formulas without values, and the zeros that pad an id.
 
-It reads the first two as empty cells, and aborts the process if a worksheet spans more cells than fit in memory.
+It reads the first two as empty cells, and holds every cell that a worksheet spans, filled or not, in memory.
 So each worksheet's XML is looked through before calamine is given it.
 """
 
@@ -52,11 +52,11 @@ class Surveyor:
         self._paddings = dict(self._padded_styles())
 
     def survey(self, worksheet: str) -> Survey:
-        found, width, length = Survey(), 0, 0
+        found, height, width, length = Survey(), 0, 0, 0
         for (row, column), cell in self._cells(self.worksheets[worksheet]):
-            found.is_filled, width = True, max(width, column + 1)
-            if (row + 1) * width > MAX_WORKBOOK_CELLS:
-                corner = address((row, width - 1))
+            found.is_filled, height, width = True, max(height, row + 1), max(width, column + 1)
+            if height * width > MAX_WORKBOOK_CELLS:
+                corner = address((height - 1, width - 1))
                 raise InputError(
                     f"{self._source} reaches {corner}, past the limit of {MAX_WORKBOOK_CELLS:,} cells.",
                     "Delete any stray cell far from the table, or save it as CSV.",
@@ -85,10 +85,13 @@ class Surveyor:
         )
 
     def _padded_styles(self) -> Iterator[tuple[str, tuple[str, int]]]:
-        codes = {own.get("numFmtId"): own.get("formatCode", "") for own in self._all("xl/styles.xml", "numFmts", True)}
-        for number, style in enumerate(self._all("xl/styles.xml", "cellXfs", True)):
+        codes = {own.get("numFmtId"): own.get("formatCode", "") for own in self._styles("numFmts")}
+        for number, style in enumerate(self._styles("cellXfs")):
             if padded := _PADDED.fullmatch(codes.get(style.get("numFmtId"), "")):
                 yield str(number), (padded["prefix"] or "", len(padded["zeros"]))
+
+    def _styles(self, tag: str) -> Iterator[Element]:
+        return (own for group in self._all("xl/styles.xml", tag) for own in group)
 
     def _cells(self, part: str) -> Iterator[tuple[Cell, Element]]:
         """Those that hold more than a style. One without an address follows the one before it."""
@@ -103,7 +106,7 @@ class Surveyor:
                 if len(cell):
                     yield (row, column), cell
 
-    def _all(self, part: str, tag: str, children: bool = False) -> Iterator[Element]:
+    def _all(self, part: str, tag: str) -> Iterator[Element]:
         """In any namespace, as strict files have their own. Each is emptied once it has been looked at."""
         if part not in self._archive.NameToInfo:
             return
@@ -111,7 +114,7 @@ class Surveyor:
         with self._archive.open(part) as stream:
             for _, element in iterparse(stream):
                 if element.tag.endswith(ending):
-                    yield from element if children else [element]
+                    yield element
                     element.clear()
 
 

@@ -1,12 +1,9 @@
-"""Runs and judgements as JSON, and as tables with a header and a delimiter."""
+"""Runs and judgements as tables with a delimiter, which are read whole."""
 
 from __future__ import annotations
 
 import csv
-import json
 import re
-from collections import Counter
-from typing import Any
 
 import polars as pl
 
@@ -16,38 +13,6 @@ from fairmark.formats.retrieval.doubts import SAMPLE, doubts, is_number
 from fairmark.formats.retrieval.layouts import TREC, Kind, named_columns, value_among
 from fairmark.formats.retrieval.rows import Rows, checked
 from fairmark.formats.sheets import Sheet, parse_sheet
-
-
-def is_json(start: bytes) -> bool:
-    return bool(re.match(rb'\s*(\{\s*["}]|\[\s*[{\]])', start))
-
-
-def parse_json(text: str, kind: Kind, name: str) -> Any:
-    """JSON Lines gives a list of records, or one dict if each line holds topics."""
-
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            twice = Counter(key for key, _ in pairs).most_common(1)[0][0]
-            raise InputError(f"{name}: {twice} is a key twice in one object.", "Keep one.")
-        return found
-
-    decoder, values, place = json.JSONDecoder(object_pairs_hook=without_repeats, parse_int=_whole), [], 0
-    try:
-        while start := re.compile(r"\S").search(text, place):
-            value, place = decoder.raw_decode(text, start.start())
-            values.append(value)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{name}, line {error.lineno}: it is not JSON ({error.msg}).", "Write it again.") from None
-    except RecursionError:
-        raise InputError(f"{name} is nested too deeply.", "Give {topic: {document: value}}.") from None
-    nested = all(isinstance(value, dict) and not named_columns(value, kind) for value in values)
-    if values[1:] and nested and all(isinstance(own, dict | list) for own in values[0].values()):
-        return without_repeats([pair for value in values for pair in value.items()])
-    return values if values[1:] else values[0]
-
-
-def _whole(digits: str) -> int | str:
-    return int(digits) if len(digits) < 19 else digits  # as an id it is text anyway
 
 
 def is_delimited(start: bytes, kind: Kind) -> bool:

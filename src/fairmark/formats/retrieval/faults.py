@@ -26,7 +26,7 @@ class Named(Protocol):
     unit: str  # line, row or record
 
 
-class Findings:
+class FaultLog:
     """Raises the first error, unless it is `thorough`: a reader then drops the line and goes on."""
 
     def __init__(self, source: Named, *, thorough: bool) -> None:
