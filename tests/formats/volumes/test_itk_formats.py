@@ -98,6 +98,7 @@ def test_a_header_cannot_name_a_file_outside_its_folder(header, tmp_path):
         (f"{META}ElementDataFile = LOCAL\n".encode() + RAW[:99], "truncated"),
         (f"{META}CompressedData = True\nElementDataFile = LOCAL\nnot zlib at all", "corrupt"),
         (f"{META}ElementNumberOfChannels = 3\nElementDataFile = LOCAL\n", "several channels"),
+        (f"{META}ElementSpacing = 1e999 1 2\nOffset = 0 0 0\nElementDataFile = LOCAL\n", "no usable geometry"),
         (META, "MetaImage field 'ElementDataFile'"),
     ],
 )

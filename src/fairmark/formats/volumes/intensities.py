@@ -17,7 +17,7 @@ from fairmark.formats.volumes.volume import Volume, array_chunks, checked_shape,
 PHOTOGRAPHS = (".jpg", ".jpeg", ".bmp", *PICTURES)
 
 
-def open_scan(file: File) -> Volume:
+def open_backdrop(file: File) -> Volume:
     """As `open_volume`, but a picture may be in colour, or a JPEG."""
     if not file.name.casefold().endswith(PHOTOGRAPHS):
         return open_volume(file)

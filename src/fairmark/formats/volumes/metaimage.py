@@ -80,7 +80,8 @@ def _grid(file: File, header: dict[str, str], shape: Shape, rank: int) -> Grid:
         )
     kept = min(rank, 3)
     axes, origin = np.zeros((3, 3)), np.zeros(3)
-    axes[:kept, :kept] = (numbers("TransformMatrix", np.eye(rank)).T * spacing)[:kept, :kept]
+    with np.errstate(all="ignore"):  # what is not finite is refused below
+        axes[:kept, :kept] = (numbers("TransformMatrix", np.eye(rank)).T * spacing)[:kept, :kept]
     origin[:kept] = numbers("Offset", np.zeros(rank))[:kept]
     return placed_grid(file, shape, axes * LPS[:, None], origin * LPS)
 

@@ -15,7 +15,7 @@ from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.scores import Picture
 from fairmark.formats.sources import File, is_single, list_files
 from fairmark.formats.volumes import volume_stem
-from fairmark.formats.volumes.intensities import PHOTOGRAPHS, open_scan, values_at
+from fairmark.formats.volumes.intensities import PHOTOGRAPHS, open_backdrop, values_at
 from fairmark.formats.volumes.scans import IN_A_CASE_FOLDER
 from fairmark.formats.volumes.volume import Grid, Volume
 from fairmark.tasks.segmentation.alignment import voxel_map
@@ -35,7 +35,7 @@ def over_scans(pictures: Sequence[Picture], images: Path) -> tuple[list[Picture]
             continue
         try:
             for place, picture in zip(
-                places, _over([pictures[place] for place in places], open_scan(file)), strict=True
+                places, _over([pictures[place] for place in places], open_backdrop(file)), strict=True
             ):
                 drawn[place] = picture
         except InputError as error:
