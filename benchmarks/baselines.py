@@ -24,7 +24,7 @@ def segmentation(work: Path) -> None:
     train, test = DATA / "hippocampus/train", DATA / "hippocampus/test"
     started = time.perf_counter()
     done = fairmark.segment(test / "images", images=train / "images", labels=train / "labels", out=work / "multi-atlas")
-    seconds = (time.perf_counter() - started) / len(done.table)
+    seconds = (time.perf_counter() - started) / len(done.table())
     scores = fairmark.score_segmentation(test / "labels", work / "multi-atlas", metrics=["dice", "hd95"])
     print(
         fairmark.rank(scores).table()["target", "metric", "value", "low", "high"],
@@ -67,13 +67,13 @@ def lesanet(work: Path, data: Path = DATA) -> dict[str, dict[str, int]]:
 def terms(work: Path) -> None:
     qrels, findings = lesanet(work), work / "findings.csv"
     built = fairmark.build_index(findings, ontology=DATA / "lesanet/lesion_ontology_181022.csv", out=work / "index")
-    print(f"{len(built.table)} lesions, of which {len(qrels)} have a relevant one", *built.problems, sep="\n")
+    print(f"{len(built.table())} lesions, of which {len(qrels)} have a relevant one", *built.problems, sep="\n")
     found = fairmark.search(work / "index", findings, methods="all", out=work / "runs")
     _ranked(qrels, work / "runs", "jaccard")
     print("With the cases that do not match listed last, where a run leaves them out:")
     for method in ("expected-jaccard", "jaccard"):
-        run = {topic: dict.fromkeys(set(built.table["case"]) - {topic}, 0.0) for topic in built.table["case"]}
-        for topic, case, score in found.table.filter(method=method)["topic", "document", "score"].rows():
+        run = {topic: dict.fromkeys(set(built.table()["case"]) - {topic}, 0.0) for topic in built.table()["case"]}
+        for topic, case, score in found.table().filter(method=method)["topic", "document", "score"].rows():
             run[topic][case] = score
         print(method, f"{fairmark.score_retrieval(qrels, run, metrics='map').value('map'):.3f}")
 

@@ -36,7 +36,7 @@ def indexed(**cases):
 
 def found(query, method, **options):
     """The score of each case, the best first."""
-    table = fairmark.search("index", findings("topics.csv", q=query), methods=method, **options).table
+    table = fairmark.search("index", findings("topics.csv", q=query), methods=method, **options).table()
     return dict(table["document", "score"].rows())
 
 

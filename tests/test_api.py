@@ -9,7 +9,8 @@ import pytest
 
 import fairmark
 from fairmark import InputError, InputWarning
-from fairmark.api import merging, retrieval, segmentation
+from fairmark.api import merging
+from fairmark.api.scoring import retrieval, segmentation
 from fairmark.tasks.segmentation.task import Segmentation
 from tests.support import CUBE, EMPTY, TWO, measure, save, save_all, score
 

@@ -134,7 +134,7 @@ def test_features_load_from_a_folder_and_from_an_archive():
 
 
 def searched(topics, method):
-    return dict(fairmark.search("kept", topics, methods=method).table["document", "score"].rows())
+    return dict(fairmark.search("kept", topics, methods=method).table()["document", "score"].rows())
 
 
 def test_an_index_is_searched_by_terms_through_its_own_ontology():
@@ -150,7 +150,7 @@ def test_an_index_finds_a_texture_as_it_was_described_then(axis, case):
     copy_of("index-1")
     save("topics/q.nii", make.stripes(axis))
     write_boxes("topics/boxes.csv", {"q": [4, 4, 4, 11, 11, 11]})
-    table = fairmark.search("kept", "topics", methods="jimenez-image,zhang-bovw").table
+    table = fairmark.search("kept", "topics", methods="jimenez-image,zhang-bovw").table()
     best = dict(table.filter(document=case)["method", "score"].rows())
     assert best == approx({"jimenez-image": 1, "zhang-bovw": 1}, abs=1e-3)  # at no distance from its twin
     assert table.filter(method="jimenez-image")["score"][1] < 0.9

@@ -40,21 +40,22 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from fairmark.api.annotating import Annotations, annotate
-    from fairmark.api.annotation import check_annotation, score_annotation
-    from fairmark.api.baselines import BaselineOutput
+    from fairmark.api.baselines.annotation import Annotations, annotate
+    from fairmark.api.baselines.consensus import fuse_labels
+    from fairmark.api.baselines.detection import detect
+    from fairmark.api.baselines.index import build_index
+    from fairmark.api.baselines.output import BaselineOutput
+    from fairmark.api.baselines.search import search
+    from fairmark.api.baselines.segmentation import segment
     from fairmark.api.describing import describe
-    from fairmark.api.detecting import detect
-    from fairmark.api.detection import check_detection, score_detection
-    from fairmark.api.indexing import build_index
     from fairmark.api.merging import fuse, pool
     from fairmark.api.outcome import Ranking
     from fairmark.api.ranking import rank, write_report
-    from fairmark.api.retrieval import check_retrieval, score_retrieval
     from fairmark.api.sampling import Sample, sample
-    from fairmark.api.searching import search
-    from fairmark.api.segmentation import check_segmentation, score_segmentation
-    from fairmark.api.segmenting import fuse_labels, segment
+    from fairmark.api.scoring.annotation import check_annotation, score_annotation
+    from fairmark.api.scoring.detection import check_detection, score_detection
+    from fairmark.api.scoring.retrieval import check_retrieval, score_retrieval
+    from fairmark.api.scoring.segmentation import check_segmentation, score_segmentation
     from fairmark.core.errors import InputError, InputWarning, Problem
     from fairmark.core.scores import Scores
     from fairmark.descriptors.features import Features
@@ -63,8 +64,8 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that `fairmark --help` does not wait for NumPy.
 _HOMES = {
-    "Annotations": "api.annotating",
-    "BaselineOutput": "api.baselines",
+    "Annotations": "api.baselines.annotation",
+    "BaselineOutput": "api.baselines.output",
     "Experiment": "experiments.running",
     "Features": "descriptors.features",
     "InputError": "core.errors",
@@ -74,26 +75,26 @@ _HOMES = {
     "Ranking": "api.outcome",
     "Sample": "api.sampling",
     "Scores": "core.scores",
-    "annotate": "api.annotating",
-    "build_index": "api.indexing",
-    "check_annotation": "api.annotation",
-    "check_detection": "api.detection",
-    "check_retrieval": "api.retrieval",
-    "check_segmentation": "api.segmentation",
+    "annotate": "api.baselines.annotation",
+    "build_index": "api.baselines.index",
+    "check_annotation": "api.scoring.annotation",
+    "check_detection": "api.scoring.detection",
+    "check_retrieval": "api.scoring.retrieval",
+    "check_segmentation": "api.scoring.segmentation",
     "describe": "api.describing",
-    "detect": "api.detecting",
+    "detect": "api.baselines.detection",
     "fuse": "api.merging",
-    "fuse_labels": "api.segmenting",
+    "fuse_labels": "api.baselines.consensus",
     "pool": "api.merging",
     "rank": "api.ranking",
     "run_experiment": "experiments.running",
     "sample": "api.sampling",
-    "score_annotation": "api.annotation",
-    "score_detection": "api.detection",
-    "score_retrieval": "api.retrieval",
-    "score_segmentation": "api.segmentation",
-    "search": "api.searching",
-    "segment": "api.segmenting",
+    "score_annotation": "api.scoring.annotation",
+    "score_detection": "api.scoring.detection",
+    "score_retrieval": "api.scoring.retrieval",
+    "score_segmentation": "api.scoring.segmentation",
+    "search": "api.baselines.search",
+    "segment": "api.baselines.segmentation",
     "write_report": "api.ranking",
 }
 

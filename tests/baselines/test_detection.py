@@ -25,7 +25,7 @@ def scanned(name="a", matrix=None):
 
 
 def marks(**options):
-    return fairmark.detect("scans", masks="masks", **options).table.drop("case").to_numpy()
+    return fairmark.detect("scans", masks="masks", **options).table().drop("case").to_numpy()
 
 
 @pytest.mark.parametrize("angles", [(0, 0, 0), (0, 0, 180), (20, -30, 65)])
@@ -46,9 +46,9 @@ def test_contrast_and_top_choose_among_them():
 def test_a_vessel_is_no_lesion_and_a_scan_without_marks_still_counts():
     vessel = ball(SHAPE, (2, 2, 1e-9), (24, 24, 0), 10) > 0.5
     save("scans/a.nii", 50.0 * vessel + np.random.default_rng(0).normal(0, 5, SHAPE), affine(SPACING))
-    heights = fairmark.detect("scans", min_score=8).table["s"]
+    heights = fairmark.detect("scans", min_score=8).table()["s"]
     assert not heights.is_between(15, 78).any()  # only its cut ends look round
-    assert fairmark.detect("scans", min_score=100, out="marks.csv").table["score"].to_list() == [None]
+    assert fairmark.detect("scans", min_score=100, out="marks.csv").table()["score"].to_list() == [None]
     assert {row[5] for row in fairmark.score_detection({"a": []}, "marks.csv").rows()} <= {"ok", "absent"}
 
 
@@ -88,5 +88,5 @@ def test_a_ball_without_noise_gets_one_mark_and_a_nan_none(diameter):
     save("kits/case_1/imaging.nii.gz", values, affine(SPACING))
     save("kits/case_1/segmentation.nii.gz", ORGAN.astype(np.uint8), affine(SPACING))
     for scans in ("kits", "kits/case_1/imaging.nii.gz"):
-        table = fairmark.detect(scans, masks="kits").table
+        table = fairmark.detect(scans, masks="kits").table()
         assert table["case", "r", "a", "s"].rows() == [("case_1", *(pytest.approx(48, abs=0.5),) * 3)]

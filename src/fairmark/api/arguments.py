@@ -37,7 +37,7 @@ def listing(path: PathLike | None, kind: str) -> Listing | None:
     return None if path is None else read_listing(Path(path), kind)
 
 
-def workers(jobs: int | None, progress: Progress | None, scheduler: PathLike | None = None) -> Workers:
+def make_workers(jobs: int | None, progress: Progress | None, scheduler: PathLike | None = None) -> Workers:
     """A cluster is tried at once, so that a wrong address costs no work."""
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs cannot be {jobs}.", "Give 1 or more, or leave it out to use the cores there are.")

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.api.arguments import PathLike, is_path, texts, warn, workers
+from fairmark.api.arguments import PathLike, is_path, make_workers, texts, warn
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Progress, Workers
 from fairmark.descriptors.cache import Cache, cache_folder
@@ -72,11 +72,11 @@ def describe(
         step=step,
         encoder=None if encoder is None else os.fspath(encoder),
     )
-    photos, pool = photos_in(images), workers(jobs, progress, scheduler)
+    photos, workers = photos_in(images), make_workers(jobs, progress, scheduler)
     kept = Cache(home, recipes) if (home := cache_folder(cache)) else None
 
     def fill(append: Append) -> Mapping[str, object]:
-        problems.extend(_describe(photos, recipes, kept, pool, append))
+        problems.extend(_describe(photos, recipes, kept, workers, append))
         return {"descriptors": {r.name: r.record() for r in recipes}, "problems": list(map(asdict, problems))}
 
     if out is None:
@@ -112,7 +112,7 @@ def photos_in(given: Any) -> list[Photo]:
 
 
 def _describe(
-    photos: Sequence[Photo], recipes: Sequence[Recipe], cache: Cache | None, pool: Workers, append: Append
+    photos: Sequence[Photo], recipes: Sequence[Recipe], cache: Cache | None, workers: Workers, append: Append
 ) -> list[Problem]:
     names, problems, bare = list[str](), list[Problem](), defaultdict[str, list[str]](list)
     done = iter(range(1, len(photos) + 1))
@@ -126,9 +126,9 @@ def _describe(
                 append({f"{name}_boxes": rows.boxes.astype(np.float32), f"{name}_counts": np.array([len(rows.boxes)])})
             if not len(rows.values):
                 bare[name].append(image.name)
-        pool.report(next(done), len(photos))
+        workers.report(next(done), len(photos))
 
-    pool.stream(lambda photo: describe_one(photo, recipes, cache), photos, take, portable=True)
+    workers.stream(lambda photo: describe_one(photo, recipes, cache), photos, take, portable=True)
     if not names:
         others = f" Nor can the other {count(len(photos) - 1, 'image')} be read." if photos[1:] else ""
         raise InputError(problems[0].cause + others, problems[0].mend)

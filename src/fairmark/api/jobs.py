@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fairmark.api.arguments import PathLike, listing, texts, warn, workers
+from fairmark.api.arguments import PathLike, listing, make_workers, texts, warn
 from fairmark.core.errors import InputError, Problem, some, with_nearest
 from fairmark.core.parallel import Progress
 from fairmark.core.scores import Scores
@@ -34,7 +34,7 @@ def make_job(
         algorithms=listing(algorithms, "algorithm"),
         by=texts(by),
         partial=partial,
-        workers=workers(jobs, progress, scheduler),
+        workers=make_workers(jobs, progress, scheduler),
     )
 
 

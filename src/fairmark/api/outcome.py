@@ -31,7 +31,11 @@ if TYPE_CHECKING:
 
 
 class Ranking:
-    """Ranks with their intervals, and the tests between algorithms. `print` shows it as the command line does."""
+    """Ranks with their intervals, and the tests between algorithms. `print` shows it as the command line does.
+
+    Attributes:
+        problems: What was met on the way.
+    """
 
     def __init__(
         self,

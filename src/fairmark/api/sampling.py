@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairmark.api.arguments import PathLike, as_path, texts, warn, workers
+from fairmark.api.arguments import PathLike, as_path, make_workers, texts, warn
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.parallel import Progress
 from fairmark.formats.collections import read_collection
@@ -27,7 +27,11 @@ from fairmark.sampling.settings import Settings
 
 
 class Sample:
-    """Words, images and folds. Each method gives a Polars data frame: the rows of the file that it names."""
+    """Words, images and folds. Each method gives a Polars data frame: the rows of the file that it names.
+
+    Attributes:
+        problems: What was met on the way.
+    """
 
     def __init__(self, design: Design, split: str | None, problems: Sequence[Problem]) -> None:
         self._design, self._split = design, split
@@ -65,6 +69,7 @@ class Sample:
         return stream.getvalue()
 
     def save(self, out: PathLike) -> None:
+        """Write the sample's folder."""
         from fairmark.report.sample_figure import distributions  # Matplotlib takes half a second to load
 
         design, folder = self._design, Path(out)
@@ -128,7 +133,10 @@ def sample(
         InputError: The input cannot be used, or the settings cannot be met. Lesser problems, such as a shortfall, are
             issued as InputWarning and kept in the result's `problems`.
     """
-    settings, pool = Settings.from_options(preset, min_images, among, words, folds, seed), workers(jobs, progress)
+    settings, workers = (
+        Settings.from_options(preset, min_images, among, words, folds, seed),
+        make_workers(jobs, progress),
+    )
     if out is not None:
         check_destination(Path(out))
     labels = read_collection(as_path(collection), name="The collection")
@@ -136,7 +144,7 @@ def sample(
     if not chosen[labels.image_of[labels.carried]].any():
         raise InputError(f"--split {split}: none of its images in {labels.source} has a word.", "Name another.")
     design = Design.drawn(labels.with_only(np.flatnonzero(chosen)), settings, None if group is None else str(group))
-    copies, problems = find_copies(design.sample, None if images is None else Path(images), pool)
+    copies, problems = find_copies(design.sample, None if images is None else Path(images), workers)
     design = replace(design, copies=copies)
     drawn = Sample(design, split, [*labels.problems, *doubts, *statements.warnings(design), *problems])
     if out is not None:

@@ -73,8 +73,10 @@ def describe(
             )
         tell(features.problems)
         if output is Format.json:
+            from fairmark.descriptors.features import write_json
+
             with output_errors():
-                features.write_json(sys.stdout)
+                write_json(features, sys.stdout)
     if out:
         typer.echo(f"Wrote {plain(out)}: {features}.", err=True)
     raise typer.Exit(exit_status(features.problems))

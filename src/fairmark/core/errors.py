@@ -11,7 +11,12 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\ud
 
 
 class InputError(ValueError):
-    """Input that cannot be used. `cause` names the file, the place and the fault; `mend` says what to do."""
+    """Input that cannot be used. It is a `ValueError`.
+
+    Attributes:
+        cause: The file, the place and the fault.
+        mend: What to do.
+    """
 
     def __init__(self, cause: str, mend: str) -> None:
         super().__init__(cause, mend)
@@ -35,15 +40,18 @@ class InputWarning(UserWarning):
 
     @property
     def problem(self) -> Problem | None:
+        """The finding itself."""
         return next((given for given in self.args if isinstance(given, Problem)), None)
 
 
 @dataclass(frozen=True)
 class Problem:
-    """One finding about the input. An `error` stops a run, `invalid` costs one case, a `warning` costs nothing.
+    """One finding about the input.
 
-    It is `revealing` if it is about a submission, and yet rests on more of the truth than its cases' names and grids
-    and its list of targets. A challenge shows no entrant such a one.
+    Attributes:
+        level: An `error` stops a run, `invalid` costs one case, and a `warning` costs nothing.
+        cause, mend: What is wrong and where, and what to do.
+        algorithm, case: Whose it is, or None.
     """
 
     level: Literal["error", "invalid", "warning"]
@@ -51,6 +59,8 @@ class Problem:
     mend: str
     algorithm: str | None = None
     case: str | None = None
+    # It is about a submission, and yet rests on more of the truth than its cases' names and grids and its list of
+    # targets. A challenge shows no entrant such a one.
     revealing: bool = False
 
     @classmethod

@@ -42,11 +42,14 @@ class Picture:
 class Scores:
     """A value and a status for each algorithm, case, target and metric.
 
-    `table()` and `summary()` give Polars data frames, and `value()` one number.
-    The scores are held as arrays in that axis order, with NaN for an empty value: a command that only prints
-    them need not import Polars, and weighting the cases is one matrix product.
+    Attributes:
+        algorithms, cases, targets: The names of each, as text.
+        evidence: The tables that pooled metrics are computed from, as Polars data frames by name.
+        problems: What was met on the way.
     """
 
+    # `values` has the axes in that order, and NaN for an empty value. So a command that only prints need not import
+    # Polars, and weighting the cases is one matrix product.
     task: str  # "" where another tool gave the scores
     algorithms: tuple[str, ...]
     cases: tuple[str, ...]
@@ -56,7 +59,7 @@ class Scores:
     statuses: NDArray[np.uint8]
     strata: Mapping[str, NDArray[np.object_]] = field(default_factory=dict)  # text by algorithm and case
     by: tuple[str, ...] = ()  # the strata that get summary rows of their own
-    evidence: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # what pooled metrics are computed from
+    evidence: Mapping[str, pl.DataFrame] = field(default_factory=dict)
     problems: tuple[Problem, ...] = ()
     inputs: tuple[Path, ...] = ()  # the files that were read
     options: Mapping[str, Any] = field(default_factory=dict)  # the task's settings

@@ -16,7 +16,13 @@ from fairmark.formats.features import Arrays, read_features
 
 
 class Features:
-    """What `describe` gives. `images` names those that could be read, in the order of every array."""
+    """What `describe` gives.
+
+    Attributes:
+        images: The names of those that could be read, in the order of every array.
+        descriptors: Their names.
+        problems: What was met on the way.
+    """
 
     def __init__(self, arrays: Arrays, descriptors: Sequence[str], problems: Sequence[Problem]) -> None:
         self._arrays = arrays
@@ -45,20 +51,6 @@ class Features:
             raise InputError(f"{name} describes whole images, and has no boxes.", "Describe with blocks=True.")
         return self._by_image(name, f"{name}_boxes")
 
-    def write_json(self, stream: TextIO) -> None:
-        """A list with an object for each image and descriptor, one a line."""
-        columns = {
-            name: {"values": self.values(name)} | ({"boxes": self.boxes(name)} if self._is_local(name) else {})
-            for name in self.descriptors
-        }
-        opening = "["
-        for place, image in enumerate(self.images):
-            for name, own in columns.items():
-                lists = {key: column[place].tolist() for key, column in own.items()}
-                stream.write(f"{opening}\n{json.dumps({'image': image, 'descriptor': name, **lists})}")
-                opening = ","
-        stream.write("\n]\n")
-
     def __repr__(self) -> str:
         shapes = (f"{name} ({' x '.join(f'{n:,}' for n in self._arrays[name].shape)})" for name in self.descriptors)
         return f"{some(shapes, 9)} of {count(len(self.images), 'image')}"
@@ -74,3 +66,18 @@ class Features:
 
     def _by_image(self, name: str, array: str) -> list[NDArray[Any]]:
         return np.split(self._arrays[array], self._arrays[f"{name}_counts"].cumsum()[:-1])
+
+
+def write_json(features: Features, stream: TextIO) -> None:
+    """A list with an object for each image and descriptor, one a line."""
+    columns = {
+        name: {"values": features.values(name)} | ({"boxes": features.boxes(name)} if features._is_local(name) else {})
+        for name in features.descriptors
+    }
+    opening = "["
+    for place, image in enumerate(features.images):
+        for name, own in columns.items():
+            lists = {key: column[place].tolist() for key, column in own.items()}
+            stream.write(f"{opening}\n{json.dumps({'image': image, 'descriptor': name, **lists})}")
+            opening = ","
+    stream.write("\n]\n")

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from fairmark.api.arguments import PathLike, warn, workers
+from fairmark.api.arguments import PathLike, make_workers, warn
 from fairmark.core.columns import Records
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import all_cores
@@ -31,7 +31,13 @@ from fairmark.report.terminal import as_text
 
 
 class Experiment:
-    """`results` has each collection's result folder, and `report` is the page on them all. `print` shows the tables."""
+    """What `run_experiment` gives. `print` shows the tables.
+
+    Attributes:
+        results: Each collection's result folder, by name.
+        report: The path of the page on them all; None after a dry run.
+        problems: What was met on the way.
+    """
 
     def __init__(
         self,
@@ -49,6 +55,7 @@ class Experiment:
         return self._cells
 
     def text(self, *, width: int = 120) -> str:
+        """What the command prints, cut into parts of at most `width` characters."""
         return as_text(self._blocks, width=width, bold=str)
 
     def __repr__(self) -> str:
@@ -84,7 +91,10 @@ def run_experiment(
         InputError: The file cannot be used, or every cell has failed. A cell that fails among others is issued as
             InputWarning and kept in the result's `problems`.
     """
-    path, pool = Path(file), workers(all_cores() if jobs is None else jobs, None, None if dry_run else scheduler)
+    path, workers = (
+        Path(file),
+        make_workers(all_cores() if jobs is None else jobs, None, None if dry_run else scheduler),
+    )
     home = Home(path.with_name(f"{path.stem}-results") if out is None else Path(out))
     read = read_experiment(path, None if data is None else Path(data))
     home.check()
@@ -96,7 +106,7 @@ def run_experiment(
         experiment = Experiment(overview.plan(finished), tables.cell_records([], {}), {}, None, grid.problems)
     else:
         home.open(fresh=fresh)
-        with Processes(pool.jobs, in_place=pool.jobs == 1, scheduler=pool.scheduler) as processes:
+        with Processes(workers.jobs, in_place=workers.jobs == 1, scheduler=workers.scheduler) as processes:
             failures = Schedule(home, processes, cache_folder(cache), watch).run(grid.cells)
             outcomes = _score(home, grid, failures, processes, watch)
         experiment = _finish(home, grid, outcomes, failures)

@@ -26,7 +26,7 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """Three Polars data frames.
+    """What `pool` gives. The first three are Polars data frames.
 
     Attributes:
         documents: What to judge: `topic` and `document`, in the order in which to show them.
@@ -34,6 +34,7 @@ class Pool:
             with qrels, also `unique_unjudged` and `unique_relevant`.
         reuse: With qrels, each run's value and rank when the judgements that only its team led to are left out.
         already_judged: How many of the runs' top documents the qrels hold, and so are not in the pool.
+        problems: What was met on the way.
     """
 
     documents: pl.DataFrame
@@ -43,7 +44,7 @@ class Pool:
     problems: tuple[Problem, ...]
 
     def write(self, stream: TextIO, format: str = "text") -> None:
-        """The documents as text or csv; or as json, with the other two tables."""
+        # The documents as text or csv; or as json, with the other two tables.
         if format == "text":
             write_fields(stream, self.documents)
         elif format == "csv":

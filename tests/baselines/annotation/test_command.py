@@ -46,9 +46,9 @@ def test_only_the_training_split_is_learned_and_an_overlap_is_told():
     labels.with_columns(split=pl.when(word="blue").then(pl.lit("test")).otherwise(pl.lit("Train"))).write_csv("l.csv")
     shutil.copy("images/0.png", "new/copy.png")
     found = annotate(train="l.csv")
-    assert (found.trained_on, set(found.table["word"])) == (12, {"red", "green"})
+    assert (found.trained_on, set(found.table()["word"])) == (12, {"red", "green"})
     assert "is trained on 1 image that it annotates: copy.png" in said(found)
-    assert annotate(train="l.csv", split="train,test", vocabulary=["blue", "red"]).table["word"].n_unique() == 2
+    assert annotate(train="l.csv", split="train,test", vocabulary=["blue", "red"]).table()["word"].n_unique() == 2
     assert "copy.png" in said(annotate(train="l.csv", model="commonest"))
     for split in (pl.col("word"), pl.when(word="blue").then(pl.lit("test"))):
         labels.with_columns(split=split).write_csv("l.csv")
@@ -75,7 +75,7 @@ def test_the_control_for_groups_goes_by_the_labels_or_else_by_the_folder():
     write("l.csv", "image,word,cd,split\nnew/a.png,sky,1,train\nb.png,sea,2,train\nc.png,sea,2,train\n0.png,x,1,test\n")
 
     def best(images, **options):
-        table = fairmark.annotate(images, train="l.csv", model="commonest-in-group", **options).table
+        table = fairmark.annotate(images, train="l.csv", model="commonest-in-group", **options).table()
         return table.group_by("image", maintain_order=True).first()["word"].to_list()
 
     assert best("new", group="cd") == ["sky", *["sea"] * 5]

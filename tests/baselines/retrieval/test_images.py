@@ -53,27 +53,27 @@ def test_every_visual_method_finds_the_same_texture_better_than_chance(gallery):
 
 
 def test_a_box_may_be_in_voxels_in_mm_or_drawn_and_the_scan_stored_any_way(gallery):
-    expected, (low, high) = ask(gallery, topic(gallery)).table, np.reshape(gallery[1]["c0"], (2, 3))
+    expected, (low, high) = ask(gallery, topic(gallery)).table(), np.reshape(gallery[1]["c0"], (2, 3))
     lps = np.array([low - 0.5, high + 0.5]) * [-1, -1, 1]
     write_boxes(f"{topic(gallery, 'mm')}/boxes.csv", {"c0": lps.ravel()}, "topic,l0,p0,s0,l1,p1,s1")
-    assert ask(gallery, "mm").table.equals(expected)
+    assert ask(gallery, "mm").table().equals(expected)
     turned = nibabel.load("mm/c0.nii").as_reoriented([[2, -1], [0, 1], [1, -1]])
     save("drawn/c0.nii.gz", turned.get_fdata(dtype=np.float32), turned.affine)
     drawn = np.zeros((28, 28, 28), np.uint8)
     drawn[tuple(map(slice, low, high + 1))] = 1
     save("drawn/c0_roi.nii.gz", drawn)
-    assert ask(gallery, "drawn").table.equals(expected)
+    assert ask(gallery, "drawn").table().equals(expected)
 
 
 def test_a_mask_gives_choi_the_organ_to_learn_against(gallery):
-    without = ask(gallery, topic(gallery), "choi-image").table
+    without = ask(gallery, topic(gallery), "choi-image").table()
     save("topics/c0_mask.nii.gz", np.ones((28, 28, 28), np.uint8))
-    assert not ask(gallery, "topics", "choi-image").table.equals(without)
+    assert not ask(gallery, "topics", "choi-image").table().equals(without)
 
 
 def test_fusions_are_those_of_their_parts(gallery):
     findings(f"{topic(gallery)}/terms.csv", c0="L Y")
-    table = ask(gallery, "topics", "all").table
+    table = ask(gallery, "topics", "all").table()
     scores = {name: dict(own["document", "score"].rows()) for (name,), own in table.group_by("method")}
 
     def scaled(part, case):
@@ -85,7 +85,7 @@ def test_fusions_are_those_of_their_parts(gallery):
     assert len(scores["choi"]) == len(scores["zhang"]) == 11
     for input in ("terms", "image"):
         assert (
-            dict(ask(gallery, "topics", "choi", input=input).table["document", "score"].rows())
+            dict(ask(gallery, "topics", "choi", input=input).table()["document", "score"].rows())
             == scores[f"choi-{input}"]
         )
 
@@ -106,7 +106,7 @@ def test_a_broken_scan_and_a_failed_registration_are_reported_and_threads_change
     save("cases/noise.nii", np.random.default_rng(0).random((28, 28, 28)))
     for jobs in (1, 2):
         done = fairmark.build_index("cases", out=f"index{jobs}", reference="cases/c0.nii", jobs=jobs)
-    assert done.table.filter(scan=False)["case"].to_list() == ["broken"]
+    assert done.table().filter(scan=False)["case"].to_list() == ["broken"]
     assert "1 scan could not be registered to the reference: noise" in said(done)
     files = [{path.name: path.read_bytes() for path in Path(f"index{jobs}").rglob("*.*")} for jobs in (1, 2)]
     assert files[0] == files[1]
@@ -119,9 +119,9 @@ def test_a_box_outside_an_oblique_scan_is_refused_and_a_tiny_one_is_reported(gal
     write_boxes("topics/boxes.csv", {"p": [29, 10, 10, 33, 16, 16], "r": [12, 12, 12, 14, 14, 14]})
     write_boxes("topics/q_box.csv", {"q": [18, 35, 10, 21, 38, 16]}, "topic,r0,a0,s0,r1,a1,s1")
     done = ask(gallery, "topics", "zhang-bovw")
-    assert (said(done).count("the box lies outside"), set(done.table["topic"])) == (2, {"r"})
+    assert (said(done).count("the box lies outside"), set(done.table()["topic"])) == (2, {"r"})
     assert "The box of r is 4.2 mm long" in said(done)
-    assert done.table["score"].n_unique() > 5
+    assert done.table()["score"].n_unique() > 5
 
 
 def test_a_spacing_larger_than_the_scans_is_refused():

@@ -108,7 +108,7 @@ def test_the_order_of_rows_and_a_repeated_row_change_nothing(reports, query):
         indexed(
             **{name: ", ".join([*own.split(", ")[::step]] * (2 - step)) for name, own in list(cases.items())[::step]}
         )
-        tables.append(fairmark.search("index", findings("topics.csv", q=query), methods="all").table)
+        tables.append(fairmark.search("index", findings("topics.csv", q=query), methods="all").table())
     assert tables[0].equals(tables[1])
     best = tables[0].filter(method="jaccard")
     assert best.filter(document=f"c{len(reports)}")["score"].item() == best["score"].max()
@@ -143,7 +143,7 @@ def test_the_random_control_follows_its_seed():
 def test_a_case_without_terms_is_reported_and_the_rest_goes_on():
     assert "no terms for 1 case: b" in said(indexed(a="L Y", b="- -"))
     done = fairmark.search("index", findings("topics.csv", p="- -", q="L Y"))
-    assert ("No terms can be found for 1 topic: p" in said(done), done.table["topic"].to_list()) == (True, ["q"])
+    assert ("No terms can be found for 1 topic: p" in said(done), done.table()["topic"].to_list()) == (True, ["q"])
 
 
 @pytest.mark.parametrize(
@@ -187,7 +187,7 @@ def test_the_best_method_beats_jaccard_on_real_lesions(data):
     built = fairmark.build_index("findings.csv", ontology=data / "lesanet/lesion_ontology_181022.csv", out="index")
     fairmark.search("index", "findings.csv", methods=["jaccard", "expected-jaccard"], out="runs")
     scores = fairmark.score_retrieval(qrels, sorted(Path("runs").iterdir()), metrics="map")
-    assert (len(built.table), fairmark.rank(scores).comparisons()["better"][0]) == (237, "expected-jaccard")
+    assert (len(built.table()), fairmark.rank(scores).comparisons()["better"][0]) == (237, "expected-jaccard")
     assert scores.value("map", algorithm="expected-jaccard") > 0.37
 
 

@@ -76,9 +76,9 @@ def test_a_coarse_run_is_written_on_the_scans_own_grid():
 
 
 def test_an_atlas_does_not_segment_itself():
-    assert [sorted(own) for own in segment("images/p1.nii.gz").table["atlases"]] == [["p2", "p3"]]
+    assert [sorted(own) for own in segment("images/p1.nii.gz").table()["atlases"]] == [["p2", "p3"]]
     save("copy.nii.gz", patient(1)[0] * 1.37 + 3)
-    assert "p1" not in segment("copy.nii.gz").table["atlases"][0]
+    assert "p1" not in segment("copy.nii.gz").table()["atlases"][0]
     assert "itself the only atlas" in said(segment("copy.nii.gz", images="images/p1.nii.gz", labels="labels/p1.nii.gz"))
 
 
@@ -105,7 +105,7 @@ def test_an_atlas_or_scan_in_other_units_or_of_four_axes_and_an_empty_atlas_are_
     save("labels/p3.nii.gz", 0 * labels, affine(origin=(300, 0, 0)))
     done = segment()
     causes = ["images/huge.nii.gz is 4.512e+04 mm", "new/huge.nii.gz is", "labels of p3 are empty", "as a 3D scan"]
-    assert (done.table["case"].to_list(), [cause for cause in causes if cause not in said(done)]) == (["p0"], [])
+    assert (done.table()["case"].to_list(), [cause for cause in causes if cause not in said(done)]) == (["p0"], [])
 
 
 def test_structures_in_their_own_files_may_overlap():
@@ -125,7 +125,7 @@ def test_a_failed_registration_and_a_broken_file_are_reported_and_the_rest_goes_
     save("new/static.nii.gz", np.random.default_rng(1).random((50, 50, 50)))
     write("new/cut.nii.gz", Path("new/p0.nii.gz").read_bytes()[:2_000])
     done = segment()
-    assert done.table["case"].to_list() == ["p0"]
+    assert done.table()["case"].to_list() == ["p0"]
     assert [problem.case for problem in done.problems if problem.level == "invalid"] == ["cut", "static"]
     assert "1 registration to new/p0.nii.gz failed, and the others were used: noise" in said(done)
 

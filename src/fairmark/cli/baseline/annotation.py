@@ -96,7 +96,7 @@ def annotation(
         )
     from fairmark.baselines.annotation.settings import as_text
 
-    images_done, words = (annotations.table[name].n_unique() for name in ("image", "word"))
+    images_done, words = (annotations.table()[name].n_unique() for name in ("image", "word"))
     chosen = f", with {as_text(annotations.settings)}" * bool(annotations.settings)
     finish(
         annotations.problems,

@@ -49,5 +49,5 @@ def detection(
             scheduler=scheduler,
             progress=progress,
         )
-    marks, cases = done.table["score"].count(), done.table["case"].n_unique()
+    marks, cases = done.table()["score"].count(), done.table()["case"].n_unique()
     finish(done.problems, f"Wrote {out}: {count(marks, 'mark')} in {count(cases, 'scan')}.")

@@ -50,9 +50,9 @@ def index(
             scheduler=scheduler,
             progress=progress,
         )
-    findings, scans = (int(done.table[name].sum()) for name in ("findings", "scan"))
+    findings, scans = (int(done.table()[name].sum()) for name in ("findings", "scan"))
     held = f"{count(findings, 'finding')} and {count(scans, 'scan')}"
-    finish(done.problems, f"Wrote {out}: {count(len(done.table), 'case')}, with {held}.")
+    finish(done.problems, f"Wrote {out}: {count(len(done.table()), 'case')}, with {held}.")
 
 
 @app.command()
@@ -101,5 +101,5 @@ def search(
             scheduler=scheduler,
             progress=progress,
         )
-    runs = some(done.table["method"].unique(maintain_order=True), 3)
-    finish(done.problems, f"Wrote {out}: {count(done.table['topic'].n_unique(), 'topic')}, by {runs}.")
+    runs = some(done.table()["method"].unique(maintain_order=True), 3)
+    finish(done.problems, f"Wrote {out}: {count(done.table()['topic'].n_unique(), 'topic')}, by {runs}.")

@@ -42,8 +42,8 @@ def segmentation(
             scheduler=scheduler,
             progress=progress,
         )
-    seconds = done.table["seconds"].to_numpy().mean()
-    finish(done.problems, f"Wrote {out}: {count(len(done.table), 'case')}, in {seconds:.1f} s a case.")
+    seconds = done.table()["seconds"].to_numpy().mean()
+    finish(done.problems, f"Wrote {out}: {count(len(done.table()), 'case')}, in {seconds:.1f} s a case.")
 
 
 def consensus(
@@ -60,4 +60,4 @@ def consensus(
     one_thread_each()
     with user_errors(), progress_bar("Fusing") as progress:
         done = fairmark.fuse_labels(raters, out=out, method=method, jobs=jobs, scheduler=scheduler, progress=progress)
-    finish(done.problems, f"Wrote {out}: {count(len(done.table), 'case')}, from {len(raters)} raters by {method}.")
+    finish(done.problems, f"Wrote {out}: {count(len(done.table()), 'case')}, from {len(raters)} raters by {method}.")

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from fairmark.api.arguments import PathLike, workers
-from fairmark.api.baselines import BaselineOutput, check_whole, nothing_done, output
+from fairmark.api.arguments import PathLike, make_workers
+from fairmark.api.baselines.output import BaselineOutput, check_whole, nothing_done, output
 from fairmark.baselines.detection import SIGNS, Rules, find_blobs
 from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.parallel import Progress
@@ -57,7 +57,7 @@ def detect(
     Raises:
         InputError: No scan can be searched. One among others is issued as InputWarning, and kept in `problems`.
     """
-    rules, pool = _rules(labels, diameters, contrast, top, min_score), workers(jobs, progress, scheduler)
+    rules, workers = _rules(labels, diameters, contrast, top, min_score), make_workers(jobs, progress, scheduler)
     if rules.labels and masks is None:
         raise InputError("--label is a label of the masks, and there are none.", "Add --masks DIR.")
     if out is not None:
@@ -80,7 +80,7 @@ def detect(
         numbers = pl.DataFrame(marks.round(4) if len(marks) else np.full((1, 5), np.nan), _NUMBERS, orient="row")
         return numbers.fill_nan(None).select(pl.lit(case).alias("case"), pl.all())
 
-    found = pool.map(search, cases, portable=True)
+    found = workers.map(search, cases, portable=True)
     problems += [own for own in found if isinstance(own, Problem)]
     if not (tables := [own for own in found if isinstance(own, pl.DataFrame)]):
         raise nothing_done("No scan could be searched.", problems)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from numbers import Integral
 
 import polars as pl
@@ -12,16 +11,26 @@ from fairmark.api.arguments import warn
 from fairmark.core.errors import InputError, Problem, count
 
 
-@dataclass(frozen=True, eq=False)
 class BaselineOutput:
-    """`table` has what a baseline found or wrote, and `problems` what it met on the way."""
+    """What a baseline has done.
 
-    table: pl.DataFrame
-    problems: Sequence[Problem]
+    Attributes:
+        problems: What it met on the way.
+    """
+
+    def __init__(self, table: pl.DataFrame, problems: Iterable[Problem]) -> None:
+        self._table, self.problems = table, tuple(dict.fromkeys(problems))
+
+    def table(self) -> pl.DataFrame:
+        """What it found or wrote. Each baseline names the columns."""
+        return self._table
+
+    def __repr__(self) -> str:
+        return repr(self._table)
 
 
 def output(table: pl.DataFrame, problems: Iterable[Problem]) -> BaselineOutput:
-    found = BaselineOutput(table, tuple(dict.fromkeys(problems)))
+    found = BaselineOutput(table, problems)
     warn(found.problems, depth=2)
     return found
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairmark.api.arguments import PathLike, workers
-from fairmark.api.baselines import BaselineOutput, check_seed, nothing_done, output
+from fairmark.api.arguments import PathLike, make_workers
+from fairmark.api.baselines.output import BaselineOutput, check_seed, nothing_done, output
 from fairmark.baselines.retrieval.index import store_findings
 from fairmark.baselines.retrieval.methods import BOTH, IMAGE, TERMS, inputs_of
 from fairmark.baselines.retrieval.numbering import numbered
@@ -57,7 +57,7 @@ def build_index(
     Raises:
         InputError: No case can be used. One among others is issued as InputWarning, and kept in `problems`.
     """
-    inputs, pool = inputs_of(input), workers(jobs, progress, scheduler)
+    inputs, workers = inputs_of(input), make_workers(jobs, progress, scheduler)
     check_seed(seed)
     if spacing is not None and not 0 < spacing < math.inf:
         raise InputError(f"--spacing cannot be {spacing}.", "Give a number of mm above 0.")
@@ -84,7 +84,9 @@ def build_index(
         if volumes:
             from fairmark.baselines.retrieval.gallery import describe_all
 
-            scans, met = describe_all(volumes, names, noted, spacing=spacing, reference=common, seed=seed, workers=pool)
+            scans, met = describe_all(
+                volumes, names, noted, spacing=spacing, reference=common, seed=seed, workers=workers
+            )
             problems.extend(met)
         if not (described or len(findings)):
             if any(problem.level == "invalid" for problem in problems):

@@ -6,16 +6,17 @@ import os
 import tempfile
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from fairmark.api.annotation import vocabulary_of
-from fairmark.api.arguments import PathLike, as_path, is_path, texts, warn, workers
+from fairmark.api.arguments import PathLike, as_path, is_path, make_workers, texts, warn
+from fairmark.api.baselines.output import BaselineOutput
 from fairmark.api.describing import photos_in
+from fairmark.api.scoring.annotation import vocabulary_of
 from fairmark.baselines.annotation import CommonestInGroup, catalogue
 from fairmark.baselines.annotation.adapter import chosen_settings
 from fairmark.baselines.annotation.controls import Control, are_the_words
@@ -35,14 +36,19 @@ from fairmark.tasks.annotation.cut import usual_top
 from fairmark.tasks.annotation.truth import read_in_vocabulary
 
 
-@dataclass(frozen=True, eq=False)
-class Annotations:
-    """`table` is the submission: image, word and score. `settings` are those that the model was left with."""
+class Annotations(BaselineOutput):
+    """What `annotate` gives: a `BaselineOutput` whose table is the submission, with `image`, `word` and `score`.
 
-    table: pl.DataFrame
-    settings: Mapping[str, Any]
-    trained_on: int
-    problems: Sequence[Problem]
+    Attributes:
+        settings: Those that the model was left with.
+        trained_on: The number of images that it learned from.
+    """
+
+    def __init__(
+        self, table: pl.DataFrame, settings: Mapping[str, Any], trained_on: int, problems: Iterable[Problem]
+    ) -> None:
+        super().__init__(table, problems)
+        self.settings, self.trained_on = settings, trained_on
 
 
 def annotate(
@@ -93,7 +99,7 @@ def annotate(
         InputError: The input cannot be used. An image that cannot be read is left out, issued as InputWarning, and
             kept in the result's `problems`.
     """
-    name, pool, given = catalogue.model_name(model), workers(jobs, progress, scheduler), dict(settings or {})
+    name, workers, given = catalogue.model_name(model), make_workers(jobs, progress, scheduler), dict(settings or {})
     kind = catalogue.MODELS[name]
     catalogue.check_model(name, {"top": top, "random_state": seed} | given)
     asked = [own for text in texts(descriptors) for own in text.split("+")] or ["encoder"] * bool(encoder)
@@ -128,7 +134,7 @@ def annotate(
     def fitted(x: Any, rows: Any, store: Store | None = None) -> Any:
         scalings = [Trim.usual(recipe.name, seed).scaling for recipe in recipes]
         known = catalogue.offered(
-            kind, top=top, seed=seed, jobs=pool.jobs, scalings=scalings, parts=store.lengths if store else ()
+            kind, top=top, seed=seed, jobs=workers.jobs, scalings=scalings, parts=store.lengths if store else ()
         )
         with warnings.catch_warnings(record=True, action="always", category=InputWarning) as met:
             learned = kind(**known | given).fit(x, training.matrix()[rows], None if groups is None else groups[rows])
@@ -147,7 +153,7 @@ def annotate(
         old = photos_of(training, None if train_images is None else Path(train_images), "--train-images")
         problems += _trained_on(old, new)
         with tempfile.TemporaryDirectory(prefix="fairmark-", ignore_cleanup_errors=True) as folder:
-            stores = _stores(Path(folder), {"new": new, "old": old}, recipes, seed, cache, pool)
+            stores = _stores(Path(folder), {"new": new, "old": old}, recipes, seed, cache, workers)
             problems += [*stores["old"].problems, *stores["new"].problems]
             names, known = (
                 [p.name for p in own if stores[key].has(p.name)] for key, own in (("new", new), ("old", old))
@@ -157,7 +163,7 @@ def annotate(
     table = submission_frame(scored_words(name, names, training.words, scores))
     if out is not None:
         write_submission(Path(out), table)
-    annotations = Annotations(table, chosen_settings(learned), len(known), tuple(dict.fromkeys(problems)))
+    annotations = Annotations(table, chosen_settings(learned), len(known), problems)
     warn(annotations.problems)
     return annotations
 
@@ -205,13 +211,13 @@ def _stores(
     recipes: list[Recipe],
     seed: int,
     cache: PathLike | bool,
-    pool: Workers,
+    workers: Workers,
 ) -> dict[str, Store]:
     kept = Cache(home, recipes) if (home := cache_folder(cache)) else None
     total, before = len(recipes) * sum(map(len, photos.values())), 0
     for key, own in photos.items():
         for recipe in recipes:
-            part = replace(pool, progress=lambda done, _, before=before: pool.report(before + done, total))  # type: ignore[misc]
+            part = replace(workers, progress=lambda done, _, before=before: workers.report(before + done, total))  # type: ignore[misc]
             write_store(folder / key / recipe.name, Trim.usual(recipe.name, seed), described(own, recipe, kept, part))
             before += len(own)
     return {key: Store.read([folder / key / recipe.name for recipe in recipes]) for key in photos}

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairmark.api.arguments import PathLike, texts, workers
-from fairmark.api.baselines import BaselineOutput, check_seed, check_whole, nothing_done, output
+from fairmark.api.arguments import PathLike, make_workers, texts
+from fairmark.api.baselines.output import BaselineOutput, check_seed, check_whole, nothing_done, output
 from fairmark.baselines.retrieval.index import Index, Query
 from fairmark.baselines.retrieval.methods import BOTH, IMAGE, METHODS, PARTS, TERMS, Method, chosen, inputs_of
 from fairmark.baselines.retrieval.numbering import numbered
@@ -59,7 +59,7 @@ def search(
     Raises:
         InputError: No topic can be answered. One among others is issued as InputWarning, and kept in `problems`.
     """
-    inputs, pool = inputs_of(input), workers(jobs, progress, scheduler)
+    inputs, workers = inputs_of(input), make_workers(jobs, progress, scheduler)
     check_whole("--depth", depth)
     check_seed(seed)
     asked, problems = read_cases(Path(topics), of_topics=True)
@@ -88,7 +88,7 @@ def search(
             run.select(pl.lit(way).alias("method"), pl.lit(name).alias("topic"), pl.all()) for way, run in runs
         ], met
 
-    answers = pool.map(answer, list(asked), portable=True, within=_registering if IMAGE in used else nullcontext)
+    answers = workers.map(answer, list(asked), portable=True, within=_registering if IMAGE in used else nullcontext)
     problems += strays + [problem for _, met in answers for problem in met] + _unusable(asked, used)
     table = by_topic(pl.concat(run for runs, _ in answers for run in runs)).sort("method", maintain_order=True)
     if table.is_empty():

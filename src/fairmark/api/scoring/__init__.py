@@ -1,0 +1,1 @@
+"""Scoring and checking, by task."""
