@@ -164,10 +164,11 @@ class Table:
             raise self._wrong(key, "a path with backslashes between single quotes")
         own = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111 (Path raises on ~nobody)
         path = as_stored((home or self.home) / own)
-        if not os.path.exists(path):  # noqa: PTH110 (Path raises on a long name)
-            mend = "A path starts from this file's folder" + (", or from --data." if home else ".")
-            raise self.error(f"{key} is {path}, which does not exist.", mend)
-        return path
+        if os.path.exists(path):  # noqa: PTH110 (Path raises on a long name)
+            return path
+        if home:
+            raise self.error(f"{key}: {path} does not exist.", "A path starts from this file's folder, or from --data.")
+        raise self.error(f"{key} is {path}, which does not exist.", "A path starts from this file's folder.")
 
     def table(self, key: str) -> Table:
         """Empty where it is not given."""

@@ -7,7 +7,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -22,6 +22,7 @@ from fairmark.formats.text import decoded, read_chunks, refuse_zero_bytes
 STDIN = Path("-")
 BLOCK = 8 * 2**20
 SPACE, NEWLINE = b" \n"  # every byte up to the space is a blank
+_COMBINING = 0xCC  # in UTF-8, no accent that stands apart, and no byte-order mark, starts with a lower byte
 _CACHED = 2**18  # bytes looked at together, which stay in the processor's cache
 
 
@@ -133,6 +134,10 @@ def _with_line_feeds(data: bytes) -> bytes:
 
 def _as_utf8(data: bytes) -> bytes:
     """A no-break space is a blank beside an id, and a letter inside one."""
+    if np.frombuffer(data, np.uint8).max() < _COMBINING and b"\xc2" not in data:  # C2 starts a no-break space
+        with suppress(UnicodeError):
+            data.decode()
+            return data
     text = decoded(data)
     if "\xa0" in text:
         text = re.sub(r"[^\0- ]+", lambda field: field[0].strip("\xa0"), text)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from pathlib import Path
 from typing import TextIO
 
 import polars as pl
@@ -35,12 +33,3 @@ def write_fields(stream: TextIO, table: pl.DataFrame) -> None:
 
 def write_run(stream: TextIO, run: pl.DataFrame, tag: str) -> None:
     write_fields(stream, run.select("topic", pl.lit("Q0"), "document", "rank", "score", name=pl.lit(tag)))
-
-
-def check_file(path: Path, inputs: Iterable[object]) -> None:
-    """Refuse, before any work is done, a place that cannot be written, or that is read."""
-    if path.is_dir() or not path.absolute().parent.is_dir():
-        raise InputError(f"--out {path} is a folder, or lies in none.", "Name a file in a folder that exists.")
-    for given in inputs:
-        if isinstance(given, Path) and path.exists() and given.resolve() in (path.resolve(), *path.resolve().parents):
-            raise InputError(f"--out {path} would replace an input.", "Name another file.")
