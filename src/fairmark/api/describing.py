@@ -16,8 +16,9 @@ from fairmark.api.arguments import PathLike, is_path, make_workers, texts, warn
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Progress, Workers
 from fairmark.descriptors.cache import Cache, cache_folder
-from fairmark.descriptors.describer import Described, describe_one
+from fairmark.descriptors.describer import describe_all, describe_one
 from fairmark.descriptors.features import Features
+from fairmark.descriptors.pixels import Rows
 from fairmark.descriptors.recipes import Recipe, recipes_for
 from fairmark.formats.features import Append, check_destination, write_features
 from fairmark.formats.images.photos import Photo, find_photos
@@ -114,28 +115,22 @@ def photos_in(given: Any) -> list[Photo]:
 def _describe(
     photos: Sequence[Photo], recipes: Sequence[Recipe], cache: Cache | None, workers: Workers, append: Append
 ) -> list[Problem]:
-    names, problems, bare = list[str](), list[Problem](), defaultdict[str, list[str]](list)
-    done = iter(range(1, len(photos) + 1))
+    names, bare = dict[str, None](), defaultdict[str, list[str]](list)
 
-    def take(image: Described) -> None:
-        problems.extend(image.problems)
-        names.extend([image.name] * bool(image.rows))
-        for name, rows in image.rows.items():
-            append({name: rows.values})
-            if rows.boxes is not None:
-                append({f"{name}_boxes": rows.boxes.astype(np.float32), f"{name}_counts": np.array([len(rows.boxes)])})
-            if not len(rows.values):
-                bare[name].append(image.name)
-        workers.report(next(done), len(photos))
+    def keep(image: str, name: str, rows: Rows) -> None:
+        names[image] = None
+        append({name: rows.values})
+        if rows.boxes is not None:
+            append({f"{name}_boxes": rows.boxes.astype(np.float32), f"{name}_counts": np.array([len(rows.boxes)])})
+        if not len(rows.values):
+            bare[name].append(image)
 
-    workers.stream(lambda photo: describe_one(photo, recipes, cache), photos, take, portable=True)
+    problems = describe_all(photos, lambda photo: describe_one(photo, recipes, cache), cache, workers, keep)
     if not names:
         others = f" Nor can the other {count(len(photos) - 1, 'image')} be read." if photos[1:] else ""
         raise InputError(problems[0].cause + others, problems[0].mend)
-    append({"images": np.array(names)})
+    append({"images": np.array(list(names))})
     for name, images in bare.items():
         why = "SIFT finds no keypoint there" if name == "sift" else "no block or window fits in"
         problems.append(Problem("warning", f"{name} has no rows for {some(images, 3)}: {why}.", "Its array is empty."))
-    if cache:
-        cache.trim()
-    return problems + (cache.problems if cache else [])
+    return problems

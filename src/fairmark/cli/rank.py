@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 import fairmark
 from fairmark.cli import options
-from fairmark.cli.running import output_errors, tell, told_warnings, user_errors, writes_unicode
+from fairmark.cli.running import print_text, tell, told_warnings, user_errors
 from fairmark.core.errors import InputError, plain
 
 if TYPE_CHECKING:
@@ -108,9 +108,8 @@ def rank(
 
 def _print(ranking: Ranking, output: Format, *, pairs: bool) -> None:
     screen = sys.stdout.isatty()
-    text = ranking.text(output, pairs=pairs, width=shutil.get_terminal_size().columns if screen else 200, bold=screen)
-    with output_errors():
-        sys.stdout.write(text if writes_unicode() else text.translate(str.maketrans("─↑↓", "-^v")))
+    width = shutil.get_terminal_size().columns if screen else 200
+    print_text(ranking.text(output, pairs=pairs, width=width, bold=screen))
 
 
 def _worst(given: list[str]) -> dict[str | None, float]:

@@ -93,7 +93,7 @@ def writes_unicode() -> bool:
 def print_text(text: str) -> None:
     """Tables, with plain rules where the output cannot take others."""
     with output_errors():
-        typer.echo(text if writes_unicode() else text.replace("─", "-"), nl=False)
+        sys.stdout.write(text if writes_unicode() else text.translate(str.maketrans("─↑↓", "-^v")))
 
 
 @contextmanager

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache as cache_once
 
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.limits import MAX_NATIVE_PIXELS, MAX_PIXELS
+from fairmark.core.parallel import Workers
 from fairmark.descriptors.cache import Cache
 from fairmark.descriptors.pixels import Rows, fitted
 from fairmark.descriptors.recipes import Recipe
@@ -19,6 +21,28 @@ class Described:
     name: str
     rows: dict[str, Rows] = field(default_factory=dict)  # by descriptor; none where the image cannot be read
     problems: Sequence[Problem] = ()
+
+
+def describe_all(
+    photos: Sequence[Photo],
+    describe: Callable[[Photo], Described],
+    cache: Cache | None,
+    workers: Workers,
+    keep: Callable[[str, str, Rows], object],
+) -> list[Problem]:
+    """`keep` is given each image's name, a descriptor's name and its rows, in the images' order."""
+    problems, done = list[Problem](), itertools.count(1)
+
+    def take(image: Described) -> None:
+        problems.extend(image.problems)
+        for descriptor, rows in image.rows.items():
+            keep(image.name, descriptor, rows)
+        workers.report(next(done), len(photos))
+
+    workers.stream(describe, photos, take, portable=True)
+    if cache:
+        cache.trim()
+    return problems + (cache.problems if cache else [])
 
 
 def describe_one(photo: Photo, recipes: Sequence[Recipe], cache: Cache | None) -> Described:

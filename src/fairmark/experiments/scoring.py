@@ -29,6 +29,8 @@ from fairmark.ranking.rules import Rules
 from fairmark.ranking.standings import Standings
 from fairmark.report.wording import p_value
 from fairmark.tasks.annotation.cut import Cut
+from fairmark.tasks.annotation.doubts import IdleWords
+from fairmark.tasks.annotation.entry import Ties
 from fairmark.tasks.annotation.metrics import RANKED_METRICS
 from fairmark.tasks.annotation.task import Annotation
 
@@ -126,7 +128,7 @@ def _findings(job: Scoring) -> dict[str, Any]:
 
 def _in_brief(name: str, problems: Sequence[Problem]) -> list[Problem]:
     """Most models have some ties, and a warning for each would bury the others."""
-    tied = [problem for problem in problems if "on both sides of the cut" in problem.cause]
+    tied = [problem for problem in problems if isinstance(problem, Ties)]
     cells = some((problem.cause.partition(":")[0] for problem in tied), 3)
     cause = f"{name}: in some images, words of equal score lie on both sides of the cut for {cells}."
     brief = Problem("warning", cause, f"The first by name are given. {name}/report.html has the counts.")
@@ -154,7 +156,7 @@ def _scores(job: Scoring, answers: Mapping[str, Collection], words: Sequence[str
     task = Annotation(Cut(job.top), split="test")
     scores = task.score(Job(_only(job.truth, words), submissions, metrics, algorithms=listing))
     # One model is as likely as the next to name a word that no test image carries, and nobody can mend it.
-    problems = [*job.problems, *(problem for problem in scores.problems if "that no scored image" not in problem.cause)]
+    problems = [*job.problems, *(problem for problem in scores.problems if not isinstance(problem, IdleWords))]
     return replace(scores, problems=tuple(problems), options={**scores.options, RANKED: list(RANKED_METRICS)})
 
 

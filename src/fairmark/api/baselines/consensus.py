@@ -16,7 +16,6 @@ from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.names import in_order
 from fairmark.core.parallel import Progress, Workers
 from fairmark.formats.sources import is_single
-from fairmark.formats.volumes.volume import Grid
 from fairmark.formats.volumes.writing import LabelFolder
 from fairmark.tasks.segmentation.layout import CaseFiles, truth_cases
 
@@ -55,7 +54,7 @@ def fuse_labels(
     folder = LabelFolder(Path(out), paths, {"method": method, "raters": len(paths)})
     cases, rows, partial = _raters_by_case(paths, problems), [], list[str]()
 
-    def one(given: tuple[str, list[CaseFiles]], threads: Workers) -> tuple[Consensus, Grid, list[Problem]] | Problem:
+    def one(given: tuple[str, list[CaseFiles]], threads: Workers) -> tuple[Consensus, list[Problem]] | Problem:
         case, files = given
         try:
             first = Outlines.read(files[0])
@@ -63,15 +62,15 @@ def fuse_labels(
         except InputError as error:
             return Problem.lost(case, error)
         outlines, doubts = reconciled(case, [first, *others])
-        return Consensus(outlines, method), first.on.grid, doubts
+        return Consensus(outlines, method), doubts
 
-    def write(given: tuple[str, list[CaseFiles]], outcome: tuple[Consensus, Grid, list[Problem]] | Problem) -> None:
+    def write(given: tuple[str, list[CaseFiles]], outcome: tuple[Consensus, list[Problem]] | Problem) -> None:
         if isinstance(outcome, Problem):
             problems.append(outcome)
             return
-        (case, files), (consensus, grid, doubts) = given, outcome
+        (case, files), (consensus, doubts) = given, outcome
         problems.extend(doubts)
-        path = folder.write(case, consensus.layers(), grid)
+        path = folder.write(case, consensus.layers(), consensus.grid)
         rows.append((case, str(path), len(files), consensus.drawn, consensus.tied))
         partial.extend(f"{structure} of {case} ({raters})" for structure, raters in consensus.fewest.items())
 

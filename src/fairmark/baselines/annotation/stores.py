@@ -13,7 +13,8 @@ import numpy as np
 from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.parallel import Workers
 from fairmark.descriptors.cache import Cache
-from fairmark.descriptors.describer import describe_one
+from fairmark.descriptors.describer import Described, describe_all, describe_one
+from fairmark.descriptors.pixels import Rows
 from fairmark.descriptors.recipes import Recipe
 from fairmark.descriptors.thinning import thinned
 from fairmark.formats.features import Append, read_features, rows_by_image, write_features
@@ -71,29 +72,24 @@ def write_store(path: Path, trim: Trim, fill: Callable[[Keep], Sequence[Problem]
 def described(
     photos: Sequence[Photo], recipe: Recipe, cache: Cache | None, workers: Workers
 ) -> Callable[[Keep], Sequence[Problem]]:
-    def one(photo: Photo) -> Any:
+    def one(photo: Photo) -> Described:
         try:
             return describe_one(photo, [recipe], cache)
         except (Exception, SystemExit) as error:
             raise DescriptorError(f"failed on {photo.name}") from error
 
     def fill(keep: Keep) -> Sequence[Problem]:
-        problems, bare, done = list[Problem](), list[str](), iter(range(1, len(photos) + 1))
+        bare = list[str]()
 
-        def take(image: Any) -> None:
-            problems.extend(image.problems)
-            for rows in image.rows.values():
-                keep(image.name, rows.values, rows.boxes is not None)
-                bare.extend([image.name] * (not len(rows.values)))
-            workers.report(next(done), len(photos))
+        def take(image: str, _: str, rows: Rows) -> None:
+            keep(image, rows.values, rows.boxes is not None)
+            bare.extend([image] * (not len(rows.values)))
 
-        workers.stream(one, photos, take, portable=True)
+        problems = describe_all(photos, one, cache, workers, take)
         if bare:
             cause = f"{recipe.name} finds no region in {some(bare, 3)}."
             problems.append(Problem("warning", cause, "The words that a model gives those images are a blind guess."))
-        if cache:
-            cache.trim()
-        return problems + (cache.problems if cache else [])
+        return problems
 
     return fill
 

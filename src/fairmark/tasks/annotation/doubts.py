@@ -14,6 +14,10 @@ from fairmark.tasks.annotation.entry import Entry
 from fairmark.tasks.annotation.truth import Truth
 
 
+class IdleWords(Problem):
+    """The warning that a submission gives words that no scored image carries."""
+
+
 def doubts(entry: Entry, truth: Truth, cut: Cut, due: Flags) -> Iterator[Problem]:
     """`cut` is what the user asked for."""
     scored = truth.scored
@@ -27,7 +31,7 @@ def doubts(entry: Entry, truth: Truth, cut: Cut, due: Flags) -> Iterator[Problem
     if words := [scored.words[word] for word in np.flatnonzero(idle).tolist()]:
         cause = f"{entry.name} gives {count(len(words), 'word')} that no scored image carries: {some(words)}."
         mend = "They are wrong for the image, and left out of the means over words."
-        yield Problem("warning", cause, mend, revealing=True)
+        yield IdleWords("warning", cause, mend, revealing=True)
     if entry.scored:
         return
     places = truth.true_counts if cut.top == "true" else cut.top or (1 if truth.most_words == 1 else np.inf)

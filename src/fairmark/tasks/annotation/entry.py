@@ -20,6 +20,10 @@ from fairmark.tasks.annotation.cut import Cut
 from fairmark.tasks.annotation.truth import Truth, known_as
 
 
+class Ties(Problem):
+    """The warning that words of equal score lie on both sides of the cut."""
+
+
 @dataclass(frozen=True, eq=False)
 class Answers:
     """Pairs of a scored image and a word of the vocabulary."""
@@ -138,7 +142,7 @@ def _given(entry: Entry, source: str, keys: Ints, scores: Floats, truth: Truth, 
     if ties:
         cause = f"{source}: in {count(ties, 'image')}, words of equal score lie on both sides of the cut."
         mend = "The first by name are given. Finer scores would settle it."
-        entry.problems.append(Problem("warning", cause, mend, revealing=cut.top == "true"))
+        entry.problems.append(Ties("warning", cause, mend, revealing=cut.top == "true"))
     if cut.threshold is None and cut.top != "true" and given.all() and set(sizes) - {0} == {len(scored.words)} != {1}:
         cause = f"{source}: the cut gives every image all {len(scored.words)} words, whatever its scores."
         entry.problems.append(warning(cause, "Give a smaller --top, --top true or --threshold."))
