@@ -267,3 +267,11 @@ def test_a_final_phase_hides_a_programs_scores_time_and_memory_until_its_date():
     assert ("hidden until" in ada.board()["detail"], "0.625" in ada.read("/submissions/1/")) == (True, False)
     Phase.objects.update(closes=datetime.now(UTC), reveal=datetime.now(UTC), stamp=new_code())
     assert (standing(User().board(), "value", "liver"), ada.look(done)["run_seconds"] > 0) == ({"m": 20 / 32}, True)
+
+
+def test_a_stray_file_beside_one_that_is_named_after_its_case_spoils_nothing():
+    code_challenge()
+    ada = entrant()
+    done = ada.score(on("ct_2", f'{COPY}; echo no > "$OUTPUT/probabilities.nii.gz"'))
+    assert (value(done, target="liver"), causes(done)) == (0.8125, "")
+    assert "probabilities.nii.gz" in User("boss", organiser=True).read("/submissions/1/")

@@ -36,6 +36,7 @@ from fairmark.server import actions, submitting, teams, throttle
 from fairmark.server.judging import assigning
 from fairmark.server.models import Challenge, Event, Job, Phase, Result, Submission, Worker
 from fairmark.server.refusals import RefusedError
+from fairmark.server.transfer import backup, rows
 from fairmark.server.uploads import upload_of
 from fairmark.server.work import jobs, queue, worker
 
@@ -229,3 +230,16 @@ def test_a_restored_copy_keeps_off_the_originals_database():
     open_site(Path("site"))
     entrant()
     assert "There is a site in the database" in command("challenge", "restore", "kept.zip", "twin").stderr
+
+
+def test_a_backup_is_of_one_moment_and_brings_back_a_lost_database(site, postgres, monkeypatch):
+    load()
+    ada, own, counter = entrant(), postgres.last, rows._counter
+    ada.score(zipped(1), publish=True)
+    board, changes = ada.board(), "UPDATE server_submission SET method = 'later'; DELETE FROM server_token"
+    with monkeypatch.context() as patch:
+        patch.setattr(rows, "_counter", lambda *given: postgres.ask(changes, own) or counter(*given))
+        backup.back_up(site, Path("kept.zip"))
+    write("site/storage.toml", postgres.new())
+    assert command("challenge", "restore", "kept.zip", "site", "--replace").exit_code == 0
+    assert ada.board() == board

@@ -15,6 +15,7 @@ from fairmark.challenge.spec import Scoring
 from fairmark.core.errors import Problem, raise_first_error
 from fairmark.core.status import skipped_targets
 from fairmark.formats.sources import File, list_files
+from fairmark.formats.volumes import volume_stem
 from fairmark.sandbox.terms import OUTPUT
 
 _MOST_TOLD = 100
@@ -73,14 +74,24 @@ class Sieve:
             return
         problems = self.scorer.check(self.scorer.job(self._name, self.laid_out([*self.kept, *files])))
         raise_first_error(problem for problem in problems if problem.algorithm is None)
-        if not (errors := [problem for problem in problems if problem.level == "error"]):
+        mendable = {case for case, own in groups if self._without_strays(case, own)}
+        errors = [own for own in problems if own.level == "error" or (own.level == "invalid" and own.case in mendable)]
+        if not errors:
             self.kept += files
         elif len(groups) == 1:
-            self.dropped.append(groups[0][0])
             self.faults += errors
+            if mendable:
+                self.add([(groups[0][0], self._without_strays(*groups[0]))])
+            else:
+                self.dropped.append(groups[0][0])
         else:
             self.add(groups[: len(groups) // 2])
             self.add(groups[len(groups) // 2 :])
+
+    def _without_strays(self, case: str, files: Sequence[File]) -> list[File]:
+        """A label map under its case's own name is a whole answer. Empty where there is none, or nothing beside it."""
+        named = [file for file in files if volume_stem(file.name) == case]
+        return named if self.scorer.scoring.task == "segmentation" and len(named) < len(files) else []
 
     def laid_out(self, files: Sequence[File]) -> Path:
         shutil.rmtree(self._folder, ignore_errors=True)
