@@ -18,6 +18,7 @@ from zlib_ng import zlib_ng
 
 from fairmark.core.errors import InputError, some
 from fairmark.core.limits import MAX_ZIP_BYTES, MAX_ZIP_FILES
+from fairmark.core.travel import sought
 
 _DAMAGE: tuple[type[Exception], ...] = (
     OSError,
@@ -79,7 +80,7 @@ class File:
                 other = replace(self, member=next(alike, other.member))
             found = other.member in self.archive.NameToInfo
         else:
-            other = replace(self, path=as_stored(self.path.with_name(name)))
+            other = replace(self, path=sought(as_stored(self.path.with_name(name))))
             found = os.path.isfile(other.path)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
         if not found:
             raise InputError(f"{self} keeps its voxels in '{name}', which is not there.", "Put it beside the header.")
