@@ -45,7 +45,8 @@ def api_page() -> str:
     parts = [
         "# The Python API",
         "<!-- Written by `make docs` from the signatures and docstrings. -->",
-        "Each name in `fairmark`. [Python](python.md) has examples.",
+        "Each name in `fairmark`. [Python](python.md) has examples, and the annotation models have "
+        "[classes of their own](models.md#in-python).",
     ]
     for title, group in (("Functions", functions), ("Classes", classes)):
         parts += [f"## {title}", ", ".join(f"[`{name}`](#{name.lower()})" for name in group)]
