@@ -1,5 +1,6 @@
 import logging
 import os
+import shutil
 import socket
 import threading
 import time
@@ -13,6 +14,7 @@ from fairmark.core.errors import ClusterError
 from fairmark.core.parallel import Workers
 from fairmark.core.processes import Died, Processes
 from fairmark.core.task import Submission
+from fairmark.formats.plugins import Plugin
 from tests.clusters import running_cluster
 from tests.support import command, save_all, score, until, write
 
@@ -86,11 +88,11 @@ def test_a_worker_that_sees_other_files_blames_no_case(there, fault, monkeypatch
     monkeypatch.setattr(parcels, "_LAG", 0)
     parcel = parcels.Parcel.of([file := write("team/a.csv", "bytes")])
     whole = parcels.Parcel.of(Submission("team", {"": file.parent}))
-    assert parcel.open_if_seen_alike() == [file]
+    assert parcel.open() == [file]
     write(file, there) if there else file.unlink()
     for own in (parcel, whole):
         with pytest.raises(ClusterError, match=f"{fault} team.a.csv"):
-            own.open_if_seen_alike()
+            own.open()
 
 
 def test_a_worker_with_other_code_or_libraries_is_refused():
@@ -102,15 +104,60 @@ def test_a_worker_with_other_code_or_libraries_is_refused():
         do(Terms("", "", False, older), b"", Parcel.of(None))
 
 
+@pytest.mark.parametrize("there", [b"\1\0\0\0\0", None])
+def test_so_is_one_that_sees_another_data_file_beside_a_header(there, cluster, monkeypatch):
+    from fairmark.core import parcels
+
+    header = "NDims = 2\nDimSize = 2 2\nElementType = MET_UCHAR\nElementDataFile = a.raw\n"
+    write("own/a.mhd", header), write("own/a.raw", b"\1\1\0\0")
+    shutil.copytree("own", "copy/own")
+    copy = str(Path("copy").absolute())
+    monkeypatch.setattr("fairmark.core.cluster.Terms", lambda name, _, alone: parcels.Terms(name, copy, alone))
+    monkeypatch.setattr(parcels, "_LAG", 0)
+    assert score("own", "own", scheduler=cluster.address).value("dice") == 1
+    write("copy/own/a.raw", there) if there else Path("copy/own/a.raw").unlink()
+    with pytest.raises(ClusterError, match=r"own.a\.raw"):
+        score("own", "own", scheduler=cluster.address)
+
+
+def test_a_users_module_is_imported_anew_for_each_map_and_must_be_the_senders(workers):
+    write("mine.py", "import pathlib\nWORD = pathlib.Path('word').read_text()\ndef word(_):\n    return WORD")
+    write("word", "old")
+    word = Plugin("mine:word", Path.cwd()).load()
+    assert workers.map(word, [0], portable=True) == ["old"]
+    write("word", "new")
+    assert workers.map(word, [0], portable=True) == ["new"]
+    write("mine.py", "def word(_):\n    return 'edited'")
+    with pytest.raises(ClusterError, match="A worker has other code for mine:word"):
+        workers.map(word, [0], portable=True)
+
+
+def test_an_installed_module_that_was_edited_since_its_import_is_refused(monkeypatch):
+    monkeypatch.syspath_prepend(write("site/edited_later.py", "def one(): return 1").parent.absolute())
+    plugin = Plugin("edited_later:one", Path.cwd())
+    assert plugin.load()() == plugin.load()() == 1
+    write("site/edited_later.py", "def one(): return 2")
+    with pytest.raises(InputError, match="has been edited since this process imported it"):
+        plugin.load()
+
+
+def test_input_that_cannot_be_sent_is_refused(workers):
+    with pytest.raises(ClusterError, match="cannot be sent to a cluster"):
+        workers.map(list, [(n for n in range(2))], portable=True)
+
+
 def test_a_pipe_is_refused(workers):
     os.mkfifo("run")
     with pytest.raises(ClusterError, match="run is a pipe"):
         workers.map(str, [Path("run")], portable=True)
 
 
-@pytest.mark.parametrize("address", ["", "local", "scheduler.json", "tcp://127.0.0.1:{port}", "odd://127.0.0.1:{port}"])
+@pytest.mark.parametrize(
+    "address", ["", "local", "lost.json", "empty.json", "tcp://127.0.0.1:{port}", "odd://127.0.0.1:{port}"]
+)
 def test_a_wrong_address_ends_the_command_before_any_work(address, monkeypatch):
     monkeypatch.setattr("fairmark.core.cluster.CONNECT_SECONDS", 0.3)
+    write("empty.json", "")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = address.format(port=deaf.getsockname()[1])
@@ -162,4 +209,6 @@ def test_an_item_that_ends_every_worker_fails_alone(monkeypatch):
     with running_cluster("cluster") as cluster:
         found = dict(Processes(1, scheduler=cluster.address).each(lambda n: n or os._exit(1), [0]))
         found |= Processes(1, scheduler=cluster.address).each(abs, [-2])
+        with pytest.raises(ClusterError, match="The work on case_7 has ended every worker"):
+            Workers(scheduler=cluster.address).map(lambda _: os._exit(1), ["case_7"], portable=True)
     assert (type(found[0]), found[-2]) == (Died, 2)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import pickle
 import queue
+import re
 import time
 import uuid
 import warnings
@@ -18,7 +20,7 @@ from typing import Any
 
 from fairmark.core.errors import ClusterError, WorkerDiedError
 from fairmark.core.extras import need
-from fairmark.core.parcels import SAME_INSTALL, Parcel, Terms, do
+from fairmark.core.parcels import SAME_INSTALL, Parcel, Terms, close_archives, do, result_of
 
 CONNECT_SECONDS = 10.0
 _SMALL = 100_000  # bytes of work that may as well go with every item
@@ -32,16 +34,17 @@ def connected(address: str) -> Iterator[Any]:
     need("cluster", "--scheduler")
     from distributed import Client
 
-    is_file = address.casefold().endswith(".json") or Path(address).is_file()
-    if not (Path(address).is_file() if is_file else ":" in address):
-        raise ClusterError(f"--scheduler '{address}' is no address, and no file that is there.", _ADDRESS)
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        address = str(json.loads(Path(address).read_bytes())["address"])
+    if not re.fullmatch(r"\w+://.+|[^/\\]+:\d+", address):
+        raise ClusterError(f"--scheduler '{address}' is no address, and no file that holds one.", _ADDRESS)
     with ExitStack() as stack:
+        stack.callback(close_archives)
         for log in map(logging.getLogger, ("distributed.client", "distributed.batched", "distributed.core")):
             stack.callback(log.setLevel, log.level)
             log.setLevel(logging.CRITICAL + 1)
         try:
-            where = {"scheduler_file" if is_file else "address": address}
-            client = Client(**where, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise ClusterError(f"The scheduler at {address} cannot be reached ({error}).", _ADDRESS) from None
         try:
@@ -76,6 +79,7 @@ class Spread:
         self._work = work = pickle.dumps(Parcel.of((function, within)))
         if len(work) > _SMALL:  # the scheduler keeps this, whereas scattered data would die with a worker
             self._work = self._submit(bytes, work)
+        self._names: dict[str, str] = {}  # of the items under way
         self._width, self._counted, self._idle_since = 0, 0.0, time.monotonic()
 
     @property
@@ -123,12 +127,14 @@ class Spread:
         while not future.done() and self.width:
             with suppress(TimeoutError), self._failures():
                 future.exception(timeout=0.2)
+        name = self._names.pop(future.key)
         if future.status == "error":
             with self._failures():
                 error = future.exception()
-            raise _explained(error)
+            raise _explained(error, name)
         with self._failures():
-            return Parcel(future.result(), {}).open()
+            done = future.result()
+        return result_of(done)
 
     def _ahead(self) -> int:
         return self.width if self._terms.alone else 2 * self.width + 2
@@ -136,7 +142,11 @@ class Spread:
     def _start(self, item: object) -> Any:
         """Dask is given only bytes and a standard function. A worker that lacks our code would die of anything else."""
         call = _Call(do, (self._terms, pickle.PickleBuffer(b""), Parcel.of(item)))
-        return self._submit(pickle.loads, pickle.dumps(call, 5, buffer_callback=lambda _: False), buffers=[self._work])
+        future = self._submit(
+            pickle.loads, pickle.dumps(call, 5, buffer_callback=lambda _: False), buffers=[self._work]
+        )
+        self._names[future.key] = _name_of(item)
+        return future
 
     def _submit(self, function: Callable[..., Any], *arguments: object, **named: object) -> Any:
         with self._failures(), warnings.catch_warnings():
@@ -155,11 +165,17 @@ class Spread:
             raise ClusterError(f"The scheduler was lost ({error}).", "Start it anew, and run this again.") from None
 
 
-def _explained(error: BaseException) -> BaseException:
+def _name_of(item: object) -> str:
+    first = item[0] if isinstance(item, tuple) else item
+    name = getattr(first, "name", first)
+    return f"The work on {name}" if isinstance(name, str) else "One piece of the work"
+
+
+def _explained(error: BaseException, name: str) -> BaseException:
     from distributed import KilledWorker
 
     if isinstance(error, KilledWorker):
-        cause = "One piece of the work has ended every worker that took it."
+        cause = f"{name} has ended every worker that took it."
         return WorkerDiedError(cause, "They may have run out of memory: give them more, or fewer threads.")
     if isinstance(error, ModuleNotFoundError):
         return ClusterError(f"A worker cannot load the work ({error}).", SAME_INSTALL)

@@ -8,8 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from fairmark.core.errors import ClusterError as ClusterError
 
@@ -17,27 +16,6 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
 Context = Callable[[], AbstractContextManager[Any]]
-
-LOADERS: dict[int, tuple[object, Callable[[], object]]] = {}
-
-
-def travels_as(thing: object, load: Callable[[], object]) -> None:
-    """For a user's code, which a cluster's worker cannot import by name, or may have imported before it was edited."""
-    LOADERS[id(thing)] = thing, load
-
-
-class Made(Generic[Result]):
-    """A value that does not travel: each process that needs it makes its own."""
-
-    def __init__(self, make: Callable[[], Result]) -> None:
-        self._make = make
-
-    @cached_property
-    def value(self) -> Result:
-        return self._make()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Made, (self._make,)
 
 
 def all_cores() -> int:

@@ -17,16 +17,16 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
-from fairmark.core.errors import ClusterError
-from fairmark.core.parallel import LOADERS
+from fairmark.core.errors import ClusterError, InputError
 from fairmark.core.release import install
 from fairmark.core.task import Submission
+from fairmark.core.travel import FORGETTERS, LOADERS, WATCHERS
 
 SAME_INSTALL = "Start every worker anew, from the same environment as this command."
 _LAG = 10.0  # seconds that a network's file system may take to show what another machine has written
@@ -43,27 +43,29 @@ class Parcel:
     @classmethod
     def of(cls, thing: object) -> Parcel:
         packer = _Packer(stream := io.BytesIO())
-        packer.dump(thing)
+        try:
+            packer.dump(thing)
+        except (TypeError, pickle.PicklingError) as error:
+            cause = f"The input cannot be sent to a cluster ({error})."
+            raise ClusterError(cause, "Give it as a list, a dict, an array or a file.") from None
         paths = {path: look for path in packer.paths if (look := _look(path))}
         if pipes := [path for path, look in paths.items() if look == "pipe"]:
             raise ClusterError(f"{pipes[0]} is a pipe, which no worker can read.", "Save it as a file.")
         return cls(stream.getvalue(), paths)
 
-    def open(self) -> Any:
-        return pickle.loads(self.content)
-
-    def open_if_seen_alike(self) -> Any:
+    def open(self, worker: str | None = None) -> Any:
+        """If this machine sees the paths as the sender did. That is the `worker`, for a result."""
         end = time.monotonic() + _LAG
         for path, theirs in self.paths.items():
             while (own := _look(path)) != theirs and time.monotonic() < end:
                 time.sleep(0.2)
             if own != theirs:
-                fault = "does not see" if own is None else "sees another size or time for"
+                fault = "does not see" if (theirs if worker else own) is None else "sees another size or time for"
                 raise ClusterError(
-                    f"The worker on {platform.node()} {fault} {path}.",
+                    f"The worker on {worker or platform.node()} {fault} {path}.",
                     "Keep the files, unchanged, on a disk that all workers see under the same path, and run there.",
                 )
-        return self.open()
+        return pickle.loads(self.content)
 
 
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
@@ -99,10 +101,14 @@ def _archive(name: str) -> zipfile.ZipFile:
     return _opened(name, state.st_ino, state.st_size, state.st_ctime_ns, state.st_mtime_ns)
 
 
-@lru_cache(maxsize=64)
+@cache
 def _opened(name: str, *_: int) -> zipfile.ZipFile:
     """Once for all of its members, as reading its list takes as long as they are many."""
     return zipfile.ZipFile(name)
+
+
+def close_archives() -> None:
+    _opened.cache_clear()
 
 
 @dataclass(frozen=True)
@@ -115,6 +121,11 @@ class Terms:
     install: tuple[str, ...] = _INSTALL
 
 
+@dataclass(frozen=True)
+class _Raised:
+    error: InputError
+
+
 class _Bench:
     """A worker's threads share a working folder and every global setting, so different maps take turns."""
 
@@ -122,6 +133,7 @@ class _Bench:
         self._turn, self._changed = threading.Lock(), threading.Condition()
         self._users, self._stack = 0, ExitStack()
         self._name, self._work = "", (None, None)
+        self.sought: list[tuple[str, Look]] = []
 
     @contextmanager
     def taken(self, terms: Terms, work: bytes) -> Iterator[Any]:
@@ -143,10 +155,19 @@ class _Bench:
         with ExitStack() as stack:
             if os.path.isdir(terms.folder):  # noqa: PTH112 (Path raises where a parent may not be read)
                 stack.enter_context(chdir(terms.folder))
+            WATCHERS.append(self._watch)
+            stack.callback(WATCHERS.remove, self._watch)
+            stack.callback(self.sought.clear)
             if self._name != terms.name:
-                self._work, self._name = pickle.loads(work).open_if_seen_alike(), terms.name
+                self._name = ""
+                for forget in (*FORGETTERS, close_archives):
+                    forget()
+                self._work, self._name = pickle.loads(work).open(), terms.name
             stack.enter_context(self._work[1]())  # type: ignore[misc]
             self._stack = stack.pop_all()
+
+    def _watch(self, path: Path) -> None:
+        self.sought.append((str(path), _look(str(path))))
 
 
 _BENCH = _Bench()
@@ -158,5 +179,18 @@ def do(terms: Terms, work: bytes, item: Parcel) -> bytes:
         if own != theirs:
             raise ClusterError(f"The worker on {platform.node()} has {own}, and this machine {theirs}.", SAME_INSTALL)
     with _BENCH.taken(terms, work) as function:
-        _Packer(stream := io.BytesIO()).dump(function(item.open_if_seen_alike()))
-    return stream.getvalue()
+        before = len(_BENCH.sought)
+        try:
+            outcome = function(item.open())
+        except InputError as error:  # it may rest on a file that was sought, as a result may
+            outcome = _Raised(error)
+        _Packer(stream := io.BytesIO()).dump(outcome)
+        return pickle.dumps((Parcel(stream.getvalue(), dict(_BENCH.sought[before:])), platform.node()))
+
+
+def result_of(done: bytes) -> Any:
+    """Of what `do` gave."""
+    parcel, worker = pickle.loads(done)
+    if isinstance(outcome := parcel.open(worker), _Raised):
+        raise outcome.error
+    return outcome

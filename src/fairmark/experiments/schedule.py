@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import fmean
 
 from fairmark.baselines.annotation.stores import DescriptorError, write_store
-from fairmark.core.errors import ClusterError, InputError
+from fairmark.core.errors import ClusterError, InputError, WorkerDiedError
 from fairmark.core.parallel import Workers
 from fairmark.core.processes import Died, Processes
 from fairmark.experiments.division import Fold
@@ -69,6 +69,8 @@ class Schedule:
         except DescriptorError as error:
             fault = f"{error}: {fault_in(error.__cause__)}" if error.__cause__ else str(error)
             return Failure(f"the descriptor {source.name} {fault}", traceback=Failure.of(error).traceback)
+        except WorkerDiedError as error:
+            return Failure.of(error)
         except ClusterError:
             raise
         except InputError as error:

@@ -31,11 +31,13 @@ class Journal:
         self._path, self._settings = folder / NAME, settings
         self._started, self._due = time.time_ns(), time.monotonic() + PATIENCE
         self._digests: dict[str, str | None] = {}
+        self._states: dict[Path, object] = {}  # before any was read, so that a link that is moved shows
         self._waiting: list[tuple[object, Sequence[Path], object]] = []
         self._is_open, self._entries = False, self._read()
 
-    def recall(self, name: object) -> Any:
-        """None unless it was finished, and on files that have not changed."""
+    def recall(self, name: object, paths: Iterable[Path]) -> Any:
+        """None unless it was finished, and on files that have not changed. `paths` are those known beforehand."""
+        self._states |= {path: _state(path) for path in paths if path not in self._states}
         entry = self._entries.get(_mark(name)) if self._entries else None
         is_current = entry and all(self._digest(path) == digest for path, digest in entry["files"].items())
         return entry["value"] if entry and is_current else None
@@ -75,11 +77,13 @@ class Journal:
 
     def _has_changed(self, path: Path) -> bool:
         """Since the run began, so that what was scored may not be what is there now."""
+        if path in self._states:
+            return self._states[path] != _state(path)
         try:
-            state = path.stat()
+            moments = [moment for own in (path.stat(), path.lstat()) for moment in (own.st_mtime_ns, own.st_ctime_ns)]
         except OSError:
             return True
-        return any(self._started <= moment <= time.time_ns() for moment in (state.st_mtime_ns, state.st_ctime_ns))
+        return any(self._started <= moment <= time.time_ns() for moment in moments)
 
     def _digest(self, path: str) -> str | None:
         if path not in self._digests:
@@ -94,6 +98,13 @@ def forget(folder: Path) -> None:
         (folder / NAME).unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{folder / NAME} cannot be removed ({error.strerror}).", "Name another --out.") from None
+
+
+def _state(path: Path) -> object:
+    with suppress(OSError):
+        own = path.stat()
+        return own.st_dev, own.st_ino, own.st_size, own.st_mtime_ns, own.st_ctime_ns
+    return None
 
 
 def _lines(records: Iterable[object]) -> str:

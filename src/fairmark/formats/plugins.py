@@ -9,14 +9,14 @@ import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from importlib import import_module, invalidate_caches
 from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any
 
-from fairmark.core.errors import InputError
-from fairmark.core.parallel import travels_as
+from fairmark.core.errors import ClusterError, InputError
+from fairmark.core.travel import FORGETTERS, travels_as
 from fairmark.formats.experiments import key_of
 
 
@@ -46,8 +46,21 @@ class Plugin:
             raise InputError(f"{self.path} cannot be imported ({fault_in(error)}).", mend) from None
         if not callable(found):
             raise InputError(f"{self.path} is a {type(found).__name__}.", "Name a class or a function.")
-        if local:
-            travels_as(found, self.load)
+        mark = self.mark()
+        if not local and _INSTALLED.setdefault((self.path, sys.modules[module]), mark) != mark:
+            cause = f"{self.path} has been edited since this process imported it."
+            raise InputError(cause, "Start Python anew, or on a cluster the workers.")
+        travels_as(found, partial(self._load_as_it_was, mark))
+        return found
+
+    def _load_as_it_was(self, mark: str) -> Any:
+        """On a cluster's worker."""
+        try:
+            found = self.load()
+        except InputError as error:
+            raise ClusterError(f"On a worker, {error.cause}", error.mend) from None
+        if self.mark() != mark:
+            raise ClusterError(f"A worker has other code for {self.path}.", "If you have edited it, run this again.")
         return found
 
     def mark(self) -> str:
@@ -81,6 +94,15 @@ class Plugin:
 
 
 _IMPORTED: dict[str, tuple[Path, str]] = {}  # by top module that came from a user's folder: that, and its code's digest
+_INSTALLED: dict[tuple[str, object], str] = {}  # the mark of other code when its module was first seen
+
+
+def _forget() -> None:
+    """So that the next `load` imports anew, and with that reads again whatever the module reads."""
+    _IMPORTED.update({top: (folder, "") for top, (folder, _) in _IMPORTED.items()})
+
+
+FORGETTERS.append(_forget)
 
 
 def _local_code(folder: Path, module: str) -> dict[str, str]:

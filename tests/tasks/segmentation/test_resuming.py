@@ -116,6 +116,23 @@ def test_a_file_that_changes_during_the_run_is_not_trusted(done, monkeypatch):
     assert again(done) == [("a", 1)]
 
 
+def test_nor_is_one_whose_link_is_moved(done, monkeypatch):
+    save_all("later", a=TWO, b=TWO, c=TWO)
+    Path("best").symlink_to("team")
+    original = CaseScorer.__call__
+
+    def call(self, case):
+        outcome = original(self, case)
+        Path("best").unlink()
+        Path("best").symlink_to("later")
+        return outcome
+
+    with monkeypatch.context() as patched:
+        patched.setattr(CaseScorer, "__call__", call)
+        score("truth", "best", out="out", metrics=["dice", "hd95"], jobs=1)
+    assert again(done, "best") == [("a", 1), ("b", 1), ("c", 1)]
+
+
 def test_a_torn_or_altered_line_is_done_again(done):
     again(done, jobs=1)
     header, first, *others = JOURNAL.read_text().splitlines(keepends=True)

@@ -18,7 +18,8 @@ from fairmark.baselines.retrieval.index import Index, Query
 from fairmark.baselines.retrieval.methods import BOTH, IMAGE, METHODS, PARTS, TERMS, Method, chosen, inputs_of
 from fairmark.baselines.retrieval.numbering import numbered
 from fairmark.core.errors import InputError, Problem, count, some
-from fairmark.core.parallel import Made, Progress
+from fairmark.core.parallel import Progress
+from fairmark.core.travel import Made
 from fairmark.formats.cases.layout import Case, read_cases
 from fairmark.formats.retrieval.writing import by_topic, write_run
 from fairmark.formats.writing import check_file, write_file

@@ -13,11 +13,12 @@ from fairmark.core.catalogue import Catalogue
 from fairmark.core.combine import ALL, Floats
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.metric import Metric
-from fairmark.core.parallel import Made, Workers
+from fairmark.core.parallel import Workers
 from fairmark.core.scores import Scores
 from fairmark.core.status import Status
 from fairmark.core.strata import Strata, choose_strata, gather_strata, near_duplicates
 from fairmark.core.task import Figure, Job, Submission, Task
+from fairmark.core.travel import Made
 from fairmark.formats.retrieval.blocks import STDIN
 from fairmark.formats.retrieval.judgements import read_judgements
 from fairmark.tasks.retrieval import statements

@@ -13,6 +13,7 @@ import numpy as np
 from fairmark.core.errors import count
 from fairmark.core.parallel import Workers
 from fairmark.formats.journal import Journal
+from fairmark.formats.sources import File
 from fairmark.formats.volumes.volume import Note
 from fairmark.tasks.segmentation.case import Case, CaseScorer, Outcome
 from fairmark.tasks.segmentation.layout import CaseFiles
@@ -59,7 +60,11 @@ def _submitted(case: Case) -> list[int]:
 
 
 def _recalled(case: Case, journal: Journal) -> dict[int, Any]:
-    return {a: stored for a in _submitted(case) if (stored := journal.recall(_name(case, a)))}
+    def paths(algorithm: int) -> list[Path]:
+        sides = filter(None, [case.truth, case.answers[algorithm]])
+        return [file.path for side in sides for file in side.all() if isinstance(file, File)]
+
+    return {a: stored for a in _submitted(case) if (stored := journal.recall(_name(case, a), paths(a)))}
 
 
 def _name(case: Case, algorithm: int) -> object:
