@@ -38,7 +38,7 @@ class Cache:
 
     def __init__(self, home: Path, recipes: list[Recipe], limit: int = MAX_CACHE_BYTES) -> None:
         self._home, self._limit = home, limit
-        self._marks = {recipe: json.dumps(recipe.record()) for recipe in recipes if recipe.is_worth_keeping}
+        self._fingerprints = {recipe: json.dumps(recipe.record()) for recipe in recipes if recipe.is_worth_keeping}
         self._written = 0  # bytes, since it was last trimmed
         self._is_shared = False  # with a cluster, whose writing is not counted here
         self.problems: list[Problem] = []
@@ -53,7 +53,7 @@ class Cache:
 
     def get(self, content: str, recipe: Recipe) -> Rows | None:
         """None also for a damaged entry, which the zip's checksums show."""
-        if recipe not in self._marks:
+        if recipe not in self._fingerprints:
             return None
         path = self._path(content, recipe)
         try:
@@ -66,7 +66,7 @@ class Cache:
         return rows
 
     def put(self, content: str, recipe: Recipe, rows: Rows) -> None:
-        if recipe not in self._marks or self.problems:
+        if recipe not in self._fingerprints or self.problems:
             return
         path = self._path(content, recipe)
         try:
@@ -99,5 +99,5 @@ class Cache:
                     path.unlink()
 
     def _path(self, content: str, recipe: Recipe) -> Path:
-        key = hashlib.sha256(f"{content} {self._marks[recipe]}".encode()).hexdigest()
+        key = hashlib.sha256(f"{content} {self._fingerprints[recipe]}".encode()).hexdigest()
         return self._home / _FOLDER / key[:2] / f"{key[2:]}.npz"

@@ -15,10 +15,10 @@ from fairmark.descriptors.recipes import Recipe
 @dataclass(frozen=True)
 class OwnRecipe(Recipe):
     function: Callable[[Pixels], Any] = field(default=np.ravel, compare=False)
-    mark: str = ""  # of its code and settings
+    fingerprint: str = ""  # of its code and settings
 
     def record(self) -> dict[str, object]:
-        return {"name": self.name, "native_size": self.native_size, "code": self.mark}
+        return {"name": self.name, "native_size": self.native_size, "code": self.fingerprint}
 
     def rows(self, pixels: Pixels) -> Rows:
         """A vector is the whole image's, and a matrix has a row for each region."""

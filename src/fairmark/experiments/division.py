@@ -14,7 +14,7 @@ from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.names import in_order
 from fairmark.core.strata import find_stratum
 from fairmark.formats.collections import refuse_all
-from fairmark.formats.collections.collection import Collection, warning
+from fairmark.formats.collections.collection import Collection
 from fairmark.formats.collections.images import photos_of
 from fairmark.formats.experiment_file import CollectionEntry
 from fairmark.formats.images.photos import Photo
@@ -65,7 +65,7 @@ class Division:
 
     @cached_property
     def contents(self) -> list[str | None]:
-        return list(map(Photo.mark, self.photos))
+        return list(map(Photo.fingerprint, self.photos))
 
     def copies(self) -> Iterator[Problem]:
         """Of identical files. `fairmark sample` finds resized copies too."""
@@ -75,7 +75,7 @@ class Division:
             found += [self.labels.images[i] for i in np.flatnonzero(fold.test).tolist() if contents[i] in learned]
         if found:
             cause = f"{self.name}: a copy of {count(len(found), 'test image')} is trained on: {some(found, 3)}."
-            yield warning(cause, "They flatter any model. Keep one of each, or give them one group.")
+            yield Problem("warning", cause, "They flatter any model. Keep one of each, or give them one group.")
 
 
 def divide(entry: CollectionEntry, seed: int) -> Division:
@@ -114,7 +114,7 @@ def divide(entry: CollectionEntry, seed: int) -> Division:
             raise InputError("the training or the test images carry no word.", "Check the split and the vocabulary.")
     if (top := entry.top or usual_top(whole.most_words())) >= len(words):
         cause = f"{entry.place}: each image is given {count(top, 'word')} of {len(words)}, so all models score alike."
-        problems.append(warning(cause, "Give a smaller top."))
+        problems.append(Problem("warning", cause, "Give a smaller top."))
     return Division(entry, labels, folds, words, top, group, problems)
 
 
@@ -161,7 +161,7 @@ def _shared(sources: np.ndarray, folds: Sequence[Fold]) -> set[str]:
 def _divided(entry: CollectionEntry, group: str, sources: np.ndarray, folds: Sequence[Fold]) -> Iterator[Problem]:
     if shared := _shared(sources, folds):
         cause = f"{entry.place}: the same {group} is both trained and tested on, such as {min(shared)}."
-        yield warning(cause, "The given folds or split are kept, and only tuning and intervals go by group.")
+        yield Problem("warning", cause, "The given folds or split are kept, and only tuning and intervals go by group.")
 
 
 def _in_several(
@@ -175,5 +175,5 @@ def _in_several(
         raise InputError("every word lies in one fold, and so cannot be learned.", "Group by something finer.")
     if confined:
         cause = f"{entry.place}: one fold holds all the images of {count(len(confined), 'word')}: {some(confined)}."
-        problems.append(warning(cause, "Those cannot be both trained and tested, and are not scored."))
+        problems.append(Problem("warning", cause, "Those cannot be both trained and tested, and are not scored."))
     return [word for word, own in zip(labels.words, spread, strict=True) if own != 1]

@@ -20,7 +20,7 @@ from fairmark.descriptors.recipes import DESCRIPTORS, SPELLINGS
 from fairmark.experiments.calls import check_call
 from fairmark.experiments.division import Division, Fold, divide
 from fairmark.experiments.sources import Descriptor, Source
-from fairmark.formats.collections.collection import FOLDER, warning
+from fairmark.formats.collections.collection import FOLDER
 from fairmark.formats.experiment_file import DescriptorEntry, ExperimentFile, ModelEntry
 from fairmark.formats.experiments import key_of
 from fairmark.formats.plugins import Plugin, is_import_path
@@ -37,14 +37,14 @@ class Model:
     use: str | Plugin
     settings: Mapping[str, Any]
     tune: Mapping[str, Sequence[Any]]
-    mark: str  # of the code
+    fingerprint: str  # of the code
 
     def load(self) -> Any:
         return self.use.load() if isinstance(self.use, Plugin) else catalogue.MODELS[self.use]
 
     def check_unchanged(self) -> None:
         """Or the folds of one cell would be of different models."""
-        if isinstance(self.use, Plugin) and self.use.mark() != self.mark:
+        if isinstance(self.use, Plugin) and self.use.fingerprint() != self.fingerprint:
             raise InputError(f"the code of {self.use.path} was changed during the run.", "Run the experiment again.")
 
     @property
@@ -78,7 +78,7 @@ class Cell:
         features = [(source.key, source.trim.scaling) for source in self.sources]
         groups = division.group and labels.columns[division.group].tolist()
         data = labels.images, labels.words, labels.matrix(), groups, division.top, self.texts
-        return key_of(__version__, REVISION, model.mark, model.settings, model.tune, self.seed, features, *data)
+        return key_of(__version__, REVISION, model.fingerprint, model.settings, model.tune, self.seed, features, *data)
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +153,7 @@ def _model(entry: ModelEntry, home: Path) -> Model:
         check_call(entry.use, found := plugin.load(), {**entry.settings, **first})
         if isinstance(found, type) and not hasattr(found, "fit"):
             raise InputError(f"{entry.use} has no method fit.", "A model needs fit, and decision_function or predict.")
-        return Model(label, plugin, entry.settings, entry.tune, plugin.mark())
+        return Model(label, plugin, entry.settings, entry.tune, plugin.fingerprint())
     try:
         name = catalogue.model_name(entry.use)
     except InputError as error:
@@ -210,7 +210,9 @@ def _doubts(file: ExperimentFile, divisions: Sequence[Division], cells: Sequence
     }
     for kind, (given, found) in used.items():
         if idle := [name for name in given if name not in found]:
-            yield warning(f"{file.place}: no cell has the {kind} {some(idle)}.", "Check what each model lists.")
+            yield Problem(
+                "warning", f"{file.place}: no cell has the {kind} {some(idle)}.", "Check what each model lists."
+            )
     for division in divisions:
         yield from division.problems
         if any(source.recipe for cell in cells if cell.division is division for source in cell.sources):

@@ -22,7 +22,6 @@ from fairmark.experiments.outcomes import Outcome
 from fairmark.experiments.schedule import DIED, Schedule, Watch
 from fairmark.experiments.scoring import Scoring, score_collection
 from fairmark.formats import results
-from fairmark.formats.collections.collection import warning
 from fairmark.formats.experiment_file import read_experiment
 from fairmark.formats.experiments import Home
 from fairmark.formats.text import read_text
@@ -150,7 +149,9 @@ def _met(facts: Mapping[Cell, Sequence[Any]]) -> list[Problem]:
     folds = [(cell, fold) for cell, own in facts.items() for fold in filter(None, own)]
     found = [Problem(**problem) for _, fold in folds for problem in fold["problems"]]
     mend = "Its scores count all the same."
-    found += [warning(f"{cell.name} gave a {said}", mend) for cell, fold in folds for said in fold["warnings"]]
+    found += [
+        Problem("warning", f"{cell.name} gave a {said}", mend) for cell, fold in folds for said in fold["warnings"]
+    ]
     return list(dict.fromkeys(found))
 
 

@@ -119,9 +119,9 @@ def _seconds_left(left: Counter[Cell], seconds: dict[Cell, list[float]], jobs: i
     known = {cell: fmean(own) for cell, own in seconds.items() if own}
     by_model: dict[object, list[float]] = defaultdict(list)
     for cell, own in known.items():
-        by_model[cell.model.mark].append(own)
+        by_model[cell.model.fingerprint].append(own)
     usual = [own for cell, own in known.items() if cell.sources]
     if not (usual and left.total()):
         return None
-    costs = (folds * known.get(cell, fmean(by_model[cell.model.mark] or usual)) for cell, folds in left.items())
+    costs = (folds * known.get(cell, fmean(by_model[cell.model.fingerprint] or usual)) for cell, folds in left.items())
     return sum(costs) / min(jobs, left.total())

@@ -72,9 +72,11 @@ class Descriptor:
         elif is_import_path(entry.use):
             plugin, allowed = Plugin(entry.use, home), ("native_size", "settings")
             check_call(entry.use, function := plugin.load(), entry.settings, pixels=1)
-            self._plugin, mark = plugin, key_of(plugin.mark(), entry.settings)
+            self._plugin, fingerprint = plugin, key_of(plugin.fingerprint(), entry.settings)
             own = partial(function, **entry.settings)
-            self._recipe = OwnRecipe(entry.use, table.flag("native_size") is not False, function=own, mark=mark)
+            self._recipe = OwnRecipe(
+                entry.use, table.flag("native_size") is not False, function=own, fingerprint=fingerprint
+            )
         else:
             self._recipe = _built_in(entry, home)
         if idle := [key for key in (*DESCRIBING, "settings") if key in table and key not in allowed]:

@@ -17,10 +17,17 @@ import numpy as np
 
 from fairmark.core.columns import Records
 from fairmark.core.combine import Floats, Ints
-from fairmark.core.errors import InputError
-from fairmark.formats.folders import check_folder, check_version, create, publish, write_record, write_tables
-from fairmark.formats.sources import unfinished_name
-from fairmark.formats.writing import write_file
+from fairmark.formats.folders import (
+    check_folder,
+    check_version,
+    create,
+    publish,
+    record_in,
+    write_record,
+    write_tables,
+    writing_to,
+)
+from fairmark.formats.writing import replacing, write_file
 
 FORMAT = "fairmark-experiment"
 FORMAT_VERSION = 1
@@ -63,9 +70,8 @@ class Home:
 
     def check(self) -> None:
         check_folder(self.folder, RECORD, FORMAT, "an earlier experiment")
-        if (self.folder / RECORD).is_file():
-            version = json.loads((self.folder / RECORD).read_bytes()).get("format_version")
-            check_version(self.folder, version if isinstance(version, int) else 0, FORMAT_VERSION)
+        if record := record_in(self.folder / RECORD, FORMAT):
+            check_version(self.folder, record.get("format_version"), FORMAT_VERSION)
 
     def open(self, *, fresh: bool) -> None:
         """Mark the folder as ours, and clear away what a kill has left half written."""
@@ -86,17 +92,10 @@ class Home:
         publish(self.folder, fill, _OWN)
 
     def save_answer(self, key: str, answer: Answer) -> None:
-        aside = self.work / unfinished_name()
-        try:
+        with writing_to(self.work):
             self.work.mkdir(exist_ok=True)
-            with aside.open("wb") as stream:
-                np.savez(
-                    stream, images=answer.images, scores=answer.scores, facts=json.dumps(answer.facts, default=str)
-                )
-            aside.replace(self.work / f"{key}.npz")
-        except OSError as error:
-            aside.unlink(missing_ok=True)
-            raise InputError(f"{self.work} cannot be written ({error.strerror}).", "Make room.") from None
+            with replacing(self.work / f"{key}.npz") as file:
+                np.savez(file, images=answer.images, scores=answer.scores, facts=json.dumps(answer.facts, default=str))
 
     def answer(self, key: str) -> Answer | None:
         """None also for one that is damaged, which the zip's checksums show."""

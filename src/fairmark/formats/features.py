@@ -16,7 +16,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from fairmark.core.errors import InputError
-from fairmark.formats.folders import check_folder, check_version, publish, write_record
+from fairmark.formats.folders import check_folder, check_version, publish, write_record, writing_to
 from fairmark.formats.sources import unfinished_name
 
 FORMAT = "fairmark-features"
@@ -125,7 +125,7 @@ def _record(path: Path) -> dict[str, Any]:
 
 
 def _pack(path: Path, fill: Callable[[Path], None]) -> None:
-    try:
+    with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=unfinished_name(), dir=path.parent) as aside:
             fill(Path(aside))
@@ -135,5 +135,3 @@ def _pack(path: Path, fill: Callable[[Path], None]) -> None:
                     archive.write(file, file.name)
                     file.unlink()
             packed.replace(path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written ({error.strerror}).", "Make room, or use another folder.") from None

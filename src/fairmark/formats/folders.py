@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from fairmark import __version__
 from fairmark.core.columns import Records
@@ -27,7 +28,7 @@ def check_folder(folder: Path, record: str, format: str, earlier: str) -> None:
         if (
             home == folder
             and any(not path.name.startswith(".") for path in folder.iterdir())
-            and not _states(folder / record, format)
+            and not record_in(folder / record, format)
         ):
             raise InputError(
                 f"--out {folder} holds files and is not {earlier}, so nothing was written.",
@@ -37,11 +38,22 @@ def check_folder(folder: Path, record: str, format: str, earlier: str) -> None:
         raise InputError(f"--out {folder} cannot be used ({error.strerror}).", "Name another folder.") from None
 
 
-def _states(record: Path, format: str) -> bool:
+def record_in(path: Path, format: str) -> dict[str, Any]:
+    """What `write_record` has written; empty where the file is not there, or is another's."""
     try:
-        return bool(json.loads(record.read_bytes())["format"] == format)
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
+        record = dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+    return record if record.get("format") == format else {}
+
+
+@contextmanager
+def writing_to(place: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = f"{place} cannot be written ({error.strerror})."
+        raise InputError(cause, "Make room, or use another folder.") from None
 
 
 def publish(folder: Path, fill: Callable[[Path], None], outdated: Sequence[str]) -> None:
@@ -49,16 +61,13 @@ def publish(folder: Path, fill: Callable[[Path], None], outdated: Sequence[str])
     is_new = not folder.exists()
     staging = (folder.parent if is_new else folder) / unfinished_name()
     try:
-        staging.mkdir(parents=True)
-        fill(staging)
-        if is_new and not folder.exists():
-            staging.rename(folder)
-        else:
-            _replace(staging, folder, outdated)
-    except OSError as error:
-        raise InputError(
-            f"{folder} cannot be written ({error.strerror}).", "Make room, or use another folder."
-        ) from None
+        with writing_to(folder):
+            staging.mkdir(parents=True)
+            fill(staging)
+            if is_new and not folder.exists():
+                staging.rename(folder)
+            else:
+                _replace(staging, folder, outdated)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
 
@@ -73,7 +82,9 @@ def write_tables(folder: Path, tables: Mapping[str, Records]) -> None:
             write_csv(stream, table.columns, table.rows())
 
 
-def check_version(path: Path, stored: int, known: int) -> None:
+def check_version(path: Path, stored: object, known: int) -> None:
+    if not isinstance(stored, int):
+        raise InputError(f"{path} is damaged: it states no format version.", "Restore it, or write it anew.")
     if stored > known:
         raise InputError(f"{path} has format version {stored}, and this release reads {known}.", "Upgrade fairmark.")
 

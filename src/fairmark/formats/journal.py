@@ -38,7 +38,7 @@ class Journal:
     def recall(self, name: object, paths: Iterable[Path]) -> Any:
         """None unless it was finished, and on files that have not changed. `paths` are those known beforehand."""
         self._states |= {path: _state(path) for path in paths if path not in self._states}
-        entry = self._entries.get(_mark(name)) if self._entries else None
+        entry = self._entries.get(_fingerprint(name)) if self._entries else None
         is_current = entry and all(self._digest(path) == digest for path, digest in entry["files"].items())
         return entry["value"] if entry and is_current else None
 
@@ -58,7 +58,7 @@ class Journal:
                 stream.write(_lines(entries))
 
     def _header(self) -> dict[str, object]:
-        return {"format": FORMAT, "format_version": FORMAT_VERSION, "run": _mark([install(), self._settings])}
+        return {"format": FORMAT, "format_version": FORMAT_VERSION, "run": _fingerprint([install(), self._settings])}
 
     def _read(self) -> dict[str, Any]:
         records = []
@@ -73,7 +73,7 @@ class Journal:
         files = {str(path): self._digest(str(path)) for path in paths}
         if None in files.values() or any(map(self._has_changed, paths)):
             return None
-        return {"name": _mark(name), "files": files, "value": value}
+        return {"name": _fingerprint(name), "files": files, "value": value}
 
     def _has_changed(self, path: Path) -> bool:
         """Since the run began, so that what was scored may not be what is there now."""
@@ -111,7 +111,7 @@ def _lines(records: Iterable[object]) -> str:
     return "".join(f"{zlib.crc32(text.encode()):08x} {text}\n" for text in map(json.dumps, records))
 
 
-def _mark(thing: object) -> str:
+def _fingerprint(thing: object) -> str:
     return hashlib.sha256(ascii(_spelled(thing)).encode()).hexdigest()[:32]
 
 

@@ -46,24 +46,24 @@ class Plugin:
             raise InputError(f"{self.path} cannot be imported ({fault_in(error)}).", mend) from None
         if not callable(found):
             raise InputError(f"{self.path} is a {type(found).__name__}.", "Name a class or a function.")
-        mark = self.mark()
-        if not local and _INSTALLED.setdefault((self.path, sys.modules[module]), mark) != mark:
+        fingerprint = self.fingerprint()
+        if not local and _INSTALLED.setdefault((self.path, sys.modules[module]), fingerprint) != fingerprint:
             cause = f"{self.path} has been edited since this process imported it."
             raise InputError(cause, "Start Python anew, or on a cluster the workers.")
-        travels_as(found, partial(self._load_as_it_was, mark))
+        travels_as(found, partial(self._load_as_it_was, fingerprint))
         return found
 
-    def _load_as_it_was(self, mark: str) -> Any:
+    def _load_as_it_was(self, fingerprint: str) -> Any:
         """On a cluster's worker."""
         try:
             found = self.load()
         except InputError as error:
             raise ClusterError(f"On a worker, {error.cause}", error.mend) from None
-        if self.mark() != mark:
+        if self.fingerprint() != fingerprint:
             raise ClusterError(f"A worker has other code for {self.path}.", "If you have edited it, run this again.")
         return found
 
-    def mark(self) -> str:
+    def fingerprint(self) -> str:
         """It changes with the code: the module and all that it imports from its folder, or an installed package."""
         folder, module, _ = self._parts
         if local := _local_code(folder, module):
@@ -94,7 +94,7 @@ class Plugin:
 
 
 _IMPORTED: dict[str, tuple[Path, str]] = {}  # by top module that came from a user's folder: that, and its code's digest
-_INSTALLED: dict[tuple[str, object], str] = {}  # the mark of other code when its module was first seen
+_INSTALLED: dict[tuple[str, object], str] = {}  # the fingerprint of other code when its module was first seen
 
 
 def _forget() -> None:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from fairmark.core.columns import Records
 from fairmark.core.errors import InputError
-from fairmark.formats.folders import check_folder, check_version, publish, write_record, write_tables
+from fairmark.formats.folders import check_folder, check_version, publish, record_in, write_record, write_tables
 
 FORMAT = "fairmark-sample"
 FORMAT_VERSION = 1
@@ -37,22 +36,14 @@ def write_sample(
 
 def sample_table(folder: Path) -> Path | None:
     """The labels of a sample's folder; None for any other path."""
-    try:
-        record = json.loads((folder / RECORD).read_bytes())
-        if record["format"] != FORMAT:
-            return None
-        check_version(folder, record["format_version"], FORMAT_VERSION)
-    except InputError:
-        raise
-    except (OSError, ValueError, KeyError, TypeError):
+    if not (record := record_in(folder / RECORD, FORMAT)):
         return None
+    check_version(folder, record.get("format_version"), FORMAT_VERSION)
     return folder / "sample.csv"
 
 
 def sample_group(folder: Path) -> str | None:
     """The column by which a sample's folds were grouped."""
-    if sample_table(folder) is None:
-        return None
     with suppress(KeyError, TypeError):
-        return json.loads((folder / RECORD).read_bytes())["settings"]["group"]
+        return record_in(folder / RECORD, FORMAT)["settings"]["group"]
     return None

@@ -25,7 +25,7 @@ from fairmark.core.errors import InputError, InputWarning, Problem, count, some
 from fairmark.core.parallel import Progress, Workers
 from fairmark.descriptors.cache import Cache, cache_folder
 from fairmark.descriptors.recipes import MPEG7, Recipe, recipes_for
-from fairmark.formats.collections.collection import FOLDER, PARENT, Collection, warning
+from fairmark.formats.collections.collection import FOLDER, PARENT, Collection
 from fairmark.formats.collections.images import image_files, photos_of
 from fairmark.formats.collections.matching import match_images
 from fairmark.formats.collections.writing import scored_words, submission_frame, write_submission
@@ -190,19 +190,19 @@ def _groups(
     new = [column[places[name]] if name in places else guess for name, guess in zip(names, guessed, strict=True)]
     if {*old} & {*new} and are_the_words(old, training.matrix()):
         cause = f"Each training image's {group} is its word, so the control is given the answer."
-        problems.append(warning(cause, "Name another --group."))
+        problems.append(Problem("warning", cause, "Name another --group."))
     if not {*old} & {*new}:
         cause = f"None of the images to annotate shares its {group} with a training image."
-        problems.append(warning(cause, "They get the commonest words of all. Check --group."))
+        problems.append(Problem("warning", cause, "They get the commonest words of all. Check --group."))
     return old, new
 
 
 def _trained_on(old: Sequence[Photo], new: Sequence[Photo]) -> list[Problem]:
-    contents = set(map(Photo.mark, old)) - {None}
-    if not (seen := [photo.name for photo in new if photo.mark() in contents]):
+    contents = set(map(Photo.fingerprint, old)) - {None}
+    if not (seen := [photo.name for photo in new if photo.fingerprint() in contents]):
         return []
     cause = f"The model is trained on {count(len(seen), 'image')} that it annotates: {some(seen, 3)}."
-    return [warning(cause, "Their words say nothing of the model, so score only the others.")]
+    return [Problem("warning", cause, "Their words say nothing of the model, so score only the others.")]
 
 
 def _stores(

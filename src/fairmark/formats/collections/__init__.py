@@ -15,7 +15,7 @@ from fairmark.core.combine import ALL
 from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.limits import MAX_LABEL_BYTES
 from fairmark.formats.collections.classes import read_classes
-from fairmark.formats.collections.collection import Collection, NotLabelsError, warning
+from fairmark.formats.collections.collection import Collection, NotLabelsError
 from fairmark.formats.collections.headings import Known, is_header, spelling
 from fairmark.formats.collections.matching import match_images
 from fairmark.formats.collections.matrix import read_matrix
@@ -142,4 +142,4 @@ def _twins(collection: Collection) -> Iterator[Problem]:
         spellings.setdefault(spelling(word), []).append(word)
     if alike := [" and ".join(words) for words in spellings.values() if words[1:]]:
         cause = f"{collection.source} has words that differ only in letter case or marks: {'; '.join(alike[:3])}."
-        yield warning(cause, "They count as different. Spell them alike if they are one.")
+        yield Problem("warning", cause, "They count as different. Spell them alike if they are one.")

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fairmark.core.errors import InputError, some
-from fairmark.formats.collections.collection import Collection, warning
+from fairmark.core.errors import InputError, Problem, some
+from fairmark.formats.collections.collection import Collection
 from fairmark.formats.sources import File
 
 Folders = dict[tuple[str, ...], tuple[str, ...]]
@@ -34,9 +34,9 @@ def read_classes(path: Path, files: Sequence[File]) -> Collection:
     if splits:  # an archive often unpacks to train/train/
         folders = {f: rest[1:] if rest[1:] and rest[0] == splits[f] else rest for f, rest in _below(folders).items()}
     classed, strays = ([file for file in files if bool(folders[file.parts[:-1]]) is kind] for kind in (True, False))
-    problems = [warning(f"{some(strays, 3)}: passed over, as in no class's folder.", "Move each into one.")] * bool(
-        strays
-    )
+    problems = [
+        Problem("warning", f"{some(strays, 3)}: passed over, as in no class's folder.", "Move each into one.")
+    ] * bool(strays)
     inner = [
         {rest[1] for rest in folders.values() if rest[1:] and rest[0] == first}
         for first in sorted(_firsts(folders))[:2]
@@ -44,7 +44,11 @@ def read_classes(path: Path, files: Sequence[File]) -> Collection:
     if inner[1:] and len(inner[0]) > 1 and inner[0] == inner[1]:
         cause = f"{path}: the classes are taken to be {some(sorted(_firsts(folders)), 3)}, whose folders are alike."
         problems.append(
-            warning(cause, "If those are the classes, call the outer folders train and test, or give one of them.")
+            Problem(
+                "warning",
+                cause,
+                "If those are the classes, call the outer folders train and test, or give one of them.",
+            )
         )
     return replace(
         Collection.of(str(path), {"/".join(file.parts): {folders[file.parts[:-1]][0]: 1} for file in classed}),

@@ -168,7 +168,7 @@ class Collection:
         alike = [v for v in known - {*names} if bare(unicodedata.normalize("NFKC", v)) in names and not v[0].isdigit()]
         doubtful = [self.images[image] for image in np.flatnonzero(np.isin(values, ["", *alike])).tolist()]
         cause = f"{self.source}: the split is blank, or nearly {split}, for {some(doubtful, 3)}."
-        return np.isin(values, names), [warning(cause, "Those images are left out.")] * bool(doubtful)
+        return np.isin(values, names), [Problem("warning", cause, "Those images are left out.")] * bool(doubtful)
 
 
 def _places(chosen: Ints, size: int) -> Ints:
@@ -193,7 +193,3 @@ def check_size(source: object, words: int, cells: int) -> None:
             f"{source} has {cells:,} pairs of an image and a word, past the limit of {MAX_WORD_CELLS:,}.",
             "Keep fewer words, or only each image's highest scores.",
         )
-
-
-def warning(cause: str, mend: str) -> Problem:
-    return Problem("warning", cause, mend)

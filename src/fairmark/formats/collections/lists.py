@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from fairmark.core.errors import InputError, Problem
-from fairmark.formats.collections.collection import warning
 from fairmark.formats.collections.headings import Known, is_list, spelling
 
 NOTHING = frozenset({"", "NA", "N/A", "#N/A", "<NA>", "nan", "NaN", "NULL", "set()", "character(0)"})
@@ -76,10 +75,13 @@ def doubts(source: str, heading: str, cells: Sequence[str], lists: Sequence[list
     made_of_others = [word for word in spaced if all(part in words for part in parts[word])]
     if made_of_others or (2 * len(spaced) >= len(words) and spaced and len(words) >= distinct):
         mend = "call the column words" if not is_list(heading) else "put the same mark between the words of every row"
-        yield warning(f"{source}: '{(made_of_others or spaced)[0]}' is read as one word.", f"If it is a list, {mend}.")
+        yield Problem(
+            "warning", f"{source}: '{(made_of_others or spaced)[0]}' is read as one word.", f"If it is a list, {mend}."
+        )
     cut = next((cell for cell, own in zip(cells, lists, strict=True) if own[1:] and own == cell.split()), None)
     if cut and 3 * len(cells) <= rows and len(cells) < distinct:
-        yield warning(
+        yield Problem(
+            "warning",
             f"{source}: '{cut}' is read as several words, since its column is called {heading}.",
             "If it is one, call the column word.",
         )

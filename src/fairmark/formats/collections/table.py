@@ -13,7 +13,7 @@ from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.indices import ranges
 from fairmark.core.names import bare
 from fairmark.formats.collections import lists, wide
-from fairmark.formats.collections.collection import UNJUDGED, Collection, image_name, warning
+from fairmark.formats.collections.collection import UNJUDGED, Collection, image_name
 from fairmark.formats.collections.contents import holds_fractions, is_flags, varies
 from fairmark.formats.collections.headings import UNJUDGED_COLUMN, Known, is_list, may_be_a_word, names_files
 from fairmark.formats.collections.layout import Layout, by_word, layout_of
@@ -69,10 +69,10 @@ def _varying(sheet: Sheet, layout: Layout, varying: Mapping[str, str]) -> Iterat
     for heading, image in varying.items():
         if names_files(heading):
             cause = f"{sheet.source}: {image} has more than one {heading}, and its rows are taken for one image."
-            yield warning(cause, "If they are several, give each one's whole path in a column called image.")
+            yield Problem("warning", cause, "If they are several, give each one's whole path in a column called image.")
         elif layout.score is None and is_flags(sheet, heading) and not _has_boxes(layout):
             cause = f"{sheet.source}: every row is taken as true, whatever {heading} says."
-            yield warning(cause, "If that is wrong, call the column present.")
+            yield Problem("warning", cause, "If that is wrong, call the column present.")
 
 
 def _has_boxes(layout: Layout) -> bool:
@@ -112,7 +112,9 @@ def _repeated(sheet: Sheet, images: Axis, cells: Axis, sizes: Ints) -> Iterator[
     if again.any():
         row = int(again.argmax())
         cause = f"{sheet.place(row)}: {images.names[images.codes[row]]} has another list on {sheet.unit} "
-        yield warning(f"{cause}{sheet.lines[int(first[row])]}.", "The two are joined. Keep one, if that is wrong.")
+        yield Problem(
+            "warning", f"{cause}{sheet.lines[int(first[row])]}.", "The two are joined. Keep one, if that is wrong."
+        )
 
 
 def _unused(sheet: Sheet, layout: Layout, others: Sequence[str], scored: bool) -> Iterator[Problem]:
@@ -125,7 +127,9 @@ def _unused(sheet: Sheet, layout: Layout, others: Sequence[str], scored: bool) -
     if layout.words and layout.score is None and not scored:
         for heading in filter(may_be_a_word, others):
             if holds_fractions(sheet, heading) or varies(sheet, heading, layout.image):
-                yield warning(
-                    f"{sheet.source}: {heading} is not used.", "If it holds scores, or yes and no, call it score."
+                yield Problem(
+                    "warning",
+                    f"{sheet.source}: {heading} is not used.",
+                    "If it holds scores, or yes and no, call it score.",
                 )
                 return

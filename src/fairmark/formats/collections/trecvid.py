@@ -12,9 +12,9 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from fairmark.core.errors import InputError, count
+from fairmark.core.errors import InputError, Problem, count
 from fairmark.core.limits import MAX_LABEL_BYTES
-from fairmark.formats.collections.collection import UNJUDGED, Collection, check_size, image_name, warning
+from fairmark.formats.collections.collection import UNJUDGED, Collection, check_size, image_name
 from fairmark.formats.sources import File
 from fairmark.formats.text import read_text
 
@@ -69,5 +69,5 @@ def read_trecvid(path: Path, files: Sequence[File]) -> Collection:
         columns={"video": np.array(videos, object)},
         root=path if path.is_dir() else path.parent,
         paths=[file.path for file in files],
-        problems=[warning(cause, "That counts as skipped.")] * bool(disputed),
+        problems=[Problem("warning", cause, "That counts as skipped.")] * bool(disputed),
     )

@@ -7,8 +7,8 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from fairmark.core.errors import InputError, count, some
-from fairmark.formats.collections.collection import UNJUDGED, NotLabelsError, check_size, warning
+from fairmark.core.errors import InputError, Problem, count, some
+from fairmark.formats.collections.collection import UNJUDGED, NotLabelsError, check_size
 from fairmark.formats.collections.contents import holds_fractions
 from fairmark.formats.collections.headings import Known, may_be_a_word, spelling
 from fairmark.formats.collections.layout import Layout
@@ -42,13 +42,13 @@ def read_truth(sheet: Sheet, layout: Layout) -> Pairs:
     problems = []
     if unjudged.any():
         cause = f"{sheet.source} has {count(int(unjudged.sum()), 'empty cell')} among its noes, taken as not judged."
-        problems.append(warning(cause, "They count neither way. Write 0 where the answer is no."))
+        problems.append(Problem("warning", cause, "They count neither way. Write 0 where the answer is no."))
     if numeric := [h for h in headings if h not in words and holds_numbers(sheet.columns[h].head(100))]:
         cause = f"{sheet.source}: {some(numeric)} holds more than yes and no, and is not taken for a word."
-        problems.append(warning(cause, "If it is one, write 1 and 0."))
+        problems.append(Problem("warning", cause, "If it is one, write 1 and 0."))
     if "label" in map(str.casefold, words):
         cause = f"{sheet.source}: label is read as a word, since {some(words, 3)} all hold yes and no."
-        problems.append(warning(cause, "If it holds the classes, give them names."))
+        problems.append(Problem("warning", cause, "If it holds the classes, give them names."))
     return Pairs(words, rows, word_of, np.where(unjudged[word_of, rows], UNJUDGED, 1.0), words, problems=problems)
 
 
@@ -86,7 +86,7 @@ def read_submission(sheet: Sheet, layout: Layout, known: Known) -> Pairs:
     if 0 < blanks.sum() < blanks.size / 2 and not np.isin(np.nan_to_num(scores), (0, 1)).all():
         cause = f"{sheet.source} has no score in {count(int(blanks.sum()), 'cell')}"
         cause += f", first on {sheet.unit} {sheet.lines[int(blanks.any(axis=0).argmax())]}."
-        problems.append(warning(cause, "A word without a score is never given."))
+        problems.append(Problem("warning", cause, "A word without a score is never given."))
     return Pairs(words, rows, word_of, scores[word_of, rows], words, faults, problems)
 
 

@@ -62,7 +62,7 @@ class Photo:
         values = self._values()
         return f"{values.shape} {values.dtype} {hashlib.sha256(values.tobytes()).hexdigest()}"
 
-    def mark(self) -> str | None:
+    def fingerprint(self) -> str | None:
         """Its `content`, or None for one that is empty or cannot be read."""
         with suppress(InputError, OSError):
             return None if isinstance(self.source, File) and not self.source.size else self.content()

@@ -8,7 +8,6 @@ import numpy as np
 
 from fairmark.core.combine import Flags
 from fairmark.core.errors import Lack, Problem, count, some
-from fairmark.formats.collections.collection import warning
 from fairmark.tasks.annotation.cut import Cut
 from fairmark.tasks.annotation.entry import Entry
 from fairmark.tasks.annotation.truth import Truth
@@ -41,7 +40,9 @@ def doubts(entry: Entry, truth: Truth, cut: Cut, due: Flags) -> Iterator[Problem
         mend = "All of them count. Add a column called score, or list fewer."
         yield Problem("warning", cause, mend, revealing=not isinstance(cut.top, int))
     if cut.threshold is not None and len(given):
-        yield warning(f"{entry.name} has no scores for --threshold to cut.", "Every word that it gives counts.")
+        yield Problem(
+            "warning", f"{entry.name} has no scores for --threshold to cut.", "Every word that it gives counts."
+        )
 
 
 def _hint(truth: Truth, named: Flags) -> str:

@@ -13,7 +13,7 @@ from fairmark.core.indices import starts_of
 from fairmark.core.names import look_alikes, paired
 from fairmark.core.task import Submission
 from fairmark.formats.collections import read_submission
-from fairmark.formats.collections.collection import Collection, warning
+from fairmark.formats.collections.collection import Collection
 from fairmark.formats.collections.headings import may_be_a_word, spelling
 from fairmark.formats.collections.matching import match_images
 from fairmark.tasks.annotation.cut import Cut
@@ -145,10 +145,10 @@ def _given(entry: Entry, source: str, keys: Ints, scores: Floats, truth: Truth, 
         entry.problems.append(Ties("warning", cause, mend, revealing=cut.top == "true"))
     if cut.threshold is None and cut.top != "true" and given.all() and set(sizes) - {0} == {len(scored.words)} != {1}:
         cause = f"{source}: the cut gives every image all {len(scored.words)} words, whatever its scores."
-        entry.problems.append(warning(cause, "Give a smaller --top, --top true or --threshold."))
+        entry.problems.append(Problem("warning", cause, "Give a smaller --top, --top true or --threshold."))
     if cut.threshold is not None and len(keys) and not given.any():
         cause = f"{source}: no score reaches --threshold {cut.threshold:g}; the highest is {scores.max():g}."
-        entry.problems.append(warning(cause, "Lower it, or cut by --top."))
+        entry.problems.append(Problem("warning", cause, "Lower it, or cut by --top."))
     return given
 
 
@@ -159,12 +159,14 @@ def _images(entry: Entry, part: Collection, truth: Truth) -> Ints:
     if near := {name: own for name, own in names.items() if name != own and own in numbers}:
         cause = f"{part.source} names {count(len(near), 'image')} by another path than the truth's: "
         entry.problems.append(
-            warning(f"{cause}{paired(dict([next(iter(near.items()))]))}.", "They are taken as the same.")
+            Problem("warning", f"{cause}{paired(dict([next(iter(near.items()))]))}.", "They are taken as the same.")
         )
     if strays := [name for name in part.images if name not in names]:
         cause = f"{part.source} names {count(len(strays), 'image')} that {whole.source} lacks: {some(strays, 3)}."
         twins = look_alikes(strays[:100], whole.images)
-        entry.problems.append(warning(cause, "They are left out." + f" Is it {paired(twins)}?" * bool(twins)))
+        entry.problems.append(
+            Problem("warning", cause, "They are left out." + f" Is it {paired(twins)}?" * bool(twins))
+        )
     return np.array([numbers.get(names.get(name, ""), -1) for name in part.images], int)
 
 
@@ -181,7 +183,7 @@ def _words(entry: Entry, part: Collection, images: Ints, truth: Truth) -> Ints:
         if not uses[words >= 0].any():
             raise InputError(f"{cause} It has no other.", f"Use the truth's words, such as {some(vocabulary[:3])}.")
         mend = "They are left out, before any cut. Listed in --vocabulary, they would count."
-        entry.problems.append(warning(cause, mend))
+        entry.problems.append(Problem("warning", cause, mend))
     lacking = np.setdiff1d(np.flatnonzero(truth.scored.counts()), words).tolist() if part.is_wide else []
     if lacking:
         cause = f"{part.source} has no column for {some(vocabulary[word] for word in lacking)}."
