@@ -24,6 +24,7 @@ from tests.support import command, until, write
 from django.core.management import call_command
 from django.db.migrations.recorder import MigrationRecorder
 
+from fairmark.server import store
 from fairmark.server.models import Submission
 from fairmark.server.transfer import backup, restoring
 
@@ -103,3 +104,14 @@ def test_the_migrations_are_current_and_a_later_releases_site_is_refused():
     call_command("makemigrations", "--check", "--dry-run", verbosity=0)
     MigrationRecorder.Migration.objects.create(app="server", name="9999_later")
     assert "later release" in command("challenge", "organiser", "site").stderr
+
+
+def test_restoring_in_place_brings_back_lost_files():
+    ada = filled()
+    command("challenge", "backup", "site", "kept.zip")
+    store.discard(Submission.objects.first().upload)
+    if not store.bucket():
+        next(store.root().glob("hidden/*/truth/ct_1.nii.gz")).unlink()
+        next(store.root().glob("hidden/*/cases.csv")).write_text("case")
+    assert command("challenge", "restore", "kept.zip", "site", "--replace").exit_code == 0
+    assert (ada.pages.get("/submissions/1/upload").status_code, value(ada.score(zipped(1)))) == (200, 1 - 1.5 / 16)

@@ -43,10 +43,10 @@ def restore(backup: Path, folder: Path, *, replace_site: bool) -> Path | None:
         _unpack(backup, scratch, folder if site and not site.storage.s3 else None)
         if lacking := [key for key in keys if not ((scratch / FILES / key).exists() or (site and store.has(key)))]:
             raise InputError(f"{backup} lacks {some(lacking, 2)}.", "Restore it into the site that it came from.")
-        with rows.aside(scratch / DATABASE, f"the site in {backup}"):
-            earlier = _replace(site, scratch, keys) if site else None
+        with rows.aside(scratch / DATABASE, f"the site in {backup}"):  # which refuses a later release's
             if not site:
                 found(scratch, folder, keys, may_take=True)
+        earlier = _replace(site, scratch, keys) if site else None
     except (OSError, DatabaseError) as error:
         cause = f"{backup} cannot be restored into {folder} ({error})."
         raise InputError(cause, "Make room. The site is as it was.") from None
@@ -74,22 +74,31 @@ def _unpack(backup: Path, scratch: Path, held: Path | None) -> None:
 
 
 def _replace(site: Site, unpacked: Path, keys: Sequence[str]) -> Path:
-    earlier = site.folder / f"before-restore-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.zip"
     with database_told(site):
-        if is_damaged := not site.storage.postgres and _is_damaged(site.folder / DATABASE):
-            earlier = _set_aside(site.folder, earlier.with_suffix(".damaged"))
-        migrate(site.database_name)
-        if not is_damaged:
-            back_up(site, earlier, with_files=False)
+        earlier = _save_database(site)
         for key in (key for key in keys if (unpacked / FILES / key).exists()):
-            if site.storage.s3 and store.has(key):
-                continue
-            if not site.storage.s3 and store.path(key).is_dir():  # it has lost some of its files
-                shutil.copytree(unpacked / FILES / key, store.path(key), dirs_exist_ok=True)
-            else:
+            if not store.has(key):
                 store.keep(unpacked / FILES / key, key)
-        rows.copy_rows(rows.ASIDE, rows.OWN)
+            elif not site.storage.s3:
+                _mend(store.path(key), unpacked / FILES / key)
+        with rows.aside(unpacked / DATABASE, "the backup"):
+            rows.copy_rows(rows.ASIDE, rows.OWN)
     return earlier
+
+
+def _mend(own: Path, lost: Path) -> None:
+    """A folder that lacks some of its files, or a file that is cut short."""
+    shutil.copytree(lost, own, dirs_exist_ok=True) if own.is_dir() else shutil.copyfile(lost, own)
+
+
+def _save_database(site: Site) -> Path:
+    out = site.folder / f"before-restore-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.zip"
+    if is_damaged := not site.storage.postgres and _is_damaged(site.folder / DATABASE):
+        out = _set_aside(site.folder, out.with_suffix(".damaged"))
+    migrate(site.database_name)
+    if not is_damaged:
+        back_up(site, out, with_files=False)
+    return out
 
 
 def _set_aside(folder: Path, out: Path) -> Path:
