@@ -23,7 +23,7 @@ lint: .venv/dev.done
 
 docs: .venv/dev.done
 	$(BIN)/python docs/tools/generate.py
-	$(BIN)/mkdocs build
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 migrations: .venv/dev.done
 	DJANGO_SETTINGS_MODULE=fairmark.server.settings $(BIN)/django-admin makemigrations server --no-header --skip-checks

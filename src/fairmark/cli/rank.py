@@ -129,4 +129,6 @@ def report(
     """Write a result's report.html again, and print its path."""
     with user_errors(), told_warnings():
         path = fairmark.write_report(folder, images=images, figures=figures and figures.casefold())
+    if figures:
+        typer.echo(f"Wrote the figures into {plain(str(path.with_name('report-figures')))}.", err=True)
     typer.echo(plain(str(path)))
