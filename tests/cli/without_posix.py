@@ -12,6 +12,7 @@ import sys
 import warnings
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 
 MODULES = {"fcntl", "grp", "posix", "pty", "pwd", "readline", "resource", "syslog", "termios", "tty"}
 NAMES = {
@@ -28,14 +29,15 @@ def is_ours(frame):
 
 
 def hide(module, pattern):
-    hidden = {name: vars(module).pop(name) for name in dir(module) if re.fullmatch(pattern, name)}
+    hidden = {name for name in dir(module) if re.fullmatch(pattern, name)}
 
-    def find(name):
-        if name not in hidden or is_ours(sys._getframe(1)):
-            raise AttributeError(f"module '{module.__name__}' has no attribute '{name}'")
-        return hidden[name]
+    class Lacking(ModuleType):
+        def __getattribute__(self, name):
+            if name in hidden and is_ours(sys._getframe(1)):
+                raise AttributeError(f"module '{module.__name__}' has no attribute '{name}'")
+            return super().__getattribute__(name)
 
-    module.__getattr__ = find
+    module.__class__ = Lacking
 
 
 def guarded_import(name, *arguments, real=builtins.__import__, **options):
@@ -54,7 +56,8 @@ def audit(event, arguments):
     """Windows neither moves nor removes an open file, nor a folder that holds one; and it opens no folder."""
     if event in ("os.rename", "os.remove") and sys._getframe(1).f_globals["__name__"] != "tempfile":
         for path in (Path(os.fsdecode(own)).resolve() for own in arguments[: 1 + (event == "os.rename")]):
-            assert not any(held.is_relative_to(path) for held in open_files()), f"{path} is open"
+            if path.is_relative_to(Path.cwd()):
+                assert not any(held.is_relative_to(path) for held in open_files()), f"{path} is open"
     if event == "open" and not isinstance(arguments[0], int) and is_ours(sys._getframe(1)):
         assert not Path(os.fsdecode(arguments[0])).is_dir(), f"{arguments[0]} is a folder"
 
