@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.challenges import segmentations, zipped
-from tests.sites import PHASE, Server, configure, entrant, fairmark, load
+from tests.sites import PHASE, Server, configure, entrant, fairmark, load, stored
 from tests.support import command, until, write
 
 # isort: split
@@ -95,9 +95,8 @@ def test_a_large_upload_goes_to_disk_and_a_refused_or_broken_one_leaves_nothing(
         assert (int(peak[1]) * 1000 if peak else server.process.memory_info().rss) < 200_000_000
         file.seek(0)
         assert answers[1].json()["sha256"] == hashlib.file_digest(file, "sha256").hexdigest()
-    assert [
-        own.name for own in Path("site").rglob("*.*") if own.suffix in (".zip", ".txt") and "downloads" not in own.parts
-    ] == ["large.zip"]
+    assert (len(stored("uploads")), list(Path("site/unfinished").iterdir())) == (1, [])
+    assert Submission.objects.get().upload.endswith("/large.zip")
 
 
 def test_the_first_start_makes_a_site_on_loopback_whose_worker_ends_with_it():
