@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 import fairmark
 from fairmark import InputError
 from tests.segs import item, measures, save_seg, seg, segment, store, uid
-from tests.support import affine, at, boxes, cells, command, pack, said, save, score
+from tests.support import affine, at, boxes, cells, command, pack, said, save, score, write
 
 SHAPE = (23, 19, 30)  # a frame fills no whole number of bytes
 LABELS = {"liver": 1, "spleen": 2}
@@ -170,6 +170,7 @@ def test_rounded_positions_pass_along_a_whole_scan():
         (affine(origin=(0, 0, 0.5)), "lie 0.5 mm off"),
         (affine((1, 1, 2)), "its spacing is 1 x 1 x 2 mm"),
         (affine(origin=(500, 0, 0)), "do not overlap"),
+        (affine(origin=(3, 4, 0)), "lie 5 mm to the side"),
         (OBLIQUE, "does not lie on the truth's grid"),
     ],
 )
@@ -272,3 +273,56 @@ def test_report_draws_a_prediction_that_lies_outside_the_truth():
     assert result.exit_code == 0, result.stderr
     assert "without the scan" not in result.stderr
     assert fairmark.rank("out").table().height
+
+
+def test_scan_with_a_wrong_origin_does_not_pass_for_a_cropped_one():
+    save_seg("t.dcm", {"liver": LIVER})
+    for origin in ((0, 0, 100), (2, 0, 0)):
+        assert liver(submission=save("s.nii.gz", LIVER.astype("u1"), affine(origin=origin))) == (0, "invalid")
+    save("s.nii.gz", LIVER.astype("u1"), affine(origin=(0, 0, 12)))
+    assert "covers only part" in said(score("t.dcm", "s.nii.gz", labels={"liver": 1}))
+
+
+def test_segment_with_the_name_of_label_0_is_not_scored():
+    save_seg("t.dcm", {"Background": ~LIVER, "liver": LIVER})
+    assert score("t.dcm", "t.dcm", labels={"background": 0, "liver": 1}).targets == ("liver",)
+
+
+def test_segment_named_for_a_group_is_joined_with_its_other_parts():
+    save_seg("seg.dcm", {"Liver": LIVER, "Tumor": TRUTH == 2})
+    for sides in (("seg.dcm", save("map.nii.gz", TRUTH)), ("map.nii.gz", "seg.dcm")):
+        assert score(*sides, labels={"Liver": [1, 2], "Tumor": 2}).values.ravel().tolist() == [1, 1]
+
+
+def test_truth_of_one_frame_must_state_its_spacing():
+    dataset = seg({"liver": boxes(at[2:9, 3:8, 10])})
+    del measures(dataset).SpacingBetweenSlices
+    with pytest.raises(InputError, match="one slice and no SpacingBetweenSlices"):
+        score(store("t.dcm", dataset), "t.dcm")
+
+
+def test_one_frame_takes_the_other_sides_tilt():
+    thin, thick = boxes(at[2:9, 3:8, 10]), boxes(at[2:9, 3:8, 8:14])
+    for truth, guess in ((thin, thick), (thick, thin)):
+        save_seg("t.dcm", {"liver": truth}, TILTED)
+        save_seg("s.dcm", {"liver": guess}, TILTED)
+        expected, _ = liver(save("t.nii.gz", truth, TILTED), save("s.nii.gz", guess, TILTED), "assd")
+        assert [liver(submission=own, metric="assd")[0] for own in ("s.dcm", "s.nii.gz")] == pytest.approx(
+            [expected] * 2
+        )
+
+
+def test_stated_spacing_of_twice_the_gaps_gives_way_to_the_positions():
+    dataset = seg({"liver": LIVER})
+    measures(dataset).SpacingBetweenSlices = 2
+    assert liver(save("t.nii.gz", LIVER.astype("u1")), store("s.dcm", dataset)) == (1, "ok")
+
+
+@pytest.mark.parametrize("names", [("seg", "tumor"), ("c1", "c1_tumor")])
+def test_no_seg_in_a_cases_folder_hides_another_nor_does_an_empty_one_drop_out(names):
+    for name, (structure, mask) in zip(names, by_name(TRUTH).items(), strict=True):
+        save_seg(f"truth/c1/{name}.dcm", {structure: mask})
+    assert cells(score("truth", "truth")) == {("c1", "liver"): (1, "ok"), ("c1", "spleen"): (1, "ok")}
+    write(f"truth/c1/{names[1]}.dcm", b"")
+    with pytest.raises(InputError, match="is empty"):
+        score("truth", "truth")

@@ -36,10 +36,9 @@ def start_of(file: File) -> bytes:
 def refusal(file: File, start: bytes) -> InputError:
     """For a DICOM file where a volume is wanted."""
     if is_seg(start):
-        return InputError(
-            f"{file} is a DICOM SEG, which is read only to score segmentations, and not under another format's name.",
-            "To score it, end its name in .dcm. For anything else, convert it to NIfTI.",
-        )
+        renaming = "" if dicom_stem(file.name) else " To score it, end its name in .dcm."
+        cause = f"{file} is a DICOM SEG, which is read only to score segmentations."
+        return InputError(cause, f"Convert it to NIfTI.{renaming}")
     if _class(start) == b"481.3":
         return InputError(
             f"{file} is a DICOM RTSTRUCT, which holds contours and no voxels.",

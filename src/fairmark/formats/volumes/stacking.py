@@ -19,7 +19,6 @@ _GUESSED = Note(
     "its frames fit no SpacingBetweenSlices that it states, so the least gap between them is taken for it.",
     "If empty frames were left out everywhere, that is too large: save it with the scan's spacing.",
 )
-_NO_STEP = Note("its one slice states no thickness, so it counts as 1 mm.", "Save it with SpacingBetweenSlices.")
 _STRIPED = Note(
     "no two of its frames are neighbours, and the slices between them count as empty.",
     "Check its SpacingBetweenSlices, and that every slice was outlined.",
@@ -44,7 +43,9 @@ def stack(name: object, frames: Frames, other: Grid | None) -> tuple[Grid, Indic
     heights = frames.positions @ normal
     first, last = frames.positions[[heights.argmin(), heights.argmax()]]
     heights -= heights.min()
-    lent = None if other is None or other.known != "position" else np.abs((normal * LPS) @ other.axes).max()
+    lent = None
+    if other:  # against a picture, any step will do
+        lent = np.abs((normal * LPS) @ other.axes).max() if other.known == "position" else 1.0
     step, notes = _step(name, heights, frames, lent)
     slices = np.rint(heights / step).astype(np.int64)
     axes = np.column_stack([frames.steps, normal * step])
@@ -56,7 +57,20 @@ def stack(name: object, frames: Frames, other: Grid | None) -> tuple[Grid, Indic
     if len(taken) > 2 and np.diff(taken).min() > 1:
         notes += (_STRIPED,)
     shape = checked_shape(name, [*frames.size, int(taken[-1]) + 1])
-    return replace(placed_grid(name, shape, axes * LPS[:, None], first * LPS), cropped=True), slices, notes
+    grid = replace(placed_grid(name, shape, axes * LPS[:, None], first * LPS), cropped=True)
+    return tilted_like(grid, other) if other else grid, slices, notes
+
+
+def tilted_like(grid: Grid, other: Grid) -> Grid:
+    """One slice cannot show a tilted gantry, so it takes the tilt of a grid whose slices lie as far apart."""
+    if not (grid.cropped and grid.shape[2] == 1 and other.sheared) or grid.sheared:
+        return grid
+    rises = grid.axes[:, 2] @ other.axes / grid.spacing[2] ** 2  # in slices
+    across = int(np.abs(rises).argmax())
+    if abs(abs(rises[across]) - 1) > 1e-3:
+        return grid
+    axes = np.column_stack([grid.axes[:, :2], other.axes[:, across] * np.sign(rises[across])])
+    return replace(grid, axes=axes, spacing=np.linalg.norm(axes, axis=0))
 
 
 def _step(name: object, heights: Floats, frames: Frames, lent: float | None) -> tuple[float, tuple[Note, ...]]:
@@ -64,8 +78,12 @@ def _step(name: object, heights: Floats, frames: Frames, lent: float | None) -> 
     gaps = np.diff(np.sort(heights))
     gaps = gaps[gaps > min(_ROUNDING, _SLACK * (frames.between or frames.thickness or 1))]
     if not len(gaps):
-        step = frames.between or lent or frames.thickness
-        return step or 1.0, () if step else (_NO_STEP,)
+        if step := frames.between or lent:
+            return step, ()
+        raise InputError(
+            f"{name} has one slice and no SpacingBetweenSlices, so the scan's spacing is unknown.",
+            "State the scan's spacing in it, or save it with its empty frames.",
+        )
     least = float(gaps.min())
     confirmed = frames.thickness if frames.thickness and abs(frames.thickness / least - 1) <= _SLACK else None
     for guess in (frames.between, confirmed, None if frames.between else lent):
@@ -82,7 +100,7 @@ def _step(name: object, heights: Floats, frames: Frames, lent: float | None) -> 
 def _fitted(heights: Floats, gaps: Floats, guess: float) -> float | None:
     """The step near this one of which all heights are multiples, if there is one."""
     span = float(heights.max())
-    if not span / guess < MAX_SIDE or gaps.min() < guess / 2:
+    if not span / guess < MAX_SIDE or gaps.min() < 0.75 * guess:
         return None
     # Gap by gap, so that a rounded guess does not add up to a whole slice.
     count = float(np.rint(gaps / guess).sum())

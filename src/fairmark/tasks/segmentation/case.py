@@ -93,8 +93,14 @@ class CaseScorer:
             masks = structures.gather(parts, ignored)
             reading.shown = list(masks)
             paired = overhanging_pair if case.truth.segs or files.segs else Pair
-            pairs = [paired(truth[name], masks.get(name, Mask()), space, structures.tolerance(name)) for name in truth]
-            within = [pair for pair in pairs if pair.space is space]
+            own = space if reader.on is reader.reference or not reader.on else Space(reader.on.grid, ignored.size())
+            pairs = [
+                paired(
+                    truth[name], masks.get(name, Mask()), own if name in masks else space, structures.tolerance(name)
+                )
+                for name in truth
+            ]
+            within = [pair for pair in pairs if pair.space.shape == space.shape]
             if note := mirroring_note(within, space.shape) or inversion_note(pairs):
                 reading.notes.append((note, str(files.all()[0])))
             if not self.checking:

@@ -25,7 +25,8 @@ class Contents:
             start = b"" if (is_volume := volume_stem(file.name)) else start_of(file)
             if is_seg(start):
                 contents.segs.add((file.path, file.member))
-            if is_volume or is_alone or is_seg(start):
+            is_stub = dicom_stem(file.name) and len(start) < 132  # too short to tell what it was
+            if is_volume or is_alone or is_stub or is_seg(start):
                 contents.files.append(file)
             elif is_dicom(start) or dicom_stem(file.name):
                 contents.other_dicom.append(file)

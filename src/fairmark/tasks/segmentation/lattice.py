@@ -26,6 +26,12 @@ from fairmark.tasks.segmentation.regrid import regrid
 _FAR = 1 << BITS - 1  # more than any side, so that a move by this along each axis leaves no coordinate negative
 _FAR_STEP = _FAR * sum(STEPS)
 
+_PART = Note(
+    "it covers only part of the truth's frames, and the rest counts as empty.",
+    "Unless it was cropped, its origin is wrong: save it with the input image's header.",
+    revealing=True,
+)
+
 
 class Placement(NamedTuple):
     """How a volume comes onto the truth's voxels: through a window, a box of them that may reach past the truth."""
@@ -52,8 +58,10 @@ def place(volume: Volume, truth: Volume, *, resample: bool = False) -> Placement
     if (grid.cropped or goal.cropped) and grid.known == goal.known:
         try:
             matrix, shape, corner = shared_lattice(grid, goal)
-            _check_window(volume, goal, corner, shape)
-            return Placement(matrix, shape, corner, None)
+            window = Placement(matrix, shape, corner, None)
+            _check_window(volume, goal, window)
+            covers = (corner <= 0).all() and (corner + shape >= goal.shape).all()
+            return window if grid.cropped or covers else window._replace(note=_PART)
         except MismatchError as mismatch:
             if not resample:
                 mend = "Save it on the input image's grid, or pass --resample."
@@ -120,12 +128,17 @@ def _corners(grid: Grid, goal: Grid) -> Floats:
     return np.linalg.solve(goal.axes, grid.axes @ corners + (grid.origin - goal.origin)[:, None])
 
 
-def _check_window(volume: Volume, goal: Grid, corner: Indices, shape: Shape) -> None:
-    """Two cropped stacks may share no slice. To share nothing across them is to belong to another scan."""
+def _check_window(volume: Volume, goal: Grid, window: Placement) -> None:
+    """Two cropped stacks may share no slice. To share nothing otherwise is to belong to another scan."""
+    corner, shape = window.corner, window.shape
     last, goal_last = corner + shape - 1, np.subtract(goal.shape, 1)
     apart = (corner > goal_last) | (last < 0)
-    if apart[: 2 if goal.cropped else 3].any():
+    if apart[: 2 if goal.cropped and volume.grid.cropped else 3].any():
         raise MismatchError("the two do not overlap")
+    plane = [0, 1] if goal.cropped else np.abs(window.matrix[:2, :3]).argmax(axis=1).tolist()
+    if corner[plane].any() and all(shape[axis] == goal.shape[axis] for axis in plane):
+        shift = np.linalg.norm(goal.axes[:, plane] @ corner[plane])
+        raise MismatchError(f"its slices have the truth's size, but lie {shift:.3g} mm to the side")
     if any(corner[axis] or last[axis] for axis in range(3) if axis not in goal.extended):
         raise MismatchError("it has several slices, and the truth is a 2D image")
     _part(f"{volume.name} with the truth", goal, corner.clip(None, 0), np.maximum(last, goal_last))

@@ -96,11 +96,11 @@ def truth_cases(path: Path) -> tuple[Cases, list[Problem]]:
         cause = f"{path}: {count(len(nested), 'file')} in {some(folders)} passed over, as other files give the cases."
         problems.append(Problem("warning", cause, "To score them, keep all cases in one layout."))
     elif len(folders) < 2 or len({_structure(file, 0) for file in nested}) < len(nested):
-        _take_folders([(file, 0) for file in nested], cases)
+        _take_folders([(file, 0) for file in nested], cases, contents)
     elif _numbered(map(_stem, nested)) and not _numbered(folders):  # cases sorted by site, say
         top = nested
     else:
-        _take_folders([(file, 0) for file in nested], cases)
+        _take_folders([(file, 0) for file in nested], cases, contents)
         cause = f"{path}: each folder is read as a case and its files as structures, yet no two share a structure."
         problems.append(Problem("warning", cause, "If the files are the cases, put them in one folder."))
     for file in top:
@@ -130,7 +130,7 @@ def submitted_cases(path: Path, truth: Mapping[str, CaseFiles]) -> tuple[Cases, 
     if own_name in truth and not is_single(path) and not any(_named(file, truth) for file in files):
         files = [replace(file, parts=(own_name, *file.parts)) for file in files]  # the case's own folder
     levels = [(file, _case_folder(file, truth)) for file in files]
-    passed_over = _take_folders([(file, level) for file, level in levels if level is not None], cases)
+    passed_over = _take_folders([(file, level) for file, level in levels if level is not None], cases, contents)
     loose = [file for file, level in levels if level is None]
     # Deeper copies, such as a folder of earlier results, are passed over.
     depth = min((len(file.parts) for file in loose if _stem(file) in truth), default=None)
@@ -238,7 +238,7 @@ def _take_visceral(files: list[File], cases: Cases) -> list[File]:
     return others
 
 
-def _take_folders(placed: list[tuple[File, int]], cases: Cases) -> list[File]:
+def _take_folders(placed: list[tuple[File, int]], cases: Cases, contents: Contents) -> list[File]:
     """Add files from cases' own folders, each given with that folder's level. Return those that a label map hides."""
     folders: dict[str, list[tuple[File, int]]] = {}
     for file, level in placed:
@@ -248,7 +248,7 @@ def _take_folders(placed: list[tuple[File, int]], cases: Cases) -> list[File]:
         members = [(file, level) for file, level in members if file.parts[level + 1] == _MASK_FOLDER] or members
         names = {file: _structure(file, level) for file, level in members}
         map_names = ("", *_LABEL_MAPS, *(_LONE_LABEL_MAPS if len(names) == 1 else ()))
-        maps = [file for file in names if names[file].casefold() in map_names]
+        maps = [file for file in names if names[file].casefold() in map_names and not contents.is_seg(file)]
         maps = [file for file in maps if names[file]] or maps  # beside s01_seg, s01 is the scan
         for file in maps or names:
             cases.setdefault(name, CaseFiles()).add(file, None if maps else names[file])

@@ -15,6 +15,7 @@ from fairmark.formats.volumes import open_volume
 from fairmark.formats.volumes.arrays import Array, open_array
 from fairmark.formats.volumes.dicom_seg import Seg, open_seg
 from fairmark.formats.volumes.runs import read_runs
+from fairmark.formats.volumes.stacking import tilted_like
 from fairmark.formats.volumes.volume import Grid, Note, Volume, unplaced_grid
 from fairmark.tasks.segmentation.lattice import Placement, place, spanning
 from fairmark.tasks.segmentation.layout import CaseFiles
@@ -74,6 +75,7 @@ class CaseReader:
         self._truth_is_binary = True
         self._truth_segs: list[Seg] = []
         self.reference: Volume | None = None
+        self.on: Volume | None = None  # that of the side read last: the reference, perhaps with a submission's tilt
 
     def read(self, files: CaseFiles) -> tuple[dict[Key, Mask], Reading]:
         """Where either side is a SEG, the masks may reach past the reference's grid."""
@@ -95,6 +97,10 @@ class CaseReader:
         if is_truth and volumes:
             self.reference = spanning(list(volumes.values()))
             self._truth_segs = [volume for volume in volumes.values() if isinstance(volume, Seg)]
+        self.on = self.reference
+        if self.on and volumes and not is_truth:
+            grid = tilted_like(self.on.grid, next(iter(volumes.values())).grid)
+            self.on = self.on if grid is self.on.grid else replace(self.on, grid=grid)
 
         def attempt(key: Key | None) -> tuple[dict[Key, Mask], list[Note]] | InputError:
             try:
@@ -112,6 +118,9 @@ class CaseReader:
             else:
                 parts |= {key: union([mask, parts.get(key, Mask())]) for key, mask in result[0].items()}
                 reading.notes += [(note, volume.name) for note in result[1]]
+        # A segment named for a group may leave out the group's other parts, as label maps turned into SEG do.
+        segments = [key for key, file in chosen.items() if file in files.segs and key is not None and key in parts]
+        parts |= {key: self._rules.structures.whole(key, parts) for key in segments}
         reading.is_binary = len(parts) < 2
         if is_truth:
             self._truth_is_binary = reading.is_binary
@@ -133,7 +142,7 @@ class CaseReader:
         return replace(volume, grid=unplaced_grid(file, volume.grid.shape, spacing[::-1]))
 
     def _place(self, volume: Volume, *, is_truth: bool) -> Placement:
-        reference = self.reference or volume
+        reference = self.on or volume
         try:
             return place(volume, reference, resample=self._rules.resample and not is_truth)
         except InputError as error:

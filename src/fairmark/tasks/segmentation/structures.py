@@ -44,6 +44,7 @@ class Structures:
         self._named = {fold(structure.name): structure for structure in labels.structures}
         self._files, self._has_maps = truth_files, truth_has_maps
         self._ignored: set[Key] = set() if labels.ignore is None else {labels.ignore, "ignore"}
+        self._background = fold(labels.background) if labels.structures else None  # as a file's or segment's name
         self._leaves_of = leaves = {name: self._leaves(structure) for name, structure in self._named.items()}
         self._targets: dict[Key, list[str]] = {}
         for name, structure in self._named.items():
@@ -88,7 +89,7 @@ class Structures:
 
     def mentions(self, key: Key) -> bool:
         """Whether the user has said what becomes of this label."""
-        return key in self._targets or key in self._ignored or self._only
+        return key in self._targets or key in self._ignored or key == self._background or self._only
 
     def may_score(self, key: Key) -> bool:
         """Whether a submitted file could belong to a target, and so needs reading."""
@@ -110,6 +111,11 @@ class Structures:
                     members.setdefault(name, []).append(mask)
         masks = {name: union(group) - ignored if ignored else union(group) for name, group in members.items()}
         return {name: mask for name, mask in masks.items() if mask}
+
+    def whole(self, key: Key, parts: Mapping[Key, Mask]) -> Mask:
+        """A part, with all others that belong to the group of its name."""
+        group = self._named.get(key) if isinstance(key, str) else None
+        return union([mask for own, mask in parts.items() if own == key or (group and group.name in self.names(own))])
 
     def _has_own_file(self, target: str, parts: Collection[Key]) -> bool:
         """A file named for a group is that whole group, as a network with one output a region writes it."""
