@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
@@ -37,7 +37,8 @@ class Design:
         remaining = [word for word in by_popularity(collection) if counts[word] >= settings.min_images]
         words = draw_words(collection, remaining[:among], settings)
         # A folder that wraps all the images, as a zip often adds, must not change the draw.
-        wrapping = os.path.commonprefix(list(collection.images)).rfind("/") + 1  # noqa: RUF071
+        ends = min(collection.images).split("/")[:-1], max(collection.images).split("/")[:-1]
+        wrapping = sum(len(one) + 1 for one, _ in takewhile(lambda pair: pair[0] == pair[1], zip(*ends, strict=False)))
         unwrapped = replace(collection, images=[image[wrapping:] for image in collection.images])
         images = draw_images(unwrapped, words, settings)
         sample, names = (

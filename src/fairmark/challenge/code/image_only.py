@@ -8,12 +8,11 @@ from pathlib import Path
 
 from fairmark.challenge.code.inputs import COLLECTION, input_files, is_picture, lay_out, lies_in
 from fairmark.core.errors import InputError
-from fairmark.core.limits import MAX_TEXT_BYTES
 from fairmark.formats.cases import boxes
 from fairmark.formats.folders import create
 from fairmark.formats.sources import File
 from fairmark.formats.tables import rows_in
-from fairmark.formats.text import read_packed_text
+from fairmark.formats.text import read_text
 
 
 def without_terms(path: Path, folder: Path) -> list[File]:
@@ -39,7 +38,7 @@ def without_terms(path: Path, folder: Path) -> list[File]:
 
 def _box_rows(file: File) -> list[list[str]]:
     with suppress(InputError):
-        rows = rows_in(file, read_packed_text(file, MAX_TEXT_BYTES), boxes.is_header)
+        rows = rows_in(file, read_text(file), boxes.is_header)
         if rows and boxes.is_header(rows[0].cells):
             kept = boxes.used_columns(rows[0].cells)
             return [[row.cells[place] if place < len(row.cells) else "" for place in kept] for row in rows]
