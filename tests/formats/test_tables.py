@@ -4,7 +4,7 @@ import pytest
 
 from fairmark import InputError
 from fairmark.formats.listings import read_listing
-from fairmark.formats.tables import write_csv
+from fairmark.formats.records import write_csv
 from tests.support import write
 
 CLEAN = "case,site\n007,Zürich\n8,Bern\n"

@@ -143,3 +143,48 @@ def test_other_kinds_of_workbook_are_refused_with_what_to_save(start, message):
 def test_reading_text_loads_no_reader_of_workbooks():
     code = "import sys, fairmark.formats.listings; print('python_calamine' in sys.modules, 'polars' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False False\n"
+
+
+@pytest.mark.parametrize(
+    ("format", "expected"),
+    [
+        (r"\P000", "P007"),
+        (r'"P"\-000', "P-007"),
+        ("000;@", "007"),
+        ("0000_ ", "0007"),
+        (r"00\-000", "00-007"),
+        ('"case"0', "case7"),
+        ('000"_CT"', "007_CT"),
+        ('0" mm"', "7"),
+        ('"$"0', "7"),
+        ("0.00E+00", "7"),
+    ],
+)
+def test_an_ids_format_is_kept_and_an_amounts_is_not(format, expected):
+    content = workbook([["a", 7]], lambda sheet: setattr(sheet["B1"], "number_format", format))
+    assert text_of(content) == f"a\t{expected}\n"
+
+
+def test_hidden_rows_are_refused_unless_they_are_empty():
+    def hide(sheet):
+        sheet.row_dimensions[2].hidden = True
+
+    assert text_of(workbook([["case"], [], ["c2"]], hide)) == "case\n\nc2\n"
+    with pytest.raises(InputError, match="row 2 is hidden or filtered out"):
+        text_of(workbook([["case"], ["c1"], ["c2"]], hide))
+
+
+@pytest.mark.parametrize("is_run", [True, False])
+def test_ids_that_became_numbers_are_pointed_out(is_run):
+    texts = {"1": {"007": 1, "1.10": 1, "120": 1}}
+    rows = [["topic", "document", "score" if is_run else "grade"], [1, 7, 1], [1, 1.1, 1], [1, 120, 1]]
+    book = write("t.xlsx", workbook(rows))
+    qrels, run = (texts, book) if is_run else (book, texts)
+    pairs = "'7' for '007' and '1.1' for '1.10'" if is_run else "'007' for '7' and '1.10' for '1.1'"
+    with pytest.warns(fairmark.InputWarning, match=pairs):
+        fairmark.score_retrieval(qrels, {"run": run}, metrics="map")
+
+
+def test_ids_that_are_both_judged_are_not_taken_for_one():
+    scores = fairmark.score_retrieval({"1": {"007": 1, "7": 1}}, {"run": {"1": {"7": 1}}}, metrics="map")
+    assert not any("spells" in problem.cause for problem in scores.problems)

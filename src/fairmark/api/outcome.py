@@ -12,8 +12,8 @@ from fairmark.api.arguments import PathLike
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.scores import Scores
 from fairmark.core.selection import select
+from fairmark.formats.records import write_csv, write_json
 from fairmark.formats.results import TABLES, write_result
-from fairmark.formats.tables import write_csv, write_json
 from fairmark.ranking.standings import Standings
 from fairmark.report import tables
 from fairmark.report.latex import as_latex

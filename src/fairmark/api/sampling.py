@@ -15,9 +15,9 @@ from fairmark.api.arguments import PathLike, as_path, make_workers, texts, warn
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.parallel import Progress
 from fairmark.formats.collections import read_collection
+from fairmark.formats.records import write_csv, write_json
 from fairmark.formats.results import hashes
 from fairmark.formats.samples import check_destination, write_sample
-from fairmark.formats.tables import write_csv, write_json
 from fairmark.report.blocks import grid_of
 from fairmark.report.terminal import as_text
 from fairmark.sampling import statements, tables

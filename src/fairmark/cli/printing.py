@@ -17,7 +17,7 @@ from fairmark.core.metric import Metric
 from fairmark.core.scores import Scores
 from fairmark.core.summary import summarise
 from fairmark.core.task import Figure
-from fairmark.formats.tables import write_csv, write_json
+from fairmark.formats.records import write_csv, write_json
 from fairmark.report.blocks import grid_of
 from fairmark.report.terminal import as_text, padded
 

@@ -13,8 +13,8 @@ from typing import Any, TextIO
 from fairmark import __version__
 from fairmark.core.columns import Records
 from fairmark.core.errors import InputError
+from fairmark.formats.records import write_csv
 from fairmark.formats.sources import unfinished_name
-from fairmark.formats.tables import write_csv
 
 
 def check_folder(folder: Path, record: str, format: str, earlier: str) -> None:

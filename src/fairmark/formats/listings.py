@@ -9,7 +9,7 @@ from pathlib import Path
 from fairmark.core.errors import InputError
 from fairmark.core.names import bare
 from fairmark.core.task import Listing
-from fairmark.formats.tables import table_in
+from fairmark.formats.tables import NOT_AVAILABLE, table_in
 from fairmark.formats.text import read_text
 
 # What the column of names may be called, best first.
@@ -51,7 +51,8 @@ def read_listing(path: Path, kind: str) -> Listing:
     strata: dict[str, tuple[str, ...]] = {}
     lines: dict[str, int] = {}
     for row in rows:
-        name, others = row.cells[key], (*row.cells[:key], *row.cells[key + 1 :])
+        cells = ["" if cell == NOT_AVAILABLE else cell for cell in row.cells]
+        name, others = cells[key], (*cells[:key], *cells[key + 1 :])
         if not name:
             raise InputError(f"{path}, line {row.line}: the {kind} has no name.", "Fill it in, or delete the row.")
         if name in lines:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import dropwhile, islice, zip_longest
 from pathlib import Path
 from typing import IO, Any
@@ -13,7 +13,9 @@ import polars as pl
 
 from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_TABLE_BYTES
-from fairmark.formats.tables import COMMENT, FORMULA_STARTS, Row, find_header, records, unnamed_column, without_markup
+from fairmark.formats.footers import Footer, Row, find_footer
+from fairmark.formats.records import FORMULA_STARTS
+from fairmark.formats.tables import COMMENT, NOT_AVAILABLE, find_header, records, unnamed_column, without_markup
 from fairmark.formats.text import read_text
 
 _FORMULA = "([" + "".join(f"\\x{ord(start):02x}" for start in FORMULA_STARTS) + "])"
@@ -30,6 +32,7 @@ class Sheet:
     lines: pl.Series
     delimiter: str = ","
     unit: str = "line"
+    footer: Footer = field(default_factory=Footer)  # its rows are left out if it is sure
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -46,6 +49,11 @@ class Sheet:
 
         return pl.concat([self.columns[heading].alias("") for heading in headings]), place
 
+    def available(self, headings: Iterable[str]) -> Sheet:
+        """With `#N/A` as an empty cell in these columns of text."""
+        emptied = {heading: self.columns[heading].replace(NOT_AVAILABLE, "") for heading in headings}
+        return replace(self, columns=self.columns | emptied)
+
     def filter(self, kept: pl.Series) -> Sheet:
         columns = {name: column.filter(kept) for name, column in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines.filter(kept))
@@ -53,7 +61,7 @@ class Sheet:
 
 def read_sheet(path: Path, is_header: Callable[[list[str]], bool], *, exact: bool = False) -> Sheet:
     """The rows below the header, tidied as `table_in` does. `exact` keeps spaces and comments, for our own files."""
-    return parse_sheet(path, read_text(path, MAX_TABLE_BYTES), is_header, exact=exact)
+    return parse_sheet(path, read_text(path, MAX_TABLE_BYTES), is_header, exact=exact, keep_doubtful=True)
 
 
 def parse_sheet(
@@ -63,8 +71,12 @@ def parse_sheet(
     *,
     exact: bool = False,
     headings: Sequence[str] = (),
+    keep_doubtful: bool = False,
 ) -> Sheet:
-    """`headings` are for a table that has none: `is_header` then knows its first row."""
+    """`headings` are for a table that has none: `is_header` then knows its first row.
+
+    Last rows that may or may not be a footer are refused, unless the caller will `keep_doubtful` ones and warn.
+    """
     text = without_markup(text)
     delimiter, rows = find_header(source, text[:_START], is_header)
     if not rows:
@@ -90,11 +102,21 @@ def parse_sheet(
         .with_columns(pl.col(names).str.replace(f"^'{_FORMULA}", "$1"))
         .filter(pl.any_horizontal(pl.exclude("line") != "") & ~repeated)
     )
+    footer = Footer() if exact else find_footer(source, lambda size: _last_rows(frame, size))
+    if footer.is_sure:
+        frame = frame.head(len(frame) - len(footer.rows))
+    elif not keep_doubtful:
+        raise footer.doubt
     for name, heading in [*zip(names, headings, strict=True), ("rest", "")][1:]:
         if not heading and len(stray := frame.filter(pl.col(name) != "")):
             raise unnamed_column(source, stray["line"][0], stray[name][0])
     kept = [(heading, frame[name]) for name, heading in zip(names, headings, strict=True) if heading or name == "0"]
-    return Sheet(str(source), _by_heading(str(source), kept), frame["line"], delimiter)
+    return Sheet(str(source), _by_heading(str(source), kept), frame["line"], delimiter, footer=footer)
+
+
+def _last_rows(frame: pl.DataFrame, size: int | None) -> list[Row]:
+    rows = frame.tail(size or 4 * _CELLS // frame.width).drop("rest").rows()
+    return [Row(line, cells) for *cells, line in rows]
 
 
 def is_frame(given: object) -> bool:

@@ -1,30 +1,27 @@
-"""Small tables as people save them, and CSV that a spreadsheet can open safely."""
+"""Small tables as people save them."""
 
 from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
 
 from fairmark.core.errors import InputError
 from fairmark.core.names import bare
+from fairmark.formats.footers import Row as Row
+from fairmark.formats.footers import find_footer
+from fairmark.formats.records import FORMULA_STARTS
+from fairmark.formats.records import write_csv as write_csv
+from fairmark.formats.records import write_json as write_json
 
-FORMULA_STARTS = ("=", "+", "-", "@", "'")
 COMMENT = "# "
+NOT_AVAILABLE = "#N/A"  # what a spreadsheet leaves where a look-up finds nothing
 _DELIMITERS = (",", ";", "\t", "|")
 # The last two are not read. They count so that a folder's table is refused by name, and not overlooked.
 TABLE_EXTENSIONS = "csv|tsv|txt|xlsx|xlsm|xls|ods"
 _EXTENSION = re.compile(rf"\.({TABLE_EXTENSIONS})(\.(gz|bz2|xz))?$", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Row:
-    line: int
-    cells: list[str]
 
 
 def table_stem(name: str) -> str | None:
@@ -37,7 +34,7 @@ def table_in(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> t
 
     The header is the first row that `is_header` accepts, and what stands above it is a title. Where none is
     accepted, the first row of a table with several columns is the header, and a single column has none.
-    Cells are stripped, and empty rows, empty columns and comments are dropped.
+    Cells are stripped, and empty rows, empty columns, comments and a footer are dropped.
     """
     if not (rows := rows_in(path, text, is_header)):
         raise InputError(f"{path} is empty.", "Fill it in, or leave the option out.")
@@ -49,12 +46,17 @@ def table_in(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> t
 
 
 def rows_in(source: object, text: str, is_header: Callable[[list[str]], bool]) -> list[Row]:
-    """From the header on, if there is one, and each as long as it was written. A repeated header is dropped."""
+    """From the header on, if there is one, and each as long as it was written. A repeated header and a footer go."""
     text = without_markup(text)
     delimiter, start = find_header(source, text, is_header)
     repeated = start[0].cells if start and is_header(start[0].cells) else None
     rows = _filled_rows(source, text, delimiter)
-    return start[:1] + [row for row in rows if row.line > start[0].line and row.cells != repeated]
+    table = start[:1] + [row for row in rows if row.line > start[0].line and row.cells != repeated]
+    body = table[1:] if repeated else table
+    footer = find_footer(source, lambda size: body[-size:] if size else body)
+    if not footer.is_sure:
+        raise footer.doubt
+    return table[: len(table) - len(footer.rows)]
 
 
 def columns_of(cells: Sequence[str], headings: Mapping[str, Sequence[str]]) -> dict[str, int]:
@@ -127,28 +129,6 @@ def _drop_empty_columns(path: Path, rows: list[Row]) -> list[Row]:
             if cell and column not in kept and column > 0:
                 raise unnamed_column(path, row.line, cell)
     return [Row(row.line, [row.cells[c] if c < len(row.cells) else "" for c in kept]) for row in rows]
-
-
-def write_csv(stream: TextIO, columns: Iterable[str], rows: Iterable[Sequence[object]]) -> None:
-    """Numbers in full precision, None as an empty cell, and no text that a spreadsheet would run."""
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(map(_escape, columns))
-    writer.writerows(map(_escape, row) for row in rows)
-
-
-def write_json(stream: TextIO, columns: Iterable[str], rows: Iterable[Sequence[object]]) -> None:
-    """A list of objects, one a line."""
-    import json
-
-    names = list(columns)
-    objects = (json.dumps(dict(zip(names, row, strict=True)), allow_nan=False) for row in rows)
-    stream.write("[\n" + ",\n".join(objects) + "\n]\n")
-
-
-def _escape(cell: object) -> object:
-    if isinstance(cell, bool):
-        return "true" if cell else "false"
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 
 def _unescape(cell: str) -> str:

@@ -13,9 +13,9 @@ from fairmark.core.columns import frame
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.strata import near_duplicates
 from fairmark.core.task import Job
+from fairmark.formats.records import write_csv
 from fairmark.formats.retrieval.judgements import read_judgements
 from fairmark.formats.retrieval.writing import by_topic, write_fields
-from fairmark.formats.tables import write_csv
 from fairmark.pooling import reuse
 from fairmark.pooling.finds import gather, shuffled, with_judgements
 from fairmark.tasks.retrieval.metrics import CATALOGUE, check_grades

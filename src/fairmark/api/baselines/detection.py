@@ -13,7 +13,7 @@ from fairmark.api.baselines.output import BaselineOutput, check_whole, nothing_d
 from fairmark.baselines.detection import SIGNS, Rules, find_blobs
 from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.parallel import Progress
-from fairmark.formats.tables import write_csv
+from fairmark.formats.records import write_csv
 from fairmark.formats.volumes import open_volume
 from fairmark.formats.volumes.scans import open_scan, scans_in
 from fairmark.formats.writing import check_file, write_file

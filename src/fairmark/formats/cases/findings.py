@@ -23,7 +23,7 @@ FLAGS = {
     **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "neg", "negated", "absent", "wahr", "ja"), True),
     **dict.fromkeys(("0", "0.0", "0,0", "false", "f", "no", "n", "pos", "present", "falsch", "nein", ""), False),
 }
-_NO_TERM = ("", "-", "na", "n/a", "nan", "null")
+_NO_TERM = ("", "-", "na", "n/a", "#n/a", "nan", "null")
 # Without a header, by their number.
 _COLUMNS = {3: ("anatomy_id", "pathology_id", "negated"), 5: tuple(HEADINGS)[1:]}
 

@@ -28,6 +28,7 @@ _BOXES = ("xmin", "x1", "x", "left", "bbox", "box")
 def read_table(sheet: Sheet, known: Known, *, is_truth: bool) -> Collection:
     sheet = sheet if is_truth else by_word(sheet, known)
     layout = layout_of(sheet, known, is_truth=is_truth)
+    sheet = sheet.available([layout.image, *layout.words])
     if len(nameless := (sheet.columns[layout.image] == "").arg_true()):
         raise InputError(f"{sheet.place(nameless[0])}: the image has no name.", "Fill it in, or delete the row.")
     images = Axis.of(sheet.columns[layout.image])
@@ -37,6 +38,7 @@ def read_table(sheet: Sheet, known: Known, *, is_truth: bool) -> Collection:
     else:
         pairs = wide.read_truth(sheet, layout) if is_truth else wide.read_submission(sheet, layout, known)
     collection = settled(sheet, images, pairs, is_truth=is_truth)
+    collection = replace(collection, problems=[*sheet.footer.problems(), *collection.problems])
     others = [heading for heading in layout.others if heading and heading not in pairs.used]
     if not is_truth:
         problems = [*collection.problems, *_unused(sheet, layout, others, collection.scored)]
@@ -53,7 +55,7 @@ def _with_columns(
     """A truth's further columns describe its images, unless they vary within one."""
     columns, varying, first = {}, {}, np.unique(images.codes, return_index=True)[1]
     for heading in others:
-        levels = Axis.of(sheet.columns[heading])
+        levels = Axis.of(sheet.available([heading]).columns[heading])
         given = np.array([level != "" for level in levels.names], bool)[levels.codes]
         own = levels.codes[first]
         own[images.codes[given]] = levels.codes[given]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import polars as pl
@@ -15,11 +15,12 @@ from fairmark.formats.collections.layout import Layout
 from fairmark.formats.collections.pairs import FLAGS, Pairs, read_scores
 from fairmark.formats.numbers import holds_numbers
 from fairmark.formats.sheets import Sheet
+from fairmark.formats.summaries import statistic_of
 
 _YES, _NO, _MINUS, _BLANK, _OTHER = range(5)
 _NUMBERS = {1.0: _YES, 0.0: _NO, -1.0: _MINUS}
 _WORDS = {flag: _NUMBERS[float(number)] for flag, number in FLAGS.items()}
-_WORDS |= dict.fromkeys(["", "?", "na", "n/a", "nan"], _BLANK)
+_WORDS |= dict.fromkeys(["", "?", "na", "n/a", "#n/a", "nan"], _BLANK)
 
 
 def read_truth(sheet: Sheet, layout: Layout) -> Pairs:
@@ -28,6 +29,8 @@ def read_truth(sheet: Sheet, layout: Layout) -> Pairs:
     check_size(sheet.source, len(headings), len(headings) * len(sheet))
     meant = {heading: _meanings(sheet.columns[heading]) for heading in headings}
     words = [heading for heading in headings if _is_a_word(meant[heading])]
+    totals = [heading for heading in headings if _counts_yeses(sheet, heading, {word: meant[word] for word in words})]
+    words, headings = ([heading for heading in own if heading not in totals] for own in (words, headings))
     if not words:
         raise _no_words(sheet, headings, is_truth=True)
     cells = np.array([meant[word].to_numpy() for word in words], np.int8).reshape(len(words), -1)
@@ -40,6 +43,12 @@ def read_truth(sheet: Sheet, layout: Layout) -> Pairs:
     unjudged = (cells == _BLANK) & np.isin(cells, (_NO, _MINUS)).any()
     word_of, rows = np.nonzero((cells == _YES) | unjudged)
     problems = []
+    if totals:
+        cause = f"{sheet.source}: the column {some(totals)} counts each row's words, and is not taken for one."
+        problems.append(Problem("warning", cause, "If it is a word, rename it."))
+    if doubtful := [word for word in words if _is_a_total(word) and not word.islower()]:
+        cause = f"{sheet.source}: the column {some(doubtful)} is read as a word, as it is not the sum of the others."
+        problems.append(Problem("warning", cause, "If it is no word, delete it."))
     if unjudged.any():
         cause = f"{sheet.source} has {count(int(unjudged.sum()), 'empty cell')} among its noes, taken as not judged."
         problems.append(Problem("warning", cause, "They count neither way. Write 0 where the answer is no."))
@@ -50,6 +59,18 @@ def read_truth(sheet: Sheet, layout: Layout) -> Pairs:
         cause = f"{sheet.source}: label is read as a word, since {some(words, 3)} all hold yes and no."
         problems.append(Problem("warning", cause, "If it holds the classes, give them names."))
     return Pairs(words, rows, word_of, np.where(unjudged[word_of, rows], UNJUDGED, 1.0), words, problems=problems)
+
+
+def _is_a_total(heading: str) -> bool:
+    return statistic_of(heading) in ("total", "count")
+
+
+def _counts_yeses(sheet: Sheet, heading: str, words: Mapping[str, pl.Series]) -> bool:
+    if not _is_a_total(heading):
+        return False
+    yeses = [(meant == _YES).to_numpy() for word, meant in words.items() if not _is_a_total(word)]
+    numbers = sheet.columns[heading].str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).fill_null(0)
+    return len(yeses) > 1 and np.array_equal(numbers.to_numpy(), np.sum(yeses, axis=0))
 
 
 def _meanings(cells: pl.Series) -> pl.Series:

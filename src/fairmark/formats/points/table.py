@@ -68,8 +68,9 @@ def read_table(sheet: Sheet, number: str) -> Points:
     stated, usual = _COORDINATES[axes]
     points = Points(sheet.source, stated=stated, usual=usual, is_table=True, unit=sheet.unit)
     points.unused = [heading for heading in sheet.columns if heading and heading not in roles.values()]
+    points.warnings += sheet.footer.problems()
     if "case" in roles:
-        sheet = _without_footers(sheet, roles["case"], points)
+        sheet = _without_subtotals(sheet, roles["case"], points)
     blank = pl.repeat("", len(sheet), eager=True)
     cells = {role: sheet.columns[roles[role]] if role in roles else blank for role in (*AXES, *HEADINGS)}
     cases = blank
@@ -100,8 +101,10 @@ def read_table(sheet: Sheet, number: str) -> Points:
     return points
 
 
-def _without_footers(sheet: Sheet, heading: str, points: Points) -> Sheet:
-    footers = sheet.columns[heading].str.contains(r"(?i)^((grand )?totals?|sum|mean|average|[`~=-]{3,})$")
+def _without_subtotals(sheet: Sheet, heading: str, points: Points) -> Sheet:
+    """Those among the rows, and ruled lines. A scan may be called `sum`."""
+    pattern = r"^((?i:(grand |sub)?totals?)|Sum|Mean|Median|Average|SUM|MEAN|[`~=-]{3,})$"
+    footers = sheet.columns[heading].str.contains(pattern)
     if not footers.any():
         return sheet
     row = footers.arg_true()[0]

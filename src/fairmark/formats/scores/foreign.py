@@ -23,6 +23,8 @@ from fairmark.formats.scores.scales import fit_scale
 from fairmark.formats.scores.table import Table, by_collection
 from fairmark.formats.sheets import Sheet
 
+_MAY_BE_NAMES = {"sum", "min", "max"}  # unless another summary stands beside them
+
 
 @dataclass(frozen=True)
 class Hints:
@@ -48,24 +50,35 @@ def read_table(sheet: Sheet, hints: Hints) -> list[Part]:
     spelled = precisions(list(sheet.columns), hints.names)
     sheet = replace(sheet, columns={spelled.get(heading, heading): own for heading, own in sheet.columns.items()})
     layout = find_layout(sheet, hints.names, hints.strata)
-    sheet = _only_asked(_without_summaries(sheet, layout), layout, hints.names)
+    sheet = _only_asked(_without_summaries(sheet.available(layout.strata), layout, hints.names), layout, hints.names)
     scores = {name: _Foreign(rows, layout, hints).scores() for name, rows in by_collection(sheet, layout)}
     return [Part(sheet.source, replace(own, problems=tuple(layout.problems)), name) for name, own in scores.items()]
 
 
-def _without_summaries(sheet: Sheet, layout: Layout) -> Sheet:
-    """A last row called "mean" is no case or target."""
-    for role in layout.roles.keys() & {"case", "target"}:
+def _without_summaries(sheet: Sheet, layout: Layout, names: MetricNames) -> Sheet:
+    """A row called "mean" is no case or target, wherever it stands."""
+    footer = sheet.footer
+    told: list[str] = []
+    if footer.is_sure and footer.rows:
+        cause = f"{sheet.source}: the rows called {some(footer.names, 10)} are not ranked."
+        mend = f"From line {footer.rows[0].line} on they look like notes or summaries. Move up any that is neither."
+        layout.warn(cause, mend)
+    for role in sorted(layout.roles.keys() & {"case", "target"}):
         column = sheet.columns[layout.roles[role]]
         summaries = [
             name
             for name in column.unique(maintain_order=True)
-            if is_summary(name) or (role, name.casefold()) == ("case", ALL)
+            if is_summary(name, names) or (role, name.casefold()) == ("case", ALL)
         ]
-        if summaries and not column.is_in(summaries).all():
+        if summaries and _MAY_BE_NAMES.issuperset(summaries) and not set(summaries) & set(footer.names):
+            cause = f"{sheet.source}: the rows called {some(summaries)} are ranked, like any other {role}."
+            layout.warn(cause, "If they sum up the others, delete them.")
+        elif summaries and not column.is_in(summaries).all():
             cause = f"{sheet.source}: the rows called {some(summaries, 10)} are not ranked."
             layout.warn(cause, f"They look like summaries. Rename any that is a {role}.")
-            sheet = sheet.filter(~column.is_in(summaries))
+            sheet, told = sheet.filter(~column.is_in(summaries)), told + summaries
+    if not footer.is_sure and footer.names[0] not in told:
+        layout.warn(f"{footer.doubt.cause} It is ranked.", footer.doubt.mend)
     return sheet
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fairmark.core.columns import COLLECTION
 from fairmark.core.metric_names import MetricNames
 from fairmark.core.names import bare
+from fairmark.formats.summaries import statistic_of
 
 # What each column may be called, best first. "id" or "name" may follow any of these.
 ROLES = {
@@ -60,12 +61,11 @@ def is_bookkeeping(heading: str) -> bool:
     return bool(counts or _BOOKKEEPING.fullmatch(bare(heading)) or is_id(heading))
 
 
-def is_summary(name: str) -> bool:
+def is_summary(name: str, names: MetricNames) -> bool:
     """The name of a row that sums up the others, as at the foot of a spreadsheet."""
     words = bare(name)
-    return bool(
-        _CENTRE.fullmatch(words) or (len(words) > 1 and _SPREAD.fullmatch(words)) or re.fullmatch(r"\d\d%", name)
-    )
+    is_plain = _CENTRE.fullmatch(words) or (len(words) > 1 and _SPREAD.fullmatch(words))
+    return bool(is_plain or re.fullmatch(r"\d\d%", name) or statistic_of(name, names.names_a_metric))
 
 
 @dataclass(frozen=True)
@@ -120,6 +120,8 @@ def _without_statistic(heading: str) -> tuple[str, str | None]:
     for kind, whole in (("centre", _CENTRE), ("spread", _SPREAD)):
         if whole.fullmatch(bare(heading)):
             return "", kind
+    if statistic := statistic_of(heading, lambda _: False):
+        return "", "centre" if statistic in ("mean", "total") else "spread"
     for word, rest in _ends(heading, most=1):
         if word.casefold() in _AFFIXES:
             return rest, _AFFIXES[word.casefold()]

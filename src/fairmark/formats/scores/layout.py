@@ -117,6 +117,7 @@ def _find_values(sheet: Sheet, layout: Layout, names: MetricNames, free: Sequenc
     kept = [c for c in kept if c.statistic != "spread"] or kept[:1]
     if "metric" in roles:
         kept = [replace(c, metric=None, target=c.heading) if c.metric else c for c in kept]
+    kept = [c for c in kept if not _averages_targets(sheet, c, kept)]
     kept = [c for c in kept if c.metric] or kept
     # Beside a metric's targets, a column without one is their summary; so is a mean beside the values themselves.
     in_parts, raw = ({names.key(c.metric or "") for c in kept if test(c)} for test in (_has_target, _is_raw))
@@ -135,6 +136,17 @@ def _find_values(sheet: Sheet, layout: Layout, names: MetricNames, free: Sequenc
             f"{sheet.source}: {some(passed_over)} not ranked.",
             "Rename any that is a target. To rank by one, give its direction: -m 'NAME:higher' or -m 'NAME:lower'.",
         )
+
+
+def _averages_targets(sheet: Sheet, column: Column, columns: Sequence[Column]) -> bool:
+    """`Mean Dice` beside liver and spleen. Only its numbers show that those hold Dice as well."""
+    targets = [c.heading for c in columns if c.target and not c.metric and _is_raw(c)]
+    if column.statistic != "centre" or column.target or not column.metric or len(targets) < 2:
+        return False
+    texts = pl.DataFrame({heading: sheet.columns[heading] for heading in (column.heading, *targets)})
+    mean, *parts = texts.select(pl.all().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False))
+    gaps = ((mean - pl.DataFrame(parts).mean_horizontal()).abs() - 0.01 * mean.abs()).drop_nulls()  # for rounding
+    return len(gaps) > 0 and bool((gaps <= 0.005).all())
 
 
 def _has_target(column: Column) -> bool:

@@ -12,6 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from fairmark.core.errors import InputError, some
 from fairmark.formats.sources import damage_told
+from fairmark.formats.workbooks.padding import padded
 from fairmark.formats.workbooks.survey import BOOK, Cell, Survey, Surveyor, address
 
 _DAMAGE = (CalamineError, ParseError, LookupError, ValueError, OverflowError, RuntimeError)
@@ -53,6 +54,7 @@ def _text(stream: IO[bytes], source: str, surveyor: Surveyor) -> str:
     stream.seek(0)
     worksheet = CalamineWorkbook.from_filelike(stream).get_sheet_by_name(name)
     rows = _texts(source, worksheet.to_python(skip_empty_area=False), survey)
+    _refuse_hidden(source, [r + 1 for r in sorted(survey.hidden) if r < len(rows) and any(rows[r])])
     _fill_merged(rows, worksheet.merged_cell_ranges or ())
     used = [column for column, cells in enumerate(zip(*rows, strict=True)) if any(cells)]
     # In a lone column, no tab shows that a comma parts nothing.
@@ -61,6 +63,16 @@ def _text(stream: IO[bytes], source: str, surveyor: Surveyor) -> str:
         "\t".join('"' + row[c].replace('"', '""') + '"' if needs_quotes(row[c]) else row[c] for c in used) + "\n"
         for row in rows
     )
+
+
+def _refuse_hidden(source: str, lines: list[int]) -> None:
+    """A filter may choose the rows that are meant, or be left over from a look at them."""
+    if lines:
+        which = f"rows {some(lines)} are" if lines[1:] else f"row {lines[0]} is"
+        raise InputError(
+            f"{source}: {which} hidden or filtered out, and may or may not be meant to count.",
+            "To count all rows, clear the filter and unhide them. Otherwise copy the visible ones to a new workbook.",
+        )
 
 
 def _filled_worksheets(surveyor: Surveyor) -> dict[str, Survey]:
@@ -76,9 +88,9 @@ def _texts(source: str, values: list[list[Any]], survey: Survey) -> list[list[st
     rows = [[_spelled(value, source, (r, c)) for c, value in enumerate(row)] for r, row in enumerate(values)]
     for r, c in survey.not_available:
         rows[r][c] = "#N/A"
-    for (r, c), (prefix, digits) in survey.padded.items():
+    for (r, c), padding in survey.padded.items():
         if r < len(rows) and c < len(rows[r]) and not isinstance(values[r][c], str) and rows[r][c].isdecimal():
-            rows[r][c] = prefix + rows[r][c].zfill(digits)
+            rows[r][c] = padded(rows[r][c], padding)
     return rows
 
 

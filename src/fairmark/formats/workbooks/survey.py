@@ -1,4 +1,4 @@
-"""What calamine does not tell of a workbook: its errors, its formulas without values, and the zeros that pad an id.
+"""What calamine does not tell of a workbook: its errors, formulas without values, hidden rows and padded ids.
 
 It reads the first two as empty cells, and holds every cell that a worksheet spans, filled or not, in memory.
 So each worksheet's XML is looked through before calamine is given it.
@@ -16,12 +16,12 @@ from zipfile import ZipFile
 
 from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS
+from fairmark.formats.workbooks.padding import Padding, padding_of
 
 BOOK = "xl/workbook.xml"
 Cell = tuple[int, int]  # its row and column, from 0
 
 _DIGITS = "0123456789"
-_PADDED = re.compile(r'(?:"(?P<prefix>[^"]*)")?(?P<zeros>00+)')  # 000, or "case_"000
 
 
 @dataclass
@@ -29,7 +29,8 @@ class Survey:
     is_filled: bool = False
     fault: tuple[Cell, str, str] | None = None  # the first, with its cause and mend
     not_available: list[Cell] = field(default_factory=list)
-    padded: dict[Cell, tuple[str, int]] = field(default_factory=dict)  # the prefix, and the number of digits
+    padded: dict[Cell, Padding] = field(default_factory=dict)
+    hidden: set[int] = field(default_factory=set)  # rows
 
 
 class Surveyor:
@@ -53,7 +54,7 @@ class Surveyor:
 
     def survey(self, worksheet: str) -> Survey:
         found, height, width, length = Survey(), 0, 0, 0
-        for (row, column), cell in self._cells(self.worksheets[worksheet]):
+        for (row, column), cell in self._cells(self.worksheets[worksheet], found.hidden):
             found.is_filled, height, width = True, max(height, row + 1), max(width, column + 1)
             if height * width > MAX_WORKBOOK_CELLS:
                 corner = address((height - 1, width - 1))
@@ -84,22 +85,24 @@ class Surveyor:
             f"{self._source} unpacks past the limit of {MAX_WORKBOOK_BYTES >> 20} MB for a workbook.", "Save it as CSV."
         )
 
-    def _padded_styles(self) -> Iterator[tuple[str, tuple[str, int]]]:
+    def _padded_styles(self) -> Iterator[tuple[str, Padding]]:
         codes = {own.get("numFmtId"): own.get("formatCode", "") for own in self._styles("numFmts")}
         for number, style in enumerate(self._styles("cellXfs")):
-            if padded := _PADDED.fullmatch(codes.get(style.get("numFmtId"), "")):
-                yield str(number), (padded["prefix"] or "", len(padded["zeros"]))
+            if padding := padding_of(codes.get(style.get("numFmtId"), "")):
+                yield str(number), padding
 
     def _styles(self, tag: str) -> Iterator[Element]:
         return (own for group in self._all("xl/styles.xml", tag) for own in group)
 
-    def _cells(self, part: str) -> Iterator[tuple[Cell, Element]]:
-        """Those that hold more than a style. One without an address follows the one before it."""
+    def _cells(self, part: str, hidden: set[int]) -> Iterator[tuple[Cell, Element]]:
+        """Those that hold more than a style. One without an address follows the one before it. Adds to `hidden`."""
         if part not in self._archive.NameToInfo:
             raise KeyError(part)
         row = -1
         for cells in self._all(part, "row"):
             row, column = int(cells.get("r", row + 2)) - 1, -1
+            if cells.get("hidden") in ("1", "true"):
+                hidden.add(row)
             for cell in cells:
                 letters = (own := cell.get("r", "")).rstrip(_DIGITS)
                 row, column = (int(own[len(letters) :]) - 1, _column(letters)) if own else (row, column + 1)

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from fairmark.core.combine import Ints
-from fairmark.core.errors import Problem, raise_first_error
+from fairmark.core.errors import Problem, count, raise_first_error
+from fairmark.core.names import paired
 from fairmark.core.parallel import Workers
 from fairmark.core.task import Submission
 from fairmark.formats.retrieval.batch import Batch
 from fairmark.formats.retrieval.judgements import Judgements
 from fairmark.formats.retrieval.runs import Reading, read_run
+from fairmark.tasks.retrieval.numbered import NumberedIds
 from fairmark.tasks.retrieval.ranking import JudgedRanking
 from fairmark.tasks.retrieval.spelling import unmatched_topics
 
@@ -39,16 +41,18 @@ class Found:
     judgements: Ints
     ranks: Ints
     example: str  # a document's id
+    twins: dict[str, str]  # the run's ids that equal a judged one as numbers, and not as text
 
 
 def finder(judgements: Judgements, version: int) -> Callable[[Batch], Found]:
     # For preferences alone, trec_eval breaks ties the other way.
     last_first = judgements.kind not in ("prefs", "qrels_prefs")
+    numbered = NumberedIds(judgements)
 
     def find(batch: Batch) -> Found:
         own, rows = judgements.rows_in(batch)
         ranks = batch.ranks(rows, single=version == 9, last_first=last_first)
-        return Found(batch.topics, batch.sizes, own, ranks, batch.documents[0])
+        return Found(batch.topics, batch.sizes, own, ranks, batch.documents[0], numbered.twins(batch, own, rows))
 
     return find
 
@@ -67,7 +71,14 @@ def match_of(reading: Reading[Any], batches: Sequence[Found], judgements: Judgem
         retrieved[[judgements.places.get(topic, -1) for topic in found.topics]] = found.sizes
     ranking = JudgedRanking(judgements.topic, judgements.values, ranks, retrieved[:-1], version=version)
     problems = [*reading.problems, *unmatched_topics(reading.name, reading.folds, judgements)]
-    if ranking.retrieved.any() and not ranks.any():
+    if twins := {own: theirs for found in batches for own, theirs in found.twins.items()}:
+        cause = f"{reading.name} spells {count(len(twins), 'document')} otherwise than the qrels: {paired(twins)}."
+        mend = (
+            "Ids are text, so those count as not judged. A spreadsheet drops the zeros of what it takes for a number: "
+            "format the column as text, and enter the ids again."
+        )
+        problems.append(Problem("warning", cause, mend, revealing=True))
+    elif ranking.retrieved.any() and not ranks.any():
         theirs = judgements.frame["document"][0]
         cause = (
             f"{reading.name} has no judged document: its ids are like {batches[0].example}, the qrels' like {theirs}."

@@ -5,17 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import polars as pl
+
 from fairmark.core.errors import Problem, count, some
 from fairmark.core.names import in_order, look_alikes, paired
 from fairmark.formats.retrieval.judgements import Judgements
 from fairmark.formats.retrieval.runs import Reading
+from fairmark.tasks.retrieval.numbered import as_number
 
 
 def unmatched_topics(name: str, topics: dict[str, str], judgements: Judgements) -> Iterator[Problem]:
     strays = in_order([topic for topic in topics if topic not in judgements.places])
     if not strays:
         return
-    twins = look_alikes(strays, [topic for topic in judgements.topics if topic not in topics])
+    unanswered = [topic for topic in judgements.topics if topic not in topics]
+    by_number = dict(zip(as_number(pl.Series(unanswered, dtype=pl.String)), unanswered, strict=True))
+    numbers = zip(strays, as_number(pl.Series(strays)), strict=True)
+    twins = look_alikes(strays, unanswered) | {own: by_number[number] for own, number in numbers if number in by_number}
     pairs = paired(twins)
     if len(strays) == len(topics):
         how = f"it has {pairs}" if twins else f"it has {some(strays, 3)}; they have {some(judgements.topics, 3)}"

@@ -1,0 +1,214 @@
+"""The notes and totals that people put under a table. No row is taken for one by its name alone."""
+
+from __future__ import annotations
+
+import math
+import re
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from itertools import pairwise, zip_longest
+
+from fairmark.core.errors import InputError, Problem, some
+from fairmark.formats.summaries import leading_statistic, statistic_of
+
+MOST_ROWS = 40  # of a footer
+_NO_VALUE = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null"}
+_NOTE = re.compile(r"(?i)[*†‡]+\s*\w+ |(notes?|n\.?b\.?|sources?|legend|comments?|remarks?|abbreviations)\s*:")
+_SENTENCE = re.compile(r"(?i)\b(by|in|of|on|for|from|with|the|all|is|are|was|were|not|see) |[:=] |\w[.:]$")
+_PROSE = re.compile(r"[^\W\d]{2}.*\s|\s.*[^\W\d]{2}|:$")
+_MERGED_LABELS = re.compile(r"(\d+|[^\W\d]\w*)( *\+ *\w+)+")  # Total, 1 + 2
+_FILE = re.compile(r"\.[A-Za-z]\w{1,4}$")
+_SUMS: dict[str, list[Callable[[list[float]], float]]] = {
+    "total": [math.fsum, len],
+    "count": [len],
+    "mean": [statistics.fmean],
+    "median": [statistics.median],
+    "spread": [statistics.stdev, statistics.pstdev],
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+
+    @property
+    def first(self) -> tuple[int, str]:
+        """The first cell that is filled, after its column."""
+        return next(((column, cell) for column, cell in enumerate(self.cells) if cell), (0, ""))
+
+    @property
+    def is_lone(self) -> bool:
+        return sum(map(bool, self.cells)) == 1
+
+    def is_apart_from(self, above: Row) -> bool:
+        return self.line > above.line + 1 + sum(cell.count("\n") for cell in above.cells)
+
+
+@dataclass(frozen=True)
+class Footer:
+    source: str = ""
+    rows: Sequence[Row] = ()
+    is_sure: bool = True  # or else the rows may as well be the table's own
+
+    @property
+    def names(self) -> list[str]:
+        return [row.first[1] for row in self.rows]
+
+    @property
+    def doubt(self) -> InputError:
+        return InputError(
+            f"{self.source}, line {self.rows[0].line}: '{self.names[0]}' may be a row of the table, "
+            "or a note or summary under it.",
+            "Start a note or summary with '# ', or delete it. Move a row of the table up among the others.",
+        )
+
+    def problems(self) -> list[Problem]:
+        if not self.rows:
+            return []
+        names = some((f"'{name[:40]}'" for name in self.names), 3)
+        cause = f"{self.source}, line {self.rows[0].line}: {names} {'are' if self.rows[1:] else 'is'} passed over."
+        return [Problem("warning", cause, "If that is no note or summary, move it up among the table's rows.")]
+
+
+class _Verdict(Enum):
+    DATA = auto()
+    DOUBTFUL = auto()
+    FOOTER = auto()
+
+
+def find_footer(source: object, last: Callable[[int | None], Sequence[Row]]) -> Footer:
+    """`last` gives so many of the last rows, or for None all that can be held. Most tables are spared that."""
+    if not any(map(_may_be_in_a_footer, last(1))):
+        return Footer()
+    tail, sizes = last(MOST_ROWS + 1), []
+    for size, (row, above) in enumerate(pairwise(reversed(tail)), 1):
+        if not _may_be_in_a_footer(row):
+            break
+        name = row.first[1]
+        if row.is_apart_from(above) or _statistic(name) or _NOTE.match(name) or _SENTENCE.search(name):
+            sizes.append(size)
+    rows = last(None) if sizes else []
+    for size in reversed(sizes):
+        if size >= len(rows):
+            continue
+        body, (first, *others) = _Body(rows[:-size]), rows[-size:]
+        is_apart = first.is_apart_from(rows[-size - 1]) and not body.is_spaced
+        if (verdict := body.judge(first, is_apart=is_apart)) is _Verdict.DATA:
+            continue
+        if all(body.judge(row, is_apart=True) is not _Verdict.DATA for row in others):
+            names = [row.first[1] for row in (first, *others)]
+            if not (_statistic(names[0]) and names[0] in names[1:]):  # the rows of an algorithm called Mean
+                return Footer(str(source), [first, *others], verdict is _Verdict.FOOTER)
+    return Footer()
+
+
+def _statistic(name: str) -> str | None:
+    return statistic_of(name) or leading_statistic(name)
+
+
+def _may_be_in_a_footer(row: Row) -> bool:
+    name = row.first[1]
+    return bool(row.is_lone or _PROSE.search(name) or statistic_of(name))
+
+
+class _Body:
+    """The rows above a would-be footer."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._rows = rows
+
+    @cached_property
+    def is_spaced(self) -> bool:
+        """Whether empty rows are its habit."""
+        sample = self._rows[-MOST_ROWS:]
+        return 2 * sum(row.is_apart_from(above) for above, row in pairwise(sample)) >= len(sample)
+
+    @cached_property
+    def _columns(self) -> list[tuple[str, ...]]:
+        return list(zip_longest(*(row.cells for row in self._rows), fillvalue=""))
+
+    def _values(self, column: int) -> list[str]:
+        cells = self._columns[column] if column < len(self._columns) else ()
+        return [cell for cell in cells if cell.casefold() not in _NO_VALUE]
+
+    def judge(self, row: Row, *, is_apart: bool) -> _Verdict:
+        column, name = row.first
+        names = set(self._values(column))
+        if name in names or _FILE.search(name):
+            return _Verdict.DATA
+        are_ids = all(re.search(r"\d", own) for own in names)
+        if kind := statistic_of(name):
+            stands_out = are_ids or all(own.islower() for own in names)
+            return self._of_summary(row, kind, is_apart=is_apart, are_ids=are_ids, stands_out=stands_out)
+        if (kind := leading_statistic(name)) and self._sums_up(row, kind):
+            return _Verdict.FOOTER
+        if _NOTE.match(name) and not any(map(_NOTE.match, names)):
+            return _Verdict.FOOTER
+        is_id = bool(re.search(r"\d", name)) and len(name.split()) < 3
+        is_prose = _PROSE.search(name) and all(len(own.split()) < len(name.split()) for own in names) and not is_id
+        is_sentence = is_prose and _SENTENCE.search(name)
+        is_short = row.is_lone and len(self._columns) > 1
+        if not is_apart:
+            return _Verdict.DOUBTFUL if is_sentence and row.is_lone and (are_ids or is_short) else _Verdict.DATA
+        if is_prose and (row.is_lone or self._clashes(row) or self._lacks(row)):
+            return _Verdict.FOOTER if are_ids or is_sentence else _Verdict.DOUBTFUL
+        if are_ids and row.is_lone and not re.search(r"\d", name):
+            return _Verdict.FOOTER if _NOTE.match(f"{name}:") else _Verdict.DOUBTFUL
+        return _Verdict.DOUBTFUL if (are_ids and is_sentence) or kind else _Verdict.DATA
+
+    def _of_summary(self, row: Row, kind: str, *, is_apart: bool, are_ids: bool, stands_out: bool) -> _Verdict:
+        name = row.first[1]
+        if any(map(_MERGED_LABELS.fullmatch, row.cells)):
+            return _Verdict.DATA
+        if re.fullmatch(r"[a-z_]+", name):  # as ids are written, and as programs name their summaries
+            signs = (is_apart and not row.is_lone) + self._clashes(row) + self._sums_up(row, kind)
+            return (_Verdict.DATA, _Verdict.DOUBTFUL, _Verdict.FOOTER)[min(signs, 2)]
+        if kind == "extreme" and is_apart and (row.is_lone or not stands_out):
+            return _Verdict.DOUBTFUL
+        if is_apart or self._clashes(row) or self._sums_up(row, kind) or (self._lacks(row) and not row.is_lone):
+            return _Verdict.FOOTER
+        if kind == "extreme" or not (stands_out or kind == "total"):
+            return _Verdict.DATA
+        return _Verdict.FOOTER if kind == "total" and are_ids else _Verdict.DOUBTFUL
+
+    def _beside(self, row: Row) -> list[tuple[str, list[str]]]:
+        """The values beside the row's name, each with those above it."""
+        cells = list(enumerate(row.cells))[row.first[0] + 1 :]
+        return [(cell, self._values(column)) for column, cell in cells if cell.casefold() not in _NO_VALUE]
+
+    def _clashes(self, row: Row) -> bool:
+        """Whether it has a number under text, or text under numbers."""
+        return any(
+            above and all((_number(own) is None) != (_number(cell) is None) for own in above)
+            for cell, above in self._beside(row)
+        )
+
+    def _lacks(self, row: Row) -> bool:
+        """Whether it leaves a cell empty that every other row fills."""
+        return any(not cell and above and all(above) for cell, above in zip_longest(row.cells, self._columns))
+
+    def _sums_up(self, row: Row, kind: str) -> bool:
+        """Whether its numbers are that statistic of their columns, to the digits that it shows."""
+        is_telling = False
+        for cell, above in self._beside(row):
+            numbers = [number for own in above if (number := _number(own)) is not None and abs(number) < 1e100]
+            if (value := _number(cell)) is None or len(numbers) < 2:
+                return False
+            decimals = re.search(r"[.,](\d+)$", cell)
+            slack = 0.51 * 10.0 ** -len(decimals[1]) if decimals else 0
+            results = (of(numbers) for of in _SUMS.get(kind, ()))
+            if not any(math.isclose(value, result, rel_tol=1e-6, abs_tol=slack) for result in results):
+                return False
+            is_telling = is_telling or any(number != value for number in numbers)
+        return is_telling
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell.replace(",", ".").removesuffix("%"))
+    except ValueError:
+        return None
