@@ -36,7 +36,9 @@ class NumberedIds:
         judged = self._judgements.topic
         places = np.array([self._judgements.places.get(name, -1) for name in batch.topics], np.int64)
         twins: dict[str, str] = {}
-        if len(self._changeable):
+        is_small = len(batch.topic) <= _FEW
+        # A large run whose first ids have their zeros has not been through a spreadsheet.
+        if len(self._changeable) and (is_small or not batch.documents.head(1000).str.contains(_CHANGEABLE).any()):
             in_batch = np.full(len(self._judgements.topics) + 1, -1)
             in_batch[places] = np.arange(len(places))
             missed = self._changeable[in_batch[judged[self._changeable]] >= 0]
@@ -45,7 +47,7 @@ class NumberedIds:
             at = batch.find(in_batch[judged[missed]], numbers, numbers.hash().to_numpy())
             hit = np.flatnonzero((at >= 0) & ~np.isin(at, rows))
             twins |= zip(numbers.gather(hit), self._documents.gather(missed[hit]), strict=True)
-        if self._is_workbook or len(batch.topic) <= _FEW:
+        if self._is_workbook or is_small:
             strays = batch.documents.str.contains(_CHANGEABLE).arg_true().to_numpy().astype(np.int64)
             if len(strays := strays[~np.isin(strays, rows)]):
                 ids = batch.documents.gather(strays)
