@@ -13,8 +13,6 @@ from fairmark.core.names import bare
 from fairmark.formats.footers import Row as Row
 from fairmark.formats.footers import find_footer
 from fairmark.formats.records import FORMULA_STARTS
-from fairmark.formats.records import write_csv as write_csv
-from fairmark.formats.records import write_json as write_json
 
 COMMENT = "# "
 NOT_AVAILABLE = "#N/A"  # what a spreadsheet leaves where a look-up finds nothing

@@ -36,9 +36,6 @@ def read_text(source: Path | File, limit: int = MAX_TEXT_BYTES) -> str:
     return decoded(data)
 
 
-read_packed_text = read_text
-
-
 def read_chunks(stream: IO[bytes], size: int, name: str) -> Iterator[bytes]:
     """Unpacked, and with UTF-16 and UTF-32 turned into UTF-8. Whole lines of it go to `decoded`."""
     chunks = chunks_of(stream, size, name)

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +90,8 @@ def _from_files(path: Path, known: Known) -> Collection:
     if voc := read_voc(path, files):
         return voc
     tables, images = ([file for file in files if test(file.name)] for test in (TABLE.search, is_image))
-    top = len(os.path.commonprefix([file.parts[:-1] for file in files]))  # noqa: RUF071 (of folders that wrap the rest)
+    levels = zip(*(file.parts[:-1] for file in files), strict=False)
+    top = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, levels))  # the folders that wrap the rest
     near = [file for file in tables if [part.casefold() for part in file.parts[top:-1]] in ([], ["annotations"])]
     found, refusals = _tables(near[:_MOST_TRIED], known, is_truth=True)
     if images:  # beside a folder for each class may lie a table of something else

@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from fairmark.challenge.entries import Filter, stratum_key
-from fairmark.formats.tables import write_csv, write_json
+from fairmark.formats.records import write_csv, write_json
 from fairmark.server.models import Board, Phase, Submission
 
 Record = dict[str, Any]  # a row of ranking.csv

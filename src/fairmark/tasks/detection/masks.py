@@ -77,5 +77,7 @@ def masks_by_scan(folder: Path, scans: Sequence[str], others: Collection[str] = 
         if scan in numbers and (other := masks.setdefault(numbers[scan], file)) is not file:
             raise InputError(f"{other} and {file} are both masks of {scan}.", "Keep one.")
     if not masks:
-        raise InputError(f"--masks {folder} holds no scan's mask.", f"Name each after its scan: {scans[0]}.nii.gz.")
+        mend = f"Name each after its scan: {scans[0]}.nii.gz."
+        mend += " Convert DICOM to NIfTI first." * any(file.name.casefold().endswith(".dcm") for file in files)
+        raise InputError(f"--masks {folder} holds no scan's mask.", mend)
     return masks
