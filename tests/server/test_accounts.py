@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from tests.challenges import zipped
-from tests.sites import PASSWORD, PHASE, User, body, configure, entrant, fairmark, load
+from tests.sites import PASSWORD, PHASE, User, body, configure, entrant, fairmark, kept_in, load
 from tests.support import command, until, write
 
 # isort: split
@@ -217,3 +217,11 @@ def test_the_deployment_check_is_clean_behind_tls_and_only_there():
     assert visit()["Location"] == "https://challenges.example.org/login/"
     assert visit(HTTP_X_FORWARDED_PROTO="https").cookies["csrftoken"]["secure"]
     assert User().pages.get("/", HTTP_HOST="other.example.org").status_code == 400
+
+
+@kept_in("", "postgres")
+def test_either_database_takes_the_same_names_for_one():
+    dotless = "al\N{LATIN SMALL LETTER DOTLESS I}"
+    assert [register(name).status_code for name in (dotless, "ali", "Émile", "émile")] == [302, 302, 302, 200]
+    assert [accounts.named(name).username for name in ("ALI", dotless, "éMILE")] == ["ali", dotless, "Émile"]
+    assert (log_in("ali").status_code, accounts.make_organiser("ali").username) == (302, "ali")

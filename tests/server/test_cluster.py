@@ -5,11 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from fairmark.core.errors import WorkerDiedError
+from fairmark.core.parallel import Workers
 from tests import stores
 from tests.challenges import zipped
 from tests.clusters import running_cluster
 from tests.entries import script
-from tests.sites import COPY, User, Worker, code_challenge, configure, entrant, load, value, work_off
+from tests.sites import COPY, User, Worker, code_challenge, configure, entrant, load, standing, value, work_off
 from tests.support import until, write
 
 # isort: split
@@ -50,17 +52,38 @@ def test_a_cluster_that_cannot_be_reached_holds_the_job_at_no_cost(monkeypatch):
     assert value(ada.look(made)) == 1
 
 
-def test_a_programs_output_that_a_cluster_is_too_slow_for_is_scored_here(monkeypatch):
-    configure('scheduler = "scheduler.json"')
-    code_challenge()
-    in_place, asked = errands.run_errand, []
+@pytest.fixture(params=["slow", "loses a worker"])
+def asked(request, monkeypatch):
+    """The times that a cluster was, which fails in that way."""
+    in_place, times = errands.run_errand, []
 
-    def slow_there(order, *more):
+    def die(*_):
+        raise WorkerDiedError("It has ended every worker.", "")
+
+    def run_errand(order, *more):
         if order.get("scheduler"):
-            asked.append(order["scheduler"])
-            raise LimitError("It was stopped at the time limit.")
+            times.append(order["scheduler"])
+            if request.param == "slow":
+                raise LimitError("It was stopped at the time limit.")
         return in_place(order, *more)
 
-    monkeypatch.setattr(errands, "run_errand", slow_there)
-    assert value(entrant().score(script(COPY)), target="liver") == 0.8125
+    configure('scheduler = "scheduler.json"')
+    monkeypatch.setattr(errands, "run_errand", run_errand)
+    monkeypatch.setattr(Workers, "_on_the_cluster", die)
+    return times
+
+
+def test_a_programs_output_that_a_cluster_fails_on_is_scored_here(asked):
+    code_challenge()
+    ada = entrant()
+    assert (value(ada.score(script(COPY)), target="liver"), ada.left()) == (0.8125, 8)
     assert asked == [os.path.realpath("site/scheduler.json")]
+
+
+def test_an_upload_that_a_cluster_fails_on_is_scored_here_and_so_is_it_again(asked):
+    load(top='publish = "all"')
+    ada = entrant()
+    ada.score(zipped(1))
+    load(top='publish = "all"', scoring='labels = { liver = 1 }\nabsent = "skip"\nmetrics = ["dice"]')
+    work_off()
+    assert (standing(ada.board(), "value", "liver"), len(asked)) == ({"m": 0.8125}, 2)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.challenges import zipped
-from tests.sites import BOARDS, Server, User, entrant, filled, kept_in, open_site, stored, value, work_off
+from tests.sites import BOARDS, Server, User, entrant, filled, kept_in, load, open_site, stored, value, work_off
 from tests.support import command, write
 
 # isort: split
@@ -112,3 +112,17 @@ def test_a_backup_is_restored_onto_another_set_up(new, s3):
     write(new / "storage.toml", (new / "storage.toml").read_text() + s3.new())
     assert (command("challenge", "restore", "kept.zip", new).exit_code, boards()) == (0, before)
     assert value(entrant("cy").score(zipped(1)), "mine") == 1
+
+
+def test_a_sites_store_is_taken_over_only_on_demand_and_then_is_its_no_longer(s3):
+    load()
+    write("new/storage.toml", place := s3.new())
+    assert (move()[0], command("challenge", "backup", "new", "kept.zip").exit_code) == (0, 0)
+    for loser, heir in (("new", "second"), ("second", "third")):
+        write(f"{heir}/storage.toml", place)
+        assert "belongs to a site already" in command("challenge", "restore", "kept.zip", heir).stderr
+        open_site(Path(loser))
+        assert command("challenge", "restore", "kept.zip", heir, "--replace").exit_code == 0
+        assert "does not hold the files" in command("challenge", "organiser", loser).stderr
+    assert command("challenge", "restore", "kept.zip", "third", "--replace").exit_code == 0
+    assert (len(stored("seals")), value(entrant().score(zipped()))) == (1, 1)

@@ -32,7 +32,7 @@ from django.db import OperationalError, connection
 from django.test import RequestFactory
 from django.utils import timezone
 
-from fairmark.server import actions, submitting, teams, throttle
+from fairmark.server import actions, store, submitting, teams, throttle
 from fairmark.server.judging import assigning
 from fairmark.server.models import Challenge, Event, Job, Phase, Result, Submission, Worker
 from fairmark.server.refusals import RefusedError
@@ -241,5 +241,7 @@ def test_a_backup_is_of_one_moment_and_brings_back_a_lost_database(site, postgre
         patch.setattr(rows, "_counter", lambda *given: postgres.ask(changes, own) or counter(*given))
         backup.back_up(site, Path("kept.zip"))
     write("site/storage.toml", postgres.new())
+    assert "There is no site" in command("worker", "site").stderr
     assert command("challenge", "restore", "kept.zip", "site", "--replace").exit_code == 0
     assert ada.board() == board
+    assert not store.has(postgres.ask("SELECT key FROM server_seal", own)[0][0])

@@ -12,7 +12,7 @@ import pytest
 
 from tests.challenges import CASES, organs, zipped
 from tests.sites import PHASE, Server, User, configure, entrant, load, standing, stored, value, work_off
-from tests.support import needs, save, until, write
+from tests.support import command, needs, save, until, write
 
 # isort: split
 import httpx
@@ -20,8 +20,10 @@ import psutil
 from django.db import transaction
 from django_tasks_db.models import DBTaskResult
 
-from fairmark.server.models import Event, Job, Result, Submission
-from fairmark.server.work import jobs, queue
+from fairmark.server import seal
+from fairmark.server.models import Event, Job, Result, Submission, Worker
+from fairmark.server.work import jobs, queue, worker
+from fairmark.server.work.lease import Lease
 
 OWN = '[own_metrics.mine]\nfunction = "mine.py:mine"\ndirection = "higher"\nworst = 0\n'
 
@@ -65,6 +67,36 @@ def test_another_worker_takes_a_lapsed_job_and_the_late_result_is_ignored():
     jobs.run(old)
     assert Result.objects.get().job.worker == "new"
     assert len(stored("results")) == 1
+
+
+def test_a_lease_is_renewed_only_while_its_job_stirs_and_the_job_never_waits_for_that(monkeypatch):
+    configure('lease = "1 second"')
+    asked, answered = threading.Event(), threading.Event()
+    monkeypatch.setattr(queue, "renew", lambda _: asked.set() or not answered.wait(20))
+    with Lease(Job(), Path()) as lease:
+        assert not asked.wait(0.6)
+        lease.check()
+        assert asked.wait(20)
+        lease.check()  # while the database stalls
+        answered.set()
+        with pytest.raises(queue.LeaseLostError):
+            until(lease.check)
+
+
+def test_a_worker_makes_no_database():
+    write("far/site.toml", "")
+    assert "There is no site" in command("worker", "far").stderr
+    assert [own.name for own in Path("far").iterdir()] == ["site.toml"]
+
+
+def test_a_worker_of_another_release_does_not_start_or_go_on(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(seal, "__version__", "99")
+        seal.note_release()
+    assert "The site runs fairmark 99" in command("worker", "site").stderr
+    monkeypatch.setattr(worker, "STOPPING", threading.Event())
+    worker._keep_watch(Worker(name="old", pid=os.getpid()))
+    assert worker.STOPPING.is_set()
 
 
 def test_attempts_are_bounded_and_the_failure_is_free_and_can_be_mended():

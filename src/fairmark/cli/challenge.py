@@ -120,7 +120,9 @@ def backup(folder: Folder, out: Backup) -> None:
 def restore(
     file: Backup,
     folder: Folder,
-    replace: Annotated[bool, Option("--replace", help="Take an existing site, running or not, back to it.")] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Take an existing site, running or not, back to it, or take over its store.")
+    ] = False,
 ) -> None:
     """Make a site from a backup. A storage.toml in DIR says where it keeps its data."""
     with user_errors():

@@ -55,9 +55,10 @@ def _need_its_cluster(site: "Site") -> None:
 
 
 def host_site(site: "Site", host: str, port: int, workers: int, welcome: Callable[[], None]) -> None:
-    from fairmark.server import hosting
+    from fairmark.server import hosting, seal
 
     def announce() -> None:
+        seal.note_release()
         typer.echo(f"The site runs at {site.address}/ until you press Ctrl-C.")
         welcome()
 
@@ -91,13 +92,14 @@ def worker(
 ) -> None:
     """Score a site's submissions, beside the workers that `fairmark serve` starts; with PostgreSQL, on any machine."""
     with user_errors():
-        site = open_site(folder)
-        from fairmark.server.opening import use
+        need_the_extra()
+        from fairmark.server.opening import join_site, use
+
+        site = join_site(folder)
         from fairmark.server.work.worker import work
 
         use(site := replace(site, scheduler=scheduler or site.scheduler))
         _need_its_cluster(site)
-
-    if not tied_to_input:
-        typer.echo(plain(f"Working for {folder} until you press Ctrl-C."), err=True)
-    work(tied_to_input=tied_to_input)
+        if not tied_to_input:
+            typer.echo(plain(f"Working for {folder}, on {site.database_name}, until you press Ctrl-C."), err=True)
+        work(tied_to_input=tied_to_input)

@@ -17,6 +17,7 @@ from django.utils.http import urlsafe_base64_encode
 
 from fairmark.core.errors import InputError
 from fairmark.server.models import Event, Person, Token
+from fairmark.server.models.people import without_case
 from fairmark.server.refusals import RefusedError
 
 FIRST_ORGANISER = "organiser"
@@ -27,7 +28,13 @@ _log = logging.getLogger(__name__)
 
 
 def named(name: str) -> Person | None:
-    return Person.objects.filter(username__iexact=name).first()
+    return Person.objects.filter(folded=without_case(name)).first()
+
+
+def with_address(mail: str) -> list[Person]:
+    active = Person.objects.filter(is_active=True).order_by("pk")
+    same = [pk for pk, own in active.values_list("pk", "email") if without_case(own) == without_case(mail)]
+    return list(active.filter(pk__in=same))
 
 
 @transaction.atomic

@@ -77,6 +77,11 @@ class Bucket:
     def is_empty(self) -> bool:
         return all(own["Key"] == self._start for own in self._first(self._start))
 
+    def keys(self, kind: str) -> list[str]:
+        """Of the files of a kind that has only a few."""
+        start = self._name("", is_folder=False)
+        return [own["Key"].removeprefix(start) for own in self._first(f"{start}{kind}/", 1000)]
+
     def is_public(self, key: str) -> bool:
         """Whether someone without a key can read that file."""
         with self._told(), suppress(ClientError):
@@ -92,9 +97,11 @@ class Bucket:
     def _name(self, key: str, *, is_folder: bool = False) -> str:
         return self._start + (f"folders/{key}.tar" if is_folder else f"files/{key}")
 
-    def _first(self, start: str) -> list[dict[str, Any]]:
+    def _first(self, start: str, most: int = 2) -> list[dict[str, Any]]:
         with self._told():
-            return self._client.list_objects_v2(Bucket=self._place.bucket, Prefix=start, MaxKeys=2).get("Contents", [])
+            return self._client.list_objects_v2(Bucket=self._place.bucket, Prefix=start, MaxKeys=most).get(
+                "Contents", []
+            )
 
     def _opened(self, key: str, *, is_folder: bool = False, **more: str) -> closing[Any]:
         try:

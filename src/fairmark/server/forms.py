@@ -41,6 +41,11 @@ class Registration(auth.UserCreationForm):  # type: ignore[type-arg]
         super().__init__(*given, **named)
         _plain_passwords(self, "password1", "password2")
 
+    def clean_username(self) -> str:
+        if accounts.named(name := self.cleaned_data["username"]):
+            raise forms.ValidationError("A user with that username already exists.")
+        return name
+
 
 class Login(auth.AuthenticationForm):
     error_messages = {"invalid_login": "That name and password do not match.", "inactive": "This account is closed."}  # noqa: RUF012

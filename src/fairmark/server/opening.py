@@ -17,7 +17,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from fairmark.core.errors import InputError
 from fairmark.server.settings import database_of, settings_of
-from fairmark.server.site import MOVED, Site, is_site, prepare
+from fairmark.server.site import DATABASE, MOVED, Site, is_site, prepare
 from fairmark.server.storage import DATABASE_PASSWORD, STORAGE
 
 
@@ -25,15 +25,38 @@ def open_site(folder: Path, *, create: bool = False) -> Site:
     """Bring its database up to date. A process works on one site at a time, which is the last that it opened."""
     if create or is_site(folder):
         prepare(folder)
-    site = Site.read(folder)
-    if (folder / MOVED).exists():
-        raise InputError(f"{folder} has been moved.", f"Use the site that {folder / MOVED} names.")
-    use(site)
+    use(site := _read(folder))
     from fairmark.server import seal
 
     with database_told(site):
         migrate(site.database_name)
         seal.check(site)
+    return site
+
+
+def join_site(folder: Path) -> Site:
+    """For a worker, which neither makes a database nor migrates one."""
+    site = _read(folder)
+    mend = f"Give the worker the site's {STORAGE}, and start the site first, with the same release of fairmark."
+    no_site = InputError(f"There is no site of this release in {site.database_name}.", mend)
+    if not (site.storage.postgres or os.path.lexists(folder / DATABASE)):
+        raise no_site
+    prepare(folder)
+    use(site)
+    from fairmark.server import models, seal
+
+    with database_told(site):
+        if _is_behind(site.database_name, connections[DEFAULT_DB_ALIAS]) or not models.Seal.objects.exists():
+            raise no_site
+        seal.check(site)
+        seal.check_release()
+    return site
+
+
+def _read(folder: Path) -> Site:
+    site = Site.read(folder)
+    if (folder / MOVED).exists():
+        raise InputError(f"{folder} has been moved.", f"Use the site that {folder / MOVED} names.")
     return site
 
 

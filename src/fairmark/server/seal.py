@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from django.db import transaction
 
+from fairmark import __version__
 from fairmark.core.errors import InputError
 from fairmark.server import disk, store
 from fairmark.server.models import Seal
 from fairmark.server.site import DATABASE, Site
 from fairmark.server.storage import STORAGE
 
+_KIND = Seal().key.partition("/")[0]
 _MEND = f"Give each machine the same {STORAGE}, and without [s3] the same folder."
 
 
@@ -30,6 +34,45 @@ def put(key: str) -> None:
     with disk.scratch() as folder:
         (folder / "seal").write_bytes(b"These files belong to the database that names this one.\n")
         store.keep(folder / "seal", key)
+
+
+def is_seal(key: str) -> bool:
+    return key.startswith(f"{_KIND}/")
+
+
+def check_free(site: Site, keys: Iterable[str], *, take_over: bool) -> None:
+    """Whether a new database that names these keys may have the store. Two would delete each other's files."""
+    if store.is_empty():
+        return
+    if not any(map(store.has, keys)):
+        raise InputError(f"{site.files_name} holds other files already.", "Name an empty one.")
+    if not take_over:
+        mend = "Name an empty one. If that site's database is lost, restore a backup with --replace."
+        raise InputError(f"{site.files_name} belongs to a site already.", mend)
+
+
+def enter(own: Seal) -> None:
+    """In the transaction that copies rows in, which bring the seal of the site that they came from."""
+    Seal.objects.all().delete()
+    own.save(force_insert=True)
+
+
+def remove_others(key: str) -> None:
+    """So that no database which had these files before can open them again."""
+    for other in set(store.keys(_KIND)) - {key}:
+        store.remove(other)
+
+
+def note_release() -> None:
+    if (earlier := Seal.objects.exclude(release=__version__)).exists():
+        earlier.update(release=__version__)
+
+
+def check_release() -> None:
+    """Two releases may score differently, and a board would not show it."""
+    if (release := Seal.objects.values_list("release", flat=True).first()) and release != __version__:
+        cause = f"The site runs fairmark {release}, and this worker {__version__}."
+        raise InputError(cause, "Install the same release on both, and start the site first.")
 
 
 def check_private(site: Site, key: str) -> None:

@@ -71,6 +71,12 @@ def is_empty() -> bool:
     return remote.is_empty() if (remote := bucket()) else not any(root().iterdir())
 
 
+def keys(kind: str) -> list[str]:
+    if remote := bucket():
+        return remote.keys(kind)
+    return [own.relative_to(root()).as_posix() for own in root().glob(f"{kind}/*/*")]
+
+
 def size(key: str) -> int | None:
     """Of a file, if there is one."""
     if key and (remote := bucket()):
@@ -112,10 +118,14 @@ def _move_in(source: Path, folder: Path, key: str) -> None:
 
 def discard(key: str) -> None:
     if key:
-        shutil.rmtree((root() / key).parent, ignore_errors=True)
-        if remote := bucket():
-            with suppress(OutageError):
-                remote.delete(key)
+        with suppress(OutageError):
+            remove(key)
+
+
+def remove(key: str) -> None:
+    shutil.rmtree((root() / key).parent, ignore_errors=True)
+    if remote := bucket():
+        remote.delete(key)
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from django.utils.crypto import salted_hmac
 
 from fairmark.core.errors import count
 from fairmark.server.models import Attempt
+from fairmark.server.models.people import without_case
 from fairmark.server.refusals import RefusedError
 
 _HOUR = timedelta(hours=1)
@@ -23,7 +24,7 @@ _HOUR = timedelta(hours=1)
 
 def login(request: HttpRequest, name: str) -> list[int]:
     """A guesser at one address does not lock the owner out; guessers at ten do."""
-    most, address, name = settings.SITE.logins, address_of(request), name.casefold()
+    most, address, name = settings.SITE.logins, address_of(request), without_case(name)
     limits = {f"login {address} {name}": most, f"logins from {address}": 5 * most, f"logins as {name}": 10 * most}
     return _count(limits, _HOUR / 4, "wrong passwords")
 

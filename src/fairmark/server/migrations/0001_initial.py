@@ -1,7 +1,6 @@
 import django.contrib.auth.models
 import django.contrib.auth.validators
 import django.db.models.deletion
-import django.db.models.functions.text
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
@@ -92,6 +91,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", models.TextField(default=fairmark.server.models.challenges.new_seal)),
+                ("release", models.TextField(blank=True)),
             ],
         ),
         migrations.CreateModel(
@@ -151,6 +151,7 @@ class Migration(migrations.Migration):
                 ),
                 ("date_joined", models.DateTimeField(default=django.utils.timezone.now, verbose_name="date joined")),
                 ("affiliation", models.CharField(blank=True, max_length=150)),
+                ("folded", models.TextField(editable=False)),
                 (
                     "groups",
                     models.ManyToManyField(
@@ -618,9 +619,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name="person",
-            constraint=models.UniqueConstraint(
-                django.db.models.functions.text.Lower("username"), name="one_person_a_name"
-            ),
+            constraint=models.UniqueConstraint(fields=("folded",), name="one_person_a_name"),
         ),
         migrations.AddConstraint(
             model_name="judge",

@@ -23,6 +23,7 @@ class Seal(models.Model):
     """The one row names a file, by which a machine knows that it has this database's files."""
 
     key = models.TextField(default=new_seal)
+    release = models.TextField(blank=True)  # of fairmark, when the site was last served
 
 
 class Challenge(models.Model):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import secrets
+import unicodedata
+from typing import Any
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.db.models import CASCADE, UniqueConstraint
-from django.db.models.functions import Lower
 from django.utils import timezone
 
 
@@ -15,13 +16,23 @@ def new_code() -> str:
     return secrets.token_hex(10)
 
 
+def without_case(name: str) -> str:
+    """Not left to the database, as SQLite and PostgreSQL differ on which letters are the same."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
+
+
 class Person(AbstractUser):
     """`is_staff` marks an organiser, of every challenge on the site."""
 
     affiliation = models.CharField(max_length=150, blank=True)
+    folded = models.TextField(editable=False)  # the user name, by which it is looked up
 
     class Meta:
-        constraints = [UniqueConstraint(Lower("username"), name="one_person_a_name")]
+        constraints = [UniqueConstraint(fields=["folded"], name="one_person_a_name")]
+
+    def save(self, *given: Any, **named: Any) -> None:
+        self.folded = without_case(self.username)
+        super().save(*given, **named)
 
 
 class Token(models.Model):

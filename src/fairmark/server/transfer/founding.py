@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import shutil
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,25 +18,32 @@ from fairmark.server.site import CONFIG, FILES, SECRET, Site, prepare_data
 from fairmark.server.storage import STORAGE, Storage
 from fairmark.server.transfer import rows
 
+_SEAL = "unfinished-seal.txt"
 
-def found(origin: Path, folder: Path, keys: Iterable[str], *, may_take: bool) -> None:
-    """The origin's database is open as ASIDE. With `may_take` its files are moved where that is possible."""
+
+def found(origin: Path, folder: Path, keys: Sequence[str], *, may_take: bool, take_over: bool = False) -> None:
+    """The origin's database is open as ASIDE. With `may_take` its files are moved where that is possible.
+
+    With `take_over`, the store may be that of the origin's site, which loses it.
+    """
     site = replace(Site.read(origin), folder=folder.resolve(), storage=Storage.read(folder))
     prepare_data(folder)
     use(site)
-    own_seal = Seal.objects.using(rows.ASIDE).get_or_create()[0].key
+    own_seal = _remembered_seal(folder)
     with database_told(site):
         migrate(site.database_name)
-        _check_vacant(site)
-        if not (store.is_empty() or store.has(own_seal)):
-            raise InputError(f"{site.files_name} holds other files already.", "Name an empty one.")
+        _check_vacant(site, own_seal)
+        if not store.has(own_seal):
+            seal.check_free(site, keys, take_over=take_over)
         seal.put(own_seal)
         seal.check_private(site, own_seal)
-        for key in keys:
+        for key in (key for key in keys if not seal.is_seal(key)):
             _take_in(origin / FILES / key, key, may_take=may_take)
         with transaction.atomic():
-            _check_vacant(site)
+            _check_vacant(site, own_seal)
             rows.copy_rows(rows.ASIDE, rows.OWN)
+            seal.enter(Seal(key=own_seal))
+        seal.remove_others(own_seal)
     with disk.scratch() as scratch:
         for name in (SECRET, CONFIG):  # the last makes it a site
             shutil.copyfile(origin / name, scratch / name)
@@ -44,10 +51,22 @@ def found(origin: Path, folder: Path, keys: Iterable[str], *, may_take: bool) ->
             disk.flush(scratch / name)
             (scratch / name).replace(folder / name)
     disk.flush(folder)
+    (folder / _SEAL).unlink()
 
 
-def _check_vacant(site: Site) -> None:
-    if not rows.is_vacant():
+def _remembered_seal(folder: Path) -> str:
+    """A new one, by which a later try in this folder, and no other, knows the store and the database as its own."""
+    if not (file := folder / _SEAL).exists():
+        with disk.scratch() as scratch:
+            (scratch / _SEAL).write_text(Seal().key)
+            disk.flush(scratch / _SEAL)
+            (scratch / _SEAL).replace(file)
+        disk.flush(folder)
+    return file.read_text()
+
+
+def _check_vacant(site: Site, own_seal: str) -> None:
+    if not rows.is_vacant(own_seal):
         mend = f"Name an empty one in {site.folder / STORAGE}." if site.storage.postgres else "Name a new folder."
         raise InputError(f"There is a site in {site.database_name} already.", mend)
 

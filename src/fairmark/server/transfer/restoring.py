@@ -10,13 +10,13 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, connection, transaction
 
 from fairmark.core.errors import InputError, some
 from fairmark.formats.sources import damage_told, unfinished_name
-from fairmark.server import store
+from fairmark.server import seal, store
 from fairmark.server.accounts import COMMAND_LINE
-from fairmark.server.models import Event
+from fairmark.server.models import Event, Seal
 from fairmark.server.opening import database_told, migrate, open_site, use
 from fairmark.server.site import DATABASE, FILES, UNFINISHED, Site, is_site, prepare
 from fairmark.server.transfer import rows
@@ -41,11 +41,12 @@ def restore(backup: Path, folder: Path, *, replace_site: bool) -> Path | None:
     try:
         scratch.mkdir(0o700, parents=True)
         _unpack(backup, scratch, folder if site and not site.storage.s3 else None)
-        if lacking := [key for key in keys if not ((scratch / FILES / key).exists() or (site and store.has(key)))]:
+        files = [key for key in keys if not seal.is_seal(key)]
+        if lacking := [key for key in files if not ((scratch / FILES / key).exists() or (site and store.has(key)))]:
             raise InputError(f"{backup} lacks {some(lacking, 2)}.", "Restore it into the site that it came from.")
         with rows.aside(scratch / DATABASE, f"the site in {backup}"):  # which refuses a later release's
             if not site:
-                found(scratch, folder, keys, may_take=True)
+                found(scratch, folder, keys, may_take=True, take_over=replace_site)
         earlier = _replace(site, scratch, keys) if site else None
     except (OSError, DatabaseError) as error:
         cause = f"{backup} cannot be restored into {folder} ({error})."
@@ -76,13 +77,20 @@ def _unpack(backup: Path, scratch: Path, held: Path | None) -> None:
 def _replace(site: Site, unpacked: Path, keys: Sequence[str]) -> Path:
     with database_told(site):
         earlier = _save_database(site)
-        for key in (key for key in keys if (unpacked / FILES / key).exists()):
+        if not ((own := Seal.objects.first()) and store.has(own.key)):  # its database or its files were lost
+            if site.storage.s3:
+                seal.check_free(site, keys, take_over=True)
+            own = Seal(release=own.release if own else "")
+        for key in (key for key in keys if (unpacked / FILES / key).exists() and not seal.is_seal(key)):
             if not store.has(key):
                 store.keep(unpacked / FILES / key, key)
             elif not site.storage.s3:
                 _mend(store.path(key), unpacked / FILES / key)
-        with rows.aside(unpacked / DATABASE, "the backup"):
+        seal.put(own.key)
+        with rows.aside(unpacked / DATABASE, "the backup"), transaction.atomic():
             rows.copy_rows(rows.ASIDE, rows.OWN)
+            seal.enter(own)
+        seal.remove_others(own.key)
     return earlier
 
 

@@ -15,6 +15,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.models import AutoField, Model
 
 from fairmark.core.errors import InputError
+from fairmark.server.models import Seal
 from fairmark.server.opening import connect, migrate
 from fairmark.server.settings import sqlite_at
 
@@ -74,11 +75,12 @@ def copy_rows(source: str, goal: str) -> None:
                 _raise_counter(model, goal, _counter(model, source))
 
 
-def is_vacant() -> bool:
-    """Whether the site's database holds nothing, or just what ASIDE holds."""
+def is_vacant(seal: str) -> bool:
+    """Whether the site's database holds nothing, or just what ASIDE holds, under that seal."""
     own = [model for model in _models() if model._meta.app_label == "server"]
-    return not any(model._base_manager.exists() for model in own) or all(
-        _checksum_of(model, OWN) == _checksum_of(model, ASIDE) for model in own
+    return not any(model._base_manager.exists() for model in own) or (
+        Seal.objects.filter(key=seal).exists()
+        and all(_checksum_of(model, OWN) == _checksum_of(model, ASIDE) for model in own if model is not Seal)
     )
 
 

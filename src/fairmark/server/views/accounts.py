@@ -15,7 +15,7 @@ from django.urls import reverse_lazy
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from fairmark.server import accounts, forms, throttle
-from fairmark.server.models import Event, Person
+from fairmark.server.models import Event
 from fairmark.server.views.roles import BOTH, WRITE, Known, anyone, logged_in
 
 
@@ -66,7 +66,7 @@ def forgotten(request: HttpRequest) -> HttpResponse:
     form = forms.Forgotten(request.POST or None) if settings.SITE.mail else None
     if form and form.is_valid():
         throttle.reset(request, form.cleaned_data["email"])
-        for person in Person.objects.filter(email__iexact=form.cleaned_data["email"], is_active=True)[:3]:
+        for person in accounts.with_address(form.cleaned_data["email"])[:3]:
             text = f"To set a new password for {person}, open this link:\n\n{accounts.password_link(person)}\n"
             threading.Thread(target=accounts.notify, args=(person, settings.SITE.title, text)).start()
         messages.info(request, "If that address has an account, a link is on its way to it.")

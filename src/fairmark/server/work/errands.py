@@ -1,26 +1,26 @@
-"""What a job calls on: a process for its errands, and the keeping of its lease."""
+"""What a job calls on: a process for its errands."""
 
 from __future__ import annotations
 
-import os
+import logging
+import shutil
 import threading
-import time
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.db import Error
 
 from fairmark.challenge.spec import Scoring
 from fairmark.server import store
 from fairmark.server.models import Job, Phase
 from fairmark.server.refusals import OutageError
-from fairmark.server.work import queue
-from fairmark.server.work.confinement import run_errand
+from fairmark.server.work.confinement import LimitError, run_errand
+from fairmark.server.work.lease import Lease
 
 STOPPING = threading.Event()  # the worker is to end
+
+_log = logging.getLogger(__name__)
 
 
 class StoppingError(Exception):
@@ -42,8 +42,8 @@ def check_unchanged(job: Job, field: str = "edition") -> None:
 
 
 class Errands:
-    def __init__(self, job: Job, folder: Path) -> None:
-        self._job, self._folder, self._renewed = job, folder, time.monotonic()
+    def __init__(self, job: Job, folder: Path, lease: Lease) -> None:
+        self._job, self._folder, self._lease = job, folder, lease
 
     def __call__(self, errand: str, scoring: Scoring | None = None, **order: Any) -> dict[str, Any]:
         """`errand` names one in `challenge/errand.py`. The scoring is by default the phase's."""
@@ -56,12 +56,18 @@ class Errands:
             raise FaultError(answer["fault"])
         return answer
 
+    def on_any_cluster(self, errand: str, **order: Any) -> dict[str, Any]:
+        """Only a failure here counts: a cluster that is slow, or loses a worker, says nothing of the submission."""
+        if scheduler := settings.SITE.scheduler:
+            try:
+                return self(errand, **order, scheduler=scheduler)
+            except (LimitError, FaultError) as error:
+                _log.warning("Will try to %s without the cluster. %s", self._job.aim, error)
+                shutil.rmtree(order["out"], ignore_errors=True)
+        return self(errand, **order, scheduler=None)
+
     def meanwhile(self) -> None:
+        """It must never wait: a program's clock runs, and its limits go unwatched, until it returns."""
         if STOPPING.is_set():
             raise StoppingError
-        if time.monotonic() - self._renewed > min(2, settings.SITE.lease / 4):
-            self._renewed = time.monotonic()
-            os.utime(self._folder)  # or a run of days would be tidied away as abandoned
-            with suppress(Error):  # the lease may yet outlast the trouble
-                if not queue.renew(self._job):
-                    raise queue.LeaseLostError
+        self._lease.check()

@@ -11,6 +11,7 @@ from fairmark.server.refusals import is_full_disk, is_outage, tells_of_a_full_di
 from fairmark.server.work import pooling, queue, ranking, running, scoring
 from fairmark.server.work.confinement import KilledError, LimitError
 from fairmark.server.work.errands import STOPPING, Errands, FaultError, OutdatedError, StoppingError
+from fairmark.server.work.lease import Lease
 
 _WAIT = 10  # seconds
 _WORK = {"run": running.run, "score": scoring.score, "rank": ranking.rank, "pool": pooling.pool, "apply": pooling.apply}
@@ -19,7 +20,11 @@ _WORK = {"run": running.run, "score": scoring.score, "rank": ranking.rank, "pool
 def run(job: Job) -> None:
     with suppress(queue.LeaseLostError):  # whatever it has found out comes too late
         try:
-            with disk.scratch() as folder, store.calling((errands := Errands(job, folder)).meanwhile):
+            with (
+                disk.scratch() as folder,
+                Lease(job, folder) as lease,
+                store.calling((errands := Errands(job, folder, lease)).meanwhile),
+            ):
                 _WORK[job.kind](job, folder, errands)
         except queue.LeaseLostError:
             raise

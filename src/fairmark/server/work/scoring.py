@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 
 from fairmark.challenge.code.running import tally
@@ -37,7 +36,7 @@ def score(job: Job, folder: Path, errand: Errands) -> None:
         upload = store.fetched(submission.upload, folder)
         unpacked = None if job.is_rescore else job.phase.challenge.limits.unpacked
         order: dict[str, Any] = {"name": str(submission), "upload": str(upload), "out": str(out), "unpacked": unpacked}
-        answer = errand("grade", **order, scheduler=settings.SITE.scheduler)
+        answer = errand.on_any_cluster("grade", **order)
     if answer["accepted"] and job.phase.has_truth:
         with store.kept(out, "results", "result") as key, queue.ending(job):
             _accept(job, submission, answer, key, run)
@@ -59,12 +58,10 @@ def _grade_output(job: Job, run: Run, out: Path, errand: Errands) -> dict[str, A
     failed = [own["case"] for own in record["runs"] if own["status"] not in ("ok", "empty")]
     order: dict[str, Any] = {"name": str(job.submission), "output": str(store.fetched(run.output, out.parent))}
     order |= {"out": str(out), "cases": cases, "failed": cases if failed == [""] else failed}
-    for scheduler in dict.fromkeys([settings.SITE.scheduler, None]):  # a busy cluster's delay must not cost quota
-        try:
-            answer = errand("grade_output", None, **order, scheduler=scheduler)
-            break
-        except LimitError as error:
-            answer = {"accepted": False, "withheld": [str(error)], "unusable": cases}
+    try:
+        answer = errand.on_any_cluster("grade_output", **order)
+    except LimitError as error:
+        answer = {"accepted": False, "withheld": [str(error)], "unusable": cases}
     unusable = {*answer["unusable"], *[""] * (not answer["accepted"])}
     statuses = [
         "unusable" if own["status"] == "ok" and own["case"] in unusable else own["status"] for own in record["runs"]

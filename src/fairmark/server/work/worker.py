@@ -21,7 +21,8 @@ from django.db import Error, connection
 from django_tasks_db.management.commands import db_worker
 from django_tasks_db.models import DBTaskResult
 
-from fairmark.server import clock, disk
+from fairmark.core.errors import InputError
+from fairmark.server import clock, disk, seal
 from fairmark.server.models import Worker, new_code
 from fairmark.server.work import queue, sandboxes
 from fairmark.server.work.errands import STOPPING
@@ -51,6 +52,7 @@ def work(*, tied_to_input: bool = False) -> None:
         thread.join()
     with suppress(Error):
         me.delete()
+        seal.check_release()  # which tells why, if that has ended it
 
 
 def take_one(worker: str, lane: str) -> bool:
@@ -97,6 +99,10 @@ def _repeat(pause: float, step: Callable[..., bool | None], *arguments: object) 
 
 def _keep_watch(me: Worker) -> None:
     """A dead worker of this machine loses its jobs at once; one elsewhere, when its leases end."""
+    try:
+        seal.check_release()
+    except InputError:
+        STOPPING.set()
     me.seen = clock.now()
     me.save()
     dead = [other.name for other in Worker.objects.filter(machine=me.machine) if not _is_running(other.pid)]
