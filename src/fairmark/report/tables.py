@@ -163,7 +163,15 @@ def winners_by_target(contest: Contest) -> Grid | None:
         wins = percent(board.stability.wins[board.order[0]]) if board.stability and len(board.ranked) > 1 else ""
         winners = Entry(some(board.names(board.winners), 3), unsuccessful=is_unsuccessful(board))
         rows.append([Entry(target), winners, Entry(wins), *map(Entry, test)])
-    head = ["target", "winner", "wins", "pair" if contest.rules.against else "against", "difference", "95% interval", "p (Holm)"]
+    head = [
+        "target",
+        "winner",
+        "wins",
+        "pair" if contest.rules.against else "against",
+        "difference",
+        "95% interval",
+        "p (Holm)",
+    ]
     title = _title(f"The winners by {contest.metric}", contest)
     return Grid(title, head, rows, frozenset({0, 1, 3})).without_empty_columns()
 
