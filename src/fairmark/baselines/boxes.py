@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fairmark.baselines.scans import around, corners, extent
 from fairmark.baselines.segmentation.outlines import Pieces
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.core.errors import InputError, Problem
 from fairmark.formats.cases.boxes import Box
 from fairmark.formats.sources import File

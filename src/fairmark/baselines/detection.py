@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 
 from fairmark.baselines.scans import Scan, Values, extent, finest, resampled, upright
 from fairmark.baselines.segmentation.outlines import Pieces
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 from fairmark.core.errors import InputError, some
 from fairmark.formats.volumes.runs import read_runs
 from fairmark.formats.volumes.volume import Grid, Volume

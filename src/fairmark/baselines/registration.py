@@ -17,7 +17,7 @@ import SimpleITK
 from numpy.typing import NDArray
 
 from fairmark.baselines.scans import Scan, Values, extent
-from fairmark.core.combine import Flags, Floats
+from fairmark.core.arrays import Flags, Floats
 from fairmark.formats.volumes.volume import Grid
 
 itk: Any = SimpleITK

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_WORKING_VOXELS
 from fairmark.formats.volumes.scans import stored_values

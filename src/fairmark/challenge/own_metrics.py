@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from fairmark.challenge.spec import OwnMetric
-from fairmark.core.combine import ALL, Flags, Floats
+from fairmark.core.arrays import Flags, Floats
+from fairmark.core.combine import ALL
 from fairmark.core.errors import InputError
 from fairmark.core.metric import Definition, Metric
 from fairmark.core.scores import Scores

@@ -12,7 +12,7 @@ from fairmark.core.status import Status
 if TYPE_CHECKING:
     import polars as pl
 
-    from fairmark.core.combine import Floats
+    from fairmark.core.arrays import Floats
 
 Cell = str | bool | int | float | None
 Columns = dict[str, type]

@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fairmark.core.arrays import Floats
+
 if TYPE_CHECKING:
     from fairmark.core.metric import Metric
     from fairmark.core.scores import Scores
@@ -21,9 +23,6 @@ if TYPE_CHECKING:
 ALL = "all"
 GEOMETRIC_FLOOR = 0.00001  # trec_eval's, which keeps one 0 from making a geometric mean 0
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Flags: TypeAlias = NDArray[np.bool_]
 # (scores, algorithm, metric, weights[weighting, case]) -> for each target and `all`, a value a weighting.
 Combine: TypeAlias = Callable[["Scores", str, "Metric", Floats], dict[str, Floats]]
 

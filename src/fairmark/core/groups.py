@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fairmark.core.arrays import Flags
 from fairmark.core.columns import COLLECTION
-from fairmark.core.combine import Flags
 from fairmark.core.names import in_order
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Ints
+from fairmark.core.arrays import Ints
 
 Indices: TypeAlias = NDArray[np.int64]
 

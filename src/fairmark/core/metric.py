@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from fairmark.core.combine import Combine, Flags, mean_over_cases
+from fairmark.core.arrays import Flags
+from fairmark.core.combine import Combine, mean_over_cases
 
 if TYPE_CHECKING:
     from fairmark.core.scores import Scores

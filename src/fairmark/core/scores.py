@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fairmark.core.arrays import Floats
 from fairmark.core.catalogue import Catalogue
 from fairmark.core.columns import SCORE_COLUMNS, SUMMARY_COLUMNS, Cell, frame
-from fairmark.core.combine import ALL, Floats
+from fairmark.core.combine import ALL
 from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.metric import Metric
 from fairmark.core.status import NO_ROW, Status

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from fairmark.core.combine import Flags, Ints
+    from fairmark.core.arrays import Flags, Ints
 
 
 class Status(IntEnum):

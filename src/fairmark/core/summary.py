@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fairmark.core.arrays import Flags, Floats
 from fairmark.core.columns import COUNTED, SUMMARY_COLUMNS
-from fairmark.core.combine import ALL, Flags, Floats
+from fairmark.core.combine import ALL
 from fairmark.core.groups import Group, groups_of
 from fairmark.core.metric import Metric
 from fairmark.core.status import NO_ROW, Status

@@ -9,9 +9,9 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
+from fairmark.core.arrays import Flags
 from fairmark.core.catalogue import Catalogue
 from fairmark.core.columns import Cell
-from fairmark.core.combine import Flags
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.metric import Metric
 from fairmark.core.parallel import Workers

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from fairmark.core.combine import Flags, Floats
+from fairmark.core.arrays import Flags, Floats
 
 TEXTURES = ("speckled", "mottled", "layered")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.demo.folder import save_rows, save_volume, writing_to
 from fairmark.demo.lesions import ball, with_spots
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 
 FIELD_OF_VIEW = np.array([320.0, 240.0, 240.0])  # mm towards the right, the front and the head
 SPACINGS = {"CT": (2.5, 2.5, 3.0), "MR": (2.5, 2.5, 5.0)}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Floats, Ints
+from fairmark.core.arrays import Floats, Ints
 from fairmark.core.indices import Indices
 
 STEPS = {32: 32, 64: 21, 128: 32, 256: 64}  # by side

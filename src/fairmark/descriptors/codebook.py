@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Ints
+from fairmark.core.arrays import Ints
 
 _ROUNDS = 20
 

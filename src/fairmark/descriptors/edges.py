@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 from PIL import Image
 
-from fairmark.core.combine import Floats, Ints
+from fairmark.core.arrays import Floats, Ints
 from fairmark.descriptors.blocks import Lattice, box_counts, each_block
 from fairmark.descriptors.pixels import Pixels, grey_of
 

@@ -9,7 +9,7 @@ from itertools import pairwise, product
 import cv2
 import numpy as np
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.descriptors.pixels import Pixels, Rows
 
 WAVELENGTHS = (4, 8, 16)  # pixels

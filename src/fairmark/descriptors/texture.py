@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.descriptors.blocks import Lattice, each_block
 from fairmark.descriptors.pixels import Pixels, grey_of
 

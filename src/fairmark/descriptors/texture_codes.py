@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.descriptors.pixels import Pixels
 
 # The mean and deviation, and then a row for each band.

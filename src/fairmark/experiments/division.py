@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
+from fairmark.core.arrays import Flags
 from fairmark.core.columns import COLLECTION, FIXED_COLUMNS
-from fairmark.core.combine import Flags
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.names import in_order
 from fairmark.core.strata import find_stratum

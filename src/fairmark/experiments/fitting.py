@@ -19,7 +19,7 @@ import numpy as np
 from fairmark.baselines.annotation.adapter import Adapted, chosen_settings
 from fairmark.baselines.annotation.catalogue import offered, takes_blocks
 from fairmark.baselines.annotation.stores import Store
-from fairmark.core.combine import Flags
+from fairmark.core.arrays import Flags
 from fairmark.core.errors import InputError
 from fairmark.experiments.division import Fold
 from fairmark.experiments.grid import Cell, Model

@@ -11,8 +11,9 @@ import numpy as np
 
 from fairmark.api.outcome import Ranking
 from fairmark.baselines.annotation.words import highest
+from fairmark.core.arrays import Floats
 from fairmark.core.columns import Records
-from fairmark.core.combine import ALL, Floats
+from fairmark.core.combine import ALL
 from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.scores import Scores
 from fairmark.core.strata import find_stratum

@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
+from fairmark.core.arrays import Floats, Ints
 from fairmark.core.columns import Records
-from fairmark.core.combine import Floats, Ints
 from fairmark.formats.folders import (
     check_folder,
     check_version,

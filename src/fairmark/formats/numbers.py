@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.core.errors import InputError
 
 FRACTION = r"-?\d*[.,]\d+([eE][+-]?\d+)?"

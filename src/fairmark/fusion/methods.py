@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from fairmark.core.combine import Floats, Ints
+from fairmark.core.arrays import Floats, Ints
 from fairmark.formats.retrieval.batch import Batch, coded
 from fairmark.fusion.norms import normalised
 from fairmark.fusion.rules import BY_SCORE, Rules

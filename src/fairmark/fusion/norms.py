@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairmark.core.combine import Floats, Ints
+from fairmark.core.arrays import Floats, Ints
 from fairmark.core.errors import InputError
 from fairmark.formats.retrieval.batch import Batch
 

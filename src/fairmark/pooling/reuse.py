@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from fairmark.core.arrays import Flags, Floats
 from fairmark.core.columns import Cell
-from fairmark.core.combine import Flags, Floats, floored_logs, geometric_mean_over_cases
+from fairmark.core.combine import floored_logs, geometric_mean_over_cases
 from fairmark.core.metric import Metric
 from fairmark.ranking.ranks import kendall_tau, ranks
 from fairmark.tasks.retrieval.metrics import level_of, values_of

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 from fairmark.ranking.ranks import kendall_tau, ranks, winners
 from fairmark.ranking.rules import ALPHA
 

@@ -7,7 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from fairmark.core.combine import Floats, Ints, divide
+from fairmark.core.arrays import Floats, Ints
+from fairmark.core.combine import divide
 from fairmark.core.tallies import tallied
 from fairmark.ranking.rules import Rules
 from fairmark.ranking.sample import Sample

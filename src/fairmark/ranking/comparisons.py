@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from fairmark.core.combine import ALL, Floats, Ints, divide, floored_logs, geometric_mean_over_cases, mean_over_cases
+from fairmark.core.arrays import Floats, Ints
+from fairmark.core.combine import ALL, divide, floored_logs, geometric_mean_over_cases, mean_over_cases
 from fairmark.ranking import randomisation
 from fairmark.ranking.bootstrap import BATCH, resample
 from fairmark.ranking.intervals import around, interval_draws, quantiles

@@ -8,7 +8,8 @@ from itertools import combinations
 
 import numpy as np
 
-from fairmark.core.combine import ALL, Floats
+from fairmark.core.arrays import Floats
+from fairmark.core.combine import ALL
 from fairmark.core.limits import MAX_PAIRS
 from fairmark.core.tallies import tallied
 from fairmark.ranking.board import Board, Stability

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairmark.core.combine import ALL, Floats
+from fairmark.core.arrays import Floats
+from fairmark.core.combine import ALL
 from fairmark.core.tallies import tallied
 from fairmark.ranking.board import CONSENSUS, Board, Stability
 from fairmark.ranking.contest import Contest

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.core.tallies import FEWEST_CARRIERS, OfTallies
 from fairmark.ranking.sample import Sample
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from fairmark.core.combine import Floats, Ints, divide, mean_over_cases
+from fairmark.core.arrays import Floats, Ints
+from fairmark.core.combine import divide, mean_over_cases
 from fairmark.core.tallies import tallied
 from fairmark.ranking.bootstrap import over_the_same_targets, random_stream
 from fairmark.ranking.rules import ALPHA, Rules

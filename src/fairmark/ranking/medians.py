@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Floats, Ints, case_values, with_overall
+from fairmark.core.arrays import Floats, Ints
+from fairmark.core.combine import case_values, with_overall
 from fairmark.core.metric import Metric
 from fairmark.core.scores import Scores
 

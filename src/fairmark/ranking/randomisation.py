@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.special import ndtri
 
-from fairmark.core.combine import Flags, Floats, Ints, OfSums, with_overall
+from fairmark.core.arrays import Flags, Floats, Ints
+from fairmark.core.combine import OfSums, with_overall
 from fairmark.core.selection import end_to_end
 from fairmark.core.tallies import OfTallies
 from fairmark.ranking.bootstrap import BATCH, random_stream

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairmark.core.combine import Flags, Floats, Ints, divide
+from fairmark.core.arrays import Flags, Floats, Ints
+from fairmark.core.combine import divide
 from fairmark.ranking.sample import ROUNDING
 
 

@@ -10,7 +10,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import ALL, Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
+from fairmark.core.combine import ALL
 from fairmark.core.errors import InputError, some
 from fairmark.core.groups import Group
 from fairmark.core.limits import MAX_SCORES

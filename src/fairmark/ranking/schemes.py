@@ -7,7 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
-from fairmark.core.combine import Flags, Floats, divide, mean_over_cases, with_overall
+from fairmark.core.arrays import Flags, Floats
+from fairmark.core.combine import divide, mean_over_cases, with_overall
 from fairmark.core.status import Status
 from fairmark.ranking.medians import median_over_cases
 from fairmark.ranking.ranks import mid_ranks

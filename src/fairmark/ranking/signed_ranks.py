@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.ranking.rules import ALPHA
 
 _CRITICAL = NormalDist().inv_cdf(1 - ALPHA)

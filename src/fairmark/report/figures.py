@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
-from fairmark.core.combine import ALL, Floats, mean_of_known
+from fairmark.core.arrays import Floats
+from fairmark.core.combine import ALL, mean_of_known
 from fairmark.core.errors import plain
 from fairmark.ranking.board import Board
 from fairmark.ranking.contest import Contest

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from fairmark.core.combine import ALL, Floats
+from fairmark.core.arrays import Floats
+from fairmark.core.combine import ALL
 from fairmark.core.scores import Scores
 from fairmark.core.tallies import tallied
 from fairmark.ranking.board import Board

@@ -9,7 +9,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from fairmark.core.combine import Ints
+from fairmark.core.arrays import Ints
 from fairmark.core.errors import InputError, count, some
 from fairmark.formats.collections.collection import FOLDER, Collection
 from fairmark.formats.collections.lists import NOTHING

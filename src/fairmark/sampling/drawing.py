@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from fairmark.core.combine import Ints
+from fairmark.core.arrays import Ints
 from fairmark.formats.collections.collection import Collection
 from fairmark.sampling.settings import Settings
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from fairmark.core.arrays import Floats
 from fairmark.core.assignment import linked
-from fairmark.core.combine import Floats
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Workers
 from fairmark.formats.collections.collection import Collection

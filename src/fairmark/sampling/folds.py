@@ -11,7 +11,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from fairmark.core.combine import Ints
+from fairmark.core.arrays import Ints
 from fairmark.formats.collections.collection import Collection
 from fairmark.sampling.drawing import shuffled
 from fairmark.sampling.settings import Settings

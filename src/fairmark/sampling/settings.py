@@ -7,7 +7,7 @@ from numbers import Integral
 
 import numpy as np
 
-from fairmark.core.combine import Ints
+from fairmark.core.arrays import Ints
 from fairmark.core.errors import InputError, count, some
 from fairmark.core.limits import MAX_FOLDS
 from fairmark.core.names import bare

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fairmark.core.arrays import Ints
 from fairmark.core.columns import as_columns
-from fairmark.core.combine import Ints
 from fairmark.core.errors import Problem, count, from_to, some
 from fairmark.core.names import bare
 from fairmark.core.task import Figure

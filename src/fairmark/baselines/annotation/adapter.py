@@ -14,7 +14,7 @@ from sklearn.utils import get_tags
 from fairmark.baselines.annotation.annotator import Annotator
 from fairmark.baselines.annotation.catalogue import accepted
 from fairmark.baselines.annotation.tuning import Settings, combinations
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 
 ANSWERS = ("decision_function", "predict_proba", "predict")  # the first that it has
 

@@ -16,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 from fairmark.baselines.annotation.settings import check_settings, is_several
 from fairmark.baselines.annotation.tuning import Settings, Tally, combinations, held_out_parts
 from fairmark.baselines.annotation.words import Words
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 from fairmark.core.errors import InputError, InputWarning, Problem
 from fairmark.core.parallel import Workers, all_cores
 from fairmark.tasks.annotation.cut import usual_top

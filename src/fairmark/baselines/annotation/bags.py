@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairmark.baselines.annotation.scaling import Array, Scaler
-from fairmark.core.combine import Ints
+from fairmark.core.arrays import Ints
 from fairmark.descriptors.thinning import thinned
 
 

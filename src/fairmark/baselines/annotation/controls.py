@@ -10,7 +10,7 @@ import numpy as np
 
 from fairmark.baselines.annotation.annotator import Annotator
 from fairmark.baselines.annotation.tuning import Settings
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 from fairmark.core.errors import InputError
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from fairmark.baselines.annotation.bags import Bags
 from fairmark.baselines.annotation.scaling import Array
-from fairmark.core.combine import Floats, Ints
+from fairmark.core.arrays import Floats, Ints
 from fairmark.core.parallel import Workers
 
 _TILE_COLUMNS = 3_072

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist, pdist
 
 from fairmark.baselines.annotation.tuning import Settings
 from fairmark.baselines.annotation.wholes import OfWholes, row_batches
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 from fairmark.descriptors.thinning import thinned
 
 _METRICS = {"l1": "cityblock", "l2": "euclidean"}

@@ -7,7 +7,7 @@ from typing import Any
 from fairmark.baselines.annotation.annotator import Annotator
 from fairmark.baselines.annotation.bags import Bags
 from fairmark.baselines.annotation.features import read_features
-from fairmark.core.combine import Ints
+from fairmark.core.arrays import Ints
 
 
 class OfRegions(Annotator):

@@ -13,7 +13,7 @@ from fairmark.baselines.annotation.bags import Bags
 from fairmark.baselines.annotation.kernels import batches, kernel_likelihoods
 from fairmark.baselines.annotation.regions import OfRegions
 from fairmark.baselines.annotation.tuning import Settings
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 
 _BETAS = (0.01, 0.03, 0.1, 0.3, 1)
 

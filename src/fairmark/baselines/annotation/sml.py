@@ -14,7 +14,7 @@ from fairmark.baselines.annotation.mixtures import Mixture, reduced
 from fairmark.baselines.annotation.regions import OfRegions
 from fairmark.baselines.annotation.scaling import Array
 from fairmark.baselines.annotation.tuning import Settings
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 
 _IMAGE_FLOOR = 1e-3
 

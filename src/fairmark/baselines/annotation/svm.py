@@ -16,7 +16,7 @@ from sklearn.svm import SVC, LinearSVC
 from fairmark.baselines.annotation.scaling import row_by_row
 from fairmark.baselines.annotation.tuning import Settings
 from fairmark.baselines.annotation.wholes import OfWholes, row_batches
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_KERNEL_IMAGES
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairmark.baselines.annotation.words import highest
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 from fairmark.tasks.annotation import counts
 
 Settings = dict[str, Any]

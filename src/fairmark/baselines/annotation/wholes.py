@@ -11,7 +11,7 @@ from fairmark.baselines.annotation.annotator import Annotator
 from fairmark.baselines.annotation.bags import Bags
 from fairmark.baselines.annotation.features import read_features
 from fairmark.baselines.annotation.scaling import Array, Scaler
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.core.parallel import Workers
 from fairmark.descriptors.codebook import learn_centres, nearest_centres
 from fairmark.descriptors.thinning import thinned

@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from fairmark.core.combine import Flags, Floats
+from fairmark.core.arrays import Flags, Floats
 from fairmark.core.errors import InputError
 
 _FORMS = "Give a word for each image, a list of words for each, or a matrix of 0 and 1 with a column for each word."

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from fairmark.baselines.retrieval.reports import Reports
-from fairmark.core.combine import Floats, Ints
+from fairmark.core.arrays import Floats, Ints
 
 _ASPECTS = 32
 _ROUNDS = 100

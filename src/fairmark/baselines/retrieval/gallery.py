@@ -14,7 +14,7 @@ from fairmark.baselines import registration
 from fairmark.baselines.registration import RegistrationError
 from fairmark.baselines.retrieval.cells import Cells, cell_grid
 from fairmark.baselines.scans import Scan, extent, finest, upright
-from fairmark.core.combine import Floats, Ints
+from fairmark.core.arrays import Floats, Ints
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Workers
 from fairmark.descriptors.codebook import learn_centres, nearest_centres

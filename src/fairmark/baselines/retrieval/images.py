@@ -12,7 +12,7 @@ from fairmark.baselines.retrieval.cells import window_means
 from fairmark.baselines.retrieval.gallery import Gallery, nearest, signature, unit
 from fairmark.baselines.retrieval.regions import Region
 from fairmark.baselines.scans import around, part
-from fairmark.core.combine import Flags, Floats
+from fairmark.core.arrays import Flags, Floats
 
 _MOST_CELLS = 1_000  # of the box, and of the organ, that the SVM learns from
 _GAMMA = 2.0  # for descriptors of length 1

@@ -16,7 +16,7 @@ from fairmark.baselines.retrieval import terms
 from fairmark.baselines.retrieval.aspects import Aspects
 from fairmark.baselines.retrieval.methods import PARTS, RANDOM, TERMS, Method
 from fairmark.baselines.retrieval.reports import Reports
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 from fairmark.formats.cases.index import damaged, read_index
 from fairmark.formats.cases.ontology import Ontology
 from fairmark.formats.features import Append

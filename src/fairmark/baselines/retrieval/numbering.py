@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fairmark.core.combine import Ints
+from fairmark.core.arrays import Ints
 from fairmark.core.errors import Problem, count, some
 from fairmark.formats.cases.findings import Finding
 from fairmark.formats.cases.ontology import Ontology, number_in, spelled

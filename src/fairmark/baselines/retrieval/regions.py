@@ -12,7 +12,7 @@ from fairmark.baselines.boxes import box_in, drawn
 from fairmark.baselines.retrieval.cells import Cells
 from fairmark.baselines.retrieval.gallery import Gallery, placed, unplaced
 from fairmark.baselines.scans import around, corners, covered, extent, part_under, resampled, upright
-from fairmark.core.combine import Flags, Floats
+from fairmark.core.arrays import Flags, Floats
 from fairmark.core.errors import InputError, Problem
 from fairmark.formats.cases.layout import Case
 from fairmark.formats.volumes import open_volume

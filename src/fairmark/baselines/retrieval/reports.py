@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from fairmark.baselines.retrieval.numbering import NO_TERM
-from fairmark.core.combine import Floats, Ints
+from fairmark.core.arrays import Floats, Ints
 from fairmark.formats.cases.ontology import Ontology
 
 _WEAKEST_LINK = 1 / 8  # the share of their reports that two terms must have in common

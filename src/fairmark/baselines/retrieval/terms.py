@@ -10,7 +10,8 @@ from scipy.sparse.csgraph import dijkstra
 
 from fairmark.baselines.retrieval.numbering import NO_TERM
 from fairmark.baselines.retrieval.reports import Reports, places_in, rarity
-from fairmark.core.combine import Floats, Ints, share
+from fairmark.core.arrays import Floats, Ints
+from fairmark.core.combine import share
 
 _K1, _B = 1.2, 0.75  # BM25's usual ones
 _CHOI = (0.25, 0.25, 0.5)  # the weights of anatomy, pathology, and both at once

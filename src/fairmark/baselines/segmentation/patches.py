@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from fairmark.baselines.scans import Values
-from fairmark.core.combine import Flags
+from fairmark.core.arrays import Flags
 from fairmark.core.parallel import Workers
 
 _PATCH = 3  # voxels a side

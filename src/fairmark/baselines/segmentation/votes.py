@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from fairmark.core.combine import Floats, Ints
+from fairmark.core.arrays import Floats, Ints
 
 _ROUNDS = 1_000
 _SETTLED = 1e-7  # the largest change in a rater's probabilities at which STAPLE ends

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.core.indices import Indices
 from fairmark.formats.volumes.runs import encode, scaled
 from fairmark.formats.volumes.volume import Volume, array_chunks

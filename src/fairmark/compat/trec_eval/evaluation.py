@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from fairmark.compat.trec_eval.call import Call
 from fairmark.compat.trec_eval.groups import by_group, preference_values
 from fairmark.compat.trec_eval.requests import Request
-from fairmark.core.combine import GEOMETRIC_FLOOR, Floats, Ints, floored_logs
+from fairmark.core.arrays import Floats, Ints
+from fairmark.core.combine import GEOMETRIC_FLOOR, floored_logs
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.names import in_order
 from fairmark.formats.retrieval.baselines import read_baselines

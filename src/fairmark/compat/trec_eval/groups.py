@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from fairmark.core.combine import Floats, Ints, share
+from fairmark.core.arrays import Floats, Ints
+from fairmark.core.combine import share
 from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_PREFERRED
 from fairmark.formats.retrieval.judgements import Judgements

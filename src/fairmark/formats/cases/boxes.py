@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.core.errors import InputError
 from fairmark.formats.cases.findings import CASE, TOPIC
 from fairmark.formats.tables import Row, cell_of, columns_of, unnamed_column

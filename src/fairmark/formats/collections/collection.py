@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 from fairmark.core.errors import InputError, Problem, some, with_nearest
 from fairmark.core.limits import MAX_WORD_CELLS, MAX_WORDS
 from fairmark.core.names import bare, in_order

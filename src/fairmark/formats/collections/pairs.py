@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fairmark.core.combine import Floats, Ints
+from fairmark.core.arrays import Floats, Ints
 from fairmark.core.errors import InputError, Problem
 from fairmark.formats.collections.collection import Collection
 from fairmark.formats.numbers import parse_numbers

@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from fairmark.core.combine import Ints
+from fairmark.core.arrays import Ints
 from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.indices import ranges
 from fairmark.core.names import bare

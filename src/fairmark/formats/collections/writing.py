@@ -9,8 +9,8 @@ from typing import Any, TextIO
 import numpy as np
 import polars as pl
 
+from fairmark.core.arrays import Floats
 from fairmark.core.columns import Columns, Records
-from fairmark.core.combine import Floats
 from fairmark.formats.collections.collection import Collection
 from fairmark.formats.collections.headings import UNJUDGED_COLUMN
 from fairmark.formats.collections.lists import as_cell

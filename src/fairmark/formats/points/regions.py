@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from zlib_ng import zlib_ng
 
-from fairmark.core.combine import Flags, Floats
+from fairmark.core.arrays import Flags, Floats
 from fairmark.core.errors import InputError
 from fairmark.formats.volumes.volume import Volume
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.core.errors import InputError, some
 from fairmark.core.limits import MAX_COORDINATE
 from fairmark.core.names import bare

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Floats, Ints
+from fairmark.core.arrays import Floats, Ints
 from fairmark.core.indices import ranges
 from fairmark.formats.retrieval.faults import SHOWN, Fault
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
-from fairmark.core.combine import Flags, Ints
+from fairmark.core.arrays import Flags, Ints
 from fairmark.core.errors import count
 from fairmark.formats.retrieval.blocks import NEWLINE, SPACE, Block
 from fairmark.formats.retrieval.faults import SHOWN, Fault, quoted

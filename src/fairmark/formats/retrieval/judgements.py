@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairmark.core.combine import Floats, Ints
+from fairmark.core.arrays import Floats, Ints
 from fairmark.core.errors import InputError, Problem, raise_first_error, some
 from fairmark.core.indices import ranges
 from fairmark.core.parallel import Workers

@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 
 import polars as pl
 
-from fairmark.core.combine import Ints
+from fairmark.core.arrays import Ints
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.parallel import Workers
 from fairmark.core.task import Submission

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.core.errors import InputError, count, some
 from fairmark.core.limits import MAX_SCORES
 from fairmark.core.status import NO_ROW

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairmark.core.combine import Flags, Floats
+from fairmark.core.arrays import Flags, Floats
 from fairmark.core.errors import InputError
 from fairmark.core.metric import Metric
 from fairmark.formats.scores.cells import Axis

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairmark.core.arrays import Floats
 from fairmark.core.columns import COLLECTION
-from fairmark.core.combine import Floats
 from fairmark.core.errors import InputError
 from fairmark.core.status import NO_ROW, Status
 from fairmark.formats.numbers import read_numbers

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.formats.sources import File
 from fairmark.formats.volumes import PICTURES, open_volume
 from fairmark.formats.volumes.pictures import decoding

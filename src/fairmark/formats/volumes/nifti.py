@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.core.errors import InputError
 from fairmark.formats.sources import File
 from fairmark.formats.volumes import FORMATS

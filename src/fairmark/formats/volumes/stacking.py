@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.core.errors import InputError
 from fairmark.core.indices import Indices
 from fairmark.core.limits import MAX_SIDE

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_SIDE, MAX_VOXELS
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairmark.core.combine import Flags
+from fairmark.core.arrays import Flags
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.metric import Metric
 from fairmark.core.scores import Scores

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fairmark.core.combine import ALL, Flags, Floats, divide
+from fairmark.core.arrays import Flags, Floats
+from fairmark.core.combine import ALL, divide
 from fairmark.core.tallies import Influence, OfTallies, Tallies
 from fairmark.tasks.annotation.ledger import ledger_of
 

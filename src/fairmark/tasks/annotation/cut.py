@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 from fairmark.core.errors import InputError
 from fairmark.core.limits import MAX_WORDS
 

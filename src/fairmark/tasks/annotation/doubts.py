@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fairmark.core.combine import Flags
+from fairmark.core.arrays import Flags
 from fairmark.core.errors import Lack, Problem, count, some
 from fairmark.tasks.annotation.cut import Cut
 from fairmark.tasks.annotation.entry import Entry

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 from fairmark.core.errors import InputError, Problem, count, some, with_nearest
 from fairmark.core.indices import starts_of
 from fairmark.core.names import look_alikes, paired

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from fairmark.core.arrays import Floats
 from fairmark.core.catalogue import Catalogue
-from fairmark.core.combine import Floats, divide, total
+from fairmark.core.combine import divide, total
 from fairmark.core.metric import Definition
 from fairmark.tasks.annotation import counts
 from fairmark.tasks.annotation.counts import OverWords, is_carried, is_found

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from fairmark.core.arrays import Floats, Ints
 from fairmark.core.columns import Cell, as_columns, cells
-from fairmark.core.combine import Floats, Ints
 from fairmark.core.errors import count, from_to
 from fairmark.core.scores import Scores
 from fairmark.core.task import Figure

@@ -8,8 +8,9 @@ from itertools import product
 
 import numpy as np
 
+from fairmark.core.arrays import Flags
 from fairmark.core.columns import Cell, cells
-from fairmark.core.combine import ALL, Flags
+from fairmark.core.combine import ALL
 from fairmark.core.errors import count
 from fairmark.core.groups import groups_of
 from fairmark.core.metric import Metric

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fairmark.core.combine import Flags, Ints
+from fairmark.core.arrays import Flags, Ints
 from fairmark.core.errors import InputError, Problem, count, some, with_nearest
 from fairmark.core.limits import MAX_SCORED_WORDS
 from fairmark.core.names import in_order

@@ -10,7 +10,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Flags, Floats, Ints, divide
+from fairmark.core.arrays import Flags, Floats, Ints
+from fairmark.core.combine import divide
 
 CPM_RATES = (0.125, 0.25, 0.5, 1, 2, 4, 8)  # false positives a scan
 _CELLS = 2**22

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from pykdtree.kdtree import KDTree
 
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 from fairmark.core.errors import InputError
 from fairmark.core.indices import ranges
 from fairmark.core.limits import MAX_COORDINATE, MAX_HITS

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
+from fairmark.core.arrays import Flags, Floats, Ints
 from fairmark.core.assignment import favourites, one_to_one
-from fairmark.core.combine import Flags, Floats, Ints
 from fairmark.formats.points.rows import AXES
 from fairmark.tasks.detection.geometry import Cloud, hits, nearest
 from fairmark.tasks.detection.rules import SLACK, Rules

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fairmark.core.combine import ALL, Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
+from fairmark.core.combine import ALL
 from fairmark.core.keeper import Keeper
 from fairmark.core.status import skipped_targets
 from fairmark.tasks.detection.froc import Froc

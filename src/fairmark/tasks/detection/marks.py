@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fairmark.core.combine import Flags
+from fairmark.core.arrays import Flags
 from fairmark.core.errors import InputError, Problem, about, count, some
 from fairmark.core.names import in_order, look_alikes, paired
 from fairmark.core.task import Submission

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fairmark.core.combine import Flags, Floats
+from fairmark.core.arrays import Flags, Floats
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.parallel import Workers
 from fairmark.formats.points.regions import within

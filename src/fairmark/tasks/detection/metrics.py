@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fairmark.core.arrays import Floats
 from fairmark.core.catalogue import Catalogue
-from fairmark.core.combine import ALL, Floats, OfSums, divide, total
+from fairmark.core.combine import ALL, OfSums, divide, total
 from fairmark.core.metric import Definition, Metric, Parameter, spell
 from fairmark.tasks.detection.froc import CPM_RATES
 from fairmark.tasks.detection.ledger import Ledger, ledger_of

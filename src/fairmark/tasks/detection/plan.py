@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Flags
+from fairmark.core.arrays import Flags
 from fairmark.core.errors import InputError, Problem, about, some
 from fairmark.core.metric import Metric
 from fairmark.core.names import modality_of

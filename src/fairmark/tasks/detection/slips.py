@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from fairmark.core.combine import Flags
+from fairmark.core.arrays import Flags
 from fairmark.core.errors import Lack, Problem, count, some
 from fairmark.tasks.detection.geometry import Cloud, nearest
 from fairmark.tasks.detection.marks import Marks

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Flags
+from fairmark.core.arrays import Flags
 from fairmark.core.status import answer_statuses, unattempted
 from fairmark.tasks.detection.marks import Marks
 

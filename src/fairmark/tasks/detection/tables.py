@@ -8,8 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
+from fairmark.core.arrays import Flags, Floats
 from fairmark.core.columns import Cell, cells
-from fairmark.core.combine import ALL, Flags, Floats, mean_of_known
+from fairmark.core.combine import ALL, mean_of_known
 from fairmark.core.errors import count, some
 from fairmark.core.groups import groups_of
 from fairmark.core.metric import Metric

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fairmark.core.arrays import Flags
 from fairmark.core.catalogue import Catalogue
-from fairmark.core.combine import ALL, Flags
+from fairmark.core.combine import ALL
 from fairmark.core.errors import ClusterError, InputError, Problem, raise_first_error, some
 from fairmark.core.limits import MAX_COORDINATE
 from fairmark.core.scores import Scores

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from fairmark.core.combine import Floats, Ints
+from fairmark.core.arrays import Floats, Ints
 from fairmark.core.scores import Scores
 from fairmark.tasks.retrieval import binary
 from fairmark.tasks.retrieval.ranking import JudgedRanking

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Floats, Ints, share
+from fairmark.core.arrays import Floats, Ints
+from fairmark.core.combine import share
 from fairmark.tasks.retrieval.ranking import JudgedRanking, Ranked
 
 

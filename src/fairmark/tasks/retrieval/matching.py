@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fairmark.core.combine import Ints
+from fairmark.core.arrays import Ints
 from fairmark.core.errors import Problem, count, raise_first_error
 from fairmark.core.names import paired
 from fairmark.core.parallel import Workers

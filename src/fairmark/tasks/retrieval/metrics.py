@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+from fairmark.core.arrays import Floats
 from fairmark.core.catalogue import Catalogue, Formula
-from fairmark.core.combine import Floats, geometric_mean_over_cases
+from fairmark.core.combine import geometric_mean_over_cases
 from fairmark.core.errors import InputError
 from fairmark.core.metric import Metric, Parameter
 from fairmark.tasks.retrieval import binary, graded

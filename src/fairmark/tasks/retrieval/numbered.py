@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from fairmark.core.combine import Ints
+from fairmark.core.arrays import Ints
 from fairmark.formats.retrieval.batch import Batch
 from fairmark.formats.retrieval.judgements import Judgements
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairmark.core.combine import Flags, Floats, Ints
+from fairmark.core.arrays import Flags, Floats, Ints
 
 # The preferences that count: all; those of which both documents are retrieved; those of which either is.
 SCOPES = ("", "_ret", "_imp")

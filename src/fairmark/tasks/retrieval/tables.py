@@ -8,8 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
+from fairmark.core.arrays import Flags, Floats, Ints
 from fairmark.core.columns import Cell, cells
-from fairmark.core.combine import ALL, Flags, Floats, Ints, divide
+from fairmark.core.combine import ALL, divide
 from fairmark.core.errors import count
 from fairmark.core.groups import groups_of
 from fairmark.core.metric import Metric

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from fairmark.core.arrays import Floats
 from fairmark.core.catalogue import Catalogue
-from fairmark.core.combine import ALL, Floats
+from fairmark.core.combine import ALL
 from fairmark.core.errors import InputError, Problem
 from fairmark.core.metric import Metric
 from fairmark.core.parallel import Workers

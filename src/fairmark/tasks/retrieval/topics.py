@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from fairmark.core.combine import Ints
+from fairmark.core.arrays import Ints
 from fairmark.core.errors import InputError, Lack, Problem, count, some, with_nearest
 from fairmark.core.metric import Metric
 from fairmark.core.names import in_order, look_alikes

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Flags, Floats
+from fairmark.core.arrays import Flags, Floats
 from fairmark.core.errors import Problem
 from fairmark.core.metric import Metric
 from fairmark.core.status import Status

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from zlib_ng import zlib_ng
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.core.errors import InputError, some
 from fairmark.core.metric import Metric
 from fairmark.formats.volumes.arrays import Array

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairmark.core.arrays import Ints
 from fairmark.core.assignment import linked
-from fairmark.core.combine import Ints
 from fairmark.core.indices import ranges
 from fairmark.tasks.segmentation.masks import STEPS, Mask
 

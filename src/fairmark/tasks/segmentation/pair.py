@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.formats.volumes.volume import Grid, Shape
 from fairmark.tasks.segmentation.components import Overlaps, overlaps
 from fairmark.tasks.segmentation.elements import surface_elements

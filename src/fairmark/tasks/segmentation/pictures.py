@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from fairmark.core.combine import Flags, Floats
+from fairmark.core.arrays import Flags, Floats
 from fairmark.core.scores import Picture, Scores
 from fairmark.core.status import Status
 from fairmark.formats.volumes.volume import Grid

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.core.indices import Indices
 from fairmark.formats.volumes.runs import encode
 from fairmark.formats.volumes.volume import Shape

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from PIL import Image
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.core.errors import InputError, Problem, some
 from fairmark.core.scores import Picture
 from fairmark.formats.sources import File, is_single, list_files

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.combine import Flags, Floats
+from fairmark.core.arrays import Flags, Floats
 from fairmark.core.status import Status
 
 

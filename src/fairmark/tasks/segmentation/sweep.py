@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairmark.core.combine import Floats
+from fairmark.core.arrays import Floats
 from fairmark.core.indices import Indices
 from fairmark.tasks.segmentation.masks import BITS, FIELD, unpack
 
