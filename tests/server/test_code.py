@@ -193,7 +193,13 @@ def test_a_backup_holds_the_programs_output_and_logs():
     entrant().score(script(f"echo said; {COPY}"))
     assert command("challenge", "backup", "site", "all.zip").exit_code == 0
     assert command("challenge", "restore", "all.zip", "again").exit_code == 0
-    files = lambda site: {own.relative_to(site) for own in Path(site, "files").rglob("*") if own.is_file()}  # noqa: E731
+
+    def files(site):
+        """Each site has a seal of its own."""
+        found = (own for own in Path(site, "files").rglob("*") if own.is_file() and "seals" not in own.parts)
+        return {own.relative_to(site): own.read_bytes() for own in found}
+
+    assert any(b'"said' in content for own, content in files("again").items() if own.suffix == ".json")
     assert files("again") == files("site")
 
 
