@@ -25,6 +25,16 @@ def _work_in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("FAIRMARK_CACHE", str(tmp_path / ".cache"))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that starts another service is slow. Its file, a fixture or a parameter names the service."""
+    for item in items:
+        chosen = item.callspec.params if hasattr(item, "callspec") else {}
+        names = {item.path.stem.removeprefix("test_"), *item.fixturenames, *chosen.get("storage", "").split()}
+        if names & {"postgres", "s3", "cluster", "moving"} or "podman" in item.name:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
