@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -200,6 +201,23 @@ def test_an_archive_that_podman_has_saved_runs():
 def test_a_command_that_the_image_lacks_is_the_entrys_fault(backend):
     ending, _ = once(backend, program(image([busybox()], Cmd=["/lost"])))
     assert (ending.status, "/lost" in ending.log) == ("failed", True)
+
+
+def test_podman_is_asked_again_when_it_loses_sight_of_an_ending_process(monkeypatch):
+    podman, copier = sandbox("podman"), program(script(DONE))
+    call, fails = engines.Engine.call, cycle([True, False])
+
+    def stumbling(engine, *words, **options):
+        if "inspect" in words and next(fails):
+            raise SandboxError("Error: read /proc/4875/cgroup: no such process")
+        return call(engine, *words, **options)
+
+    monkeypatch.setattr(engines.Engine, "call", stumbling)
+    ending, files = once(podman, copier)
+    assert (ending.status, files) == ("ok", {"a": b"done\n"})
+    fails = cycle([True])
+    with pytest.raises(SandboxError, match="no such process"):
+        once(podman, copier)
 
 
 def test_without_a_back_end_each_gives_its_reason(monkeypatch):

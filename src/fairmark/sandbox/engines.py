@@ -35,6 +35,7 @@ ISOLATION = ("--network=none", "--read-only", "--cap-drop=ALL", "--security-opt=
 _GPUS = {"podman": "--device=nvidia.com/gpu=all", "docker": "--gpus=all"}
 _PREFIX = "fairmark-sandbox"
 _PATIENCE = 3600  # seconds, as importing a large image takes a while
+_PAUSES = (0.01, 0.1)  # seconds before a container's state is asked for again
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,13 @@ class _Container:
         return process
 
     def state(self) -> dict[str, object]:
-        return json.loads(self.engine.call("container", "inspect", "--format={{json .State}}", self.name))
+        """Podman fails to answer if the container's process ends while it looks, so it is asked again."""
+        ask = partial(self.engine.call, "container", "inspect", "--format={{json .State}}", self.name)
+        for pause in _PAUSES:
+            with suppress(SandboxError):
+                return json.loads(ask())
+            time.sleep(pause)
+        return json.loads(ask())
 
     def look(self, watch: Watch, output: int, limits: Limits) -> None:
         if not self.first and (state := self.state())["Running"]:
