@@ -59,7 +59,7 @@ def test_mbrm_by_hand():
 @pytest.mark.parametrize(("columns", "values"), [(3072, 200_000), (40, 1), (1, 1)])
 @pytest.mark.parametrize(("dtype", "error"), [(float, 1e-12), (np.float32, 1e-5)])
 def test_kernel_sums_do_not_underflow_whatever_the_tiles(monkeypatch, columns, values, dtype, error):
-    monkeypatch.setattr(kernels, "_TILE_COLUMNS", columns)
+    monkeypatch.setattr(kernels, "_TILE_COLUMNS", {4: columns, 8: columns})
     monkeypatch.setattr(kernels, "_TILE_VALUES", values)
     random = np.random.default_rng(0)
     training, new = ([own.astype(dtype) + 100 for own in bags(random, *size)] for size in ((30, 12), (3, 400)))

@@ -17,7 +17,7 @@ from fairmark.baselines.annotation.scaling import Array
 from fairmark.core.arrays import Floats, Ints
 from fairmark.core.parallel import Workers
 
-_TILE_COLUMNS = 3_072
+_TILE_COLUMNS = {4: 6_000, 8: 3_072}  # by the bytes of a value: the quickest in `benchmarks.kernel_sums`
 _TILE_VALUES = 200_000
 _BATCH_VALUES = 20_000_000  # of the test images' features, and of their likelihoods
 _NOTHING = -1e30  # the exponent of a term that only fills its tile
@@ -51,15 +51,16 @@ def log_sums(images: Sequence[Array], mixtures: Densities, scales: Sequence[floa
         for place, rows in enumerate(images):
             sums[:, place, members] = tile.log_sums(rows, scales)
 
-    workers.stream(fill, _tiles(mixtures.sizes), lambda _: None)
+    columns = _TILE_COLUMNS[4 if all(rows.itemsize == 4 for rows in images) else 8]
+    workers.stream(fill, _tiles(mixtures.sizes, columns), lambda _: None)
     return sums
 
 
-def _tiles(sizes: Ints) -> Iterator[Ints]:
+def _tiles(sizes: Ints, columns: int) -> Iterator[Ints]:
     """Mixtures of like size go together, so that little is padded."""
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     while len(order):
-        members, order = np.split(order, [max(1, _TILE_COLUMNS // sizes[order[0]])])
+        members, order = np.split(order, [max(1, columns // sizes[order[0]])])
         yield members
 
 

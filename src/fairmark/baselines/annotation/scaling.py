@@ -98,14 +98,16 @@ def _moments(blocks: Iterable[Floats], joint: Sequence[slice]) -> tuple[Floats, 
 
     Sums are taken from the first row, so that a constant has a variance of exactly 0.
     """
-    origin, count, sums = None, 0, np.zeros((2, 1))
+    origin, count, sums, squares = None, 0, np.zeros(1), np.zeros(1)
     products = [np.zeros((span.stop - span.start,) * 2) for span in joint]
     for block in filter(len, blocks):
         origin = block[0].copy() if origin is None else origin
         block -= origin
-        count, sums = count + len(block), sums + np.stack([block.sum(axis=0), np.einsum("ij,ij->j", block, block)])
+        count += len(block)
+        sums, squares = sums + block.sum(axis=0), squares + np.einsum("ij,ij->j", block, block)
         for span, own in zip(joint, products, strict=True):
             own += block[:, span].T @ block[:, span]
-    means, squares = sums / count
+    assert origin is not None
+    means = sums / count
     covariances = [own / count - np.outer(means[span], means[span]) for span, own in zip(joint, products, strict=True)]
-    return origin + means, np.maximum(squares - means**2, 0), covariances
+    return origin + means, np.maximum(squares / count - means**2, 0), covariances
