@@ -166,7 +166,6 @@ def test_a_wrong_address_ends_the_command_before_any_work(address, monkeypatch):
     assert "Give the address that `dask scheduler` prints" in result.stderr
 
 
-@pytest.mark.slow
 def test_scores_are_the_local_ones_though_a_worker_is_killed_midway():
     random = np.random.default_rng(0)
     for side in ("truth", "team"):
@@ -183,7 +182,6 @@ def test_scores_are_the_local_ones_though_a_worker_is_killed_midway():
     assert list(there.rows()) == list(score(metrics=None).rows())
 
 
-@pytest.mark.slow
 def test_work_waits_for_a_worker_and_ends_with_the_scheduler(monkeypatch, caplog):
     monkeypatch.setattr("fairmark.core.cluster._QUIET_SECONDS", 0)
     monkeypatch.setattr("fairmark.core.cluster.CONNECT_SECONDS", 3)
@@ -195,7 +193,6 @@ def test_work_waits_for_a_worker_and_ends_with_the_scheduler(monkeypatch, caplog
             workers.map(time.sleep, [0, 60], portable=True, on_done=lambda *_: cluster.scheduler.kill())
 
 
-@pytest.mark.slow
 def test_a_worker_without_fairmark_says_so():
     with running_cluster("cluster", threads=()) as cluster:
         cluster.add_worker(PYTHONPATH=str(write("hollow/fairmark/__init__.py", "").absolute().parents[1]))
@@ -203,7 +200,6 @@ def test_a_worker_without_fairmark_says_so():
             Workers(scheduler=cluster.address).map(abs, [1], portable=True)
 
 
-@pytest.mark.slow
 def test_an_item_that_ends_every_worker_fails_alone(monkeypatch):
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
     with running_cluster("cluster") as cluster:

@@ -20,7 +20,6 @@ from fairmark.server.work import errands, worker
 from fairmark.server.work.confinement import LimitError
 
 
-@pytest.mark.slow
 def test_scores_from_a_cluster_equal_the_workers_own():
     noted = Path("pids").absolute()
     mine = f"import os\ndef mine(a, b, _):\n    print(os.getpid(), file=open({str(noted)!r}, 'a'))\n    return b.mean()"

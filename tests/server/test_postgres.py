@@ -171,7 +171,6 @@ def test_an_upload_stays_if_the_answer_to_its_commit_is_lost(monkeypatch):
     assert (value(ada.look(ada.send(upload, key="k").json())), Submission.objects.count()) == (1, 1)
 
 
-@pytest.mark.slow
 def test_site_and_worker_outlast_a_restart_of_the_database(postgres):
     load()
     ada = entrant()

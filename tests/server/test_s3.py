@@ -112,7 +112,6 @@ def test_a_mistake_in_the_settings_is_named_without_its_secret(text, told):
     assert (told in said, "storage.toml" in said, "SECRET" in said.replace("AWS_SECRET", "")) == (True, True, False)
 
 
-@pytest.mark.slow
 @kept_in("postgres s3")
 def test_a_worker_that_shares_no_folder_scores_and_no_secret_gets_out():
     told = Path("told").absolute()
