@@ -17,7 +17,7 @@ from fairmark.baselines.annotation.scaling import Array
 from fairmark.core.arrays import Floats, Ints
 from fairmark.core.parallel import Workers
 
-_TILE_COLUMNS = {4: 6_000, 8: 3_072}  # by the bytes of a value: the quickest in `benchmarks.kernel_sums`
+_TILE_COLUMNS = {4: 6_000, 8: 3_072}  # by the bytes of a value: best for the slowest shape, of few short regions
 _TILE_VALUES = 200_000
 _BATCH_VALUES = 20_000_000  # of the test images' features, and of their likelihoods
 _NOTHING = -1e30  # the exponent of a term that only fills its tile
