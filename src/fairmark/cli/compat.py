@@ -16,6 +16,9 @@ class RawCommand(TyperCommand):
         return []
 
 
+COMMAND_CLASS = RawCommand  # of this module's commands
+
+
 def trec_eval(context: typer.Context) -> None:
     """Stand in for trec_eval: its flags, measures and output."""
     one_thread_each()

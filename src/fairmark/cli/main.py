@@ -7,64 +7,81 @@ import gc
 import io
 import os
 import sys
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Annotated
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from fairmark import __version__
-from fairmark.cli import (
-    baseline,
-    challenge,
-    claims,
-    compat,
-    demo,
-    describe,
-    experiment,
-    merge,
-    metrics,
-    protocol,
-    rank,
-    sample,
-    score,
-    serve,
-    submit,
-    view,
-)
 from fairmark.cli.running import output_errors, print_problems
 from fairmark.core.errors import InputError, Problem
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
+# Each command's module in this package, and its function or group there.
+_COMMANDS = {
+    "demo": "demo.demo",
+    "metrics": "metrics.metrics",
+    "protocol": "protocol.protocol",
+    "rank": "rank.rank",
+    "report": "rank.report",
+    "view": "view.view",
+    "power": "claims.power",
+    "trec-eval": "compat.trec_eval",
+    "evaluate-segmentation": "compat.evaluate_segmentation",
+    "pool": "merge.pool",
+    "fuse": "merge.fuse",
+    "sample": "sample.sample",
+    "describe": "describe.describe",
+    "experiment": "experiment.experiment",
+    "serve": "serve.serve",
+    "worker": "serve.worker",
+    "submit": "submit.submit",
+    "challenge": "challenge.app",
+    "baseline": "baseline.app",
+    "score": "score.score_app",
+    "check": "score.check_app",
+    "raters": "score.raters_app",
+}
+
+
+class _Commands(Mapping[str, Any]):
+    """A command is built only when it is named, or listed. Building all would add a twentieth of a second to each."""
+
+    def __getitem__(self, name: str) -> Any:
+        module_name, _, member = _COMMANDS[name].partition(".")
+        module = import_module(f"{__package__}.{module_name}")
+        holder = typer.Typer(add_completion=False, rich_markup_mode=None)
+        if isinstance(found := getattr(module, member), typer.Typer):
+            holder.add_typer(found, name=name)
+        else:
+            holder.command(name, cls=getattr(module, "COMMAND_CLASS", None))(found)
+        return typer.main.get_group(holder).commands[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_COMMANDS)
+
+    def __len__(self) -> int:
+        return len(_COMMANDS)
+
+
+class _Group(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.commands = _Commands()  # type: ignore[assignment]  # none is ever added
+
+
 app = typer.Typer(
+    cls=_Group,
     help="Tells whether one image-analysis algorithm is really better than another. Start with `fairmark demo`.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # Rich's help would double the time that it takes to appear
     context_settings={"max_content_width": 110, "help_option_names": ["-h", "--help"]},
 )
-app.command()(demo.demo)
-app.command()(metrics.metrics)
-app.command()(protocol.protocol)
-app.command()(rank.rank)
-app.command()(rank.report)
-app.command()(view.view)
-app.command()(claims.power)
-app.command(cls=compat.RawCommand)(compat.trec_eval)
-app.command(cls=compat.RawCommand)(compat.evaluate_segmentation)
-app.command()(merge.pool)
-app.command()(merge.fuse)
-app.command()(sample.sample)
-app.command()(describe.describe)
-app.command()(experiment.experiment)
-app.command()(serve.serve)
-app.command()(serve.worker)
-app.command()(submit.submit)
-app.add_typer(challenge.app, name="challenge")
-app.add_typer(baseline.app, name="baseline")
-app.add_typer(score.score_app, name="score")
-app.add_typer(score.check_app, name="check")
-app.add_typer(score.raters_app, name="raters")
 
 
 def _show_version(wanted: bool) -> None:

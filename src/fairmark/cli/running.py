@@ -9,8 +9,9 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
+from itertools import islice
 from typing import Any, NoReturn
 
 import typer
@@ -19,6 +20,8 @@ from fairmark.core.errors import InputError, InputWarning, Problem, plain
 
 _COLOURS = {"error": "red", "invalid": "red", "warning": "yellow"}
 _PATIENCE = 1.0  # seconds of work after which a progress bar appears
+_GLANCED_FILES = 200
+_WORTH_HELPERS_BYTES = 2**16  # of packed masks: a CT's, or a hundred pictures'
 
 
 def print_problems(problems: Iterable[Problem], *, err: bool = True) -> None:
@@ -50,6 +53,20 @@ def one_thread_each() -> None:
     """Cases already run side by side, and the libraries' own idle threads spin. Call this before NumPy is imported."""
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
+
+
+def helpers_to_start(arguments: Sequence[str]) -> int:
+    """The other cores are idle while a task is imported, which must happen before its arguments can be parsed.
+
+    So this goes by a glance at them: the first is a folder of some size, and none says where to work.
+    """
+    from fairmark.parallel.executor import default_jobs
+
+    if arguments and not any(text.startswith(("--jobs", "--scheduler", "--help", "-h")) for text in arguments):
+        with suppress(OSError, ValueError), os.scandir(arguments[0]) as entries:
+            sizes = [entry.stat().st_size for entry in islice(entries, _GLANCED_FILES)]
+            return min(len(sizes), default_jobs()) - 1 if sum(sizes) >= _WORTH_HELPERS_BYTES else 0
+    return 0
 
 
 @contextmanager

@@ -12,9 +12,16 @@ from typer.core import TyperGroup
 
 import fairmark
 from fairmark.cli import claims, options
-from fairmark.cli.running import exit_status, one_thread_each, print_problems, progress_bar, user_errors
+from fairmark.cli.running import (
+    exit_status,
+    helpers_to_start,
+    one_thread_each,
+    print_problems,
+    progress_bar,
+    user_errors,
+)
 from fairmark.core.errors import count, flag, plain, quoted, some
-from fairmark.tasks import all_catalogues, task_class, task_names
+from fairmark.tasks import HELPERS_IMPORT, all_catalogues, task_class, task_names
 
 if TYPE_CHECKING:
     from fairmark.tasks import options as declared
@@ -49,6 +56,13 @@ class TaskGroup(TyperGroup):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self.commands = TaskCommands(str(self.name))  # type: ignore[assignment]  # none is ever added
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] in HELPERS_IMPORT and self.name != "raters" and not ctx.resilient_parsing:
+            from fairmark.parallel.helpers import started_ahead
+
+            ctx.with_resource(started_ahead(HELPERS_IMPORT[args[0]], helpers_to_start(args[1:])))
+        return super().resolve_command(ctx, args)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         is_completing = ctx and ctx.resilient_parsing

@@ -1,9 +1,11 @@
-"""What a task works out from one algorithm's evidence, kept for as long as the scores are."""
+"""Keeping what has been worked out: by an object, or from one algorithm's evidence."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Generic, TypeVar
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from fairmark.core.errors import InputError
@@ -13,6 +15,14 @@ if TYPE_CHECKING:
     from fairmark.core.scores import Scores
 
 Kept = TypeVar("Kept")
+
+
+class cached_property(functools.cached_property[Kept]):  # noqa: N801
+    """For work on threads. Python 3.11's has one lock for all instances of a class, so they would take turns."""
+
+    def __init__(self, func: Callable[[Any], Kept]) -> None:
+        super().__init__(func)
+        self.lock = nullcontext()
 
 
 class EvidenceCache(Generic[Kept]):

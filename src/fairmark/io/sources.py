@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import io
 import lzma
 import os
 import re
+import stat
 import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
@@ -38,6 +40,7 @@ class File:
     parts: tuple[str, ...]  # its folders and name below what the user gave
     archive: zipfile.ZipFile | None = None
     member: str = ""
+    content: bytes | None = field(default=None, compare=False, repr=False)  # of a small file that has been read whole
 
     def __str__(self) -> str:
         return f"{self.path}/{_member_name(self.archive.getinfo(self.member))}" if self.archive else str(self.path)
@@ -54,18 +57,23 @@ class File:
     def size(self) -> int:
         if self.archive:
             return self.archive.getinfo(self.member).file_size
-        return self.path.stat().st_size if self.path.is_file() else 0
+        with suppress(OSError, ValueError):
+            if stat.S_ISREG((state := self.path.stat()).st_mode):
+                return state.st_size
+        return 0
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The file's bytes. An error in reading or decompressing them becomes an InputError that names the file."""
-        if not self.archive and not self.path.is_file():
+        if self.content is None and not self.archive and not self.path.is_file():
             raise InputError(f"{self} is not there, or is a link to nothing.", "Restore the file.")
-        with (
-            damage_as_input_error(self),
-            self.archive.open(self.member) if self.archive else self.path.open("rb") as stream,
-        ):
+        with damage_as_input_error(self), self._stream() as stream:
             yield stream
+
+    def _stream(self) -> IO[bytes]:
+        if self.content is not None:
+            return io.BytesIO(self.content)
+        return self.archive.open(self.member) if self.archive else self.path.open("rb")
 
     def beside(self, name: str) -> File:
         """The data file that this header file names. It must be in the same folder."""
@@ -87,7 +95,7 @@ class File:
             found = os.path.isfile(other.path)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
         if not found:
             raise InputError(f"{self} keeps its voxels in '{name}', which is not there.", "Put it beside the header.")
-        return replace(other, parts=(*self.parts[:-1], name))
+        return replace(other, parts=(*self.parts[:-1], name), content=None)
 
 
 @contextmanager

@@ -25,7 +25,8 @@ from typing import Any
 
 from fairmark.core.errors import ClusterError, WorkerDiedError
 from fairmark.core.extras import need
-from fairmark.parallel.payload import SAME_INSTALL, MapSettings, Payload, close_archives, run_item, unpack_result
+from fairmark.parallel.payload import SAME_INSTALL, MapSettings, Payload, run_item, unpack_result
+from fairmark.parallel.pickling import close_archives
 
 CONNECT_SECONDS = 10.0
 NO_WORKERS_SECONDS = 300.0  # before the work is given up, unless Dask's own setting says otherwise

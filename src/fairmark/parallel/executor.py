@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from fairmark.core.errors import InputError
+from fairmark.parallel.helpers import SharedWork, could_help
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -47,15 +48,26 @@ class Executor:
         *,
         cost: Callable[[Item], float] | None = None,
         portable: bool = False,
+        with_helpers: bool = False,
         within: Context = nullcontext,
         on_done: Callable[[Item, Result], object] | None = None,
     ) -> list[Result]:
-        """The results in the items' order. Costly items start first, and the first exception ends the work."""
+        """The results in the items' order. Costly items start first, and the first exception ends the work.
+
+        `with_helpers` lets portable work go to other processes on this machine. It is for our own code, on files, and
+        without `within`.
+        """
         order = sorted(range(len(items)), key=lambda index: -cost(items[index]) if cost else 0)
         results: dict[int, Result] = {}
         self.report(0, len(items))
-        where = self._on_the_cluster if portable and self.scheduler and items else self._on_threads
-        with closing(where(function, [items[index] for index in order], within)) as finished:
+        ordered = [items[index] for index in order]
+        if portable and self.scheduler and items:
+            finished = self._on_the_cluster(function, ordered, within)
+        elif with_helpers and self.jobs > 1 and could_help(len(items)):
+            finished = SharedWork(function, ordered, self.jobs).results()
+        else:
+            finished = self._on_threads(function, ordered, within)
+        with closing(finished):
             for place, result in finished:
                 results[order[place]] = result
                 if on_done:

@@ -6,6 +6,7 @@ it holds, and the worker checks them first.
 
 from __future__ import annotations
 
+import ctypes
 import io
 import os
 import pickle
@@ -13,7 +14,6 @@ import platform
 import stat
 import threading
 import time
-import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager, suppress
 from dataclasses import dataclass
@@ -21,15 +21,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from fairmark.core.errors import ClusterError, InputError
 from fairmark.core.inputs import Submission
 from fairmark.core.release import install
-from fairmark.parallel.serialization import LOADERS, PATH_WATCHERS, RESET_HOOKS
+from fairmark.parallel.pickling import WorkPickler, close_archives, pickled
+from fairmark.parallel.serialization import PATH_WATCHERS, RESET_HOOKS
 
 SAME_INSTALL = "Start every worker anew, from the same environment as this command."
 _LAG_SECONDS = 10.0  # a network file system may take this long to show what another machine has written
+_DASKS_TRIM_THRESHOLD = "65536"  # any other is the user's choice
+_MALLOC_SETTINGS = {-1: 2**26, -3: 2**25}  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, as high as glibc itself raises them
 
 FileState = tuple[int, int] | str | None  # a file's size and time; "folder" or "pipe"; or nothing there
 _INSTALL = install()  # as it was imported: a worker may outlive an upgrade
@@ -42,7 +43,7 @@ class Payload:
 
     @classmethod
     def of(cls, value: object) -> Payload:
-        pickler = _Pickler(stream := io.BytesIO())
+        pickler = _PathListingPickler(stream := io.BytesIO())
         try:
             pickler.dump(value)
         except (TypeError, pickle.PicklingError) as error:
@@ -68,7 +69,7 @@ class Payload:
         return pickle.loads(self.content)
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _PathListingPickler(WorkPickler):
     def __init__(self, stream: io.BytesIO) -> None:
         super().__init__(stream)
         self.paths: list[str] = []
@@ -79,10 +80,6 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         elif isinstance(value, Submission):  # its folders are listed only when it is read
             folders = [part for part in value.parts.values() if isinstance(part, Path) and part.is_dir()]
             self.paths += [str(path) for folder in folders for path in folder.rglob("[!.]*")]
-        elif isinstance(value, zipfile.ZipFile):
-            return _archive, (value.filename,)
-        elif id(value) in LOADERS:
-            return LOADERS[id(value)][1], ()
         return super().reducer_override(value)
 
 
@@ -94,21 +91,6 @@ def _state_of(path: str) -> FileState:
             return "pipe"
         return "folder" if stat.S_ISDIR(state.st_mode) else (state.st_size, int(state.st_mtime))
     return None
-
-
-def _archive(name: str) -> zipfile.ZipFile:
-    state = Path(name).stat()
-    return _opened(name, state.st_ino, state.st_size, state.st_ctime_ns, state.st_mtime_ns)
-
-
-@cache
-def _opened(name: str, *_: int) -> zipfile.ZipFile:
-    """Opened once for all members, since reading a large zip's directory is slow."""
-    return zipfile.ZipFile(name)
-
-
-def close_archives() -> None:
-    _opened.cache_clear()
 
 
 @dataclass(frozen=True)
@@ -178,14 +160,22 @@ def run_item(settings: MapSettings, work: bytes, item: Payload) -> bytes:
     for ours, theirs in zip(_INSTALL, settings.install, strict=False):
         if ours != theirs:
             raise ClusterError(f"The worker on {platform.node()} has {ours}, and this machine {theirs}.", SAME_INSTALL)
+    _keep_some_freed_memory()
     with _WORKER.acquired(settings, work) as function:
         before = len(_WORKER.watched)
         try:
             outcome = function(item.open())
         except InputError as error:  # like a result, it may depend on a watched file
             outcome = _Raised(error)
-        _Pickler(stream := io.BytesIO()).dump(outcome)
-        return pickle.dumps((Payload(stream.getvalue(), dict(_WORKER.watched[before:])), platform.node()))
+        return pickle.dumps((Payload(pickled(outcome), dict(_WORKER.watched[before:])), platform.node()))
+
+
+@cache
+def _keep_some_freed_memory() -> None:
+    """Dask has glibc return freed memory at once, and faulting it in again for every array doubles the time."""
+    if os.environ.get("MALLOC_TRIM_THRESHOLD_") == _DASKS_TRIM_THRESHOLD and platform.libc_ver()[0] == "glibc":
+        for parameter, size in _MALLOC_SETTINGS.items():
+            ctypes.CDLL(None).mallopt(parameter, size)
 
 
 def unpack_result(done: bytes) -> Any:

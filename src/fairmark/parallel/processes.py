@@ -12,8 +12,7 @@ from typing import Any
 
 from fairmark.core.errors import WorkerDiedError
 from fairmark.parallel.executor import Executor, Item, Result
-
-_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+from fairmark.parallel.helpers import ONE_THREAD_VARIABLES
 
 
 class WorkerDied:
@@ -86,7 +85,7 @@ class Processes:
 def _new_pool() -> Any:
     from loky import ProcessPoolExecutor
 
-    threads = {name: os.environ.get(name, "1") for name in _THREADS}
+    threads = {name: os.environ.get(name, "1") for name in ONE_THREAD_VARIABLES}
     return ProcessPoolExecutor(1, initializer=_start_worker, initargs=(os.getpid(),), env=threads)
 
 

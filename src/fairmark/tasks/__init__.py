@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from fairmark.tasks.base import AnyTask
 
 ENTRY_POINT = "fairmark.tasks"
+HELPERS_IMPORT = {"segmentation": f"{__name__}.segmentation.task"}  # by each task that sends its cases to helpers
 
 
 def task_names() -> list[str]:

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import codecs
 import re
+from dataclasses import replace
 
 from fairmark.core.errors import InputError
 from fairmark.io.sources import File
@@ -32,6 +33,7 @@ _VOLUMES = (
     ".mhd",
 )
 _EXTENSION = re.compile(rf"(?:{'|'.join(map(re.escape, (*_VOLUMES, *PICTURES)))})\Z", re.IGNORECASE)
+_SMALL_PICTURE = 2**15  # bytes; opening it again would take about as long as decoding it
 _PICTURE_MARKS = {  # by Pillow's name for the format
     "Png": (b"\x89PNG",),
     "Tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
@@ -53,13 +55,16 @@ def open_volume(file: File, *, in_any_colours: bool = False) -> Volume:
     """
     with file.open() as stream:
         start = stream.read(START_BYTES)
+        kind = next((kind for kind, marks in _PICTURE_MARKS.items() if start.startswith(marks)), None)
+        if kind and len(rest := stream.read(_SMALL_PICTURE)) < _SMALL_PICTURE:
+            file = replace(file, content=start + rest)
     if not start:
         raise InputError(f"{file} is empty.", "Save or copy it again.")
     if start.startswith(b"version https://git-lfs"):
         raise InputError(f"{file} is a Git LFS pointer, not the volume.", "Run `git lfs pull`.")
     if is_dicom(start) or is_rtstruct(start):
         raise refusal(file, start)
-    if kind := next((kind for kind, marks in _PICTURE_MARKS.items() if start.startswith(marks)), None):
+    if kind:
         from fairmark.io.volumes.pictures import open_picture
 
         return open_picture(file, kind, in_any_colours=in_any_colours)

@@ -37,9 +37,8 @@ def open_picture(file: File, kind: str, *, in_any_colours: bool) -> PictureVolum
             if depth > 1 and (beside := tiff.spacing_file_for(file)):
                 spacing, paths = tiff.read_spacing(beside) or spacing, [*paths, beside.path]
         else:
-            image, exif = _header(kind, stream), Image.Exif()
-            exif.load(image.info.get("exif", b""))
-            (width, height), orientation = image.size, int(exif.get(ORIENTATION, 1))
+            image = _header(kind, stream)
+            (width, height), orientation = image.size, _orientation(image)
             channels = 3 if kind == "Gif" else len(image.getbands())
             colours, slices = None if kind == "Gif" else _palette_colours(image), partial(_pillow_slices, kind)
     if width * height > MAX_PIXELS:
@@ -63,6 +62,15 @@ def _header(kind: str, stream: IO[bytes]) -> Image.Image:
     """By the format's own class, since Image.open would apply Pillow's limit on pixels in place of ours."""
     stream.seek(0)
     return getattr(import_module(f"PIL.{kind}ImagePlugin"), f"{kind}ImageFile")(stream)
+
+
+def _orientation(image: Image.Image) -> int:
+    """From the header. Image.getexif would decode the pixels."""
+    if "exif" not in image.info:
+        return 1
+    exif = Image.Exif()
+    exif.load(image.info["exif"])
+    return int(exif.get(ORIENTATION, 1))
 
 
 def _palette_colours(image: Image.Image) -> NDArray[Any] | None:

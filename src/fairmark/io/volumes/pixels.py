@@ -42,7 +42,8 @@ def check_jpeg(stream: IO[bytes]) -> None:
 
 def pixels_of(image: Image.Image) -> NDArray[Any]:
     """Upright, as a viewer shows them."""
-    pixels = np.asarray(ImageOps.exif_transpose(image))
+    ImageOps.exif_transpose(image, in_place=True)
+    pixels = np.asarray(image)
     return pixels.view(np.uint8) != 0 if pixels.dtype == bool else pixels  # Pillow's True is the byte 255
 
 

@@ -15,6 +15,7 @@ from fairmark.core.limits import MAX_LABEL, MAX_LABELS
 from fairmark.io.volumes.volume import Volume
 
 _NO_SCAN = "Check that it is the label map and not the scan."
+_FEW_VALUES = 2**17
 _ROUNDING = 1e-3  # how far from a whole number a label saved as a float may lie
 
 
@@ -67,23 +68,38 @@ def read_runs(
 def encode(chunks: Iterable[NDArray[Any]], to_labels: Callable[[NDArray[Any]], NDArray[Any]] | None = None) -> Runs:
     """The runs of consecutive chunks. `to_labels` turns stored values into labels, and sees each run once."""
     positions, labels = [], []
-    done, last = 0, np.zeros(1, np.uint8)
+    done, last, was_blank = 0, np.zeros(1, np.uint8), False
     for chunk in chunks:
         if chunk.dtype == bool:
             chunk = chunk.view(np.uint8)
         if not len(chunk):
             continue
-        starts = np.zeros(1, np.int64)
-        if chunk.view(np.uint8).max():  # most chunks are all background
-            starts = np.concatenate([starts, (chunk[1:] != chunk[:-1]).nonzero()[0] + 1])
+        if was_blank and not chunk.view(np.uint8).max():  # as most chunks are
+            done += len(chunk)
+            continue
+        starts = _run_starts(chunk)
+        was_blank = len(starts) == 1 and not chunk[:1].view(np.uint8).any()
         values = to_labels(chunk[starts]) if to_labels else chunk[starts]
         changed = values != np.concatenate([last, values[:-1]])
         positions.append(starts[changed] + done)
         labels.append(values[changed])
         done, last = done + len(chunk), values[-1:]
     edges, values = np.concatenate([*positions, [done]]), np.concatenate(labels)
-    kept = values != 0
-    return Runs(edges[:-1][kept], edges[1:][kept], values[kept])
+    (kept,) = (values != 0).nonzero()
+    return Runs(edges.take(kept), edges[1:].take(kept), values.take(kept))
+
+
+def _run_starts(chunk: NDArray[Any]) -> Indices:
+    """Few values differ from the one before, so they are looked for eight at a time."""
+    differs = np.empty(-(-len(chunk) // 8) * 8, bool)
+    differs[0], differs[len(chunk) :] = True, False
+    np.not_equal(chunk[1:], chunk[:-1], out=differs[1 : len(chunk)])
+    if len(chunk) < _FEW_VALUES:
+        return differs.nonzero()[0]
+    words = differs.view(np.uint64)
+    (marked,) = (words != 0).nonzero()
+    (within,) = words.take(marked).view(bool).nonzero()
+    return marked.take(within >> 3) << 3 | within & 7
 
 
 def _read_labels(volume: Volume, ignore: int | None, most_labels: int) -> Runs:

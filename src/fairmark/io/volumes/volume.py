@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -67,6 +67,8 @@ class Grid:
     @cached_property
     def sheared(self) -> bool:
         """Whether the axes are not at right angles, as in a CT with a tilted gantry."""
+        if np.count_nonzero(self.axes) == 3:
+            return False
         directions = (self.axes / np.linalg.norm(self.axes, axis=0))[:, self.extended]
         return bool(np.abs(directions.T @ directions - np.eye(len(self.extended))).max() > 1e-3)
 
@@ -146,11 +148,17 @@ def placed_grid(name: object, shape: Shape, axes: ArrayLike, origin: ArrayLike) 
 
 def unplaced_grid(name: object, shape: Shape, spacing: Sequence[float] | None) -> Grid:
     if spacing is None:
-        return Grid(shape, np.eye(3), np.zeros(3), np.ones(3), "shape")
+        return _grid_of_pixels(shape)
     steps = np.abs([*spacing, 1.0, 1.0][:3])
     steps[(np.array(shape) == 1) & ~(steps > 0)] = 1
     grid = placed_grid(name, shape, np.diag(steps), np.zeros(3))
     return Grid(shape, grid.axes, grid.origin, steps, "spacing")
+
+
+@lru_cache(64)
+def _grid_of_pixels(shape: Shape) -> Grid:
+    """Thousands of pictures share one."""
+    return Grid(shape, np.eye(3), np.zeros(3), np.ones(3), "shape")
 
 
 def unitless_grids(grids: Sequence[Grid], unit: float) -> list[Grid]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairmark.core.arrays import Floats, Ints
+from fairmark.core.cache import cached_property
 from fairmark.core.combine import ALL, mean_of_known, share
 from fairmark.core.metric import Metric
 from fairmark.tasks.boxes.evidence import Evidence, evidence_of

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fairmark.core.arrays import Flags, Floats, Ints
-from fairmark.core.cache import EvidenceCache
+from fairmark.core.cache import EvidenceCache, cached_property
 from fairmark.core.combine import ALL
 from fairmark.core.status import Status, skipped_targets
 from fairmark.tasks.detection.curves import PrecisionRecall, Roc

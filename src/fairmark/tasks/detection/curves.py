@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import weakref
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fairmark.core.arrays import Flags, Floats, Ints
+from fairmark.core.cache import cached_property
 from fairmark.core.combine import divide, share
 
 _CELLS = 2**18  # levels times weightings at a time, which stay in the processor's cache

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairmark.core.arrays import Flags, Floats, Ints
+from fairmark.core.cache import cached_property
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,7 @@
 3. `alignment.py` compares the grids. Only a submission that is stored differently is painted (`regrid.py`).
 4. `masks.py` finds overlaps and surfaces by merging sorted runs, so a scattered mask costs no more than its runs.
 5. Only the surface points that two masks do not share are measured. `nearby.py` settles those a few steps from the
-   other surface, and `nearest.py` the rest, if a metric needs them. It gives them to a k-d tree, or many far
-   ones to an exact distance transform (`sweep.py`), which keeps noise and distant masks linear in the volume.
+   other surface, and `nearest.py` the rest, if a metric needs them. A truth's surface is found once for all algorithms.
 6. `matching.py` pairs lesions for the metrics in `lesions.py`, and `lesion_table.py` keeps each one's outcome.
 7. `evaluation.py` joins the cases, which only together show the targets, and applies the table in `statuses.py`.
 

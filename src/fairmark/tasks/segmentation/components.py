@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from fairmark.core.arrays import Floats, Indices, Ints, ranges, starts_of
 from fairmark.core.assignment import linked
+from fairmark.core.cache import cached_property
 from fairmark.tasks.segmentation.masks import STEPS, Mask, union, unpack
 
 _, _Y, _Z = STEPS

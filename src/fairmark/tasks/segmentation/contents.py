@@ -100,6 +100,8 @@ def without_previews(files: list[File]) -> list[File]:
     kept: list[File] = []
     for extensions in _PICTURE_FORMATS:
         pictures = [file for file in files if file.name.casefold().endswith(extensions)]
+        if not pictures:
+            continue
         names, patterns = set(map(_place, kept)), set(map(_pattern, kept))
         if not kept or names.isdisjoint(map(_place, pictures)):
             kept += [file for file in pictures if not patterns or _pattern(file) in patterns]

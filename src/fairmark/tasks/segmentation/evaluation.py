@@ -77,7 +77,8 @@ def _score_cases(prepared: Files, metrics: Sequence[Metric], rule: AbsentRule) -
         settings = prepared.task.stored_options(), rule, list(map(str, metrics)), rules.structures
         outcomes = resumed(scorer, cases, job.executor, Journal(job.out, settings))
     else:
-        outcomes = job.executor.map(scorer, cases, cost=CaseInputs.cost, portable=True)
+        with_helpers = on_disk and not job.custom_metrics
+        outcomes = job.executor.map(scorer, cases, cost=CaseInputs.cost, portable=True, with_helpers=with_helpers)
     if not rules.version_1:
         _join_binary_labels(outcomes, rules.structures)
     targets = rules.structures.in_order(target for outcome in outcomes for target in outcome.truth.shown)

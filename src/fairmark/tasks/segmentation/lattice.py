@@ -56,7 +56,7 @@ class Placement(NamedTuple):
 def place(volume: Volume, truth: Volume, *, resample: bool = False) -> Placement:
     """Extents may differ only where one of the two is cropped. Elsewhere that is the sign of a wrong file."""
     grid, goal, start = volume.grid, truth.grid, np.zeros(3, np.int64)
-    if volume is truth:
+    if volume is truth or grid is goal:
         return Placement(IDENTITY, goal.shape, start, None)
     cause = f"{volume.name} does not lie on the truth's grid"
     if window := _slicer_window(volume, truth):

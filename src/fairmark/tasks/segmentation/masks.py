@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.arrays import Indices, ranges
+from fairmark.core.arrays import Floats, Indices, ranges
+from fairmark.core.cache import cached_property
 from fairmark.io.volumes.runs import Runs
 from fairmark.io.volumes.volume import Shape
 
@@ -31,6 +32,13 @@ def pack(x: Indices, y: Indices, z: Indices) -> Indices:
 
 def unpack(keys: Indices) -> tuple[Indices, Indices, Indices]:
     return keys & FIELD, (keys >> BITS) & FIELD, keys >> 2 * BITS
+
+
+def coordinates(keys: Indices) -> Floats:
+    """[axis, key]"""
+    found = np.empty((3, len(keys)))
+    found[0], found[1], found[2] = unpack(keys)
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +85,16 @@ class Mask:
 
     def surface(self, axes: Sequence[int]) -> Mask:
         """The voxels with a face neighbour outside the mask. Beyond the image is outside."""
-        inner = _nonempty(self.starts + 1, self.stops - 1) if 0 in axes else self
-        for step in (STEPS[axis] for axis in axes if axis):
-            inner = inner & self.moved(step) & self.moved(-step)
-        return self.less_part(inner)
+        if (key := tuple(axes)) not in self._surfaces:  # a truth's serves every algorithm
+            inner = _nonempty(self.starts + 1, self.stops - 1) if 0 in axes else self
+            for step in (STEPS[axis] for axis in axes if axis):
+                inner = inner & self.moved(step) & self.moved(-step)
+            self._surfaces[key] = self.less_part(inner)
+        return self._surfaces[key]
+
+    @cached_property
+    def _surfaces(self) -> dict[tuple[int, ...], Mask]:
+        return {}
 
     def full_surface(self, axes: Sequence[int]) -> Mask:
         """The voxels with any neighbour outside the mask, by a face, an edge or a corner."""

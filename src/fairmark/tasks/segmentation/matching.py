@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fairmark.core.arrays import Flags, Floats, Indices, starts_of
 from fairmark.core.assignment import cheapest, one_to_one
+from fairmark.core.cache import cached_property
 from fairmark.core.errors import InputError, Message
 from fairmark.core.metric import spell
 from fairmark.tasks.segmentation.components import Objects, dilated

@@ -1,6 +1,6 @@
 """The distance from each voxel to a site a few steps away, by looking at its neighbours in order of distance.
 
-That settles most of the surface of a fair prediction, in a fraction of the time that a k-d tree takes to build.
+That settles most of the surface of a fair prediction, in a fraction of the time that a full search takes.
 """
 
 from __future__ import annotations
@@ -12,12 +12,13 @@ from itertools import pairwise
 import numpy as np
 
 from fairmark.core.arrays import Floats, Indices
-from fairmark.tasks.segmentation.masks import BITS, FIELD, STEPS
+from fairmark.tasks.segmentation.masks import Mask, coordinates, pack
 
-_ROUNDS = (0, 7, 27, 80, 200)  # the neighbours looked at by the end of each; past these, a tree is quicker
+_ROUNDS = (0, 7, 27, 80, 200)  # the neighbours looked at by the end of each; past these, a full search is quicker
 _MOST_STEPS = 10  # along one axis
 _MOST_POINTS, _MOST_CELLS = 2, 400  # for each site; beyond either, few points are near
-_FEWEST_SITES = 500  # the tree of fewer is built at once
+_FEWEST_SITES = 500  # fewer are all tried at once
+_MOST_ROWS = 64  # in a quarter of a ball; past that, a full search is quicker
 _LARGEST_BOX = 2**24
 _CELLS = 2**16  # looked at in one go
 
@@ -27,21 +28,19 @@ def near_squares(points: Indices, sites: Indices, spacing: Floats) -> tuple[Floa
     squares = np.full(len(points), np.inf)
     if len(sites) < _FEWEST_SITES or not 0 < len(points) <= _MOST_POINTS * len(sites):
         return squares, 0
-    keys = np.concatenate([points, sites])
-    rows = keys >> BITS
-    slices = rows >> BITS
-    extents = [int(axis.max() - axis.min()) + 1 for axis in (keys & FIELD, rows & FIELD, slices)]
-    offsets, by_offset, margins = _neighbours(*spacing.tolist(), is_flat=extents[2] == 1)
-    # Rows and slices share their margins, since a step out of one side comes in at the other.
-    width, height, depth = (extent + margin for extent, margin in zip(extents, margins, strict=True))
+    here, there = coordinates(points), coordinates(sites)
+    is_flat = here[2].min() == here[2].max() == there[2, 0] == there[2, -1]
+    offsets, by_offset, margins = _neighbours(*spacing.tolist(), is_flat=bool(is_flat))
+    low, high = here.min(axis=1) - margins, here.max(axis=1) + margins
+    width, height, depth = map(int, high - low + 1)
     if width * height * depth > min(_LARGEST_BOX, _MOST_CELLS * len(sites)):
         return squares, 0
+    strides = np.array([1.0, width, width * height])
+    cells = (strides @ there - strides @ low).astype(np.int64)
+    box = np.zeros(width * height * depth, np.uint8)
+    box[cells[((there >= low[:, None]) & (there <= high[:, None])).all(axis=0)]] = 1
+    left, places = np.arange(len(points)), (strides @ here - strides @ low).astype(np.int64)
     steps = offsets @ (1, width, width * height)
-    keys -= rows * (STEPS[1] - width) + slices * (width * (STEPS[1] - height))
-    keys -= keys.min() + steps.min()
-    box = np.zeros(keys.max() + steps.max() + 1, np.uint8)
-    box[keys[len(points) :]] = 1
-    left, places = np.arange(len(points)), keys[: len(points)]
     for first, stop in pairwise(_ROUNDS):
         if not len(left) or not len(block := steps[first:stop, None]):
             break
@@ -66,3 +65,26 @@ def _neighbours(*spacing: float, is_flat: bool) -> tuple[Indices, Floats, list[i
     (within,) = (squares <= radius**2).nonzero()
     chosen = within[squares[within].argsort(kind="stable")][: _ROUNDS[-1]]
     return offsets[chosen], squares[chosen], np.abs(offsets[chosen]).max(axis=0).tolist()
+
+
+def rows_of_ball(radius: float, steps: Floats) -> list[tuple[int, int]] | None:
+    """The offsets within the radius, as each row's step and half-width, the nearest first. None if there are many."""
+    spacing = np.diag(steps)
+    reach = radius / spacing + 1
+    if (steps != np.diag(spacing)).any() or reach[1] * reach[2] > _MOST_ROWS or reach[0] > _MOST_ROWS:
+        return None
+    x, y, z = np.ogrid[: int(reach[0]) + 1, -int(reach[1]) : int(reach[1]) + 1, -int(reach[2]) : int(reach[2]) + 1]
+    distances = np.sqrt((x * spacing[0]) ** 2 + (y * spacing[1]) ** 2 + (z * spacing[2]) ** 2)
+    halves, rows = (distances <= radius).sum(axis=0).ravel() - 1, pack(0 * y, y, z).ravel()
+    return [(int(rows[row]), int(halves[row])) for row in distances[0].ravel().argsort() if halves[row] >= 0]
+
+
+def zero_if_within(ball: list[tuple[int, int]], points: Indices, goal: Mask) -> Floats:
+    """In place of the distances: 0 where the ball around a point holds a voxel of the goal, and else infinity."""
+    left, starts = np.arange(len(points)), np.append(goal.starts, np.iinfo(np.int64).max)
+    for step, half in ball:
+        middles = points[left] + step
+        left = left[starts[goal.stops.searchsorted(middles - half, "right")] > middles + half]
+    distances = np.zeros(len(points))
+    distances[left] = np.inf
+    return distances

@@ -6,18 +6,19 @@ import copy
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import product
 from typing import Any, TypeVar
 
 import numpy as np
 
 from fairmark.core.arrays import Flags, Floats, Indices
+from fairmark.core.cache import cached_property
 from fairmark.io.volumes.volume import Grid, Shape
 from fairmark.tasks.segmentation.elements import surface_elements
 from fairmark.tasks.segmentation.masks import Mask, unpack
-from fairmark.tasks.segmentation.nearby import near_squares
-from fairmark.tasks.segmentation.nearest import distances_to, rows_of_ball, zero_if_within
+from fairmark.tasks.segmentation.nearby import near_squares, rows_of_ball, zero_if_within
+from fairmark.tasks.segmentation.nearest import distances_to
 
 Made = TypeVar("Made")
 Search = Callable[[Indices, Mask], "Directed"]  # from each point to a mask
@@ -59,6 +60,9 @@ class Space:
         return np.eye(3) if unit == "voxel" else self._steps
 
     def diagonal(self, unit: str) -> float:
+        if not self.sheared:
+            sides = (self.steps(unit).diagonal() * self.grid.shape).tolist()
+            return math.hypot(*(sides[axis] for axis in self.axes))
         edges = (self.steps(unit) * self.grid.shape)[:, self.axes]
         return max(math.hypot(*edges @ signs) for signs in product((1, -1), repeat=len(self.axes)))
 
@@ -102,7 +106,7 @@ class Directed:
         return Directed(known, areas, reach, lambda: np.concatenate([self.distances, other.distances]))
 
     def mean(self) -> float:
-        return float(np.average(self.distances, weights=self.areas))
+        return float(self.distances.mean() if self.areas is None else np.average(self.distances, weights=self.areas))
 
     def share_within(self, tolerance: float) -> float:
         is_within = (self.known if tolerance < self.reach else self.distances) <= tolerance

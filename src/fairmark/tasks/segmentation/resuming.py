@@ -43,7 +43,7 @@ def resumed(scorer: CaseScorer, cases: Sequence[CaseInputs], executor: Executor,
                 journal.add(_name(case, a), paths, _stored(outcome, a))
 
     shown = replace(executor, progress=lambda more, _: executor.report(done + more, len(cases)))
-    fresh = shown.map(scorer, todo, cost=CaseInputs.cost, portable=True, on_done=keep)
+    fresh = shown.map(scorer, todo, cost=CaseInputs.cost, portable=True, with_helpers=True, on_done=keep)
     outcomes = {case.name: outcome for case, outcome in zip(todo, fresh, strict=True)}
     for case in cases:
         for a, stored in known[case.name].items():

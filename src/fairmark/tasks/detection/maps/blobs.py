@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairmark.core.arrays import Floats, Indices, Ints
+from fairmark.core.cache import cached_property
 from fairmark.core.errors import InputError, Message, count
 from fairmark.core.limits import MAX_BLOBS, MAX_MAP_RUNS
 from fairmark.io.sources import File

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairmark.core.arrays import Floats, Ints, ranges
+from fairmark.core.cache import cached_property
 from fairmark.tasks.retrieval.reading.faults import SHOWN, LineFault
 
 Hashes = NDArray[np.uint64]
