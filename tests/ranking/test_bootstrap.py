@@ -9,9 +9,11 @@ from scipy import stats
 
 import fairmark
 from benchmarks.scores import as_scores, challenge
-from fairmark.ranking.classical import outcome, weighted_outcome
-from fairmark.ranking.medians import exchanged_medians, weighted_median
+from fairmark.ranking.classical import Weightings, outcome
+from fairmark.ranking.intervals import DifferenceIntervals
+from fairmark.ranking.medians import PairedMedians, weighted_median
 from fairmark.ranking.ranks import kendall_tau, mid_ranks, ranks
+from fairmark.ranking.shared_terms import Screen, SharedTerms
 from tests.support import column, long_table, pair, ranked, said, write
 
 
@@ -87,12 +89,10 @@ def test_the_fast_paths_are_the_plain_definitions(seed, cases, levels):
     a, b = random.integers(levels, size=(2, cases)) + np.array([[0.0], [random.choice([0, levels // 2])]])
     counts = random.multinomial(cases, np.ones(cases) / cases, 20).T.astype(np.int16)
     assert weighted_median(a, counts).tolist() == [np.median(a.repeat(times)) for times in counts.T]
-    swaps = random.integers(2, size=(cases, 20), dtype=np.int16)
+    swaps = random.integers(2, size=(cases, 20), dtype=np.uint8)
     sides = np.where(swaps, b[:, None], a[:, None]), np.where(swaps, a[:, None], b[:, None])
-    assert (exchanged_medians(a, b, swaps) == np.median(sides, axis=1)).all()
-    assert weighted_outcome(a - b, counts.astype(np.float32)).tolist() == [
-        outcome((a - b).repeat(times)) for times in counts.T
-    ]
+    assert (PairedMedians(a, b, np.arange(cases)).exchanged(swaps) == np.median(sides, axis=1)).all()
+    assert Weightings(counts).outcome(a - b).tolist() == [outcome((a - b).repeat(times)) for times in counts.T]
     if (a != b).any():
         one_sided = stats.wilcoxon(a, b, alternative="less", method="approx", correction=True).pvalue
         assert (outcome(a - b) == -1) == (one_sided < 0.05)
@@ -115,3 +115,36 @@ def test_a_lead_that_rests_on_a_targets_only_case_is_not_firm():
     ranking = ranked({"a": np.c_[common, 0.9 * lone], "b": np.c_[common + 0.01, 0.1 * lone]})
     assert pair(ranking)["low"] < 0 < pair(ranking)["difference"]
     assert column(ranking, "win_share")["a"] == pytest.approx(1 - 0.99**100, abs=0.03)
+
+
+@pytest.mark.parametrize("cases", [700, 701])
+def test_the_fast_paths_hold_past_what_a_byte_can_count(cases):
+    random = np.random.default_rng(cases)
+    a, b = random.normal(size=(2, cases)) + np.array([[0.0], [3.0]])
+    swaps = (random.random((cases, 12)) < np.linspace(0, 1, 12)).astype(np.uint8)
+    sides = np.where(swaps, b[:, None], a[:, None]), np.where(swaps, a[:, None], b[:, None])
+    assert (PairedMedians(a, b, np.arange(cases)).exchanged(swaps) == np.median(sides, axis=1)).all()
+    counts, differences = random.poisson(np.linspace(0.1, 9, 12), (cases, 12)), (a + 0.04).round(1)
+    assert Weightings(counts).outcome(differences).tolist() == [outcome(differences.repeat(n)) for n in counts.T]
+
+
+@pytest.mark.parametrize("decimals", [1, 12])
+def test_sharing_sums_among_pairs_changes_no_p(monkeypatch, decimals):
+    random = np.random.default_rng(0)
+    values = (random.random((12, 40, 2)) * np.linspace(0.5, 1, 12)[:, None, None]).round(decimals)
+    values[3] = values[4]
+    calls, hits = [], Screen.hits
+    monkeypatch.setattr(Screen, "hits", lambda *given: calls.append(1) or hits(*given))
+    shared = fairmark.rank(as_scores(values), resamples=100).comparisons()
+    assert calls
+    monkeypatch.setattr(SharedTerms, "pays_for", lambda *_: False)
+    assert shared.equals(fairmark.rank(as_scores(values), resamples=100).comparisons())
+
+
+def test_the_verdict_works_out_only_the_intervals_that_it_shows(monkeypatch):
+    pairs, of = [], DifferenceIntervals.of
+    monkeypatch.setattr(DifferenceIntervals, "of", lambda self, *pair: pairs.append(pair) or of(self, *pair))
+    ranking = fairmark.rank(as_scores(np.random.default_rng(0).random((12, 20, 1))), resamples=100)
+    assert "any of the other 11" in ranking.verdict
+    assert len(pairs) == 11
+    assert ranking.comparisons().height == 2 * len(pairs) == 2 * 66

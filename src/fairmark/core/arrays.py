@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,6 +24,17 @@ def ranges(starts: Ints, lengths: Ints) -> Indices:
 def starts_of(values: Ints) -> Indices:
     """Where each stretch of equal values starts. None may be negative."""
     return np.flatnonzero(np.diff(values, prepend=-1))
+
+
+def accumulate_rows(table: Ints) -> Ints:
+    """`cumsum(axis=0)` in place, in two short loops that take a fraction of its time."""
+    side = math.isqrt(len(table)) + 1
+    for place in range(1, side):
+        later = table[place::side]
+        later += table[place - 1 :: side][: len(later)]
+    for first in range(side, len(table), side):
+        table[first : first + side] += table[first - 1]
+    return table
 
 
 def keep_freed_memory() -> None:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.arrays import Flags, Floats
+from fairmark.core.arrays import Flags, Floats, Ints
 
 if TYPE_CHECKING:
     from fairmark.core.metric import Metric
@@ -50,6 +50,14 @@ class OfOrder(Protocol):
 
     def on_one_scale(self, scores: Scores) -> Scores:
         """With evidence that gives the same values, and in which the algorithms' answers can be exchanged."""
+
+
+@runtime_checkable
+class Exchanging(Protocol):
+    """A pooled rule with a quick way to its value at `all` after two algorithms' answers are exchanged."""
+
+    def exchanged(self, pair: Scores, metric: Metric, units: Ints) -> tuple[Callable[[Flags], Floats], int] | None:
+        """From exchanges[draw, unit] to values[side, draw], and the numbers that this holds for each draw."""
 
 
 @runtime_checkable

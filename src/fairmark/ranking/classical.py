@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
-from fairmark.core.arrays import Floats, Ints
+from fairmark.core.arrays import Floats, Ints, accumulate_rows
 from fairmark.core.ranking_rules import ALPHA, RankingRules
 from fairmark.ranking import randomisation
 from fairmark.ranking.sample import ROUNDING
@@ -103,24 +103,47 @@ def outcome(differences: Floats) -> Floats:
     return _decide(ranks.sum(axis=-1), np.square(ranks).sum(axis=-1))
 
 
-def weighted_outcome(differences: Floats, counts: NDArray[np.float32]) -> Floats:
-    """The same for one row of differences, each repeated as often as a column of counts[case, weighting] says."""
-    kept = np.flatnonzero(np.nan_to_num(differences))
-    kept = kept[np.abs(differences[kept]).argsort()]
-    starts = np.flatnonzero(np.diff(np.abs(differences[kept]), prepend=-1))
-    tied, signs = counts[kept], np.sign(differences[kept]).astype(np.float32)
-    if len(starts) < len(kept):
-        signed, tied = np.add.reduceat(tied * signs[:, None], starts), np.add.reduceat(tied, starts)
-        signs = np.ones(len(starts), np.float32)
-    else:
-        signed = tied
-    ranks, passed = tied * np.float32(0.5), np.full(counts.shape[1], 0.5, np.float32)
-    for rank, row in zip(ranks, tied, strict=True):  # several times faster than cumsum along this axis
-        rank += passed
-        passed += row
-    squares = np.einsum("cr,cr,cr->r", tied, ranks, ranks)
-    ranks *= signed
-    return _decide(signs @ ranks, squares)
+class Weightings:
+    """`outcome` for differences that are each repeated as often as a column of counts[unit, weighting] says."""
+
+    def __init__(self, counts: Ints) -> None:
+        self._totals, most = counts.sum(axis=0), int(counts.max(initial=0))
+        kind = np.int16 if 2 * (most + 1) * int(self._totals.max(initial=0)) < 2**15 else np.int64
+        self._counts = np.vstack([counts, np.zeros(counts.shape[1])]).astype(kind)  # a last row of 0 starts the sums
+        self._ties = _tie_terms(self._counts).sum(axis=0)
+
+    def outcome(self, differences: Floats) -> Floats:
+        """The ranks of one sign add up to those that it would have alone, and 1 for each smaller one of the other."""
+        sign = -1 if np.count_nonzero(differences < 0) > np.count_nonzero(differences > 0) else 1
+        sizes, counts = np.abs(differences), self._counts
+        more, fewer = (np.flatnonzero(side * differences > 0) for side in (sign, -sign))
+        fewer, neither = fewer[sizes[fewer].argsort()], counts[np.flatnonzero(~(sizes > 0))]
+        smaller = accumulate_rows(counts.take(np.append(-1, fewer), axis=0))
+        below, up_to = (sizes[fewer].searchsorted(sizes[more], side) for side in ("left", "right"))
+        halves = smaller.take(below, axis=0)
+        halves += halves if np.array_equal(below, up_to) else smaller.take(up_to, axis=0)
+        halves *= counts.take(more, axis=0)
+        n = (self._totals - neither.sum(axis=0)).astype(float)
+        own = n - smaller[len(fewer)]
+        total = own * (own + 1) + halves.sum(axis=0, dtype=np.int32 if halves.itemsize == 2 else None) - n * (n + 1) / 2
+        ties = self._ties - _tie_terms(neither).sum(axis=0) + self._ties_between_units(sizes)
+        return sign * _decide(total, n * (n + 1) * (2 * n + 1) / 6 - ties)
+
+    def _ties_between_units(self, sizes: Floats) -> Floats | float:
+        order = (kept := np.flatnonzero(sizes > 0))[sizes[kept].argsort()]
+        is_repeat = np.diff(sizes[order], prepend=-1) == 0
+        if not is_repeat.any():
+            return 0.0
+        is_tied = is_repeat | np.append(is_repeat[1:], False)
+        tied = self._counts[order[is_tied]]
+        groups = np.add.reduceat(tied, np.flatnonzero(~is_repeat[is_tied]), dtype=tied.dtype)
+        return np.asarray(_tie_terms(groups).sum(axis=0) - _tie_terms(tied).sum(axis=0))
+
+
+def _tie_terms(counts: Ints) -> Floats:
+    """What so many equal ranks take from the sum of the squares."""
+    sizes = counts.astype(float)
+    return (sizes * sizes - 1) * sizes / 12
 
 
 def _decide(total: NDArray[Any], squares: NDArray[Any]) -> Floats:

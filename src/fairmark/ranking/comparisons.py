@@ -15,7 +15,7 @@ from fairmark.core.ranking_rules import ALPHA, RankingRules
 from fairmark.core.stored import Stored
 from fairmark.ranking import randomisation
 from fairmark.ranking.bootstrap import BATCH, Resamples
-from fairmark.ranking.differences import Difference, Differences, Pair, PairMethod
+from fairmark.ranking.differences import Differences, Pair, PairMethod
 from fairmark.ranking.schemes import RELATIVE
 
 POWER = 0.8  # of the study that `n_needed` describes
@@ -52,21 +52,90 @@ def holm(p: Floats) -> Floats:
     return adjusted
 
 
-def compare(
-    method: PairMethod,
-    resamples: Resamples | None,
-    pairs: Sequence[Pair],
-    targets: Collection[str],
-    rules: RankingRules,
-) -> dict[str, list[Comparison]]:
-    """By target. Holm's correction runs over the pairs of one target."""
-    wanted = np.array([target in targets for target in method.sample.targets])
-    differences = Differences(method, resamples, wanted, rules)
-    step = max(1, 2 * BATCH // method.sample.counted[:, 0].size)
-    found = [one for at in range(0, len(pairs), step) for one in differences.of(pairs[at : at + step], len(pairs))]
-    return {
-        method.sample.targets[t]: list(_family(method, t, pairs, found, rules)) for t in np.flatnonzero(wanted).tolist()
-    }
+def among(comparisons: Family | list[Comparison], *algorithms: str) -> list[Comparison]:
+    """Those in which each of these algorithms takes part."""
+    if isinstance(comparisons, Family):
+        return comparisons.of(*algorithms)
+    return [found for found in comparisons if {found.algorithm, found.rival}.issuperset(algorithms)]
+
+
+class Family:
+    """The pairs of one target, over which Holm's correction runs. Each is completed only when it is asked for."""
+
+    def __init__(self, tests: PairTests, target: str, order: Sequence[int]) -> None:
+        """`order` is that of the algorithms on the board, which the pairs follow."""
+        method, pairs, outcomes = tests.method, tests.pairs, tests.outcomes
+        sample, t = method.sample, method.sample.targets.index(target)
+        self._tests, self._t = tests, t
+        self._places = {sample.scores.algorithms[a]: place for place, a in enumerate(order)}
+        kept = [row for row, found in enumerate(outcomes) if found.cases[t] and not math.isnan(found.value[t])]
+        if method.scheme in RELATIVE and target == ALL and sample.averages_targets:
+            # Ranks cannot be taken again on the targets that two entries share.
+            kept = [row for row in kept if sample.complete[list(pairs[row])].all()]
+        tested = (outcomes[row] for row in kept)
+        p = np.array([found.p[t] if found.p is not None and found.value[t] else 1.0 for found in tested])
+        self._rows, self._p, self._adjusted, self._ordered = np.array(kept, int), p, holm(p), np.sort(p)
+        self._members = np.reshape(pairs, (-1, 2))[self._rows]
+        self._floor = 1 / (randomisation.permutations(sample.unit_count, tests.out_of) + 1)
+        self._made: dict[int, Comparison] = {}
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __iter__(self) -> Iterator[Comparison]:
+        return iter(self.of())
+
+    def of(self, *algorithms: str) -> list[Comparison]:
+        names, chosen = self._tests.method.sample.scores.algorithms, np.ones(len(self), bool)
+        for name in algorithms:
+            chosen &= (self._members == (names.index(name) if name in names else -1)).any(axis=1)
+        numbers = np.flatnonzero(chosen).tolist()
+        self._made |= {number: self._comparison(number) for number in numbers if number not in self._made}
+        found = (self._made[number] for number in numbers)
+        return sorted(found, key=lambda pair: (self._places[pair.algorithm], self._places[pair.rival]))
+
+    def _comparison(self, number: int) -> Comparison:
+        tests, t, row = self._tests, self._t, self._rows[number]
+        found, (a, b), method = tests.outcomes[row], tests.pairs[row], tests.method
+        names, sign, units = method.sample.scores.algorithms, method.sample.metric.sign, int(found.units[t])
+        raw_p, adjusted = float(self._p[number]), float(self._adjusted[number])
+        value, low, high = tests.differences.estimate((a, b), found, t)
+        better = names[a if sign * value > 0 else b] if adjusted <= ALPHA else None
+        # With more cases the clearer pairs would be settled, and Holm's threshold for this one eased accordingly.
+        level = ALPHA / (len(self) - int(self._ordered.searchsorted(raw_p)))
+        # Medians of tied scores can differ in every resample and still never pass, however many cases there are.
+        hopeless = not value or units < 2 or (method.scheme == "median" and low == high)
+        needed = None if better or hopeless or found.mostly_repeats is not None else _needed(raw_p, units, level)
+        if tests.rules.against is None and sign * value < 0:
+            a, b, value, low, high = b, a, 0 - value, 0 - high, 0 - low
+        ends: tuple[float | None, float | None] = (None, None)
+        if not math.isnan(low):
+            ends = in_agreement(value, low, high, raw_p, significant=bool(better))
+        mostly_repeats = found.mostly_repeats is not None and bool(found.mostly_repeats[t])
+        figures = int(found.cases[t]), raw_p, adjusted, better, needed, raw_p == self._floor, units, mostly_repeats
+        return Comparison(names[a], names[b], value, ends[0], ends[1], *figures)
+
+
+class PairTests:
+    """The tests of some pairs on some targets."""
+
+    def __init__(
+        self,
+        method: PairMethod,
+        resamples: Resamples | None,
+        pairs: Sequence[Pair],
+        targets: Collection[str],
+        rules: RankingRules,
+        *,
+        out_of: int | None = None,
+    ) -> None:
+        """`out_of` counts all the pairs, if only some of them are tested."""
+        self.method, self.pairs, self.rules, self.out_of = method, pairs, rules, out_of or len(pairs)
+        wanted = np.array([target in targets for target in method.sample.targets])
+        self.differences = Differences(method, resamples, wanted, rules)
+        step = max(1, 2 * BATCH // method.sample.counted[:, 0].size)
+        batches = (pairs[first : first + step] for first in range(0, len(pairs), step))
+        self.outcomes = [found for batch in batches for found in self.differences.tested(batch, self.out_of)]
 
 
 def compare_alone(
@@ -76,49 +145,13 @@ def compare_alone(
 
     That is so where it fails without any correction, and where it passes Bonferroni's, which is stricter than Holm's.
     """
-    wanted = np.array([target == ALL for target in method.sample.targets])
-    differences = Differences(method, resamples, wanted, rules).of([pair], pairs)
-    for found in _family(method, int(wanted.argmax()), [pair], differences, rules, pairs):
+    tests = PairTests(method, resamples, [pair], [ALL], rules, out_of=pairs)
+    for found in Family(tests, ALL, pair):
         if found.p > ALPHA:
             return replace(found, n_needed=None)
         if found.p * pairs <= ALPHA:
             return replace(found, p_holm=found.p * pairs)
     return None
-
-
-def _family(
-    method: PairMethod,
-    t: int,
-    pairs: Sequence[Pair],
-    differences: Sequence[Difference],
-    rules: RankingRules,
-    family: int = 0,
-) -> Iterator[Comparison]:
-    sample = method.sample
-    kept = [row for row, found in enumerate(differences) if found.cases[t] and not math.isnan(found.value[t])]
-    if method.scheme in RELATIVE and sample.targets[t] == ALL and sample.averages_targets:
-        # Ranks cannot be taken again on the targets that two entries share.
-        kept = [row for row in kept if sample.complete[list(pairs[row])].all()]
-    p = np.array([found.p[t] if found.p is not None and found.value[t] else 1.0 for found in differences])
-    names, sign, ordered = sample.scores.algorithms, sample.metric.sign, np.sort(p[kept])
-    floor = 1 / (randomisation.permutations(sample.unit_count, family or len(pairs)) + 1)
-    for row, adjusted in zip(kept, holm(p[kept]).tolist(), strict=True):
-        found, (a, b), raw_p = differences[row], pairs[row], float(p[row])
-        value, (low, high), units = float(found.value[t]), found.ends[:, t].tolist(), int(found.units[t])
-        better = names[a if sign * value > 0 else b] if adjusted <= ALPHA else None
-        # With more cases the clearer pairs would be settled, and Holm's threshold for this one eased accordingly.
-        level = ALPHA / (len(kept) - int(ordered.searchsorted(raw_p)))
-        # Medians of tied scores can differ in every resample and still never pass, however many cases there are.
-        hopeless = not value or units < 2 or (method.scheme == "median" and low == high)
-        needed = None if better or hopeless or found.mostly_repeats is not None else _needed(raw_p, units, level)
-        if rules.against is None and sign * value < 0:
-            a, b, value, low, high = b, a, 0 - value, 0 - high, 0 - low
-        ends: tuple[float | None, float | None] = (None, None)
-        if not math.isnan(low):
-            ends = in_agreement(value, low, high, raw_p, significant=bool(better))
-        mostly_repeats = found.mostly_repeats is not None and bool(found.mostly_repeats[t])
-        figures = int(found.cases[t]), raw_p, adjusted, better, needed, raw_p == floor, units, mostly_repeats
-        yield Comparison(names[a], names[b], value, ends[0], ends[1], *figures)
 
 
 def in_agreement(value: float, low: float, high: float, p: float, *, significant: bool) -> tuple[float, float]:

@@ -18,7 +18,7 @@ from fairmark.core.tallies import tallied
 from fairmark.ranking.board import Leaderboard, Stability
 from fairmark.ranking.bootstrap import Resamples, resample
 from fairmark.ranking.claims.margins import WithinMargin
-from fairmark.ranking.comparisons import Comparison, compare, compare_alone
+from fairmark.ranking.comparisons import Comparison, Family, PairTests, compare_alone
 from fairmark.ranking.differences import Pair, PairMethod
 from fairmark.ranking.intervals import value_intervals
 from fairmark.ranking.ranks import ranks, tolerance, winners
@@ -124,21 +124,19 @@ class Contest:
         return [] if too_many_pairs(len(names)) else list(combinations(range(len(names)), 2))
 
     @cached_property
-    def comparisons(self) -> dict[str, list[Comparison]]:
+    def comparisons(self) -> dict[str, Family | list[Comparison]]:
         """By target, in the order of the board."""
         if not self.pairs:
             return {target: [] for target in self.boards}
         method, resamples = self.method, None
         if method.estimate == "value":
             resamples = self.resamples() if method.sample is self.sample else resample(method.sample, self.rules)
-        found = {target: list[Comparison]() for target in self.boards}
+        found: dict[str, Family | list[Comparison]] = {target: [] for target in self.boards}
         if first := self._first_two_alone(resamples):
             return found | {ALL: [first]}
-        found |= compare(method, resamples, self.pairs, [ALL] if self.verdict_only else self.boards, self.rules)
-        for target, board in self.boards.items():
-            places = {board.algorithms[a]: place for place, a in enumerate(board.order)}
-            found[target].sort(key=lambda pair, places=places: (places[pair.algorithm], places[pair.rival]))  # type: ignore[misc]
-        return {target: found[target] for target in self.boards}
+        targets = [target for target in self.boards if target == ALL or not self.verdict_only]
+        tests = PairTests(method, resamples, self.pairs, targets, self.rules)
+        return found | {target: Family(tests, target, self.boards[target].order) for target in targets}
 
     def within_margin(self, found: Comparison, target: str) -> WithinMargin | None:
         """None without a margin, and for an entry that is not ranked as it left something out."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ from fairmark.ranking.intervals import DifferenceIntervals, around
 from fairmark.ranking.repeats import has_repeats, repeat_places, single_runs, variance_of
 from fairmark.ranking.sample import MetricSample, less
 from fairmark.ranking.schemes import RELATIVE, unit_means
+from fairmark.ranking.shared_terms import SharedTerms
 
 Pair = tuple[int, int]
 
@@ -54,78 +56,112 @@ class PairMethod:
 
 
 @dataclass(frozen=True, eq=False)
-class Difference:
-    """Of one pair, by target."""
+class Outcome:
+    """Of one pair's test, by target."""
 
-    value: Floats
-    ends: Floats  # [low or high, target]
     cases: Ints
     units: Ints
+    value: Floats  # the difference; for a shift, which is costly and waits, the sum of the signed ranks
     p: Floats | None = None
     mostly_repeats: Flags | None = None  # whether they bring more uncertainty than the cases; None without any
 
 
 class Differences:
+    """Holm's correction needs the test of every pair. An interval is worked out only if it is asked for."""
+
     def __init__(self, method: PairMethod, resamples: Resamples | None, wanted: Flags, rules: RankingRules) -> None:
         """Only the `wanted` targets are sure to get their p."""
         self._wanted = wanted
         self._method, self._sample, self._resamples, self._rules = method, method.sample, resamples, rules
-        self._intervals = resamples and DifferenceIntervals(method.sample, resamples, rules)
+        self._ends: dict[Pair, Floats] = {}
 
-    def of(self, pairs: Sequence[Pair], family: int) -> list[Difference]:
+    def tested(self, pairs: Sequence[Pair], family: int) -> list[Outcome]:
         """`family` counts all the pairs that are tested. Pairs whose statistic is a sum are randomised together."""
-        found, terms = [self._estimate(pair) for pair in pairs], {}
+        found, terms, others = list(map(self._observed, pairs)), {}, []
         for row, pair in enumerate(pairs):
             if found[row].p is not None:
                 continue
             if self._method.estimate == "shift":
                 terms[row] = signed_ranks(self._by_unit(pair))
             elif self._is_a_sum(pair):
-                terms[row] = self._sample.by_unit(np.nan_to_num(self._by_case(pair)))
+                terms[row] = self._sample.by_unit(_known(self._by_case(pair)))
             elif slopes.is_tested_by_slopes(self._sample):
                 terms[row] = slopes.unit_terms(single_runs(self._sample.pair(*pair)), found[row].value)
             else:
-                p = randomisation.of_statistic(self._exchangeable(pair), self._wanted, family, self._rules)
-                found[row] = replace(found[row], p=p)
+                others.append(row)
+        for row in others:
+            p = randomisation.of_statistic(self._exchangeable(pairs[row]), self._wanted, family, self._rules)
+            found[row] = replace(found[row], p=p)
         if terms:
-            tested = randomisation.of_sums(np.concatenate(list(terms.values())), family, self._rules)
+            is_plain = self._method.estimate != "shift" and not (self._sample.metric.pooled or self._method.on_logs)
+            shared = self._shared_terms([pairs[row] for row in terms]) if is_plain else None
+            tested = randomisation.of_sums(np.concatenate(list(terms.values())), family, self._rules, shared)
             for row, p in zip(terms, tested.reshape(len(terms), -1), strict=True):
                 found[row] = replace(found[row], p=p)
         return found
+
+    def estimate(self, pair: Pair, outcome: Outcome, t: int) -> classical.Estimate:
+        """On one target."""
+        if self._method.estimate != "value":
+            row = unit_means(self._sample, self._by_case(pair)[t])
+            return classical.mean(row) if self._method.estimate == "mean" else classical.shift(row)
+        if pair not in self._ends:
+            sample, places = self._on_common_ground(pair)
+            intervals = self._intervals if sample is self._sample else self._intervals_of(sample)
+            ends = intervals.of(*places) if intervals else np.full((2, len(outcome.value)), np.nan)
+            self._ends[pair] = around(outcome.value, ends)
+        low, high = self._ends[pair][:, t].tolist()
+        return float(outcome.value[t]), low, high
+
+    @cached_property
+    def _intervals(self) -> DifferenceIntervals | None:
+        return self._resamples and DifferenceIntervals(self._sample, self._resamples, self._rules)
+
+    def _intervals_of(self, sample: MetricSample) -> DifferenceIntervals | None:
+        resamples = resample(sample, self._rules)
+        return resamples and DifferenceIntervals(sample, resamples, self._rules)
+
+    def _on_common_ground(self, pair: Pair) -> tuple[MetricSample, Pair]:
+        """A sample in which the two have skipped the same, and their places in it."""
+        sample, (a, b) = self._sample, pair
+        is_alike = self._method.scheme in RELATIVE or np.array_equal(sample.skipped[a], sample.skipped[b])
+        return (sample, pair) if is_alike else (sample.pair(a, b), (0, 1))
 
     def _exchangeable(self, pair: Pair) -> MetricSample:
         both, rule = single_runs(self._sample.pair(*pair)), self._sample.metric.definition.combine
         return replace(both, scores=rule.on_one_scale(both.scores)) if isinstance(rule, OfOrder) else both
 
-    def _estimate(self, pair: Pair) -> Difference:
+    def _observed(self, pair: Pair) -> Outcome:
         """With p, unless that takes a randomisation."""
-        method, sample, (a, b) = self._method, self._sample, pair
+        method = self._method
         if method.estimate != "value":
-            rows, counted = self._by_unit(pair), ~np.isnan(self._by_case(pair))
-            estimates = np.array(list(map(classical.mean if method.estimate == "mean" else classical.shift, rows))).T
+            by_case = self._by_case(pair)
+            rows, counted = unit_means(self._sample, by_case), ~np.isnan(by_case)
+            value = np.array([classical.mean(row)[0] for row in rows]) if method.estimate == "mean" else None
             p = None if method.test == "randomisation" else np.array([classical.p_value(method.test, r) for r in rows])
-            return Difference(estimates[0], estimates[1:], counted.sum(axis=1), sample.count_units(counted), p)
-        resamples, intervals = self._resamples, self._intervals
-        if method.scheme not in RELATIVE and not np.array_equal(sample.skipped[a], sample.skipped[b]):
-            sample, (a, b) = sample.pair(a, b), (0, 1)
-            resamples = resample(sample, self._rules)
-            intervals = resamples and DifferenceIntervals(sample, resamples, self._rules)
+            value = signed_ranks(rows).sum(axis=1) if value is None else value
+            return Outcome(counted.sum(axis=1), self._sample.count_units(counted), value, p)
+        sample, (a, b) = self._on_common_ground(pair)
         value = less(sample.observed[:, a], sample.observed[:, b])
         # A case on which one side rightly has no value still tells the two apart.
         join = np.logical_and if method.scheme in RELATIVE or sample.metric.pooled else np.logical_or
         counted = join(sample.counted[:, a], sample.counted[:, b])
-        ends = around(value, intervals.of(a, b)) if intervals else np.full((2, len(value)), np.nan)
-        found = Difference(value, ends, counted.sum(axis=1), sample.count_units(counted))
+        found = Outcome(counted.sum(axis=1), sample.count_units(counted), value)
         if method.test == "delong":
-            p, ends = slopes.delong(single_runs(sample.pair(a, b)), value)
-            return replace(found, p=p, ends=ends)
-        places = repeat_places(sample)
-        if len(places[a]) + len(places[b]) == 2:
+            p, self._ends[pair] = slopes.delong(single_runs(sample.pair(a, b)), value)
+            return replace(found, p=p)
+        if not has_repeats(sample) or len((places := repeat_places(sample))[a]) + len(places[b]) == 2:
             return found
-        differing = (
-            found.units if sample.metric.pooled else self._sample.count_units(np.nan_to_num(self._by_case(pair)) != 0)
-        )
+        differing = found.units if sample.metric.pooled else self._sample.count_units(_known(self._by_case(pair)) != 0)
+        resamples = self._resamples if sample is self._sample else resample(sample, self._rules)
         return _with_repeats(found, resamples, [a, b], differing)
+
+    def _shared_terms(self, pairs: Sequence[Pair]) -> SharedTerms:
+        """Each algorithm's own terms. Where two have values for the same cases, a pair's are their difference."""
+        targets = np.arange(len(self._sample.targets))
+        own = np.array([self._sample.by_unit(_known(self._with_overall(values.T))) for values in self._sample.values])
+        first, second = ((side[:, None] * len(targets) + targets).ravel() for side in np.transpose(pairs))
+        return SharedTerms((own - own.mean(axis=0)).reshape(-1, own.shape[2]), first, second)
 
     def _is_a_sum(self, pair: Pair) -> bool:
         """Two means differ by a sum over the cases only if they rest on the same ones."""
@@ -143,16 +179,25 @@ class Differences:
         values = sample.values[rows]
         if self._method.scheme not in RELATIVE:  # those schemes have filled in such values already
             values = np.where(np.isnan(values).all(axis=0), np.nan, sample.comparable_values[rows])
-        differences = less(*(floored_logs(values) if self._method.on_logs else values)).T
-        if not sample.averages_targets:
+        return self._with_overall(less(*(floored_logs(values) if self._method.on_logs else values)).T)
+
+    def _with_overall(self, differences: Floats) -> Floats:
+        if not self._sample.averages_targets:
             return differences
         known = ~np.isnan(differences)
+        if known.all():
+            return np.vstack([differences, differences.sum(axis=0) / len(differences)])
         counts, counted = known.sum(axis=1, keepdims=True), known.any(axis=0)
         shares = np.nansum(differences * divide(np.full(counts.shape, counted.sum()), counts), axis=0)
         return np.vstack([differences, np.where(counted, shares / max(1, np.count_nonzero(counts)), np.nan)])
 
 
-def _with_repeats(found: Difference, resamples: Resamples | None, pair: list[int], differing: Ints) -> Difference:
+def _known(values: Floats) -> Floats:
+    """With 0 for NaN, in a fraction of the time of np.nan_to_num."""
+    return np.where(np.isnan(values), 0, values)
+
+
+def _with_repeats(found: Outcome, resamples: Resamples | None, pair: list[int], differing: Ints) -> Outcome:
     """Exchanging answers case by case would compare the trained models at hand, and not the algorithms."""
     if resamples is None or resamples.repeats is None:
         return replace(found, p=np.ones(len(found.value)), mostly_repeats=np.zeros(len(found.value), bool))

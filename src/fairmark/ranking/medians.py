@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairmark.core.arrays import Floats, Ints
+from fairmark.core.arrays import Floats, Ints, accumulate_rows
 from fairmark.core.combine import case_values, with_overall
 from fairmark.core.metric import Metric
 from fairmark.core.scores import Scores
 
+Bytes = NDArray[np.uint8]
+
 _BLOCK = 16
+_BYTE = 255  # so many flags are summed at a time
 
 
 def median_over_cases(scores: Scores, algorithm: str, metric: Metric, weights: Floats) -> dict[str, Floats]:
@@ -44,41 +47,63 @@ def weighted_median(values: Floats, counts: Ints) -> Floats:
     return np.where(total > 0, values[order].take(places, mode="clip").mean(axis=0), np.nan)
 
 
-def exchanged_medians(first: Floats, second: Floats, exchanges: Ints) -> Floats:
-    """[side, draw]: the two medians, once the values are swapped wherever exchanges[case, draw] is 1.
+class PairedMedians:
+    """The two medians once the values are swapped at random: `weighted_median` over both sides' values, but faster.
 
-    This is `weighted_median` over both sides' values, but faster. Each case gives one value to each side, so the two
-    medians lie near the middle of the pooled values, and only the cases that straddle it need counting.
+    Each case gives one value to each side, so both medians lie near the middle of the pooled values. Only the cases
+    that straddle the middle need counting, and only the values near it need walking through.
     """
-    cases = np.flatnonzero(~np.isnan(first) & ~np.isnan(second))
-    n, pooled, kind = len(cases), np.concatenate([first[cases], second[cases]]), exchanges.dtype
-    if not n:
-        return np.full((2, exchanges.shape[1]), np.nan)
-    order = pooled.argsort(kind="stable")
-    places, middle = order.argsort().reshape(2, n), sorted({(n - 1) // 2, n // 2})
 
-    def taken_below(place: int) -> Ints:
-        """How many of the values below a place go to the first side."""
-        one, other = places < place
-        gained, lost = (exchanges[cases[only]].sum(axis=0, dtype=kind) for only in (other & ~one, one & ~other))
-        return gained - lost + int(one.sum())
+    def __init__(self, first: Floats, second: Floats, units: Ints) -> None:
+        cases = np.flatnonzero(~np.isnan(first) & ~np.isnan(second))
+        self._n, pooled = len(cases), np.concatenate([first[cases], second[cases]])
+        order = pooled.argsort(kind="stable")
+        self._values, self._units = pooled[order], np.tile(units[cases], 2)[order]
+        self._is_first = (order < self._n).view(np.uint8)[:, None]
+        (straddling,) = np.not_equal(*(order.argsort().reshape(2, -1) < self._n)).nonzero()
+        self._straddling = units[cases[straddling]], (order.argsort()[straddling] < self._n).view(np.uint8)[:, None]
 
-    reach = int(np.abs(2 * taken_below(n) - n).max()) + _BLOCK  # a first guess at how far off a median lies
-    while (taken := taken_below(start := max(0, n - reach))).max() > middle[0] or start - taken.min() > middle[0]:
-        reach += reach // 2
-    found = np.full((2, len(middle), len(taken)), start, kind)
-    while min(taken.min(), start - taken.max()) <= middle[-1]:
-        sides, block = np.divmod(order[start : start + _BLOCK], n)
-        running = exchanges[cases[block]]
-        running ^= (1 - sides).astype(kind)[:, None]
-        for row in running:
-            taken = np.add(row, taken, out=row)
-        for side, counts in enumerate(
-            (running, np.arange(start + 1, start + len(block) + 1, dtype=kind)[:, None] - running)
-        ):
-            found[side] += [(counts <= place).view(np.uint8).sum(axis=0, dtype=np.uint8) for place in middle]
-        start += len(block)
-    return pooled[order].take(found).mean(axis=1)
+    def exchanged(self, exchanges: Bytes) -> Floats:
+        """[side, draw], where the values are swapped wherever exchanges[unit, draw] is 1."""
+        n, (units, is_first) = self._n, self._straddling
+        if not n:
+            return np.full((2, exchanges.shape[1]), np.nan)
+        lower = np.zeros(exchanges.shape[1], np.int32)  # how many of the lower half of the values the first side has
+        for part in (slice(at, at + _BYTE) for at in range(0, len(units), _BYTE)):
+            lower += (exchanges.take(units[part], axis=0) ^ is_first[part]).sum(axis=0, dtype=np.uint8)
+        lower += (n - len(units)) // 2
+        ranks = np.array(sorted({(n + 1) // 2, n // 2 + 1}), np.int32)[:, None]  # of the middle values, from 1
+        # The side with fewer of them finds its middle values going up, and the other going down.
+        is_short = (2 * lower <= n).view(np.uint8)
+        fewer = np.where(is_short, lower, n - lower)
+        upwards, downwards = np.arange(n, 2 * n), np.arange(n)[::-1]
+        up = self._walk(exchanges, None, 1 - is_short, ranks - fewer, upwards)
+        down = self._walk(exchanges, None, is_short, ranks - fewer, downwards)
+        if len(level := np.flatnonzero(2 * fewer == n)):  # then each side has one middle value in either half
+            wanted = np.ones((1, len(level)), np.int32)
+            up[0, level] = self._walk(exchanges, level, 1 - is_short[level], wanted, downwards, _BLOCK)[0]
+            down[0, level] = self._walk(exchanges, level, is_short[level], wanted, upwards, _BLOCK)[0]
+        high, low = ((values[0] + values[-1]) / 2 for values in (up, down))
+        return np.where(is_short.view(bool), [high, low], [low, high])
+
+    def _walk(
+        self, exchanges: Bytes, draws: Ints | None, side: Bytes, wanted: Ints, path: Ints, length: int = 0
+    ) -> Floats:
+        """[rank, draw]: the last of so many values of a side along a path. Most draws end in its first stretch."""
+        stretch = path[: length or min(_BYTE - 1, int(2.3 * np.sqrt(len(self._straddling[0]))) + 6)]
+        met = exchanges.take(self._units[stretch], axis=0)
+        met = met if draws is None else met.take(draws, axis=1)
+        met ^= self._is_first[stretch]
+        met ^= side
+        accumulate_rows(met)
+        limits = wanted.clip(0, _BYTE).astype(np.uint8)
+        steps = np.array([(met < most).view(np.uint8).sum(axis=0, dtype=np.uint8) for most in limits])
+        values = self._values[stretch].take(steps, mode="clip")
+        if len(further := np.flatnonzero(steps[-1] == len(stretch))):
+            rest, draws = wanted[:, further] - met[-1, further], further if draws is None else draws[further]
+            later = self._walk(exchanges, draws, side[further], rest, path[len(stretch) :])
+            values[:, further] = np.where(rest > 0, later, values[:, further])
+        return values
 
 
 def as_counts(weights: NDArray[Any], most: float) -> Ints:

@@ -7,26 +7,29 @@ answers to each unit are exchanged at random, and p is how often the difference 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import ndtri
 
 from fairmark.core.arrays import Flags, Floats, Ints
-from fairmark.core.combine import OfSums, divide, mean_over_cases, with_overall
+from fairmark.core.combine import Exchanging, OfSums, divide, mean_over_cases, with_overall
 from fairmark.core.jackknife import by_jackknife
 from fairmark.core.ranking_rules import RankingRules
 from fairmark.core.selection import end_to_end
 from fairmark.core.tallies import OfTallies
 from fairmark.ranking.bootstrap import BATCH, random_stream
 from fairmark.ranking.jackknife import jackknife_test
-from fairmark.ranking.medians import as_counts, exchanged_medians, median_over_cases
+from fairmark.ranking.medians import PairedMedians, median_over_cases
 from fairmark.ranking.sample import ROUNDING, MetricSample
+from fairmark.ranking.shared_terms import Screen, SharedTerms
 
 EXACT_UNITS = 16  # up to here, every way of exchanging is tried
 FEWEST = 10_000
 _ENOUGH_HITS = 50  # past FEWEST draws, this many give p a relative error of a seventh
 POOLED_HITS = 200  # a pooled metric is costly to compute again, so its draws end at this many, for an error of 7% in p
 _POOLED_STEP = 250  # draws at a time
+_FEW_PAIRS = 10
 _TILE = 250  # draws and tests at a time: they stay in the processor's cache, and a byte counts their hits
 
 # (exchanges[draw, unit], the tests that are still open) -> how many draws are as extreme, for each of those tests
@@ -44,22 +47,25 @@ def smallest_p(units: int, pairs: int) -> float:
     return max(2.0 ** (1 - units), 0 if units <= EXACT_UNITS else 1 / (permutations(units, pairs) + 1))
 
 
-def of_sums(terms: Floats, pairs: int, rules: RankingRules) -> Floats:
+def of_sums(terms: Floats, pairs: int, rules: RankingRules, shared: SharedTerms | None = None) -> Floats:
     """Two-sided p for each row of terms[test, unit], where the difference is the row's sum.
 
     Exchanging a unit's answers then only turns its term's sign, and many tests are one matrix product.
     """
     reach = np.abs(terms.sum(axis=1)) - 1e3 * ROUNDING * np.abs(terms).sum(axis=1)
+    screen = Screen(shared, terms, reach) if shared and shared.pays_for(len(terms)) else None
 
     def count(exchanges: Flags, tests: Ints) -> Ints:
-        signs, hits = 1.0 - 2.0 * exchanges, np.zeros(len(tests), int)
-        for first in range(0, len(tests), _TILE):
-            part = slice(first, first + _TILE)
-            tile, bar = terms[tests[part]].T, reach[tests[part]]
+        signs, hits, direct = 1.0 - 2.0 * exchanges, np.zeros(len(terms), int), tests
+        if shared and screen and shared.pays_for(len(screened := tests[screen.fits[tests]])):
+            hits[screened], direct = screen.hits(signs, screened), tests[~screen.fits[tests]]
+        for first in range(0, len(direct), _TILE):
+            part = direct[first : first + _TILE]
+            tile, bar = terms[part].T, reach[part]
             for start in range(0, len(signs), _TILE):
                 sums = signs[start : start + _TILE] @ tile
                 hits[part] += (np.abs(sums, out=sums) >= bar).view(np.uint8).sum(axis=0, dtype=np.uint8)
-        return hits
+        return hits[tests]
 
     hopeless = reach > _out_of_reach(terms.shape[1], pairs) * np.linalg.norm(terms, axis=1)
     return _p_values(count, terms.shape[1], ~hopeless, pairs, rules)
@@ -84,6 +90,8 @@ def of_statistic(pair: MetricSample, wanted: Flags, pairs: int, rules: RankingRu
         sides, size = _summed(pair, combine)
     elif isinstance(combine, OfTallies):
         sides, size = _tallied(pair, combine)
+    elif isinstance(combine, Exchanging) and (own := _own_way(pair, combine)):
+        sides, size = own
     elif combine is mean_over_cases:
         sides, size = _means(pair)
     else:
@@ -108,7 +116,7 @@ def of_statistic(pair: MetricSample, wanted: Flags, pairs: int, rules: RankingRu
         trial = np.hstack(list(gaps(next(_exchanges(units, _POOLED_STEP, _POOLED_STEP, rules)))))
         deviation = np.sqrt(np.square(trial).mean(axis=1))
         wanted = wanted & ~((reach > 1.25 * _out_of_reach(units, pairs) * deviation) & (reach > trial.max(axis=1)))
-    return _p_values(count, units, wanted, pairs, rules, pooled=pooled)
+    return _p_values(count, units, wanted, pairs, rules, pooled=pooled, one_by_one=True)
 
 
 def _combined(pair: MetricSample) -> _Sides:
@@ -122,6 +130,11 @@ def _combined(pair: MetricSample) -> _Sides:
         return np.reshape([combined.get(target, nothing) for target in pair.targets], (len(pair.targets), 2, -1))
 
     return sides, 16 * len(pair.units)
+
+
+def _own_way(pair: MetricSample, combine: Exchanging) -> _Sides | None:
+    found = combine.exchanged(pair.scores, pair.metric, pair.units) if pair.attempted.all() else None
+    return found and (lambda exchanges: found[0](exchanges)[None], found[1])
 
 
 def _summed(pair: MetricSample, combine: OfSums) -> _Sides:
@@ -175,16 +188,25 @@ def _tallied(pair: MetricSample, combine: OfTallies) -> _Sides:
 
 
 def _medians(pair: MetricSample) -> _Sides:
+    targets = [PairedMedians(first, second, pair.units) for first, second in pair.values.transpose(2, 0, 1)]
+
     def sides(exchanges: Flags) -> Floats:
-        exchanged = as_counts(exchanges, len(pair.units))[pair.units]
-        medians = [exchanged_medians(first, second, exchanged) for first, second in pair.values.transpose(2, 0, 1)]
+        by_unit = np.ascontiguousarray(exchanges.T).view(np.uint8)
+        medians = [target.exchanged(by_unit) for target in targets]
         return np.array(list(with_overall(pair.scores.targets, np.array(medians)).values()))
 
     return sides, 1
 
 
 def _p_values(
-    count: _Counter, units: int, needed: Flags, pairs: int, rules: RankingRules, *, pooled: bool = False
+    count: _Counter,
+    units: int,
+    needed: Flags,
+    pairs: int,
+    rules: RankingRules,
+    *,
+    pooled: bool = False,
+    one_by_one: bool = False,
 ) -> Floats:
     most = permutations(units, pairs)
     hits, drawn = np.zeros(len(needed), int), np.where(needed, 0, most)
@@ -193,7 +215,9 @@ def _p_values(
         ways = (np.arange(most // 2)[:, None] >> np.arange(units) & 1).astype(bool)
         return count(ways, np.arange(len(needed))) / len(ways)
     tests = np.flatnonzero(needed)
-    for exchanges in _exchanges(units, most, _POOLED_STEP if pooled else FEWEST, rules):
+    for exchanges in _exchanges(
+        units, most, _POOLED_STEP if pooled else FEWEST, rules, are_shared=one_by_one and pairs > _FEW_PAIRS
+    ):
         if not len(tests):
             break
         hits[tests] += count(exchanges, tests)
@@ -203,8 +227,20 @@ def _p_values(
     return (hits + 1) / (drawn + 1)  # the real assignment is one of the possible ones
 
 
-def _exchanges(units: int, most: int, step: int, rules: RankingRules) -> Iterator[Flags]:
-    random, step = random_stream(rules.seed, "randomisation"), min(step, max(1, 4 * BATCH // units))
+def _exchanges(units: int, most: int, step: int, rules: RankingRules, *, are_shared: bool = False) -> Iterator[Flags]:
+    """[draw, unit], a step at a time. Pairs that are tested one by one share them, so few are kept."""
+    step, is_kept = min(step, max(1, 4 * BATCH // units)), are_shared and units * most <= 16 * BATCH
+    return iter((_kept_exchanges if is_kept else _drawn_exchanges)(units, most, step, rules.seed))
+
+
+@lru_cache(maxsize=1)
+def _kept_exchanges(units: int, most: int, step: int, seed: int) -> list[Flags]:
+    """Stored by unit, as most tests read them."""
+    return list(map(np.asfortranarray, _drawn_exchanges(units, most, step, seed)))
+
+
+def _drawn_exchanges(units: int, most: int, step: int, seed: int) -> Iterator[Flags]:
+    random = random_stream(seed, "randomisation")
     for first in range(0, most, step):
         packed = random.integers(256, size=(min(step, most - first), -(-units // 8)), dtype=np.uint8)
         yield np.unpackbits(packed, axis=1, count=units).view(bool)

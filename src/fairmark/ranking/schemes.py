@@ -9,7 +9,7 @@ import numpy as np
 
 from fairmark.core.arrays import Flags, Floats
 from fairmark.core.combine import divide, mean_over_cases, with_overall
-from fairmark.ranking.classical import outcome, weighted_outcome
+from fairmark.ranking.classical import Weightings, outcome
 from fairmark.ranking.medians import median_over_cases
 from fairmark.ranking.ranks import mid_ranks
 from fairmark.ranking.repeats import has_repeats, over_repeats, single_runs
@@ -66,11 +66,9 @@ class WinCounts(MetricSample):
                 wins[a] += (outcomes > 0).sum(axis=0)
                 wins[:a] += outcomes < 0
         else:
-            counts = weights.T[np.unique(self.units, return_index=True)[1]].astype(np.float32, order="C")
+            weightings = Weightings(weights.T[np.unique(self.units, return_index=True)[1]].astype(int, order="C"))
             for a, b in combinations(range(len(values)), 2):
-                outcomes = np.array(
-                    [weighted_outcome(row, counts) for row in unit_means(self, less(values[a], values[b]))]
-                )
+                outcomes = np.array(list(map(weightings.outcome, unit_means(self, less(values[a], values[b])))))
                 wins[a] += outcomes > 0
                 wins[b] += outcomes < 0
         wins[~np.isnan(values) @ weights.T == 0] = np.nan

@@ -12,7 +12,7 @@ from fairmark.core.errors import count, some
 from fairmark.core.ranking_rules import ALPHA, SCHEMES
 from fairmark.core.scores import PROTOCOL, shown_name
 from fairmark.ranking.board import Leaderboard
-from fairmark.ranking.comparisons import Comparison
+from fairmark.ranking.comparisons import Comparison, among
 from fairmark.ranking.contest import Contest, parts_of
 from fairmark.ranking.division import Division, is_unsuccessful
 from fairmark.ranking.repeats import has_repeats
@@ -152,7 +152,7 @@ def _of_the_first_two(contest: Contest, board: Leaderboard) -> Comparison | None
     baseline = contest.rules.against
     names = [board.algorithms[a] for a in board.ranked if board.algorithms[a] != baseline]
     pair = {*names[:2]} if baseline is None else {*names[:1], baseline}
-    return next((found for found in contest.comparisons[board.target] if {found.algorithm, found.rival} == pair), None)
+    return next(iter(among(contest.comparisons[board.target], *pair)), None) if len(pair) == 2 else None
 
 
 def _on_the_lead(contest: Contest, board: Leaderboard, found: Comparison) -> Iterator[str]:
@@ -232,8 +232,7 @@ def _on_the_others(contest: Contest, target: str) -> Iterator[str]:
     centre = baseline or board.algorithms[board.ranked[0]]
     outcomes = {
         found.rival if found.algorithm == centre else found.algorithm: found.better
-        for found in contest.comparisons[target]
-        if centre in (found.algorithm, found.rival)
+        for found in among(contest.comparisons[target], centre)
     }
     if len(outcomes) < 2:
         return

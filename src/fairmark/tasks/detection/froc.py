@@ -20,10 +20,11 @@ _CELLS = 2**22
 class Froc:
     def __init__(self, found: tuple[Ints, Floats], false: tuple[Ints, Floats], lesions: Floats, scans: Flags) -> None:
         """The scan and score of each detection and false positive; then by scan, its lesions and if it counts."""
-        self._found = _Events(*_from_the_top(*found, scans), len(scans))
-        self._false_scans, self._false_levels = _from_the_top(*false, scans)
+        self.found, self.false = _from_the_top(*found, scans), _from_the_top(*false, scans)
+        self._found = _Events(*self.found, len(scans))
+        self._false_scans, self._false_levels = self.false
         self._false = _Events(self._false_scans[:0], self._false_levels[:0], len(scans))  # as many as were needed
-        self._totals = np.column_stack([scans, lesions * scans])
+        self.totals = np.column_stack([scans, lesions * scans])
         self._last: tuple[weakref.ref[Floats], Floats] | None = None
 
     def at(self, weights: Floats, rates: Sequence[float]) -> Floats:
@@ -40,7 +41,7 @@ class Froc:
         Marks of equal score enter together, so the curve runs straight across them. Where it rises at exactly the
         rate asked for, its top counts, and past its last mark it is level.
         """
-        (scans, lesions), copies = (weights @ self._totals).T, np.ascontiguousarray(weights, np.float32)
+        (scans, lesions), copies = (weights @ self.totals).T, np.ascontiguousarray(weights, np.float32)
         found, false = _Running(self._found, copies), self._false_up_to(max(rates), scans, copies)
         detected, rows = [], np.arange(len(weights))
         for rate in rates:

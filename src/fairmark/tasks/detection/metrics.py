@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from fairmark.core.arrays import Floats
+from fairmark.core.arrays import Flags, Floats, Ints
 from fairmark.core.catalogue import Catalogue
 from fairmark.core.combine import ALL, OfSums, divide, share, total
 from fairmark.core.metric import Definition, Metric, Parameter, spell
@@ -33,11 +33,23 @@ def terms_of(scores: Scores, algorithm: str, metric: Metric) -> tuple[tuple[str,
     return counts.targets[rows], terms * counts.attempted[rows]
 
 
+def _rates(metric: Metric) -> Sequence[float]:
+    return CPM_RATES if (rate := metric.settings.get("rate")) is None else [float(rate)]
+
+
 @dataclass(frozen=True)
 class _OnTheCurve:
     def __call__(self, scores: Scores, algorithm: str, metric: Metric, weights: Floats) -> dict[str, Floats]:
-        froc, rate = counts_of(scores, algorithm).froc, metric.settings.get("rate")
-        return {ALL: froc.at(weights, CPM_RATES if rate is None else [float(rate)]).mean(axis=0)}
+        return {ALL: counts_of(scores, algorithm).froc.at(weights, _rates(metric)).mean(axis=0)}
+
+    def exchanged(self, pair: Scores, metric: Metric, units: Ints) -> tuple[Callable[[Flags], Floats], int] | None:
+        from fairmark.tasks.detection.exchanged_froc import ExchangedFrocs
+
+        first, second = (counts_of(pair, algorithm).froc for algorithm in pair.algorithms)
+        if not np.array_equal(first.totals, second.totals):
+            return None
+        frocs = ExchangedFrocs(first, second, units, _rates(metric))
+        return lambda exchanges: frocs.sensitivities(exchanges).mean(axis=1), frocs.rows + len(units)
 
     def sizes(self, scores: Scores, algorithm: str, metric: Metric) -> dict[str, Floats]:
         return {ALL: counts_of(scores, algorithm).lesions[-1]}
