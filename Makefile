@@ -30,12 +30,12 @@ migrations: .venv/dev.done
 	$(BIN)/ruff format src/fairmark/server/migrations
 
 benchmark: .venv/dev.done .venv-deep/done .venv-peers/done
+	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.ranking
 	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.false_alarms
 	$(BIN)/python -m benchmarks.claims
 	$(BIN)/python -m benchmarks.segmentation
-	$(BIN)/python -m benchmarks.cluster
 	$(BIN)/python -m benchmarks.classification
 	$(BIN)/python -m benchmarks.detection
 	$(BIN)/python -m benchmarks.boxes

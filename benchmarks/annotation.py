@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.measure import race, run, use_two_cores
+from benchmarks.measure import Run, race, run, use_two_cores
 
 SIZES = ((499, 260), (5_000, 80), (50_000, 80))  # images and words: Corel's test split, COCO's, and ten times that
 
@@ -39,6 +39,11 @@ def peer(folder: str) -> None:
     print(*(f"{value:.4f}" for value in values))
 
 
+def check_agreement(ours: Run, theirs: Run) -> None:
+    if not set(theirs.output.split()) <= set(re.findall(r"\d\.\d{4}", ours.output)):
+        sys.exit(f"The two disagree:\n{ours.output}\n{theirs.output}")
+
+
 def main() -> None:
     use_two_cores()
     own = [sys.executable, "-m", "benchmarks.annotation"]
@@ -51,8 +56,7 @@ def main() -> None:
                 "scikit-learn": [*own, "peer", folder],
             }
             ours, theirs = race(commands, rounds=5).values()
-        if not set(theirs.output.split()) <= set(re.findall(r"\d\.\d{4}", ours.output)):
-            sys.exit(f"The two disagree:\n{ours.output}\n{theirs.output}")
+        check_agreement(ours, theirs)
         print(
             f"{images:,} x {words}: fairmark {ours.seconds:.2f} s, {ours.megabytes:.0f} MB; scikit-learn "
             f"{theirs.seconds:.2f} s, {theirs.megabytes:.0f} MB; ratio {theirs.seconds / ours.seconds:.1f}"

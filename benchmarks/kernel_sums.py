@@ -65,7 +65,7 @@ def annotate(known: int, new: int, regions: int, length: int) -> None:
     arrays = list(np.random.default_rng(0).random((100, regions, length), np.float32))
     training, images = ([arrays[image % 100] for image in range(count)] for count in (known, new))
     tracemalloc.start()
-    MBRM(beta=0.1, mu=1e6, regions=None).fit(training, np.arange(known) % 50).predict(images)
+    MBRM(beta=0.1, mu=1e6, exhaustive=True).fit(training, np.arange(known) % 50).predict(images)
     print(tracemalloc.get_traced_memory()[1] / 1e6)
 
 

@@ -37,14 +37,16 @@ def run(command: Sequence[object]) -> Run:
         return Run(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, output.read())
 
 
-def race(commands: Mapping[str, Sequence[object]], rounds: int) -> dict[str, Run]:
-    """Each command's median time and highest memory. They take turns, so that a busy spell slows them all."""
-    turns = [{name: run(command) for name, command in commands.items()} for _ in range(rounds)]
+def race(commands: Mapping[str, Sequence[object]], rounds: int, once: Sequence[str] = ()) -> dict[str, Run]:
+    """Each command's median time and highest memory. They take turns, so that a busy spell slows them all.
+
+    Those named in `once` run in the middle round alone.
+    """
+    runs = {name: list[Run]() for name in commands}
+    for number in range(rounds):
+        for name, command in commands.items():
+            runs[name] += [run(command)] if name not in once or number == rounds // 2 else []
     return {
-        name: Run(
-            statistics.median(turn[name].seconds for turn in turns),
-            max(turn[name].megabytes for turn in turns),
-            turns[0][name].output,
-        )
-        for name in commands
+        name: Run(statistics.median(one.seconds for one in own), max(one.megabytes for one in own), own[0].output)
+        for name, own in runs.items()
     }

@@ -40,7 +40,6 @@ def work(tool: str, table: str | None) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--schemes", action="store_true", help="also time each scheme, once: this takes minutes")
     parser.add_argument("--work", help=argparse.SUPPRESS)
     parser.add_argument("--table", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -64,10 +63,6 @@ def main() -> None:
             "--out": [*rank, "--out", f"{folder}/out"],
         }
         runs = race(calls, options.rounds)
-        if options.schemes:
-            runs |= race(
-                {name: [*rank, "--scheme", name] for name in ("median", "rank-then-mean", "test-then-rank")}, 1
-            )
     for name, whole in runs.items():
         print(f"fairmark rank, {name:15} {whole.seconds:6.2f} s {whole.megabytes:5.0f} MB")
     ratio = min(seconds[tool] for tool in TOOLS[1:]) / seconds["fairmark"]

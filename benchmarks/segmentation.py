@@ -1,4 +1,4 @@
-"""`make benchmark`: fairmark's default segmentation metrics against its peers, as whole processes on two cores."""
+"""`make benchmark`: one case against MONAI and MedPy, memory on many cases, and the start-up."""
 
 import argparse
 import csv
@@ -11,9 +11,7 @@ from benchmarks.measure import Run, race, run, use_two_cores
 
 HERE = Path(__file__).parent
 FAIRMARK = Path(sys.executable).with_name("fairmark")
-FASTEST = ("surface-distance", "mikan-rs")
 ONE_CASE = "case_00018.nii.gz"
-WORKLOADS = {"structures": ("100 structures", 100), "speckled": ("Speckled", 2), "apart": ("Far apart", 2)}
 
 Verdict = tuple[str, bool]
 
@@ -26,18 +24,22 @@ def against(
     title: str, truth: Path, submission: Path, labels: int, tools: Sequence[str], options: argparse.Namespace
 ) -> tuple[Run, float]:
     """Print a table, and return fairmark's run and how many times faster it is than the fastest peer."""
-    scores = csv.DictReader(run([*ours(truth, submission), "--format", "csv"]).output.splitlines())
-    dice = {(row["case"], row["target"]): float(row["value"]) for row in scores if row["metric"] == "dice"}
     commands = {"fairmark": ours(truth, submission)}
     commands |= {tool: [options.peers, HERE / "peers.py", tool, truth, submission, labels] for tool in tools}
     commands["decompression alone"] = [sys.executable, HERE / "inflate.py", truth, submission]
     runs = race(commands, options.rounds)
     for tool in tools:
-        theirs = {(case, label): float(value) for case, label, value in csv.reader(runs[tool].output.splitlines())}
-        if theirs.keys() != dice.keys() or any(abs(theirs[key] - dice[key]) > 1e-5 for key in dice):
-            sys.exit(f"{tool} and fairmark did not score the same masks in {title}.")
+        check_dice(ours(truth, submission), tool, runs[tool])
     show(title, runs)
     return runs["fairmark"], min(runs[tool].seconds for tool in tools) / runs["fairmark"].seconds
+
+
+def check_dice(score: Sequence[object], tool: str, peer: Run) -> None:
+    scores = csv.DictReader(run([*score, "--format", "csv"]).output.splitlines())
+    dice = {(row["case"], row["target"]): float(row["value"]) for row in scores if row["metric"] == "dice"}
+    theirs = {(case, label): float(value) for case, label, value in csv.reader(peer.output.splitlines())}
+    if theirs.keys() != dice.keys() or any(abs(theirs[key] - dice[key]) > 1e-5 for key in dice):
+        sys.exit(f"{tool} and fairmark did not score the same masks in {score[-1]}.")
 
 
 def show(title: str, runs: dict[str, Run]) -> None:
@@ -59,22 +61,9 @@ def linked(kits: Path, folder: Path, pattern: str, copies: int) -> tuple[Path, P
     return folder / "truth", folder / "nnunet"
 
 
-def kits(options: argparse.Namespace, scratch: Path) -> Iterator[Verdict]:
-    result, ratio = against("17 KiTS cases", options.kits / "truth", options.kits / "nnunet", 2, FASTEST, options)
-    yield f"KiTS: {ratio:.1f} times faster than the faster peer (target 10)", ratio >= 10
-    yield f"KiTS: {result.megabytes:.0f} MB (target 300)", result.megabytes <= 300
-
-
 def one(options: argparse.Namespace, scratch: Path) -> Iterator[Verdict]:
     _, ratio = against("One KiTS case", *linked(options.kits, scratch, ONE_CASE, 1), 2, ("MONAI", "MedPy"), options)
     yield f"One case: {ratio:.1f} times faster than MONAI and MedPy (target 1)", ratio > 1
-
-
-def hard(options: argparse.Namespace, scratch: Path) -> Iterator[Verdict]:
-    for name, (title, labels) in WORKLOADS.items():
-        run([sys.executable, HERE / "workloads.py", name, scratch / name])
-        _, ratio = against(title, scratch / name / "truth", scratch / name / "submission", labels, FASTEST, options)
-        yield f"{title}: {ratio:.1f} times faster than the faster peer (target 1)", ratio > 1
 
 
 def scale(options: argparse.Namespace, scratch: Path) -> Iterator[Verdict]:
@@ -95,15 +84,15 @@ def start(options: argparse.Namespace, scratch: Path) -> Iterator[Verdict]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (kits, one, hard, scale, start)}
+    parts = {part.__name__: part for part in (one, scale, start)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
     parser.add_argument("--kits", type=Path, default=Path("../shared/data/kits"), help="holds truth/ and nnunet/")
     parser.add_argument("--peers", type=Path, default=Path(".venv-peers/bin/python"), help="a Python with peers.txt")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-    if {"kits", "one", "scale"} & set(options.only) and not options.kits.is_dir():
-        sys.exit(f"{options.kits} is not there. Name the KiTS cases with --kits, or pass --only hard start.")
+    if {"one", "scale"} & set(options.only) and not options.kits.is_dir():
+        sys.exit(f"{options.kits} is not there. Name the KiTS cases with --kits, or pass --only start.")
     use_two_cores()
     verdicts: list[Verdict] = []
     for name in options.only:

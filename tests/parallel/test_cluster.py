@@ -1,8 +1,11 @@
 import logging
 import os
+import platform
 import shutil
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -269,3 +272,17 @@ def test_a_result_that_is_lost_with_the_last_worker_is_not_awaited_for_ever(monk
         cluster.workers[0].kill()
         with pytest.raises(ClusterError, match="The cluster has no workers"):
             remote.result(done)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
+@pytest.mark.parametrize(("threshold", "keeps"), [("65536", True), ("65537", False)])
+def test_a_worker_keeps_freed_memory_unless_its_user_chose_otherwise(threshold, keeps):
+    program = """import resource, numpy
+from fairmark.parallel.payload import _keep_some_freed_memory
+_keep_some_freed_memory()
+before = resource.getrusage(0).ru_minflt
+for _ in range(200): numpy.ones(2**20, "u1")
+print(resource.getrusage(0).ru_minflt - before)"""
+    variables = os.environ | {"MALLOC_TRIM_THRESHOLD_": threshold}
+    faults = int(subprocess.run([sys.executable, "-c", program], env=variables, capture_output=True).stdout)
+    assert (faults < 2_000) == keeps

@@ -50,7 +50,7 @@ def test_short_work_starts_no_process():
 def test_a_faulty_helper_changes_no_result(eager, monkeypatch, fault):
     parent = os.getpid()
     if fault == "cannot start":
-        monkeypatch.setattr(sys, "executable", "no such program")
+        monkeypatch.setattr(sys, "executable", "python that is not there")
 
     def square(item):
         if os.getpid() != parent:

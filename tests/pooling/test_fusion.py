@@ -7,7 +7,8 @@ import pytest
 
 import fairmark
 from fairmark import InputError, InputWarning
-from fairmark.tasks.retrieval.reading import blocks
+from fairmark.pooling import fusion
+from fairmark.tasks.retrieval.reading import batch, blocks
 from tests.runs import random_case, run_lines, scored
 from tests.support import command, write
 
@@ -104,3 +105,22 @@ def test_a_topic_is_normalised_whole_where_its_lines_stand_apart(monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK", 100)
     lines = [f"{topic} Q0 {document} 0 {score} t\n" for document, score in (("a", -1), ("b", 2)) for topic in range(30)]
     assert scores_of(write("run", "".join(lines)), method="combsum", norm="max") == {"a": -0.5, "b": 1}
+
+
+@pytest.mark.parametrize("method", ["rrf", "borda", "combmnz"])
+def test_fusing_a_topic_at_a_time_with_clashing_hashes_changes_nothing(method, monkeypatch):
+    random = np.random.default_rng(0)
+    runs = {
+        name: {topic: {f"é{n}": float(random.integers(4)) for n in random.permutation(12)[:8]} for topic in topics}
+        for name, topics in (("a", [10, 2, 7]), ("b", [7, 10, 3]), ("c", [2]))
+    }
+    whole = fairmark.fuse(runs, method=method, depth=9)
+    assert whole["topic"].unique(maintain_order=True).to_list() == ["2", "3", "7", "10"]
+    monkeypatch.setattr(fusion, "_GROUP_VOTES", 1)
+    monkeypatch.setattr(batch.Batch, "hashes", property(lambda self: np.zeros(len(self.topic), np.uint64)))
+    assert fairmark.fuse(runs, method=method, depth=9).equals(whole)
+
+
+def test_an_id_with_a_zero_byte_is_refused():
+    with pytest.raises(InputError, match="zero byte"):
+        fairmark.fuse([{1: ["a\0b", "c"]}, {1: ["c"]}])

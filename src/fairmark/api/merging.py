@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import polars as pl
 
@@ -15,14 +15,14 @@ from fairmark.io.arguments import PathLike, as_path, warn
 from fairmark.io.locking import locked
 from fairmark.io.single_file import check_file, write_file
 from fairmark.parallel.executor import Progress, make_executor
-from fairmark.pooling.fusion import FusionRules, fused, votes
+from fairmark.pooling.fusion import FusionRules, fused, topic_groups, votes
 from fairmark.pooling.pool import Pool, make_pool
 from fairmark.tasks.base import Job
 from fairmark.tasks.driver import listed_algorithms, make_job
 from fairmark.tasks.retrieval.naming import named_runs
 from fairmark.tasks.retrieval.reading.faults import escalated
 from fairmark.tasks.retrieval.reading.runs import read_run
-from fairmark.tasks.retrieval.reading.writing import by_topic, write_run
+from fairmark.tasks.retrieval.reading.writing import write_run
 from fairmark.tasks.retrieval.spelling import uneven_topics
 from fairmark.tasks.retrieval.versions import version_like
 
@@ -100,6 +100,40 @@ def fuse(
         like: Whose ties to follow: trec_eval-9, the default, or trec_eval-10.
         out: A file to write the run to, with `name` as its tag.
     """
+    parts: list[pl.DataFrame] = []
+    fuse_in_parts(
+        runs,
+        parts.append,
+        method=method,
+        weights=weights,
+        norm=norm,
+        k=k,
+        depth=depth,
+        like=like,
+        out=out,
+        name=name,
+        jobs=jobs,
+        progress=progress,
+    )
+    return pl.concat(parts)
+
+
+def fuse_in_parts(
+    runs: Any,
+    take: Callable[[pl.DataFrame], object],
+    *,
+    method: str,
+    weights: Sequence[float] | Mapping[str, float] | None,
+    norm: str | None,
+    k: float | None,
+    depth: int | None,
+    like: str | None,
+    out: PathLike | None,
+    name: str,
+    jobs: int | None,
+    progress: Progress | None,
+) -> None:
+    """As `fuse`, but the run is never held whole: `take` is given a few topics at a time, in order."""
     job = make_job(None, named_runs(runs), executor=make_executor(jobs, progress))
     _check_out(out, job)
     rules = FusionRules.of(
@@ -112,14 +146,26 @@ def fuse(
             readings.append(read_run(run, partial(votes, rules, run.name), job.executor))
         problems = [*(problem for reading in readings for problem in reading.problems), *uneven_topics(readings)]
         raise_first_error(escalated(problems, strict=like is None))
-        table = by_topic(fused([pl.concat(reading.results) for reading in readings], rules), "rank")
-        if out is not None:
-            write_file(Path(out), lambda stream: write_run(stream, table, name))
-    if rules.norm == "none" and any((part["value"] < 0).any() for reading in readings for part in reading.results):
+        job.executor.report(len(readings), len(readings))
+        by_run = [{topic: cast for part in reading.results for topic, cast in part.items()} for reading in readings]
+
+        def fuse_into(stream: TextIO | None) -> None:
+            def pass_on(part: pl.DataFrame) -> None:
+                if stream:
+                    write_run(stream, part, name)
+                take(part)
+
+            job.executor.stream(partial(fused, by_run, rules), topic_groups(by_run), pass_on)
+
+        if out is None:
+            fuse_into(None)
+        else:
+            write_file(Path(out), fuse_into)
+    every = (cast.scores for run in by_run for cast in run.values())
+    if rules.norm == "none" and any(scores is not None and (scores < 0).any() for scores in every):
         cause = "With --norm none, a negative score counts for less than not being retrieved, which is 0."
         problems.append(Problem("warning", cause, "Use --norm min-max, or a method that goes by ranks."))
     warn(problems)
-    return table
 
 
 def _check_out(out: PathLike | None, job: Job) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fairmark.core.errors import InputError, Problem, some, with_nearest
+from fairmark.core.ranking_rules import check_algorithm_count
 from fairmark.core.scores import Scores
 from fairmark.io.arguments import PathLike, as_path, warn
 from fairmark.io.locking import locked
@@ -16,6 +17,9 @@ from fairmark.tasks import driver, task_class
 from fairmark.tasks.base import AnyTask, Job
 from fairmark.tasks.custom_metrics import MetricsArgument, read_metrics
 from fairmark.tasks.options import Command, options_of
+
+_FOR_A_VERDICT = ("fairmark.api.verdicts",)
+_FOR_SAVING = ("fairmark.api.outcome", "fairmark.report.page", "matplotlib.backends.backend_svg")
 
 
 def score(
@@ -79,6 +83,8 @@ def score(
     )
     if images is not None and (out is None or not chosen.takes_images):
         raise InputError("--images is for the report's pictures of cases, which only --out writes.", "Add --out DIR.")
+    needed_next = _FOR_SAVING if out is not None else _FOR_A_VERDICT if job.submissions[1:] else ()
+    job = replace(job, executor=replace(job.executor, needed_next=needed_next))
     with locked(out):
         scores = driver.score(chosen, job) if out is None else _score_and_save(chosen, job, Path(out), images, fresh)
     warn(scores.problems)
@@ -120,19 +126,19 @@ def make_task(task: str | type[AnyTask], command: Command, options: Mapping[str,
 
 def _score_and_save(task: AnyTask, job: Job, out: Path, images: PathLike | None, fresh: bool) -> Scores:
     """With pictures of the worst cases, and a ranking by the default rules."""
-    from fairmark.api.outcome import Ranking  # a run that only prints loads nothing that ranks or draws
-    from fairmark.api.verdicts import default_standings, keep_verdict
-    from fairmark.io.journal import forget
+    from fairmark.io.journal import forget  # a run that only prints loads nothing that saves, ranks or draws
     from fairmark.io.results import check_destination
-    from fairmark.ranking.standings import check_size
 
     check_destination(out)  # refuse now what would otherwise fail once every case is scored
-    check_size(len(driver.listed_algorithms(job)[0].submissions))
+    check_algorithm_count(len(driver.listed_algorithms(job)[0].submissions))
     if images is not None and not Path(images).exists():
         raise InputError(f"--images {images} does not exist.", "Check the path.")
     if fresh:
         forget(out)
     scores = driver.score(task, replace(job, out=out, images=as_path(images)))
+    from fairmark.api.outcome import Ranking
+    from fairmark.api.verdicts import default_standings, keep_verdict
+
     standings = default_standings(scores)
     Ranking(standings, (), lambda: _origin(job, scores)).save(out)
     keep_verdict(scores, standings)

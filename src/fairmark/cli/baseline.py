@@ -183,7 +183,7 @@ def _value(text: str) -> Any:
     for kind in (int, float):
         with suppress(ValueError):
             return kind(text)
-    return text
+    return {"true": True, "false": False}.get(text, text)
 
 
 @retrieval.command()

@@ -1,7 +1,8 @@
 """`fairmark pool` and `fairmark fuse`."""
 
 import sys
-from typing import Annotated, Literal
+from contextlib import nullcontext
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Option
@@ -90,12 +91,25 @@ def fuse(
 ) -> None:
     """Merge runs into one, and print it as a TREC run."""
     one_thread_each()
+    from fairmark.api.merging import fuse_in_parts
     from fairmark.tasks.retrieval.reading.writing import write_run
 
+    topics: set[str] = set()
+
+    def take(part: Any) -> None:
+        topics.update(part["topic"].unique())
+        if not out:
+            with output_errors():
+                write_run(sys.stdout, part, name)
+
     with user_errors():
-        with printed_warnings(), progress_bar("Fusing", "runs") as progress:
-            run = fairmark.fuse(
+        with (
+            printed_warnings(),
+            progress_bar("Fusing", "runs") if out or not sys.stdout.isatty() else nullcontext() as progress,
+        ):
+            fuse_in_parts(
                 runs,
+                take,
                 method=method,
                 weights=numbers("--weights", weights),
                 norm=norm,
@@ -108,7 +122,4 @@ def fuse(
                 progress=progress,
             )
         if out:
-            typer.echo(f"Wrote {plain(out)}, with {count(run['topic'].n_unique(), 'topic')}.", err=True)
-        else:
-            with output_errors():
-                write_run(sys.stdout, run, name)
+            typer.echo(f"Wrote {plain(out)}, with {count(len(topics), 'topic')}.", err=True)

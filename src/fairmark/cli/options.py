@@ -51,7 +51,7 @@ Images = Annotated[
 ]
 Fresh = Annotated[bool, Option("--fresh", help="Score also the cases that an earlier run into --out has finished.")]
 Output = Annotated[Format, Option("--format", help="The summary as a table, or every score as CSV or JSON.")]
-Jobs = Annotated[int | None, Option(metavar="N", help="Threads to work with. Default: one a core, up to 8.")]
+Jobs = Annotated[int | None, Option(metavar="N", help="Cores to work with. Default: all, up to 8.")]
 Scheduler = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Work on this Dask cluster: tcp://HOST:PORT, or its scheduler file."),

@@ -136,7 +136,9 @@ def progress_bar(title: str, unit: str = "cases", then: str = "") -> Iterator[Ca
             from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
             columns = (title, BarColumn(), MofNCompleteColumn(), unit, TimeRemainingColumn())
-            bar = stack.enter_context(Progress(*columns, console=Console(stderr=True), transient=True))
+            bar = stack.enter_context(
+                Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+            )
             bar.add_task(title, total=total, completed=done)
         if then and done == total:
             stack.close()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -37,6 +38,7 @@ def accumulate_rows(table: Ints) -> Ints:
     return table
 
 
+@cache
 def keep_freed_memory() -> None:
     """glibc returns a large array's pages to the system, and faults them in again for the next, which is slow.
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from fairmark.core.errors import InputError
+from fairmark.core.packed_evidence import PackedEvidence
 from fairmark.core.status import skipped_targets
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ class EvidenceCache(Generic[Kept]):
             if lacking := self._tables - scores.evidence.keys():
                 raise InputError(f"The result lacks evidence/{min(lacking)}.csv.", "Restore it, or score again.")
             skipped = skipped_targets(scores.statuses[scores.algorithms.index(algorithm)]).tobytes()
-            key = (*map(id, scores.evidence.values()), algorithm, scores.cases, scores.targets, skipped)
+            held_as = [scores.evidence] if isinstance(scores.evidence, PackedEvidence) else scores.evidence.values()
+            key = (*map(id, held_as), algorithm, scores.cases, scores.targets, skipped)
             held[algorithm] = self._shared.get(key) or self._shared.setdefault(key, self._make(scores, algorithm))
         return held[algorithm]

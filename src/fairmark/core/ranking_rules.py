@@ -13,7 +13,7 @@ from typing import Any
 from fairmark.core.catalogue import one_each, spelled_among
 from fairmark.core.combine import ALL
 from fairmark.core.errors import InputError, Message, bad_option, some
-from fairmark.core.limits import MAX_RESAMPLES
+from fairmark.core.limits import MAX_ALGORITHMS, MAX_RESAMPLES
 from fairmark.core.metric import Metric
 from fairmark.core.stored import Stored
 
@@ -197,3 +197,11 @@ def is_ranked_by(protocol: Mapping[str, Any], rules: RankingRules) -> bool:
         getattr(official, key) == getattr(rules, key) for key in ("scheme", "mean_rank", "tie_break", "shared_rank")
     )
     return bool(protocol["ranking"]) and is_same and not protocol["changed"]
+
+
+def check_algorithm_count(algorithms: int) -> None:
+    if algorithms > MAX_ALGORITHMS:
+        raise InputError(
+            f"There are {algorithms:,} algorithms to rank, past the limit of {MAX_ALGORITHMS:,}.",
+            Message("Choose some with {algorithms}. If these are cases, check the names of the table's columns."),
+        )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fairmark.core.packed_evidence import PackedEvidence, rows_of
 from fairmark.core.repeats import repeat_name, repeats_by_algorithm
 from fairmark.core.scores import Scores
 
@@ -50,7 +51,9 @@ def without_strays(scores: Scores) -> Scores:
     names = {"algorithm": scores.algorithms, "case": scores.cases}
     return replace(
         scores,
-        evidence={name: _rows_of(table, names) for name, table in scores.evidence.items()},
+        evidence=scores.evidence.only(scores.algorithms, scores.cases)
+        if isinstance(scores.evidence, PackedEvidence)
+        else {name: rows_of(table, names) for name, table in scores.evidence.items()},
         pictures=tuple(p for p in scores.pictures if p.algorithm in scores.algorithms and p.case in scores.cases),
     )
 
@@ -113,7 +116,7 @@ def end_to_end(pair: Scores) -> Scores:
         if "case" not in table.columns:
             return table
         halves = [
-            _rows_of(table, {"algorithm": [algorithm]}).with_columns(case=pl.lit(f"{side}:") + pl.col("case"))
+            rows_of(table, {"algorithm": [algorithm]}).with_columns(case=pl.lit(f"{side}:") + pl.col("case"))
             for side, algorithm in enumerate(pair.algorithms)
         ]
         both = pl.concat(halves)
@@ -129,9 +132,3 @@ def end_to_end(pair: Scores) -> Scores:
         strata={stratum: column.reshape(1, -1) for stratum, column in pair.strata.items()},
         evidence={title: twice(table) for title, table in pair.evidence.items()},
     )
-
-
-def _rows_of(table: pl.DataFrame, names: Mapping[str, Sequence[str]]) -> pl.DataFrame:
-    for column in names.keys() & set(table.columns):
-        table = table.filter(table[column].is_in(list(names[column])))
-    return table

@@ -40,7 +40,7 @@ class File:
     parts: tuple[str, ...]  # its folders and name below what the user gave
     archive: zipfile.ZipFile | None = None
     member: str = ""
-    content: bytes | None = field(default=None, compare=False, repr=False)  # of a small file that has been read whole
+    content: bytes | None = field(default=None, compare=False, repr=False, kw_only=True)  # once it is read whole
 
     def __str__(self) -> str:
         return f"{self.path}/{_member_name(self.archive.getinfo(self.member))}" if self.archive else str(self.path)

@@ -40,6 +40,7 @@ class Executor:
     jobs: int = 1
     progress: Progress | None = None
     scheduler: str | None = None
+    needed_next: Sequence[str] = ()  # modules to import while helpers are at work, so that no core is idle afterwards
 
     def map(
         self,
@@ -64,7 +65,7 @@ class Executor:
         if portable and self.scheduler and items:
             finished = self._on_the_cluster(function, ordered, within)
         elif with_helpers and self.jobs > 1 and could_help(len(items)):
-            finished = SharedWork(function, ordered, self.jobs).results()
+            finished = SharedWork(function, ordered, self.jobs).results(self.needed_next)
         else:
             finished = self._on_threads(function, ordered, within)
         with closing(finished):

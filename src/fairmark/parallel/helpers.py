@@ -22,6 +22,7 @@ import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 _WORTH_SECONDS = 1.5  # of work that is left. A helper takes a third of a second to start.
@@ -62,11 +63,15 @@ class SharedWork:
         self._finished: queue.SimpleQueue[list[tuple[int, Any]] | BaseException] = queue.SimpleQueue()
         self._helpers: list[_Helper] = []
 
-    def results(self) -> Generator[tuple[int, Any]]:
+    def results(self, needed_next: Sequence[str]) -> Generator[tuple[int, Any]]:
         """Each item's place and its result, as they finish."""
-        for job in range(self._jobs):
-            threading.Thread(target=self._work, args=(job > 0,)).start()
+        are_all_helped = len(_started_ahead) >= self._jobs - 1  # two threads must not import at once
+        for _ in range(1, self._jobs):
+            threading.Thread(target=self._work, args=(True,)).start()
         try:
+            for module in needed_next if are_all_helped else ():
+                import_module(module)
+            threading.Thread(target=self._work, args=(False,)).start()
             left = len(self._items)
             while left:
                 if isinstance(finished := self._finished.get(), BaseException):
@@ -118,6 +123,8 @@ class _Helper:
     def __init__(self, module: str) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._has_function = False
+        if not Path(sys.executable or "").name.casefold().startswith("python"):
+            return  # it is the program in which Python is embedded
         with suppress(Exception):
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _SERVE, module, *sys.path],

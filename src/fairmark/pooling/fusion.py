@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from fairmark.core.arrays import Floats, Ints
+from fairmark.core.arrays import Floats, Ints, ranges
 from fairmark.core.errors import InputError, some
-from fairmark.core.names import bare
-from fairmark.tasks.retrieval.reading.batch import Batch, coded
+from fairmark.core.names import bare, in_order
+from fairmark.tasks.retrieval.reading.batch import Batch
 
 BY_RANK, BY_SCORE = ("rrf", "borda"), ("combsum", "combmnz")
 NORMS = ("min-max", "max", "sum", "zscore", "rank", "none")
 _SYNONYMS = {"reciprocalrank": "rrf", "bordafuse": "borda", "sum": "combsum", "mnz": "combmnz"}
+_END = "\0"  # no file can have it in an id
+_GROUP_VOTES = 150_000
 _DIGITS = 12  # sums that differ only by rounding are then ties
 
 
@@ -66,20 +69,52 @@ def _choice(option: str, given: str, known: tuple[str, ...], synonyms: Mapping[s
     return names[plain]
 
 
-def votes(rules: FusionRules, run: str, batch: Batch) -> pl.DataFrame:
-    """What to keep of each batch of a run: a document's rank, or its normalised score."""
-    ranks = batch.ranks(np.arange(len(batch.topic)), single=rules.single)
-    value = normalised(batch, ranks, rules.norm, run) if rules.method in BY_SCORE else ranks.astype(float)
-    return pl.DataFrame({"topic": batch.topic_column(), "document": batch.documents, "value": value})
+class Votes(NamedTuple):
+    """What a run says of one topic. Three runs of millions of lines must fit in memory, so it is packed."""
+
+    ids: memoryview  # of the documents in rank order, each followed by `_END`
+    size: int
+    scores: Floats | None  # normalised, for the methods that add them
 
 
-def fused(runs: Sequence[pl.DataFrame], rules: FusionRules) -> pl.DataFrame:
-    """From each run's votes to the columns topic, document, rank and score, in no order."""
-    every = pl.concat(runs)
-    topics, topic = coded(every["topic"])
-    run, values = np.repeat(np.arange(len(runs)), list(map(len, runs))), every["value"].to_numpy()
-    keys = pl.DataFrame({"topic": topic, "document": every["document"]}).with_row_index("row")
-    first = keys.select(pl.col("row").first().over("topic", "document")).to_series().to_numpy()
+def votes(rules: FusionRules, run: str, batch: Batch) -> dict[str, Votes]:
+    """By topic."""
+    (ranks, order), stops = batch.in_rank_order(single=rules.single), batch.sizes.cumsum()
+    scores = normalised(batch, ranks, rules.norm, run)[order] if rules.method in BY_SCORE else None
+    ids = memoryview((batch.documents.gather(order).str.join(_END).item() + _END).encode())
+    (ends,) = (np.frombuffer(ids, np.uint8) == ord(_END)).nonzero()
+    if len(ends) > len(order):
+        raise InputError(f"The run {run} has a document whose id holds a zero byte.", "Take it out of the id.")
+    rows, places = (pairwise([0, *edges.tolist()]) for edges in (stops, ends[stops - 1] + 1))
+    return {
+        topic: Votes(ids[slice(*place)], stop - start, None if scores is None else scores[start:stop])
+        for topic, (start, stop), place in zip(batch.topics, rows, places, strict=True)
+    }
+
+
+def topic_groups(runs: Sequence[Mapping[str, Votes]]) -> Iterator[list[str]]:
+    """All topics in order, a few at a time."""
+    group, size = list[str](), 0
+    for topic in in_order({topic for run in runs for topic in run}):
+        if size >= _GROUP_VOTES:
+            yield group
+            group, size = [], 0
+        group.append(topic)
+        size += sum(run[topic].size for run in runs if topic in run)
+    yield group
+
+
+def fused(runs: Sequence[Mapping[str, Votes]], rules: FusionRules, topics: list[str]) -> pl.DataFrame:
+    """Some topics of the fused run, in order, with the columns topic, document, rank and score."""
+    cast = [run[topic] for topic in topics for run in runs if topic in run]
+    sizes = np.array([[run[topic].size if topic in run else 0 for run in runs] for topic in topics])
+    topic, run = (axis.ravel().repeat(sizes.ravel()) for axis in np.indices(sizes.shape))
+    documents = pl.Series([b"".join(vote.ids for vote in cast).decode()]).str.split(_END)[0][:-1]
+    if rules.method in BY_SCORE:
+        values = np.concatenate([vote.scores for vote in cast if vote.scores is not None])
+    else:
+        values = ranges(np.ones(sizes.size, int), sizes.ravel()).astype(float)
+    first = Batch(topics, topic, documents.to_frame("document")).first_rows()
     is_first = first == np.arange(len(first))
     candidate, weights = (is_first.cumsum() - 1)[first], np.array(rules.weights)
 
@@ -89,28 +124,27 @@ def fused(runs: Sequence[pl.DataFrame], rules: FusionRules) -> pl.DataFrame:
     if rules.method == "rrf":
         scores = summed(1 / (rules.k + values))
     elif rules.method == "borda":
-        points, left = _points(topic, run, np.bincount(topic[is_first]), values)
+        points, left = _points(topic, sizes.T, np.bincount(topic[is_first]), values)
         scores = summed(points - left[run, topic]) + (weights @ left)[topic[is_first]]
     else:
         scores = summed(values)
         scores[np.abs(scores) < 10.0**-_DIGITS * summed(np.abs(values))] = 0  # what is left where terms cancel
         scores *= np.bincount(candidate, weights[run] > 0) if rules.method == "combmnz" else 1
-    frame = pl.DataFrame({"document": every["document"].filter(is_first), "value": scores})
+    frame = pl.DataFrame({"document": documents.filter(is_first), "value": scores})
     batch = Batch(topics, topic[is_first], frame.with_columns(pl.col("value").round_sig_figs(_DIGITS)))
-    ranks = batch.ranks(np.arange(len(frame)), single=rules.single)
+    ranks, order = batch.in_rank_order(single=rules.single)
     table = pl.DataFrame(
         {"topic": batch.topic_column(), "document": batch.documents, "rank": ranks, "score": batch.frame["value"]}
     )
-    return table if rules.depth is None else table.filter(ranks <= rules.depth)
+    return table[order if rules.depth is None else order[ranks[order] <= rules.depth]]
 
 
-def _points(topic: Ints, run: Ints, candidates: Ints, ranks: Floats) -> tuple[Floats, Floats]:
+def _points(topic: Ints, listed: Ints, candidates: Ints, ranks: Floats) -> tuple[Floats, Floats]:
     """Borda's, as Aslam and Montague (2001) count them: by vote; and by run and topic, for a document left out.
 
     Of c candidates the first gets c points and the next c - 1, and those left out share the remaining points.
+    `listed` counts each run's documents by topic.
     """
-    listed = np.zeros((run.max() + 1, len(candidates)))
-    np.add.at(listed, (run, topic), 1)
     return candidates[topic] + 1 - ranks, (candidates - listed + 1) / 2
 
 

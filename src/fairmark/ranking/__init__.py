@@ -9,7 +9,8 @@
    draws, and `units.py` says which cases are drawn together.
 5. The randomisation test also needs only case weights, over two algorithms' cases laid end to end. Means and medians
    have faster paths, which the tests compare with SciPy. `differences.py` pairs each test with its estimate, and
-   `comparisons.py` corrects for the number of pairs and makes each interval agree with its test.
+   `comparisons.py` corrects for the number of pairs and makes each interval agree with its test. Every pair is tested,
+   but an interval is worked out only when it is shown.
 
 A training run is called a *repeat*. Tasks score each like an algorithm, and `Scores.repeats` says whose it is.
 `repeats.py` averages them by algorithm, and measures how much they differ.

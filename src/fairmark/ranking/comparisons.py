@@ -83,6 +83,7 @@ class Family:
         return len(self._rows)
 
     def __iter__(self) -> Iterator[Comparison]:
+        self._tests.differences.complete(self._tests.pairs, self._tests.outcomes)
         return iter(self.of())
 
     def of(self, *algorithms: str) -> list[Comparison]:

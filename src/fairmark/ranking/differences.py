@@ -113,13 +113,20 @@ class Differences:
         low, high = self._ends[pair][:, t].tolist()
         return float(outcome.value[t]), low, high
 
+    def complete(self, pairs: Sequence[Pair], outcomes: Sequence[Outcome]) -> None:
+        """Work out every interval, and free the resamples, which a ranking of many metrics could not hold for all."""
+        if self._resamples:
+            for pair, outcome in zip(pairs, outcomes, strict=True):
+                self.estimate(pair, outcome, 0)
+            self._resamples = self._intervals = None
+
     @cached_property
     def _intervals(self) -> DifferenceIntervals | None:
-        return self._resamples and DifferenceIntervals(self._sample, self._resamples, self._rules)
+        return DifferenceIntervals(self._sample, self._resamples, self._rules) if self._resamples else None
 
     def _intervals_of(self, sample: MetricSample) -> DifferenceIntervals | None:
         resamples = resample(sample, self._rules)
-        return resamples and DifferenceIntervals(sample, resamples, self._rules)
+        return DifferenceIntervals(sample, resamples, self._rules) if resamples else None
 
     def _on_common_ground(self, pair: Pair) -> tuple[MetricSample, Pair]:
         """A sample in which the two have skipped the same, and their places in it."""

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairmark.core.arrays import Flags, Floats, Ints
-from fairmark.core.combine import ALL, Weighted, divide
+from fairmark.core.combine import ALL, Exchanging, Weighted, divide
 from fairmark.core.errors import InputError
 from fairmark.core.groups import Group
 from fairmark.core.jackknife import Jackknife, by_jackknife
@@ -143,7 +143,12 @@ class MetricSample:
     def pair(self, first: int, second: int) -> MetricSample:
         """Two algorithms, on what neither skipped."""
         skipped = self.skipped[[first, second]] | self.skipped[[second, first]]
-        pair = replace(self, scores=select(self.scores, algorithms=[first, second]), skipped=skipped)
+        if isinstance(self.metric.definition.combine, Exchanging):  # what was made of the evidence is then found again
+            scores = select(replace(self.scores, evidence={}), algorithms=[first, second])
+            scores = replace(scores, evidence=self.scores.evidence)
+        else:
+            scores = select(self.scores, algorithms=[first, second])
+        pair = replace(self, scores=scores, skipped=skipped)
         return pair.with_values(np.where(skipped, np.nan, pair.values))
 
     def with_values(self, values: Floats, **definition: Any) -> Self:

@@ -23,10 +23,9 @@ from fairmark.core.columns import (
 from fairmark.core.combine import ALL, geometric_mean_over_cases
 from fairmark.core.errors import InputError, Message, some, with_nearest
 from fairmark.core.groups import Group, groups_of
-from fairmark.core.limits import MAX_ALGORITHMS
 from fairmark.core.metric import Metric
 from fairmark.core.patient_column import is_each_case
-from fairmark.core.ranking_rules import RankingRules
+from fairmark.core.ranking_rules import RankingRules, check_algorithm_count
 from fairmark.core.repeats import repeats_by_algorithm
 from fairmark.core.scores import RANKED, Scores
 from fairmark.core.strata import choose_strata, find_stratum
@@ -132,14 +131,6 @@ class Standings:
             yield row | ends.get((row["algorithm"], row["target"], row["metric"]), {"low": None, "high": None})
 
 
-def check_size(algorithms: int) -> None:
-    if algorithms > MAX_ALGORITHMS:
-        raise InputError(
-            f"There are {algorithms:,} algorithms to rank, past the limit of {MAX_ALGORITHMS:,}.",
-            Message("Choose some with {algorithms}. If these are cases, check the names of the table's columns."),
-        )
-
-
 def _ranked_metrics(scores: Scores, rules: RankingRules) -> list[int]:
     names = list(map(str, scores.metrics))
     merits = [str(metric) for metric in scores.metrics if metric.definition.merit]
@@ -151,7 +142,7 @@ def _ranked_metrics(scores: Scores, rules: RankingRules) -> list[int]:
 def _checked_rules(rules: RankingRules, collections: Sequence[Scores]) -> RankingRules:
     """The rules with names as the scores spell them. Those that do not fit the scores are refused."""
     algorithms = list(dict.fromkeys(name for scores in collections for name in repeats_by_algorithm(scores)))
-    check_size(max(len(scores.algorithms) for scores in collections))
+    check_algorithm_count(max(len(scores.algorithms) for scores in collections))
     if rules.against is not None and rules.against not in algorithms:
         raise InputError(
             Message("{against} {}: there is no such algorithm.", with_nearest([rules.against], algorithms)),

@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 from fairmark import InputError
 from fairmark.core import assignment
 from fairmark.tasks.detection import geometry
+from fairmark.tasks.detection.exchanged_froc import ExchangedFrocs
 from fairmark.tasks.detection.froc import CPM_RATES, Froc
 from tests.points import counts, detect, table
 
@@ -148,3 +149,27 @@ def test_too_much_overlap_is_refused(monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 24)
     with pytest.raises(InputError, match=r"limit.*Check the sizes of the lesions"):
         detect({"a": [(0, 0, 0, 99)] * 5}, {"a": [(x, 0, 0) for x in range(5)]})
+
+
+@pytest.mark.parametrize("levels", [1, 6, 10**9])
+@pytest.mark.parametrize("seed", range(12))
+def test_exchanged_curves_are_those_of_the_exchanged_marks(seed, levels):
+    random = np.random.default_rng(seed)
+    lesions, scans, units = np.full(8, 3.0), np.ones(8, bool), np.arange(8) // (1 + seed % 2)
+
+    def events(most):
+        size = random.integers(most) * (seed > 0)
+        return random.integers(8, size=size), random.integers(levels, size=size) / levels
+
+    first, second = ((events(12), events(90)) for _ in range(2))
+    exchanges = random.random((5, units.max() + 1)) < 0.5
+    frocs = (Froc(*side, lesions, scans) for side in (first, second))
+    found = ExchangedFrocs(*frocs, units, CPM_RATES).sensitivities(exchanges)
+    for draw, side in np.ndindex(5, 2):
+        moved = exchanges[draw][units] != side
+        mixed = [
+            [np.append(a[~moved[ours[0]]], b[moved[theirs[0]]]) for a, b in zip(ours, theirs, strict=True)]
+            for ours, theirs in zip(first, second, strict=True)
+        ]
+        expected = Froc(*mixed, lesions, scans).sensitivities(np.ones((1, 8)), CPM_RATES)[:, 0]
+        assert found[side, :, draw] == pytest.approx(expected, abs=1e-12)

@@ -30,7 +30,7 @@ from fairmark.tasks.annotation.cut import usual_top
 
 ScoredBatches = Iterator[tuple[slice, int, Floats]]  # the images, the number of a setting, and scores[image, word]
 
-REVISION = 1  # raise it with any change to a score, so that no experiment resumes from the old one
+REVISION = 2  # raise it with any change to a score, so that no experiment resumes from the old one
 _UNTUNED = "Fix the settings, give more images, or see that a word lies in several groups."
 
 

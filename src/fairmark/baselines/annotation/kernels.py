@@ -19,9 +19,9 @@ from fairmark.parallel.executor import Executor
 
 _TILE_COLUMNS = {4: 6_000, 8: 3_072}  # by the bytes of a value: best for the slowest shape, of few short regions
 _TILE_VALUES = 200_000
-_BATCH_VALUES = 20_000_000  # of the test images' features, and of their likelihoods
+_BATCH_VALUES = 45_000_000  # of the test images' features, and of their likelihoods
 _NOTHING = -1e30  # the exponent of a term that only fills its tile
-_LOWEST = -80  # an exponent below which float32 would leave its normal range, where processors are slow
+LOWEST = -80  # an exponent below which float32 would leave its normal range, where processors are slow
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class _Tile:
             total = peaks.sum(axis=0, dtype=float).ravel()
             for row, scale in zip(sums, scales, strict=True):
                 terms = products if len(scales) == 1 else self._terms[: len(part)].reshape(products.shape)
-                products.clip(_LOWEST / scale, 0, out=terms)
+                products.clip(LOWEST / scale, 0, out=terms)
                 if scale != 1:
                     terms *= scale
                 np.exp(terms, out=terms)

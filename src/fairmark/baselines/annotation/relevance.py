@@ -14,6 +14,7 @@ from fairmark.baselines.annotation.annotator import ScoredBatches
 from fairmark.baselines.annotation.families import RegionModel
 from fairmark.baselines.annotation.features import RegionBags
 from fairmark.baselines.annotation.kernels import batches, kernel_likelihoods
+from fairmark.baselines.annotation.race import FEW_REGIONS, raced_likelihoods
 from fairmark.baselines.annotation.tuning import Settings
 from fairmark.core.arrays import Flags, Floats, Ints
 
@@ -28,7 +29,8 @@ class _RelevanceModel(RegionModel):
 
     beta: float | Sequence[float] | None = None
     mu: float | Sequence[float] | None = None
-    regions: int | str | None = 64
+    regions: int | str | None = None
+    exhaustive: bool = False
     scaling: str | Sequence[str] = "standard"
     parts: Sequence[int] | None = None
     top: int | None = None
@@ -45,15 +47,23 @@ class _RelevanceModel(RegionModel):
     def _scores(self, learned: Any, images: RegionBags, settings: Sequence[Settings]) -> ScoredBatches:
         training, carried = learned
         betas = list(dict.fromkeys(setting["beta"] for setting in settings))
-        for rows in batches(images, (len(betas) + 3) * len(training) + carried.shape[1]):
+        for rows in batches(images, (4 * len(betas) + 3) * len(training) + carried.shape[1]):
             batch = images.only(range(len(images))[rows])
-            by_beta = kernel_likelihoods(batch, training, betas, self._executor)
+            by_beta = self._likelihoods(batch, training, betas)
             for beta, likelihoods in zip(betas, by_beta, strict=True):
                 likelihoods[np.isneginf(likelihoods).all(axis=1)] = 0  # no training image has a region
                 posterior = softmax(likelihoods, axis=1)
                 for place, setting in enumerate(settings):
                     if setting["beta"] == beta:
                         yield rows, place, self._expected(posterior, carried, setting["mu"])
+
+    def _likelihoods(self, images: RegionBags, training: RegionBags, betas: Sequence[float]) -> Floats:
+        found = np.empty((len(betas), len(images), len(training)))
+        is_raced = (images.sizes() > FEW_REGIONS) & (not self.exhaustive)
+        for method, chosen in ((raced_likelihoods, is_raced), (kernel_likelihoods, ~is_raced)):
+            if chosen.any():
+                found[:, chosen] = method(images.only(np.flatnonzero(chosen)), training, betas, self._executor)
+        return found
 
     def _default_mus(self, images: int) -> Sequence[float]:
         raise NotImplementedError
@@ -70,7 +80,8 @@ class MBRM(_RelevanceModel):
     Args:
         beta: The width of the kernel between two regions, exp(-squared distance / beta).
         mu: The weight of an image's own words. Far below the commonest word's N_w, only popular words are given.
-        regions: An image is thinned to so many, as the time grows with their square. None or "all" keeps all.
+        regions: An image is thinned to so many. None or "all" keeps all.
+        exhaustive: Compare an image in full with every training image, even those that soon prove to have no weight.
     """
 
     def _default_mus(self, images: int) -> Sequence[float]:

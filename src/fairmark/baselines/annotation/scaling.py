@@ -70,7 +70,9 @@ class Scaler:
         return float(f"{self.variances.sum():.3g}") or 1.0
 
     def __call__(self, rows: Array) -> Array:
-        scaled = (_roots(rows.astype(float), self.rooted) - self.centre) * self.factor
+        scaled = _roots(rows.astype(float), self.rooted)
+        scaled -= self.centre
+        scaled *= self.factor
         for span, matrix in self.decorrelations:
             scaled[:, span] = row_by_row(scaled[:, span], matrix)
         return scaled.astype(self.dtype, copy=False)
@@ -83,7 +85,10 @@ def row_by_row(rows: Floats, matrix: Floats) -> Floats:
 
 def _roots(rows: Floats, spans: Sequence[slice]) -> Floats:
     for span in spans:
-        rows[:, span] = np.copysign(np.sqrt(np.abs(rows[:, span])), rows[:, span])
+        if (part := rows[:, span]).min(initial=0) < 0:
+            np.copysign(np.sqrt(np.abs(part)), part, out=part)
+        else:
+            np.sqrt(part, out=part)
     return rows
 
 

@@ -57,6 +57,7 @@ _RULES: dict[str, _Rule] = {
     "regions": _or_none((lambda value: value == "all" or _COUNT[0](value), "a whole number above 0, or all")),
     "parts": _or_none((lambda value: is_several(value) and all(map(_COUNT[0], value)), "each descriptor's length")),
     "scaling": _each(_one_of(*SCALINGS)),
+    "exhaustive": (lambda value: isinstance(value, bool), "true or false"),
     "kernel": _one_of("rbf", "linear"),
     "distance": _one_of("l1", "l2"),
     "n_jobs": _or_none((lambda value: _is_whole(value) and value != 0, "a number of threads, or -1 for one a core")),

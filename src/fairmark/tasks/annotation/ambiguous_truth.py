@@ -107,7 +107,7 @@ class _Usage:
         for submission in self.submissions:
             for given in submission.parts.values():
                 with suppress(InputError):  # it is reported later, when the submission is read
-                    yield from read_submission(submission.name, given, known)
+                    yield from (part.as_pairs() for part in read_submission(submission.name, given, known))
 
 
 def _is_a_word(item: Undecided, usage: _Usage) -> bool | None:

@@ -11,7 +11,8 @@ from fairmark.core.errors import InputError, Message, Problem, count
 from fairmark.tasks.annotation.collections.binary import is_yes, midpoint, yes_and_no
 from fairmark.tasks.annotation.collections.collection import Collection
 from fairmark.tasks.annotation.collections.spelling import spelling
-from fairmark.tasks.annotation.cut import Cut
+from fairmark.tasks.annotation.cut import USUAL_TOP, Cut
+from fairmark.tasks.annotation.matrices import ScoreMatrix
 from fairmark.tasks.annotation.truth import TrueWords
 
 
@@ -30,6 +31,15 @@ class CutScores:
     is_uncut: bool = False  # they do not say where that is, so no word is given and only `map` has a meaning
     with_other_words: bool = False  # words that the truth lacks competed for the places
     problems: list[Problem] = field(default_factory=list)
+    matrix: ScoreMatrix | None = None  # all of the scores, where the pairs are only some
+
+    def with_all_pairs(self, vocabulary: int) -> CutScores:
+        if self.matrix is None:
+            return self
+        keys, scores = self.matrix.all_pairs(vocabulary)
+        given = np.zeros(len(keys), bool)
+        given[keys.searchsorted(self.keys)] = self.given
+        return replace(self, keys=keys, given=given, scores=scores, matrix=None)
 
 
 def in_truths_terms(part: Collection, truth: TrueWords) -> Collection:
@@ -51,6 +61,10 @@ def is_about_one_class(part: Collection, words: Ints, truth: TrueWords) -> bool:
 
 def answers_of(part: Collection, images: Ints, words: Ints, truth: TrueWords, cut: Cut) -> CutScores:
     """`images` and `words` give the number that each of the submission's has in the truth, or -1."""
+    if part.table is not None and _stays_a_matrix(words, truth, cut):
+        matrix = ScoreMatrix(part.table, images, words)
+        return replace(_cut(part.source, *matrix.contenders(truth.scored, cut), truth, cut), matrix=matrix)
+    part = part.as_pairs()
     keys, values = _keyed(part, images, words, len(truth.scored.words))
     if is_about_one_class(part, words, truth):
         return _of_both_classes(part, images, int(words.max()), keys, values, cut)
@@ -67,6 +81,14 @@ def answers_of(part: Collection, images: Ints, words: Ints, truth: TrueWords, cu
     every = np.concatenate([keys, last])[order], np.concatenate([values, part.values[outside]])[order]
     answers = _cut(part.source, *every, truth, cut)
     return replace(answers, keys=keys, given=answers.given[order < len(keys)], scores=values, with_other_words=True)
+
+
+def _stays_a_matrix(words: Ints, truth: TrueWords, cut: Cut) -> bool:
+    """Whether the plain cut applies: there are many words, each given once, and no others compete."""
+    known = words[words >= 0]
+    return len(np.unique(known)) == len(known) > USUAL_TOP and (
+        len(known) == len(words) or cut.plain or not truth.excludes_other_words
+    )
 
 
 def _keyed(part: Collection, images: Ints, words: Ints, vocabulary: int) -> tuple[Ints, Floats]:

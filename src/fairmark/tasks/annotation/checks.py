@@ -11,6 +11,7 @@ from fairmark.core.errors import InputError, Message, MissingCases, Problem, cou
 from fairmark.core.scores import Scores
 from fairmark.tasks.annotation.cut import Cut
 from fairmark.tasks.annotation.entry import GivenWords
+from fairmark.tasks.annotation.evidence import main_rows
 from fairmark.tasks.annotation.truth import TrueWords
 
 
@@ -65,7 +66,7 @@ def _only_split(truth: TrueWords, named: Flags) -> str | None:
 
 def check_names(scores: Scores) -> None:
     """Entrants learn the images' names, so `cat/001.jpg` would tell them its word."""
-    pairs: Iterator[tuple[str, str]] = scores.evidence["words"].filter("truth")["case", "word"].iter_rows()
+    pairs: Iterator[tuple[str, str]] = main_rows(scores).filter("truth")["case", "word"].iter_rows()
     revealing = {case: word for case, word in pairs if _names(case, word)}
     if len(revealing) > len(scores.cases) / 2 and len(set(revealing.values())) > 1:
         raise InputError(

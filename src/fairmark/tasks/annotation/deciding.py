@@ -10,7 +10,7 @@ import numpy as np
 from fairmark.core.metric import Metric
 from fairmark.core.scores import RANKED, Scores
 from fairmark.core.status import Status
-from fairmark.tasks.annotation.evidence import WORDS, arrays_of, scored_by
+from fairmark.tasks.annotation.evidence import arrays_of, main_rows, scored_by
 from fairmark.tasks.annotation.metrics import CATALOGUE, RANKED_METRICS
 
 MAP = "map"
@@ -48,13 +48,13 @@ def on_equal_terms(results: Sequence[Scores]) -> list[Scores]:
 
 def has_uncut_scores(scores: Scores) -> bool:
     """Whether only `map` has a meaning, as some algorithm's scores were never turned into words."""
-    table = scores.evidence[WORDS]
+    table = main_rows(scores)
     is_map_alone = list(map(str, scores.metrics)) == [MAP]
     return is_map_alone and not _scorers(scores) <= set(table["algorithm"].filter(table["given"]).unique())
 
 
 def _scorers(scores: Scores) -> set[str]:
-    table = scores.evidence[WORDS]
+    table = main_rows(scores)
     return set(table["algorithm"].filter(table["score"].is_not_null()).unique())
 
 

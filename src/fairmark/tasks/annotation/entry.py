@@ -155,6 +155,7 @@ def _words(entry: GivenWords, part: Collection, images: Ints, truth: TrueWords, 
     names = known_as(part.words, list(dict.fromkeys([*vocabulary, *truth.whole.words])))
     words = np.array([numbers.get(name or "", -1) for name in names], int)
     uses = np.bincount(part.word_of[images[part.image_of] >= 0], minlength=len(words))
+    uses += 0 if part.table is None else np.count_nonzero(images >= 0)
     if strays := [part.words[w] for w in np.argsort(-uses, kind="stable") if uses[w] and words[w] < 0]:
         shown = with_nearest(strays, vocabulary, 3)
         cause = f"{part.source} has {count(len(strays), 'word')} outside the vocabulary: {shown}."

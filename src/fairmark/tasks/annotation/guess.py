@@ -13,7 +13,7 @@ from fairmark.core.errors import count
 from fairmark.core.metric import Metric
 from fairmark.core.scores import Scores
 from fairmark.core.status import Status
-from fairmark.tasks.annotation.evidence import WORDS, scored_by
+from fairmark.tasks.annotation.evidence import WORDS, main_rows, scored_by
 
 GUESS = "(commonest words)"
 
@@ -22,7 +22,7 @@ def popularity_of(scores: Scores) -> tuple[Mapping[str, int], str]:
     """Each word's count, and where it was counted. Joined or filtered results are recounted, unless it was training."""
     if scores.options["popular_for"] in (None, len(scores.cases)):
         return scores.options["popularity"], scores.options["popular_in"]
-    counts = scores.evidence[WORDS].filter("truth").unique(["case", "word"])["word"].value_counts()
+    counts = main_rows(scores).filter("truth").unique(["case", "word"])["word"].value_counts()
     return dict(counts.rows()), f"the {count(len(scores.cases), 'scored image')}"
 
 
@@ -33,7 +33,7 @@ def commonest(scores: Scores) -> list[str]:
 
 
 def guessed(scores: Scores, metrics: Sequence[Metric]) -> Scores:
-    table, words = scores.evidence[WORDS], pl.Series("word", commonest(scores))
+    table, words = main_rows(scores), pl.Series("word", commonest(scores))
     truth = table.filter(pl.col("truth").fill_null(True)).select("case", "word", "truth").unique(["case", "word"])
     cases = pl.Series("case", scores.cases)
     true = cases.replace_strict(dict(truth.group_by("case").agg(pl.col("truth").sum()).rows()), default=0).to_numpy()

@@ -5,7 +5,7 @@ A *level* is a score that a true image has. Images of equal score enter together
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,9 +24,9 @@ class _Ranking:
     """One word's scored or true images that were judged, each with a depth: the lower, the higher its score."""
 
     def __init__(self, arrays: EvidenceArrays, word: int, *, as_ranks: bool = False) -> None:
-        pairs = arrays.pairs_of[word]
-        self.unjudged, pairs = arrays.image[pairs[~arrays.judged[pairs]]], pairs[arrays.judged[pairs]]
-        self.images, self.true, self.depths = arrays.image[pairs], arrays.true[pairs], -arrays.score[pairs]
+        images, judged, true, scores = arrays.column(word)
+        self.unjudged, kept = images[~judged], slice(None) if judged.all() else judged
+        self.images, self.true, self.depths = images[kept], true[kept], -scores[kept]
         if as_ranks:
             ranks = np.sort(self.depths).searchsorted(self.depths, "right")
             self.depths = np.where(self.depths == np.inf, np.inf, ranks)
@@ -58,9 +58,15 @@ def _tallies(scores: Scores, algorithms: Sequence[str], metric: Metric) -> Talli
             parts.append((2 * entries[entries < last] + 1, ranking.images[entries < last]))
             parts.append((np.full(len(ranking.unjudged), 2 * last + 1), ranking.unjudged))
         starts.append(last + 1)
-    firsts, lasts, sizes = np.array(starts[:-1], int), np.array(starts[1:], int) - 1, np.diff(starts)
     for parts, arrays in zip(pieces, by_algorithm, strict=True):
         parts.append((np.full(arrays.attempted.sum(), 2 * starts[-1]), np.flatnonzero(arrays.attempted)))
+    additions = [(np.concatenate([c for c, _ in parts]), np.concatenate([i for _, i in parts])) for parts in pieces]
+    return Tallies((*words, ALL), 2 * starts[-1] + 1, additions, _from_counters(starts))
+
+
+def _from_counters(starts: Sequence[int]) -> Callable[[Floats], Floats]:
+    """`starts` has the number of each word's first level, and then that of all levels."""
+    firsts, lasts, sizes = np.array(starts[:-1], int), np.array(starts[1:], int) - 1, np.diff(starts)
 
     def running(entering: Floats) -> Floats:
         sums = entering.cumsum(axis=0)
@@ -73,8 +79,27 @@ def _tallies(scores: Scores, algorithms: Sequence[str], metric: Metric) -> Talli
         values = divide(np.add.reduceat(true * found / np.maximum(seen, 1), firsts), found[lasts])
         return np.vstack([values, divide(np.nansum(values, axis=0), (found[lasts] > 0).sum(axis=0))])
 
-    additions = [(np.concatenate([c for c, _ in parts]), np.concatenate([i for _, i in parts])) for parts in pieces]
-    return Tallies((*words, ALL), 2 * starts[-1] + 1, additions, finish)
+    return finish
+
+
+class _AveragePrecision(OfTallies):
+    def __call__(self, scores: Scores, algorithm: str, metric: Metric, weights: Floats) -> dict[str, Floats]:
+        """Within chosen images the counters follow from a sort, with no list of what each image adds."""
+        arrays = arrays_of(scores, algorithm)
+        if not arrays.words or len(weights) > 1 or not np.isin(weights, (0, 1)).all():
+            return super().__call__(scores, algorithm, metric, weights)
+        chosen, counters, starts = weights[0] == 1, [], [0]
+        takes_all = chosen.all()
+        for ranking in (_Ranking(arrays, word) for word in range(len(arrays.words))):
+            levels, kept = _levels([ranking]), slice(None) if takes_all else chosen[ranking.images]
+            depths, true = ranking.depths[kept], ranking.true[kept]
+            reached = np.array([np.sort(some).searchsorted(levels, "right") for some in (depths[true], depths)])
+            entering = np.diff(reached, prepend=0)
+            entering[1, -1] = np.count_nonzero(chosen[ranking.unjudged])
+            counters.append(entering.T.ravel())
+            starts.append(starts[-1] + len(levels))
+        sums = np.concatenate([*counters, [np.count_nonzero(chosen & arrays.attempted)]], dtype=float)
+        return dict(zip((*arrays.words, ALL), _from_counters(starts)(sums[:, None]), strict=True))
 
 
 def _left_out(ranking: _Ranking, chosen: Flags) -> tuple[float, Floats]:
@@ -116,4 +141,4 @@ def _spread(scores: Scores, algorithm: str, chosen: Flags) -> Floats:
     return np.concatenate(list(values.values()))[:-1]
 
 
-AVERAGE_PRECISION = OfTallies(_tallies, _influence, _spread)
+AVERAGE_PRECISION = _AveragePrecision(_tallies, _influence, _spread)

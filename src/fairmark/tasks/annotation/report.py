@@ -13,7 +13,7 @@ from fairmark.core.errors import from_to, some
 from fairmark.core.scores import Figure, Scores
 from fairmark.tasks.annotation import guess
 from fairmark.tasks.annotation.deciding import has_uncut_scores
-from fairmark.tasks.annotation.evidence import WORDS, arrays_of, scored_by
+from fairmark.tasks.annotation.evidence import arrays_of, main_rows, scored_by
 from fairmark.tasks.annotation.metrics import CATALOGUE, OF_FOUND_WORDS, OF_IMAGES, RANKED_METRICS
 from fairmark.tasks.annotation.tables import TableRow, lines_of, summary_tables
 
@@ -24,7 +24,7 @@ _BANDS = 5  # of popularity
 
 
 def figures(scores: Scores) -> Iterator[Figure]:
-    if not scores.evidence[WORDS]["truth"].any() or has_uncut_scores(scores):
+    if not main_rows(scores)["truth"].any() or has_uncut_scores(scores):
         return
     usual = CATALOGUE.read_all([*RANKED_METRICS, *OF_FOUND_WORDS, *OF_IMAGES])
     order = [line.name for line in lines_of(scores, np.ones(scores.values.shape[:2], bool))]

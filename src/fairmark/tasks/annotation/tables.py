@@ -20,7 +20,7 @@ from fairmark.core.strata import find_stratum
 from fairmark.core.tallies import tallied
 from fairmark.tasks.annotation import guess
 from fairmark.tasks.annotation.deciding import MAP, MIDPOINT
-from fairmark.tasks.annotation.evidence import WORDS, arrays_of
+from fairmark.tasks.annotation.evidence import arrays_of, main_rows
 from fairmark.tasks.annotation.metrics import CATALOGUE, OF_FOUND_WORDS, OF_IMAGES
 
 _MOST_FOLDS = 20  # with more, a fold holds too few words for its mean to say much
@@ -135,7 +135,7 @@ def notes(scores: Scores) -> Iterator[str]:
     names = set(map(str, scores.metrics))
     if list(scores.options.get(RANKED, ()))[:1] == [MAP] and scores.algorithms[1:]:
         yield "map decides the order, because it needs no threshold. The other metrics depend on where scores are cut."
-    if names != {MAP} and scores.evidence[WORDS]["score"].is_not_null().any():
+    if names != {MAP} and main_rows(scores)["score"].is_not_null().any():
         yield f"Where there are scores, an image is given {cut_sentence(scores)}; --top and --threshold change that."
     if names != {MAP} and scores.options.get(MIDPOINT):
         yield MIDPOINT_SENTENCE
@@ -143,7 +143,7 @@ def notes(scores: Scores) -> Iterator[str]:
         yield guess.sentence(scores)
     if any(name.startswith(("precision", "recall")) for name in names):
         yield "sd: the standard deviation over the words. --out keeps each word's values."
-    if scores.evidence[WORDS]["truth"].has_nulls():
+    if main_rows(scores)["truth"].has_nulls():
         yield "A word that was not judged for an image counts neither way."
     if np.isin(scores.statuses, (Status.MISSING, Status.INVALID)).any():
         yield "A missing or invalid image counts as given no word."

@@ -28,7 +28,7 @@ from fairmark.tasks.annotation.collections.vocabulary import vocabulary_argument
 from fairmark.tasks.annotation.cut import Cut, read_top, usual_top
 from fairmark.tasks.annotation.deciding import CUT_IS_STATED, MAP, MIDPOINT, OTHER_WORDS, on_equal_terms, ranked_metrics
 from fairmark.tasks.annotation.entry import GivenWords, is_one_submission, read_entry
-from fairmark.tasks.annotation.evidence import WORDS, scored_by, words_table
+from fairmark.tasks.annotation.evidence import WORDS, WordEvidence, scored_by
 from fairmark.tasks.annotation.folds import check_folds
 from fairmark.tasks.annotation.metrics import CATALOGUE, OF_FOUND_WORDS, OF_IMAGES, RANKED_METRICS
 from fairmark.tasks.annotation.truth import TrueWords, read_truth, read_truth_in_version_1, strata_of
@@ -124,13 +124,13 @@ class Annotation(Task[TrueWords, GivenWords]):
         statuses = answer_statuses(prepared.skipped, invalid, named)[..., None, None]
         check_size(truth.whole.source, (*statuses.shape[:3], len(metrics)))
         every_score = MAP in map(str, metrics)
-        words = [words_table(entry.name, truth.scored, entry.answers, every_score=every_score) for entry in entries]
+        answers = {entry.name: entry.answers for entry in entries}
         scores = prepared.scores(
             (ALL,),
             metrics[:1],
             np.full(statuses.shape, np.nan),
             statuses,
-            evidence={WORDS: pl.concat(words)},
+            evidence=WordEvidence(truth.scored, answers, every_score=every_score),
             problems=tuple(problems),
             options=self._settings(truth, entries),
             fingerprints=truth.fingerprints(),

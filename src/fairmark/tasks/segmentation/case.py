@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from zlib_ng import zlib_ng
 
-from fairmark.core.arrays import Floats
+from fairmark.core.arrays import Floats, keep_freed_memory
 from fairmark.core.errors import InputError, Message, some
 from fairmark.core.metric import PIXEL_UNITS, Metric
 from fairmark.io.volumes.arrays import Array
@@ -109,6 +109,7 @@ class CaseScorer:
     keeps_masks: bool = False
 
     def __call__(self, case: CaseInputs) -> CaseOutcome:
+        keep_freed_memory()
         structures, reader = self.rules.structures, CaseReader(self.rules, case.truth, case.spacing)
         parts, reading = reader.read(case.truth)
         ignored = structures.ignored(parts)

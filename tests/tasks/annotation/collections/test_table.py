@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 from fairmark import InputError
-from fairmark.tasks.annotation.collections import collection, read_collection, wide
+from fairmark.io.sources import single_file
+from fairmark.tasks.annotation.collections import collection, matrix, read_collection
 from fairmark.tasks.annotation.collections.matching import match_images
 from tests.support import said, write
 from tests.words import annotate, given, labels
@@ -218,8 +219,8 @@ def test_a_table_past_the_limit_is_refused(monkeypatch):
 def test_the_fast_way_to_read_scores_gives_what_the_plain_way_does(old, new, is_fast, monkeypatch):
     path = write("s.csv", "image,sky,Sea\n007,0.1,0.7\nb\\é.jpg,0.5,-inf\nc,0.25,1e-3\n".replace(old, new))
     plain = annotate(path, WORDS)
-    monkeypatch.setattr(wide, "LARGE", 0)
-    assert (wide.read_matrix("s.csv", Path(path).read_text(), {"sky", "sea"}) is not None) == is_fast
+    monkeypatch.setattr(matrix, "LARGE", 0)
+    assert (matrix.read_matrix(single_file(Path(path)), {"sky", "sea"}) is not None) == is_fast
     fast = annotate(path, WORDS)
     assert fast.evidence["words"].equals(plain.evidence["words"]) and fast.problems == plain.problems
     assert np.array_equal(fast.statuses, plain.statuses)

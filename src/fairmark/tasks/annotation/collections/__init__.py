@@ -27,12 +27,12 @@ from fairmark.tasks.annotation.collections.collection import Collection, NotLabe
 from fairmark.tasks.annotation.collections.headings import Known, is_header
 from fairmark.tasks.annotation.collections.lists import quoted_markers
 from fairmark.tasks.annotation.collections.matching import match_images
+from fairmark.tasks.annotation.collections.matrix import read_matrix
 from fairmark.tasks.annotation.collections.objects import parse_json, read_object
 from fairmark.tasks.annotation.collections.spelling import spelling, with_one_spelling
 from fairmark.tasks.annotation.collections.table import read_table
 from fairmark.tasks.annotation.collections.trecvid import is_judgements, read_trecvid
 from fairmark.tasks.annotation.collections.voc import read_voc
-from fairmark.tasks.annotation.collections.wide import read_matrix
 
 TABLE = re.compile(rf"\.({TABLE_EXTENSIONS}|json)(\.(gz|bz2|xz))?$", re.IGNORECASE)
 _MOST_TRIED = 100  # tables in one folder
@@ -55,9 +55,9 @@ def read_submission(name: str, given: Any, known: Known) -> list[Collection]:
     """Each table of a folder or zip, without its side files; or the one that is given."""
     if not isinstance(given, Path):
         return [_from_memory(name, given, known, is_truth=False)]
-    files, read = list_files(given), partial(_submitted_table, known=known)
+    files, read = list_files(given), partial(_submitted_file, known=known)
     if is_single(given):
-        return [_from_file(files[0], read, is_truth=False)]
+        return [read(files[0])]
     found, refusals = _tables([file for file in files if TABLE.search(file.name)], read, is_truth=False)
     if not found:
         reason = "".join(f" {error.cause}" for error in refusals[:1])
@@ -99,7 +99,7 @@ def truth_in_files(path: Path, read: TableReader) -> Collection:
     levels = zip(*(file.parts[:-1] for file in files), strict=False)
     top = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, levels))  # the folders that wrap the rest
     near = [file for file in tables if [part.casefold() for part in file.parts[top:-1]] in ([], ["annotations"])]
-    found, refusals = _tables(near[:_MOST_TRIED], read, is_truth=True)
+    found, refusals = _tables(near[:_MOST_TRIED], partial(_from_file, read=read, is_truth=True), is_truth=True)
     if images:  # beside a folder for each class may lie a table of something else
         names = ["/".join(file.parts) for file in images]
         found = [one for one in found if any(map(is_image, one.images)) or match_images(one.images, names)]
@@ -115,13 +115,15 @@ def truth_in_files(path: Path, read: TableReader) -> Collection:
     )
 
 
-def _tables(files: Sequence[File], read: TableReader, *, is_truth: bool) -> tuple[list[Collection], list[InputError]]:
+def _tables(
+    files: Sequence[File], read: Callable[[File], Collection], *, is_truth: bool
+) -> tuple[list[Collection], list[InputError]]:
     """Files that are not about words are skipped. A damaged table might be about words, so it is an error."""
     sure = r"(?i)\.[ct]sv" if is_truth else r"(?i)\.([ct]sv|xls|ods)"  # a data set brings workbooks on other things
     found, refusals = [], []
     for file in files:
         try:
-            found.append(_from_file(file, read, is_truth=is_truth))
+            found.append(read(file))
         except InputError as error:
             if not isinstance(error, NotLabelsError) and re.search(sure, file.name) and file.size:
                 raise
@@ -133,12 +135,22 @@ def _tables(files: Sequence[File], read: TableReader, *, is_truth: bool) -> tupl
 
 def _from_file(file: File, read: TableReader, *, is_truth: bool) -> Collection:
     text = read_text(file, MAX_LABEL_BYTES)
-    if not text.strip():
+    if not text or text.isspace():
         raise NotLabelsError(f"{file} is empty.", "Give a table with the columns image and word.")
     if re.match(r"\s*(\{|\[\s*[{\]])", text):
         collection = read_object(str(file), parse_json(str(file), text), is_truth=is_truth)
     else:
         collection = read(file, text)
+    return _with_its_file(collection, file)
+
+
+def _submitted_file(file: File, known: Known) -> Collection:
+    if matrix := read_matrix(file, known):
+        return _with_its_file(matrix, file)
+    return _from_file(file, partial(_submitted_table, known=known), is_truth=False)
+
+
+def _with_its_file(collection: Collection, file: File) -> Collection:
     return replace(collection, root=file.path if file.archive else file.path.parent, paths=[file.path])
 
 
@@ -149,5 +161,4 @@ def _true_table(file: File, text: str, known: Known) -> Collection:
 
 
 def _submitted_table(file: File, text: str, known: Known) -> Collection:
-    matrix = read_matrix(str(file), text, known)
-    return matrix or read_table(parse_sheet(file, text, is_header), known, is_truth=False)
+    return read_table(parse_sheet(file, text, is_header), known, is_truth=False)

@@ -63,6 +63,7 @@ class Collection:
     ids: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # COCO's: by image or word, each id's name
     by_ids: bool = False  # the images and words are such ids
     is_wide: bool = False  # each word has a column
+    table: Floats | None = None  # [word, image]: a submission's scores in place of its pairs, until `as_pairs`
     beside: Sequence[str] = ()  # the columns that might hold a submission's real answer
     threshold: float | None = None  # at which a submission itself cuts its one column of scores
     if_all_true: InputError | None = None  # why a submission is refused if it gives exactly the true words
@@ -87,6 +88,12 @@ class Collection:
             np.array([numbers[word] for values in images.values() for word in values], int),
             np.array([value for values in images.values() for value in values.values()], float),
         )
+
+    def as_pairs(self) -> Collection:
+        if self.table is None:
+            return self
+        image_of, word_of = (axis.ravel() for axis in np.indices(self.table.T.shape, np.int32))
+        return replace(self, image_of=image_of, word_of=word_of, values=self.table.T.ravel(), table=None)
 
     @property
     def carried(self) -> Flags:

@@ -1,4 +1,4 @@
-"""A table with a column for each word. A large, clean one is read straight into numbers."""
+"""A table with a column for each word. `matrix.py` reads a large, clean one more quickly."""
 
 from __future__ import annotations
 
@@ -12,20 +12,17 @@ from fairmark.core.arrays import Flags, Floats
 from fairmark.core.errors import InputError, Problem, count, some
 from fairmark.core.names import bare
 from fairmark.io.numbers import holds_numbers
-from fairmark.io.sheets import Sheet, parse_sheet
+from fairmark.io.sheets import Sheet
 from fairmark.io.summary_names import statistic_of
-from fairmark.io.tables import COMMENT
 from fairmark.io.typos import tidy
 from fairmark.tasks.annotation.collections.collection import (
     UNJUDGED,
-    Collection,
     NotLabelsError,
     Undecided,
     check_size,
-    image_name,
 )
-from fairmark.tasks.annotation.collections.headings import Known, describes_images, is_header, may_be_a_word
-from fairmark.tasks.annotation.collections.layout import WordLayout, holds_fractions, layout_of
+from fairmark.tasks.annotation.collections.headings import Known, describes_images, may_be_a_word
+from fairmark.tasks.annotation.collections.layout import WordLayout, holds_fractions
 from fairmark.tasks.annotation.collections.pairs import FLAGS, Pairs, add_up_to_one, are_flags, read_scores
 from fairmark.tasks.annotation.collections.spelling import spelling
 
@@ -33,10 +30,15 @@ Meanings = Mapping[str, NDArray[np.int8]]  # by heading
 
 _ALSO_WORDS = ("split", "subset", "partition", "fold", "index")  # usually a table's own columns
 _ATTRIBUTES = ("sex", "gender", "group", "set", "site", "cohort", "batch", "center", "centre")
-LARGE = 2**18  # characters
 YES, NO, MINUS, BLANK, QUERY, OTHER = range(6)
 _NUMBERS = {1.0: YES, 0.0: NO, -1.0: MINUS}
 _WORDS = {flag: _NUMBERS[float(number)] for flag, number in FLAGS.items()} | {"1": YES, "0": NO, "-1": MINUS}
+_WORDS |= dict.fromkeys(["", "na", "n/a", "#n/a", "<na>", "nan", "none", "null"], BLANK) | {"?": QUERY}
+_FINDINGS = (
+    "No Finding, Enlarged Cardiomediastinum, Cardiomegaly, Lung Opacity, Airspace Opacity, Lung Lesion, Edema, "
+    "Consolidation, Pneumonia, Atelectasis, Pneumothorax, Pleural Effusion, Pleural Other, Fracture, Support Devices"
+)
+_CHEXPERT = frozenset(map(bare, _FINDINGS.split(",")))  # the headings that its labeller writes, also for MIMIC-CXR
 
 
 def read_truth(sheet: Sheet, layout: WordLayout, known: Known) -> Pairs:
@@ -159,44 +161,6 @@ def no_words(sheet: Sheet, headings: Sequence[str], *, is_truth: bool) -> InputE
     swapped = is_truth and any(holds_fractions(sheet, heading) for heading in headings)
     mend += "1 and 0." if is_truth else "scores, under the truth's name for it."
     return NotLabelsError(cause, mend + " If these are scores, give the truth first." * swapped)
-
-
-def read_matrix(source: str, text: str, known: Known) -> Collection | None:
-    """None for any table in which `table.py` would find something to fix or to report."""
-    if len(text) < LARGE:
-        return None
-    try:
-        head = parse_sheet(source, text[: text.find("\n", text.find("\n") + 1)], is_header)
-        layout = layout_of(head, known, is_truth=False)
-    except InputError:
-        return None
-    if layout.words or len(layout.others) < 2 or not all(spelling(word) in known for word in layout.others):
-        return None
-    check_size(source, len(layout.others), len(layout.others) * (text.count("\n") - 1))
-    types = dict.fromkeys(layout.others, pl.Float64)
-    try:
-        table = pl.read_csv(text.encode(), separator=head.delimiter, infer_schema=False, schema_overrides=types)
-    except (pl.exceptions.PolarsError, ValueError):
-        return None
-    if table.columns != list(head.columns):
-        return None
-    scores = table.select(pl.nth([table.columns.index(word) for word in layout.others])).to_numpy(order="c")
-    images = [image_name(name.strip()) for name in table[layout.image].fill_null("")]
-    is_plain = all(name and not name.startswith(("'", '"', COMMENT)) for name in images) and len(set(images)) == len(
-        images
-    )
-    if not is_plain or np.isnan(scores).any() or are_flags(scores):
-        return None
-    image_of, word_of = (axis.ravel() for axis in np.indices(scores.shape, np.int32))
-    return Collection(source, images, layout.others, image_of, word_of, scores.ravel(), scored=True, is_wide=True)
-
-
-_WORDS |= dict.fromkeys(["", "na", "n/a", "#n/a", "<na>", "nan", "none", "null"], BLANK) | {"?": QUERY}
-_FINDINGS = (
-    "No Finding, Enlarged Cardiomediastinum, Cardiomegaly, Lung Opacity, Airspace Opacity, Lung Lesion, Edema, "
-    "Consolidation, Pneumonia, Atelectasis, Pneumothorax, Pleural Effusion, Pleural Other, Fracture, Support Devices"
-)
-_CHEXPERT = frozenset(map(bare, _FINDINGS.split(",")))  # the headings that its labeller writes, also for MIMIC-CXR
 
 
 def meanings(cells: pl.Series) -> NDArray[np.int8]:

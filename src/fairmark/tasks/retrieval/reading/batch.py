@@ -82,6 +82,16 @@ class Batch:
             found[sought[same]] = rows[same]
             sought, places = sought[~same], places[~same] + 1
 
+    def first_rows(self) -> Ints:
+        """[row]: the first with the same topic and document."""
+        is_new = np.append(True, (self._index[1:] ^ self._index[:-1]) >= 2**self._row_bits)
+        (again,), firsts = (~is_new).nonzero(), np.arange(len(self.topic))
+        rows, earlier = self._rows_at(again), self._rows_at(np.flatnonzero(is_new)[is_new.cumsum()[again] - 1])
+        firsts[rows] = earlier
+        others = rows[(self.documents.gather(rows) != self.documents.gather(earlier)).to_numpy()]  # of an equal hash
+        firsts[others] = self.find(self.topic[others], self.documents.gather(others), self.hashes[others])
+        return firsts
+
     def repeats(self, unit: str, *within: str) -> list[LineFault]:
         """The documents that a topic has twice, with the same values in the columns `within`."""
         alike = np.flatnonzero((self._index[1:] ^ self._index[:-1]) < 2**self._row_bits)
@@ -120,13 +130,20 @@ class Batch:
             places[in_tie] = self._untied(places[in_tie], np.flatnonzero(~tied), order, last_first)
         return places + 1 - (self.sizes.cumsum() - self.sizes)[self.topic[rows]]
 
+    def in_rank_order(self, *, single: bool) -> tuple[Ints, Ints]:
+        """Each row's rank; and the rows by topic and then by rank."""
+        ranks = self.ranks(np.arange(len(self.topic)), single=single)
+        return ranks, _inverse((self.sizes.cumsum() - self.sizes)[self.topic] + ranks - 1)
+
     def _untied(self, places: Ints, edges: Ints, order: Ints | None, last_first: bool) -> Ints:
         """Where the rows at these places belong. A tie runs from one of the `edges` to the next."""
 
         def ids(at: Ints) -> pl.Series:
             return self.documents.gather(at if order is None else order[at])
 
-        tie, sizes = edges.searchsorted(places, "right") - 1, np.diff(edges)
+        sizes = np.diff(edges)
+        are_many = len(places) > len(sizes) // 16
+        tie = np.arange(len(sizes)).repeat(sizes)[places] if are_many else edges.searchsorted(places, "right") - 1
         ties = np.flatnonzero(np.bincount(tie))
         if sizes[tie].sum() <= 3 * sizes[ties].sum():  # few are sought in a tie, so counting beats sorting
             rivals, mine = ids(ranges(edges[tie], sizes[tie])), ids(places.repeat(sizes[tie]))
