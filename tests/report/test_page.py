@@ -1,15 +1,20 @@
 import csv
 import html
 import re
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
 import fairmark
 from benchmarks.scores import challenge
 from fairmark.core.scores import Figure
+from fairmark.report.drawing import RowDrawing
+from fairmark.report.row_chart import Axis, RowChart
 from fairmark.report.task_figures import shown_as
 from tests.support import CUBE, TWO, command, save_all, score, write
 
@@ -134,3 +139,38 @@ def test_a_table_too_wide_for_a_desk_has_a_shadow_where_it_goes_on(browser):
     wide = page.locator(".on-screen > div").first
     assert wide.evaluate("own => own.scrollWidth > own.clientWidth")
     assert "linear-gradient" in wide.evaluate("own => getComputedStyle(own).backgroundImage")
+
+
+@pytest.mark.parametrize(
+    ("axis", "labels"),
+    [
+        (Axis.between("", 0.843, 0.99), ["0.85", "0.90", "0.95"]),
+        (Axis.between("", -0.12, 0.31), ["\N{MINUS SIGN}0.1", "0.0", "0.1", "0.2", "0.3"]),
+        (Axis.between("", 0, 2.24, whole=True), ["0", "1", "2"]),
+        (Axis.between("", 0, 4100), ["0", "1000", "2000", "3000", "4000"]),
+        (Axis.around("", [1, 1, np.nan]), ["0.96", "0.98", "1.00", "1.02", "1.04"]),
+        (Axis.logarithmic("", 2.5, 480), ["0", "1", "10", "100"]),
+    ],
+)
+def test_an_axis_has_round_ticks(axis, labels):
+    assert axis.labels == labels
+
+
+@pytest.mark.parametrize("axis", [Axis.between("x", -3, 500), Axis.logarithmic("x", 2.5, 480)])
+def test_a_dot_lies_in_the_page_where_matplotlib_puts_it(axis):
+    chart, places = RowChart(["a", "<b>", "c"], axis), np.array([[0.4, 0], [7, 1], [300, 2.3]])
+    chart.add_dots(*places.T, 4, "#123456")
+    drawing = RowDrawing.of("title", "", lambda: chart)
+    figure, svg = drawing.figure(), drawing.inline()
+    x, y = figure.axes[0].transData.transform(places).T * 72 / figure.dpi
+    found = np.array(re.findall(r"M([\d.]+) ([\d.]+)m", svg), float)
+    assert found == pytest.approx(np.column_stack([x, figure.get_figheight() * 72 - y]), abs=0.06)
+    assert "&lt;b&gt;" in svg
+
+
+def test_the_report_of_a_segmentation_needs_no_matplotlib():
+    program = """import sys, fairmark
+fairmark.score_segmentation([[0, 1, 1]], {"a": [[0, 1, 0]], "b": [[1, 1, 1]]}, metrics="dice", out="out")
+sys.exit("matplotlib" in sys.modules)"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+    assert "<svg" in Path("out/report.html").read_text(encoding="utf-8")

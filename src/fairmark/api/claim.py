@@ -57,7 +57,7 @@ class Claim(Shown):
 
     def save(self, out: PathLike) -> Path:
         """Write a page with all of it to an .html file, or the figure to a .pdf or .svg file."""
-        from fairmark.report.page import page_environment  # Matplotlib takes half a second to load
+        from fairmark.report.page import page_environment
 
         (path,) = files_to_write(out, ())
         if (kind := path.name.rpartition(".")[2].casefold()) in ("pdf", "svg"):

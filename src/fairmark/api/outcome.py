@@ -127,7 +127,7 @@ class Ranking(Shown):
         return folder / "report.html"
 
     def _report(self) -> Report:
-        from fairmark.report.page import Report  # Matplotlib takes half a second to load
+        from fairmark.report.page import Report
 
         return Report(self._standings)
 

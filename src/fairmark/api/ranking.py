@@ -209,7 +209,7 @@ def write_report(folder: PathLike, *, images: PathLike | None = None, figures: s
             if task := task_of(scores.task):
                 pictures, found = task.over_images(scores.pictures, Path(images))
                 collections[place], problems = replace(scores, pictures=tuple(pictures)), problems + found
-    from fairmark.report.page import Report  # Matplotlib takes half a second to load
+    from fairmark.report.page import Report
 
     report = Report(Standings(collections, _stored_rules(home, record, collections[0].by)))
     results.write_report(home, report.html(), report.files(figures) if figures else ())

@@ -19,7 +19,7 @@ from fairmark.tasks.custom_metrics import MetricsArgument, read_metrics
 from fairmark.tasks.options import Command, options_of
 
 _FOR_A_VERDICT = ("fairmark.api.verdicts",)
-_FOR_SAVING = ("fairmark.api.outcome", "fairmark.report.page", "matplotlib.backends.backend_svg")
+_FOR_SAVING = ("fairmark.api.outcome", "fairmark.report.page")
 
 
 def score(

@@ -109,7 +109,9 @@ class Weightings:
     def __init__(self, counts: Ints) -> None:
         self._totals, most = counts.sum(axis=0), int(counts.max(initial=0))
         kind = np.int16 if 2 * (most + 1) * int(self._totals.max(initial=0)) < 2**15 else np.int64
-        self._counts: Ints = np.vstack([counts, np.zeros(counts.shape[1])]).astype(kind)  # a last row of 0 starts the sums
+        self._counts: Ints = np.vstack([counts, np.zeros(counts.shape[1])]).astype(
+            kind
+        )  # a last row of 0 starts the sums
         self._ties = _tie_terms(self._counts).sum(axis=0)
 
     def outcome(self, differences: Floats) -> Floats:

@@ -6,9 +6,6 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
 from fairmark.core.arrays import Floats
 from fairmark.core.combine import ALL, mean_of_known
@@ -20,7 +17,9 @@ from fairmark.ranking.contest import Contest
 from fairmark.ranking.repeats import has_repeats
 from fairmark.report import wording
 from fairmark.report.claims.forest import forest
-from fairmark.report.drawing import BLUE, GREY, INK, ORANGE, PALE, SKY, Drawing, figure_of, label, rows_of
+from fairmark.report.colours import BLUE, GREY, INK, ORANGE, PALE, SKY
+from fairmark.report.drawing import Drawing, RowDrawing, label
+from fairmark.report.row_chart import Axis, RowChart
 
 MOST_ROWS = 40  # algorithms in a figure
 _MOST_DOTS = 1000
@@ -42,7 +41,7 @@ def figures_of(contest: Contest, target: str, *, tests: bool = True) -> Iterator
         yield _cases(contest.scored.scores, contest.metric, wording.shown_metric(contest), rows, where, (each, best))
     if contest.shown_stability(board):
         caption = "The larger a dot, the more resamples gave that rank. The line holds 95% of them."
-        yield Drawing(f"Rank stability: {where}", caption + best, partial(_stability, board))
+        yield RowDrawing.of(f"Rank stability: {where}", caption + best, partial(_stability, board))
     if tests and contest.rules.margin and contest.comparisons[target]:
         pairs = [(found.algorithm, found.difference, found.low, found.high) for found in contest.comparisons[target]]
         axis = f"{wording.metric_name(contest)}, less that of {contest.rules.against}"
@@ -50,13 +49,13 @@ def figures_of(contest: Contest, target: str, *, tests: bool = True) -> Iterator
             "Each difference with its 95% interval. The dashed lines are the margin; the orange one, on the worse side."
         )
         draw = partial(forest, pairs[:MOST_ROWS], axis, contest.metric.sign * contest.rules.margin)
-        yield Drawing(f"Margin: {where}", caption + best, draw)
+        yield RowDrawing.of(f"Margin: {where}", caption + best, draw)
     if tests and contest.comparisons[target]:
         caption = (
             "The row is significantly better than the column (blue, pointing up), worse (orange, pointing down), "
             "or not to be told from it (grey)."
         )
-        yield Drawing(f"Significance: {where}", caption + best, partial(_significance, contest, board))
+        yield RowDrawing.of(f"Significance: {where}", caption + best, partial(_significance, contest, board))
 
 
 def figures_of_scores(scores: Scores) -> Iterator[Drawing]:
@@ -80,7 +79,9 @@ def _cases(
     """The notes stand before and after the caption."""
     cases = f"{wording.case(scores)}s"
     caption = f"The box holds the middle half of the {cases}, and the line runs from the worst to the best."
-    return Drawing(f"{cases.capitalize()}: {where}", caption.join(notes), partial(_distribution, metric, name, rows))
+    return RowDrawing.of(
+        f"{cases.capitalize()}: {where}", caption.join(notes), partial(_distribution, metric, name, rows)
+    )
 
 
 def _by_case(contest: Contest, target: str) -> Floats | None:
@@ -94,52 +95,46 @@ def _by_case(contest: Contest, target: str) -> Floats | None:
     return mean_of_known(scored.values, axis=2)
 
 
-def _distribution(metric: Metric, name: str, shown: Mapping[str, Floats]) -> Figure:
-    axes = rows_of(list(shown))
+def _distribution(metric: Metric, name: str, shown: Mapping[str, Floats]) -> RowChart:
     samples = [np.sort(row[~np.isnan(row)]) for row in shown.values()]  # so the file ties no dot to a case
     least, lower, median, upper, most = np.array([np.quantile(s, [0, 0.25, 0.5, 0.75, 1]) for s in samples]).T
-    rows = np.arange(len(shown))
-    axes.hlines(rows, least, most, color=GREY, linewidth=0.7)
-    axes.hlines(rows, lower, upper, color=SKY, linewidth=10 if len(shown) <= 12 else 7)
+    typical, rows = float(np.median(median)), np.arange(len(shown))
+    stretched = least.min() >= 0 and np.inf > most.max() > 30 * typical > 0  # a missed organ's distance dwarfs the rest
+    notes = [metric.unit, "log scale" if stretched else "", f"{metric.definition.direction} is better"]
+    title = f"{label(name)} ({plain(', '.join(filter(None, notes)))})"
+    if stretched:
+        axis = Axis.logarithmic(title, typical, 1.2 * most.max())
+    else:
+        axis = Axis.around(title, [least, most], has_grid=True)
+    chart = RowChart(list(map(label, shown)), axis)
+    chart.add_spans(rows, least, most, GREY, 0.7)
+    chart.add_spans(rows, lower, upper, SKY, 10 if len(shown) <= 12 else 7)
     if sum(map(len, samples)) <= _MOST_DOTS:
         # The golden ratio scatters the dots evenly, and alike each time.
         heights = [row + 0.44 * (np.arange(len(s)) * 0.618 % 1 - 0.5) for row, s in zip(rows, samples, strict=True)]
-        axes.plot(np.concatenate(samples), np.concatenate(heights), "o", color=BLUE, markersize=2.2, markeredgewidth=0)
-    axes.vlines(median, rows - 0.36, rows + 0.36, color=INK, linewidth=1.4)
-    typical = float(np.median(median))
-    stretched = least.min() >= 0 and most.max() > 30 * typical > 0  # a missed organ's distance dwarfs all others
-    if stretched:
-        axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(typical)), linscale=0.5)
-        axes.set_xlim(0, 1.2 * most.max())
-        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        axes.xaxis.set_minor_locator(NullLocator())
-    else:
-        axes.xaxis.set_major_locator(MaxNLocator(5))
-    notes = [metric.unit, "log scale" if stretched else "", f"{metric.definition.direction} is better"]
-    axes.set_xlabel(f"{label(name)} ({plain(', '.join(filter(None, notes)))})")
-    axes.grid(axis="x")
-    return figure_of(axes)
+        chart.add_dots(np.concatenate(samples), np.concatenate(heights), 2.2, BLUE)
+    chart.add_uprights(median, rows, 0.36, INK, 1.4)
+    return chart
 
 
-def _stability(board: Leaderboard) -> Figure:
+def _stability(board: Leaderboard) -> RowChart:
     assert board.stability
     shown, places = board.ranked[:MOST_ROWS], len(board.ranked)
-    axes = rows_of([board.algorithms[a] for a in shown])
     shares, (low, high) = board.stability.shares[shown], board.stability.ends[:, shown]
-    rows, columns = np.nonzero(shares >= 0.005)
-    axes.hlines(range(len(shown)), low, high, color=GREY, linewidth=0.9)
-    axes.scatter(columns + 1, rows, shares[rows, columns] * (190 if places <= 12 else 80), BLUE, linewidths=0, zorder=3)
-    _number_columns(axes, min(places, max(len(shown), int(high.max()))), "rank in a resample")
-    axes.grid(axis="x")
-    return figure_of(axes)
+    axis = _numbered_columns(min(places, max(len(shown), int(high.max()))), "rank in a resample")
+    chart = RowChart([label(board.algorithms[a]) for a in shown], axis._replace(has_grid=True))
+    rows, columns = np.nonzero(shares[:, : int(axis.high)] >= 0.005)
+    chart.add_spans(range(len(shown)), low, high, GREY, 0.9)
+    chart.add_dots(columns + 1, rows, np.sqrt(shares[rows, columns] * (190 if places <= 12 else 80)), BLUE)
+    return chart
 
 
-def _significance(contest: Contest, board: Leaderboard) -> Figure:
+def _significance(contest: Contest, board: Leaderboard) -> RowChart:
     names = [board.algorithms[a] for a in board.order[:MOST_ROWS]]
     places = {name: place for place, name in enumerate(names)}
     side = 0.24 if len(names) <= 12 else 0.168
     labels = [f"{label(name, 21)} ({place})" for place, name in enumerate(names, 1)]
-    axes = rows_of(labels, width=side * len(names))
+    chart = RowChart(labels, _numbered_columns(len(names), "compared with algorithm number"), side * len(names))
     cells: dict[str, list[tuple[int, int]]] = {"^": [], "v": [], "s": []}
     for found in contest.comparisons[board.target]:
         for row, column in ((found.algorithm, found.rival), (found.rival, found.algorithm)):
@@ -148,13 +143,11 @@ def _significance(contest: Contest, board: Leaderboard) -> Figure:
                 cells[mark].append((places[column] + 1, places[row]))
     for mark, colour in (("^", BLUE), ("v", ORANGE), ("s", PALE)):
         x, y = np.reshape(cells[mark], (-1, 2)).T
-        axes.plot(x, y, mark, color=colour, markersize=46 * side, markeredgewidth=0)
-    _number_columns(axes, len(names), "compared with algorithm number")
-    return figure_of(axes)
+        chart.add_dots(x, y, 46 * side, colour, mark)
+    return chart
 
 
-def _number_columns(axes: Axes, columns: int, title: str) -> None:
+def _numbered_columns(columns: int, title: str) -> Axis:
     step = 1 if columns <= 12 else 5 * (1 + columns // 45)
-    axes.set_xlim(0.5, columns + 0.5)
-    axes.set_xticks(sorted({1, *range(step, columns + 1, step)}))
-    axes.set_xlabel(title)
+    ticks = sorted({1, *range(step, columns + 1, step)})
+    return Axis(title, 0.5, columns + 0.5, ticks, list(map(str, ticks)))

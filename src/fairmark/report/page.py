@@ -38,7 +38,7 @@ from fairmark.report.templating import environment
 from fairmark.tasks import conventions_of, task_of
 from fairmark.tasks.base import Wording
 
-# A figure takes a tenth of a second and up to 100 kB, so the page draws them for a limited number of leaderboards.
+# A figure takes up to 100 kB, so the page draws them for a limited number of leaderboards.
 _MOST_DRAWN = 16
 _MOST_DRAWN_ROWS = 240
 MOST_PAIRS_SHOWN = 45
@@ -168,7 +168,7 @@ def _bars(board: Leaderboard) -> Sequence[tuple[float, float, float]]:
 
 
 def _svg(drawing: Drawing) -> Markup:
-    """Matplotlib has escaped the text. A figure shrinks only so far that it can still be read, and then scrolls.
+    """The text is escaped already. A figure shrinks only so far that it can still be read, and then scrolls.
 
     On paper it has the size at which it was drawn.
     """

@@ -39,7 +39,7 @@ def _untested(standings: Standings, pairs: int) -> Iterator[Block]:
 
 def _drawings(standings: Standings, *, tests: bool) -> Iterator[Drawing]:
     """Those of the deciding leaderboard."""
-    from fairmark.report.figures import figures_of  # Matplotlib takes half a second to load
+    from fairmark.report.figures import figures_of
 
     for contest in standings.contests[:1]:
         if ALL in contest.boards:

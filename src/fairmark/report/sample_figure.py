@@ -11,7 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from fairmark.report.drawing import BLUE, GREY, ORANGE, SKY, Drawing, StyledFigure
+from fairmark.report.canvas import StyledFigure
+from fairmark.report.colours import BLUE, GREY, ORANGE, SKY
+from fairmark.report.drawing import Drawing
 
 _COLOURS = {"rare": GREY, "not drawn": SKY, "drawn": BLUE, "popular": ORANGE}
 

@@ -70,7 +70,7 @@ def _means(scores: Scores) -> tuple[list[Figure], list[str]]:
 
 def _drawings(scores: Scores) -> Iterator[Drawing]:
     """The cases' values of the first metric. If it is of all cases together, the task's first figure instead."""
-    from fairmark.report.drawing import Drawing  # Matplotlib takes half a second to load
+    from fairmark.report.drawing import Drawing
     from fairmark.report.figures import figures_of_scores
     from fairmark.report.task_figures import page_sized, shown_as
 

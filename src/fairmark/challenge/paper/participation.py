@@ -9,7 +9,7 @@ from fairmark.challenge.paper.record import PhaseRecord, Record
 from fairmark.core.errors import count
 from fairmark.core.scores import Figure
 from fairmark.report.drawing import Drawing
-from fairmark.report.task_figures import curves
+from fairmark.report.task_figures import plotted
 
 
 def counts_of(phase: PhaseRecord) -> dict[str, int]:
@@ -66,4 +66,4 @@ def over_time(phases: list[PhaseRecord]) -> Drawing | None:
     ]
     columns = dict(zip(("phase", "days", "submissions so far"), zip(*rows, strict=True), strict=True))
     caption = f"Teams' submissions, by the days since the start of {min(dates)} in UTC."
-    return curves(Figure("Submissions", "lines", columns, "days", "submissions so far", "phase", caption=caption))
+    return plotted(Figure("Submissions", "lines", columns, "days", "submissions so far", "phase", caption=caption))

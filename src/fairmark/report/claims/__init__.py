@@ -1,1 +1,1 @@
-"""The sentences, tables, figures and methods for each of `ranking/claims/`. Only `forest.py` loads Matplotlib."""
+"""The sentences, tables, figures and methods for each of `ranking/claims/`."""

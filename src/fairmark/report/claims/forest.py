@@ -6,29 +6,29 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from fairmark.ranking.claims.subgroups import Subgroups
 from fairmark.report import wording
-from fairmark.report.drawing import BLUE, GREY, ORANGE, Drawing, figure_of, label, rows_of
+from fairmark.report.colours import BLUE, GREY, ORANGE
+from fairmark.report.drawing import Drawing, RowDrawing, label
+from fairmark.report.row_chart import Axis, RowChart
 
 Estimate = tuple[str, float, float | None, float | None]
 _MOST_ROWS, _MOST_ALGORITHMS = 45, 8
 
 
-def forest(estimates: Sequence[Estimate], axis: str, margin: float | None = None, centre: float = 0) -> Figure:
+def forest(estimates: Sequence[Estimate], axis: str, margin: float | None = None, centre: float = 0) -> RowChart:
     """`margin` is negative where lower values are better."""
-    axes, rows = rows_of([name for name, *_ in estimates]), np.arange(len(estimates))
+    rows, margins = np.arange(len(estimates)), [(-margin, ORANGE), (margin, GREY)] if margin else []
     values, low, high = np.array([figures for _, *figures in estimates], float).T
-    axes.axvline(centre, color=GREY, linewidth=0.8)
-    for side, colour in ((-1, ORANGE), (1, GREY)) if margin else ():
-        axes.axvline(side * (margin or 0), color=colour, linestyle="--", linewidth=1)
-    axes.hlines(rows, low, high, color=BLUE, linewidth=1.4)
-    axes.plot(values, rows, "o", color=BLUE, markersize=4)
-    axes.xaxis.set_major_locator(MaxNLocator(5))
-    axes.set_xlabel(label(axis, 52))
-    return figure_of(axes)
+    shown = [*values, *low, *high, centre, *(place for place, _ in margins)]
+    chart = RowChart([label(name) for name, *_ in estimates], Axis.around(label(axis, 52), shown))
+    chart.add_rule(centre, GREY, 0.8)
+    for place, colour in margins:
+        chart.add_rule(place, colour, 1, is_dashed=True)
+    chart.add_spans(rows, low, high, BLUE, 1.4)
+    chart.add_dots(values, rows, 5, BLUE)
+    return chart
 
 
 def subgroup_figures(found: Subgroups) -> list[Drawing]:
@@ -43,5 +43,5 @@ def subgroup_figures(found: Subgroups) -> list[Drawing]:
         parts = [estimates[first : first + _MOST_ROWS] for first in range(0, len(estimates), _MOST_ROWS)]
         for number, part in enumerate(parts, 1):
             where = ", ".join([name, *found.overall.strata.values(), *[f"part {number}"] * (len(parts) > 1)])
-            drawings.append(Drawing(f"Gaps: {where}", caption, partial(forest, part, axis)))
+            drawings.append(RowDrawing.of(f"Gaps: {where}", caption, partial(forest, part, axis)))
     return drawings

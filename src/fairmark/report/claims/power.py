@@ -27,9 +27,9 @@ _CORRELATIONS = (0, 0.25, 0.5, 0.75, 0.9)
 
 
 def _drawn(figure: Figure) -> Drawing:
-    from fairmark.report.task_figures import curves
+    from fairmark.report.task_figures import plotted
 
-    return curves(figure)
+    return plotted(figure)
 
 
 def _table(title: str, head: list[str], rows: list[list[str]]) -> TextTable:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fairmark import __version__
 from fairmark.core.columns import Columns
@@ -14,12 +14,11 @@ from fairmark.core.scores import Figure, shown_name
 from fairmark.ranking.claims.panel import UNUSUAL, AgainstRaters, Panel
 from fairmark.report import wording
 from fairmark.report.blocks import TableCell, TextTable, grid_of
+from fairmark.report.claims.forest import forest
 from fairmark.report.claims.margins import MARGIN_HEAD, margin_cells, margin_sentence
 from fairmark.report.claims.statement import Statement
+from fairmark.report.drawing import Drawing, RowDrawing
 from fairmark.report.wording import number, span
-
-if TYPE_CHECKING:
-    from fairmark.report.drawing import Drawing
 
 _COLUMNS: Columns = {
     **dict.fromkeys(["metric", "kind", "name", "truth"], str),
@@ -146,20 +145,17 @@ class RaterReport:
                 yield metric | {"kind": "pair", "name": name, "truth": truth, "value": panel.value(truth, name)}
 
     def _figure(self) -> Drawing:
-        from fairmark.report.claims.forest import forest
-        from fairmark.report.drawing import Drawing
-
         panel, (value, ends) = self._panel, self._panel.agreement
         if not panel.runs:
             each = [(name, panel.rater_value(name), None, None) for name in panel.raters]
             draw = partial(forest, [("all raters", value, *ends), *each], self._column, centre=value)
-            return Drawing(
+            return RowDrawing.of(
                 "Agreement among the raters", "Their mean with its 95% interval, and each with the others.", draw
             )
         rows = [(found.algorithm, found.difference, *found.difference_ends) for found in panel.algorithms]
         margin = panel.margin and panel.metric.sign * panel.margin
         caption = "Each difference with its 95% interval." + " The dashed lines are the margin." * bool(margin)
-        return Drawing(
+        return RowDrawing.of(
             "Against the raters", caption, partial(forest, rows, f"{self._column}, less the raters'", margin)
         )
 

@@ -21,4 +21,4 @@ class Statement:
     methods: Sequence[str]
     columns: Columns
     records: Sequence[dict[str, Any]]
-    figure: Callable[[], Drawing]  # Matplotlib takes half a second to load
+    figure: Callable[[], Drawing]
