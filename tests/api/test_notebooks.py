@@ -135,7 +135,7 @@ def test_a_large_ranking_shows_its_start_and_says_so():
 
 
 def test_showing_many_algorithms_does_not_test_every_pair(monkeypatch):
-    monkeypatch.setattr("fairmark.ranking.contest.compare", None)
+    monkeypatch.setattr("fairmark.ranking.contest.PairTests", None)
     page = Page(ranked({f"team{n}": [n / 40, 0.5, 1] * 4 for n in range(31)}, resamples=200))
     assert (page.texts[0].split()[6], page.rows[1][:2], len(page.images)) == ("465", ["1", "team30"], 2)
 

@@ -21,7 +21,7 @@ from fairmark.cli.running import (
     user_errors,
 )
 from fairmark.core.errors import count, flag, plain, quoted, some
-from fairmark.tasks import HELPERS_IMPORT, all_catalogues, task_class, task_names
+from fairmark.tasks import all_catalogues, helper_module, task_class, task_names
 
 if TYPE_CHECKING:
     from fairmark.tasks import options as declared
@@ -58,10 +58,10 @@ class TaskGroup(TyperGroup):
         self.commands = TaskCommands(str(self.name))  # type: ignore[assignment]  # none is ever added
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
-        if args[0] in HELPERS_IMPORT and self.name != "raters" and not ctx.resilient_parsing:
+        if (module := helper_module(args[0])) and self.name != "raters" and not ctx.resilient_parsing:
             from fairmark.parallel.helpers import started_ahead
 
-            ctx.with_resource(started_ahead(HELPERS_IMPORT[args[0]], helpers_to_start(args[1:])))
+            ctx.with_resource(started_ahead(module, helpers_to_start(args[1:])))
         return super().resolve_command(ctx, args)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from fairmark.tasks.base import AnyTask
 
 ENTRY_POINT = "fairmark.tasks"
-HELPERS_IMPORT = {"segmentation": f"{__name__}.segmentation.task"}  # by each task that sends its cases to helpers
 
 
 def task_names() -> list[str]:
@@ -74,6 +73,12 @@ def catalogue_of(name: str) -> Catalogue | None:
 def built_in_catalogues() -> list[Catalogue]:
     """Those by which other tools' tables are read, which must not depend on what else is installed."""
     return sorted(filter(None, map(catalogue_of, _built_in_names())), key=lambda catalogue: catalogue.order)
+
+
+def helper_module(name: str) -> str | None:
+    """What helper processes should import for one of our tasks, if it uses them. Asking does not load the task."""
+    has_one = name in _built_in_names() and Path(__file__).with_name(name).joinpath("helper.py").exists()
+    return f"{__name__}.{name}.helper" if has_one else None
 
 
 def case_noun(name: str) -> str:

@@ -38,7 +38,7 @@ def subgroup_figures(found: Subgroups) -> list[Drawing]:
         by_algorithm.setdefault(row["algorithm"], []).append(estimate)
     caption = "Each subgroup less the other cases. The intervals of all algorithms hold together 95% of the time."
     caption += f" The best {_MOST_ALGORITHMS} algorithms are drawn." * (len(by_algorithm) > _MOST_ALGORITHMS)
-    axis, drawings = f"gap in {wording.column_name(found.overall)}", []
+    axis, drawings = f"gap in {wording.column_name(found.overall)}", list[Drawing]()
     for name, estimates in list(by_algorithm.items())[:_MOST_ALGORITHMS]:
         parts = [estimates[first : first + _MOST_ROWS] for first in range(0, len(estimates), _MOST_ROWS)]
         for number, part in enumerate(parts, 1):
