@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.measure import Run, race, run, use_two_cores
 
 WORKLOADS = {
+    "8-character ids": (8, "sorted"),
     "25-character ids": (25, "sorted"),
     "8-character ids, lines in random order": (8, "shuffled"),
 }

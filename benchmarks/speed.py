@@ -111,8 +111,14 @@ class Benchmarks:
     def detectors(self) -> Iterator[Row]:
         folder, files = self._files("detectors", 30)
         score = [FAIRMARK, "score", "detection", *files, "--cases", folder / "cases.csv"]
-        commands = {"saved": [*score, "--out", folder / "out"], "scores": score, "": [PYTHON, "-c", READ, ",", *files]}
-        yield row("30 detectors with `--out`, against without", *self._race(commands, ["saved"], rounds=3), most=10)
+        commands = {
+            "saved": [*score, "--out", folder / "out"],
+            "scores": [*score, "--format", "csv"],
+            "": [PYTHON, "-c", READ, ",", *files],
+        }
+        yield row(
+            "30 detectors with `--out`, against the scores alone", *self._race(commands, ["saved"], rounds=3), most=10
+        )
 
     def annotation(self) -> Iterator[Row]:
         from benchmarks.annotation import check_agreement
@@ -151,7 +157,7 @@ class Benchmarks:
             runs = self._race({**commands, "limit": [PYTHON, HERE / "inflate.py", *sides]}, ["limit"], rounds=3)
         if runs[0].output != runs[1].output:
             sys.exit("The cluster gives other scores.")
-        yield row("170 KiTS cases on Dask with its defaults, against without", *runs, most=1.2)
+        yield row("170 KiTS cases on Dask with its defaults, against no cluster", *runs, most=1.2)
 
     def growth(self) -> Iterator[Row]:
         for task, (kind, size, unit) in GROWTH.items():
