@@ -22,7 +22,7 @@ lint: .venv/dev.done
 	$(BIN)/lint-imports
 
 docs: .venv/dev.done
-	$(BIN)/python docs/tools/generate.py
+	$(BIN)/python -m docs.tools.generate
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 migrations: .venv/dev.done

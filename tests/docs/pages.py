@@ -1,7 +1,14 @@
 """The manual's pages, and a reader who follows their examples.
 
-A `sh` or `python` block is run, unless `<!-- not run: WHY -->` stands on the line above it. A `text` block shows lines
-that the block before it prints.
+A `sh` or `python` block is run, and a `text` block shows lines that the block before it prints. A comment on the line
+above a block changes that:
+
+- `<!-- saved as FILE -->`: the block is written to that file.
+- `<!-- exits with 2 -->`: its last command must end with that status.
+- `<!-- not run: WHY -->`: it is skipped. `test_pages.py` lists these.
+
+A page may also say `<!-- data: kits brats -->` to find those folders of the validation data in its own folder, and
+`<!-- followed by tests/FILE.py -->` if its examples need more than `test_pages.py` sets up.
 """
 
 import contextlib
@@ -14,19 +21,32 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.support import command, until
+from tests.support import command, until, write
 
 ROOT = Path(__file__).parents[2]
 ADDRESS = "http://127.0.0.1:8000"
 
-_BLOCK = re.compile(r"(<!-- not run: .+? -->\n)?```(\w+)\n((?s:.*?))```")
+_BLOCK = re.compile(r"(?:<!-- ((?:not run:|saved as|exits with) .+?) -->\n)?```(\w+)\n((?s:.*?))```")
 _COMMAND = re.compile(r"(?m)^.*<<'END'\n(?s:.*?)^END$|^\S(?:.*\\\n)*.*")
 
 
 class Block(NamedTuple):
     language: str
     text: str
-    runs: bool
+    mark: str
+
+    @property
+    def runs(self):
+        return not self.mark.startswith("not run")
+
+    def marked(self, start):
+        return self.mark.removeprefix(start).strip() if self.mark.startswith(start) else None
+
+
+def written_pages():
+    """All that are not generated."""
+    paths = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.md")]
+    return sorted(path.relative_to(ROOT).as_posix() for path in paths if path.parent != ROOT / "docs/reference")
 
 
 def page(name):
@@ -34,7 +54,7 @@ def page(name):
 
 
 def blocks_of(name):
-    return [Block(language, text, not mark) for mark, language, text in _BLOCK.findall(page(name))]
+    return [Block(language, text, mark) for mark, language, text in _BLOCK.findall(page(name))]
 
 
 def blocks(name, language):
@@ -54,9 +74,14 @@ class Reader(contextlib.ExitStack):
     def follow(self, name):
         """The number of blocks that were run."""
         examples = [block for block in blocks_of(name) if block.runs]
-        for language, text, _ in examples:
-            if language == "sh":
-                self.printed = "".join(self._do(line) or "" for line in _COMMAND.findall(text))
+        for block in examples:
+            language, text, _ = block
+            if file := block.marked("saved as"):
+                write(file, text)
+            elif language == "sh":
+                *first, last = _COMMAND.findall(text)
+                self.printed = "".join(self._do(line) or "" for line in first)
+                self.printed += self._do(last, int(block.marked("exits with") or 0)) or ""
             elif language == "python":
                 with contextlib.redirect_stdout(io.StringIO()) as output:
                     exec(text, self.names)
@@ -66,7 +91,7 @@ class Reader(contextlib.ExitStack):
                 assert [line for line in text.splitlines() if " ".join(line.split()) not in printed] == [], self.printed
         return sum(block.language in ("sh", "python") for block in examples)
 
-    def run(self, line):
+    def run(self, line, status=0):
         """By bash; but fairmark alone runs in this process, which saves its imports."""
         if ADDRESS in line:
             line = line.replace(ADDRESS, self.address)
@@ -76,10 +101,10 @@ class Reader(contextlib.ExitStack):
         if program == "export":
             return self._monkeypatch.setenv(*rest.split("=", 1))
         if program != "fairmark" or self.address or re.search("[|<>]", rest):
-            return _bash(line)
+            return _bash(line, status)
         result = command(*_bash(f"printf '%s\\0' {rest}").split("\0")[:-1])
-        assert result.exit_code == 0, (line, result.output)
-        return result.stdout
+        assert result.exit_code == status, (line, result.output)
+        return result.stdout + result.stderr
 
     def serve(self, line):
         """In another terminal, on a port that is free. Gives the file of what it prints."""
@@ -92,15 +117,15 @@ class Reader(contextlib.ExitStack):
         self.address = re.search(r"runs at (\S+)/ ", log.read_text())[1]
         return log
 
-    def _do(self, line):
+    def _do(self, line, status=0):
         starts = [start for start in self.instead if line.startswith(start)]
-        return self.instead[starts[0]](line) if starts else self.run(line)
+        return self.instead[starts[0]](line) if starts else self.run(line, status)
 
 
-def _bash(line):
+def _bash(line, status=0):
     done = subprocess.run(["bash", "-o", "pipefail", "-ec", line], capture_output=True, encoding="utf-8")
-    assert done.returncode == 0, (line, done.stdout, done.stderr)
-    return done.stdout
+    assert done.returncode == status, (line, done.stdout, done.stderr)
+    return done.stdout + done.stderr
 
 
 def _stop(server):

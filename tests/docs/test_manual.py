@@ -21,7 +21,7 @@ def site(tmp_path_factory):
 
 @pytest.mark.parametrize("name", generate.PAGES)
 def test_a_generated_page_is_current(name):
-    assert page(f"docs/{name}") == generate.PAGES[name](), "run `make docs`"
+    assert page(f"docs/reference/{name}.md") == generate.generated(name), "run `make docs`"
 
 
 def test_the_built_manual_loads_nothing_from_another_host(site):

@@ -5,7 +5,7 @@ import re
 import pytest
 import typer
 
-from docs.tools.generate import commands_in
+from docs.tools.pages.commands import commands_in
 from fairmark.baselines.annotation.catalogue import MODELS
 from fairmark.baselines.retrieval.methods import METHODS
 from fairmark.challenge import file, scoring_file
