@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from importlib import import_module
 from typing import Any
 
 
@@ -42,3 +43,8 @@ def code(names: Iterable[str]) -> str:
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = ["| " + " | ".join(cell.strip().replace("|", "\\|") for cell in row) + " |" for row in (headings, *rows)]
     return "\n".join([lines[0], "|---" * len(headings) + "|", *lines[1:]])
+
+
+def module_text(*modules: str) -> str:
+    """The docstrings of modules within fairmark, which are Markdown already."""
+    return "\n\n".join(inspect.getdoc(import_module(f"fairmark.{name}")) or "" for name in modules)

@@ -1,4 +1,32 @@
-"""The paired bootstrap over cases."""
+"""The paired bootstrap over cases.
+
+Each resample draws as many units as there are, with replacement. The same resample is used for every algorithm, target
+and metric, and the whole ranking is computed again from it. That gives these columns:
+
+| Column | Meaning |
+|---|---|
+| `low`, `high` | The 95% confidence interval of the value. |
+| `rank_low`, `rank_high` | The range of ranks that holds the middle 95% of the resamples. |
+| `win_share` | The share of resamples that the algorithm wins, within `--tie`. A shared win counts for each winner. |
+| `tau` | The mean of Kendall's tau-b between each resample's ranking and the real one. |
+
+The last four describe how stable the ranking is. They are not tests, and they are not corrected for a small number of
+units or a large number of pairs.
+
+A resample that has no case of a rare target is left out of that target's figures, and `all` uses the target's real
+value in that resample. A target with only one unit shows no variation of its own, so it drops out of `all` instead,
+which widens that interval. A warning names the targets that have fewer than 5 units. Published means have no interval.
+
+**Means over words.** A resample of the images loses many rare words and repeats the others. That would bias a mean over
+words, and hide how little is known about a word with one image. So annotation's pooled metrics are not computed again.
+Instead, each unit has an *influence*: how much the value falls without that unit, as in the jackknife. A unit that is
+drawn k times moves the value by k - 1 times its influence.
+
+- The interval is for the average score of test sets of this size, since precision, `map` and `n_plus` depend on that
+  size.
+- A single word has no interval if fewer than 10 images carry it. Its precision has none if it is never predicted.
+- With more than 2,000 groups, a group's influence is the sum of the influences of its images.
+"""
 
 from __future__ import annotations
 

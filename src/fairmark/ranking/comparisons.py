@@ -1,4 +1,23 @@
-"""Pairs of algorithms: which differences are more than chance, once the number of pairs is allowed for."""
+"""Every pair of algorithms is tested, and the p-values are corrected for the number of pairs.
+
+`p_holm` is corrected by Holm's method over the pairs of one target, metric and stratum. With `--against`, only the
+pairs that include the baseline count. Nothing is corrected across targets or metrics.
+
+The confidence interval of a difference excludes 0 exactly when the verdict names a better algorithm. Where the interval
+and the test would disagree, the test decides, and the end of the interval that is nearer to 0 is moved:
+
+- If the test is not significant, that end becomes the one that `p` implies: the difference times `1 - 1.96 / z`, where
+  z is the normal deviate of `p`. If the test is significant, it becomes half of that.
+- If the pair is significant alone but not after Holm's correction, that end becomes 0.
+
+The measured coverage includes these adjustments. Apart from them, intervals are not corrected for the number of pairs.
+
+`n_needed` is the number of units at which the test would find the observed difference four times in five, at the
+threshold that Holm's method gives this pair. It assumes that the normal deviate of `p` grows with the square root of
+the number of units, and it is rounded up to two digits. It is only a rough guide, since the observed difference is
+itself uncertain and may really be 0. If there are so few units that `p` is the smallest that the test can give, it errs
+on the high side. With several training runs it is empty, because more cases alone may never be enough.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,16 @@
-"""The mean rank over several leaderboards, and its tie-break."""
+"""The `consensus` is an algorithm's mean rank over several leaderboards.
+
+By default it averages the ranks over all targets and metrics, for the algorithms that left nothing out. In detection
+only `all` takes part, and not the single sites.
+
+With `--mean-rank`, each named metric gives one rank, from its value over all targets. Under `--scheme rank-then-mean`,
+the metrics' mean ranks are averaged as they are. The `consensus` is then this mean rank, and it comes first in the
+tables and on a challenge's leaderboard. It cannot be combined with `--tie` or `--cutoff`.
+
+A mean rank has no test of its own. The verdict tests the first two algorithms on each of its metrics, and multiplies
+each p-value by the number of metrics (Bonferroni's correction). So it may say that the first is better in one metric
+and the second in another.
+"""
 
 from __future__ import annotations
 

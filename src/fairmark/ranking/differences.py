@@ -1,4 +1,18 @@
-"""Two algorithms' difference, its interval and its test. The difference is always the quantity that is tested."""
+"""The difference that is reported for a pair is always the quantity that was tested.
+
+| Options | Test | `difference`, `low` and `high` |
+|---|---|---|
+| Default, `--scheme median` or `rank-then-mean` | Randomisation | The difference in the ranked value |
+| `--scheme test-then-rank` | Randomisation of the signed ranks | The Hodges-Lehmann estimate, with its usual interval |
+| `--test wilcoxon` | SciPy's signed-rank test | The Hodges-Lehmann estimate, with its usual interval |
+| `--test t` | SciPy's paired t test | The mean of the units' differences, with Student's interval |
+
+The last three treat each unit's mean difference as one observation, and do not allow for unseen cases.
+
+The Hodges-Lehmann estimate is the difference "in a typical case". It is the median of the means of all pairs of
+non-zero differences. It can favour the algorithm with the worse mean, and the verdict then says so. If ties would make
+it 0, it is the median size of the differences times their rank-biserial correlation.
+"""
 
 from __future__ import annotations
 

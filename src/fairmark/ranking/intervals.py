@@ -1,8 +1,28 @@
-"""The 95% confidence intervals that come from the bootstrap's resamples.
+"""The 95% confidence intervals come from the bootstrap's resamples, with a guard against rare failures.
 
-A bootstrap knows only the cases that it has. If 1 case in 20 fails outright, 60% of samples of 10 hold no failure,
-and no resample of theirs reaches down to the true mean. So each end of an interval comes from resamples to which a
-random fraction of an unseen case is added, with the most extreme score on that side.
+A bootstrap knows only the cases that it has. If 1 case in 20 fails outright, 60% of samples of 10 cases contain no
+failure, and no resample of such a sample reaches down to the true mean. So fairmark adds about half an *unseen case*.
+The lower end of the interval is the 2.5th percentile of resamples that also contain a case with the lowest possible
+score. The upper end is the 97.5th percentile of resamples that contain a case with the highest. The real units have a
+total weight of n, and the unseen case has a random weight from Gamma(0.5). For answers that are right or wrong, the
+result is close to Jeffreys' interval.
+
+- For a mean or a pooled value with bounds, such as Dice or `cpm`, the unseen case has the score at the bound.
+- For a distance, it has 0, or 3 times the largest distance in the sample.
+- For a metric that fairmark does not know, it extends the range of the sample threefold, but not below 0 if no score is
+  negative. If higher is better and all scores lie between 0 and 1, those are taken to be the bounds.
+- For a difference, it is the best case for one algorithm and the worst for the other. That is rarer, so its weight is
+  Gamma(0.07), or more when a margin is tested. Where there are no bounds, it extends the range twofold.
+- For `all`, its weight is the mean of one weight for each target, up to five, because a case seldom fails on every
+  target at once.
+- A median, a count of wins, the consensus, and a pooled count or distance get no unseen case.
+
+Resamples of a few units also vary too little. So for differences, and wherever there is no unseen case, their spread is
+multiplied by `sqrt(n / (n - 1)) t(n - 1) / z`. That is the factor by which Student's interval is wider than the normal
+one.
+
+Distances that are all 0 get no interval. `--interval percentile` gives the plain percentile interval in place of this
+`guarded` one.
 """
 
 from __future__ import annotations

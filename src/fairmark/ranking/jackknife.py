@@ -1,4 +1,16 @@
-"""Resamples and the paired test of a metric whose rule is `core.jackknife.ByJackknife`."""
+"""The intervals and tests of `map` and `mar` for boxes come from the jackknife.
+
+Computing them again for each resample would be slow, and would lose the rare classes. The jackknife measures how much
+the value falls without each image, or each patient.
+
+- A small test set overestimates mAP, so an interval reaches further down than up. It is meant to hold both the value of
+  an infinite test set and the average value of test sets of this size.
+- Pairs are compared by a t test with the jackknife's standard error, which does not depend on the scale of either
+  algorithm's scores. Its degrees of freedom count the images that contribute to the difference.
+- Interpolated precision moves in steps, so one more hit can add 1/11 under `voc2007`. A lead counts in the test only as
+  far as the uninterpolated precision shows it too.
+- A class that appears in fewer than 10 images or patients has no interval of its own.
+"""
 
 from __future__ import annotations
 

@@ -1,7 +1,23 @@
-"""The paired randomisation test.
+"""The default test is a two-sided paired randomisation test (a permutation test) of the ranked value.
 
-If two algorithms are equally good, it makes no difference which of them gave which answer to a case. So the two
-answers to each unit are exchanged at random, and p is how often the difference is then as large as it really is.
+If two algorithms are equally good, it makes no difference which of them gave which answer to a case. So the two answers
+to each unit are exchanged at random, and `p` is how often the difference is then at least as large as the real one.
+
+- With up to 16 units, every possible exchange is tried. With more, 10,000 are drawn, and more where `p` is small: up to
+  43,500 among 30 algorithms, and always at least 40 for each pair of algorithms.
+- The real assignment counts as one of the draws, so `p` is never 0. If no draw came near, the text shows that lower
+  limit with `<`.
+- With n units, `p` cannot be below 2 / 2^n. A warning says when that makes a significant result impossible.
+- Two algorithms can have values on different cases, for example when only one draws a tumour in a healthy scan. The
+  whole answer is then exchanged, with or without a value, and both means are computed again. Wilcoxon's test, the t
+  test and the rank-based schemes give a correctly empty answer the best value instead.
+- A pooled metric, such as detection's `f1` or `cpm`, is computed again from the exchanged cases. That is slow, so the
+  draws stop once 200 are as extreme as the real difference, or after 250 if none comes near. DeLong's test of AUROC is
+  the only other test that a pooled metric can take.
+- Two algorithms' confidence scores need not share a scale. So the ranks of the scores are exchanged for
+  classification's `auroc` and `ap`, the points on their curves, and annotation's `map`.
+- A geometric mean, such as `gm_map`, is tested on the logarithms of the values.
+- A test of medians has little power on scores with many ties, such as grades.
 """
 
 from __future__ import annotations

@@ -1,4 +1,23 @@
-"""Algorithms that were trained several times: their mean over the repeats, and how much the repeats differ."""
+"""An algorithm that was trained several times is ranked by the mean of its runs' values.
+
+Pairs are compared by a t test in which training runs and cases are crossed random effects. The variance of the
+difference has two parts:
+
+1. **Cases:** the variance of the difference over the bootstrap's resamples, times n / (n - 1).
+2. **Runs:** for each algorithm, the variance of its runs' values, divided by their number.
+
+Each part has its own Student's quantile. The first has n - 1 degrees of freedom, and the second has the
+Welch-Satterthwaite degrees of freedom of the two algorithms. The noise in single cases belongs to both parts, and is
+counted once. `p` is the level at which the difference just equals the margin of error that the two parts give together.
+This is a little stricter than using one number of degrees of freedom for both parts, which gives too many false alarms
+with two or three runs. The second part is also added to each resample, for the intervals and the shares of wins.
+
+- Runs of different algorithms are assumed to be independent, even if they have the same random seed.
+- An algorithm with one run adds nothing to the second part. That is right for a method that involves no training.
+- `--test` has no effect.
+- Under `rank-then-mean` and `test-then-rank`, each case's mean over the runs is ranked. The values then have no
+  intervals, and pairs are compared by their means.
+"""
 
 from __future__ import annotations
 

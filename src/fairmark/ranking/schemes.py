@@ -1,4 +1,18 @@
-"""The ways from per-case scores to the value that is ranked. Each makes a sample whose values combine into it."""
+"""A scheme is a way to turn per-case scores into the value that is ranked.
+
+- `mean` ranks the mean over cases, or whatever else the metric defines to combine its cases.
+- `median` ranks the median over cases.
+- `rank-then-mean` ranks the algorithms within each case, and averages those ranks. Tied algorithms share the mean of
+  their ranks. Only algorithms that have all of a target's cases take part. If none has, all are ranked on the cases
+  that they share.
+- `test-then-rank` ranks the *tests won*: the number of rivals beaten in a one-sided Wilcoxon signed-rank test at 5%.
+  That test uses the normal approximation, and is not corrected for the number of pairs.
+
+`all` is the mean of the targets' values. A pooled metric or a published mean is always ranked by its value. `--tie` is
+in the units of the ranked value. Under the last two schemes, `--cutoff` applies to the metric's mean.
+
+The verdict says that the winner depends on the scheme if no algorithm is first, alone or tied, under all four.
+"""
 
 from __future__ import annotations
 

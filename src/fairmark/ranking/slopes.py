@@ -1,4 +1,19 @@
-"""Tests of a pooled value that rest on each case's slope: how far the value moves with that case's weight."""
+"""AUROC can be tested through each case's slope: how much the value changes with that case's weight.
+
+If every class has 1,000 cases or more, or if cases times classes exceed 2 million, `auroc` and `ap` are not computed
+again for each resample. A resample moves them by each case's first-order influence, and the test flips the signs of the
+units' shares of the difference.
+
+`fairmark rank --test delong` gives the test of DeLong, DeLong and Clarke-Pearson (1988), with its interval for the
+difference. Holm's correction still applies, and each algorithm's own interval still comes from the bootstrap.
+
+- With several cases for each patient, it uses Obuchowski's variance (1997) for clustered data, and Student's t.
+- With more than two classes, it tests each class against the rest. Their mean is tested through the mean of the
+  classes' components.
+- With several training runs, the test for training runs is used instead, with a warning.
+- It is refused if another metric decides, and for the AUROC of a detection task.
+- Any metrics that follow `auroc` get the randomisation test, with a warning.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,22 @@
-"""What is drawn or exchanged as one: a case, or all the cases of one patient."""
+"""A *unit* is what is resampled or exchanged as a whole: one case, or all the cases of one patient.
+
+The statistics assume that the units are an independent sample of those that the algorithms will meet in use.
+
+- If the scores or `--cases` have a column that names the patient, such as `patient`, `Subject ID`, `pat_no` or
+  `participant_id`, the patient is the unit. A warning and the verdict say so.
+- `--group COLUMN` makes each value of any other column a unit, such as a hospital or a video.
+- Otherwise, or with `--group case`, the case is the unit. If a case id appears under several values of `--by`, all its
+  rows are one unit. `--group none` counts those rows separately.
+
+Grouping does not change the value that is ranked. It stays the mean over cases, so a patient with more slices has more
+weight. Where units have unequal weights, n in the formulas on this page is Kish's effective sample size. For example, a
+recall over 1,000 scans that contain 12 lesions rests on 12 units.
+
+Cases with a blank patient might all come from one patient, so they count as one unit. `--group COLUMN` refuses a blank.
+
+A single unit gives no confidence interval. With fewer than 6 units no difference can be significant: a warning says so,
+and the printed tables leave out the shares of wins.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,13 @@
-"""From the cells of a table to the dense arrays of `Scores`, for our own `scores.csv` and other tools' tables."""
+"""How the cells of a table become scores, in fairmark's own `scores.csv` and in other tools' tables.
+
+- An empty cell, `NA`, `NaN`, `null`, `None`, `#N/A` and `-` mean that there is no value.
+- `0,91` and `91%` are both 0.91. `2,424` is refused where it could be either of two numbers.
+- Dice or another fraction that is given in per cent is converted, with a warning. A mix of fractions and percentages is
+  refused.
+- An infinite distance has the status `missed`, and counts as the value of `--worst`.
+- A duplicate row, text among numbers, or a value that its metric cannot take is an error that names the line.
+- A column `status` is used if it holds nothing but fairmark's statuses.
+"""
 
 from __future__ import annotations
 

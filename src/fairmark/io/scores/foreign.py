@@ -1,4 +1,19 @@
-"""Another tool's table of scores: long or wide, of cases or of published means."""
+"""Another tool's table of scores may be long or wide, and may hold cases or published means.
+
+Letter case, spaces, `-`, `_` and a final full stop make no difference in the name of a target. Within one table,
+`unet`, `UNet` and `unet.` are one algorithm, unless two of them have a score for the same case and target.
+
+Training runs can be marked in these ways:
+
+- By a column called `seed`, `repeat`, `repetition` or `replicate`, also in a longer name such as `random_seed`. It may
+  be empty for an algorithm with only one run.
+- By a column `run`, if there is also one called `algorithm`, `method` or `model`.
+- By any other column that `--repeats` names.
+- By the headings of one algorithm's table, as in `case,seed1,seed2` or `case,run1,run2`.
+
+If such a column only says which random seed each fold had, pass `--repeats none`. `--by seed` also ranks within each
+seed. Means without cases are averaged over the runs, and are not tested.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,32 @@
-"""What the heading of a column of scores means."""
+"""A column is ranked only if fairmark knows whether higher or lower is better.
+
+A metric that `fairmark metrics` does not list needs its direction, as in `-m seconds:lower`. So do detection's pooled
+metrics, unless they come from a result folder.
+
+In a heading such as `dice_liver`, the rest of the heading is a target. But some words turn the column into another
+measure:
+
+| Kind | Examples |
+|---|---|
+| A loss, error or difference | `dice_loss`, `iou_error`, `1-dice`, `neg_dice`, `dice_drop` |
+| A spread or a rank | `dice_std`, `dice_max`, `dice_ci`, `dice_rank` |
+| A word or arrow that points the other way | `hd95_score`, `jaccard_distance`, `Dice ↓` |
+| An unknown metric in place of a target | `loss`, `MSE`, `accuracy`, `inference_time` |
+
+If another column can be ranked, these are left out with a warning. Otherwise the table is refused until you give the
+direction, as in `-m dice_loss:lower`. A column of means or medians is ranked if the table has no other column for its
+metric.
+
+An unknown word after a metric's name, as in `dice_xyz`, is treated in the same way. It counts as a target if you pass
+`-m dice`, if it also appears with a second metric (`hd95_xyz`), or if Dice has other targets. If all of those targets
+are unknown words, and a plain column `dice` is not their mean, only `dice` is ranked.
+
+A heading such as `ICC`, `kappa` or `lesion_dice` could also name a target, so it is read as one of the rarer metrics
+only if `-m` names it. A metric that is given with its direction, as in `-m voi:lower`, is not checked against a range.
+
+`recall_1` is the recall of label 1. It is `R@1` only if `-m`, another heading or a column of topics shows that the
+table is about retrieval.
+"""
 
 from __future__ import annotations
 

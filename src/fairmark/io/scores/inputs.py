@@ -1,4 +1,10 @@
-"""From the arguments of `fairmark rank` to parts."""
+"""The arguments of `fairmark rank` may be result folders, tables, or folders of tables.
+
+A table without an `algorithm` column is named after its file, as a submission is, and `NAME=PATH` gives it another
+name. A repeated `NAME=` joins folds or training runs. A file that is named after its metric, such as `unet/dsc.csv`,
+needs no `-m`, and takes the name of its folder. A folder stands for its only table, or for its tables that are named
+after metrics.
+"""
 
 from __future__ import annotations
 

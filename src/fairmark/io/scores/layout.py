@@ -1,4 +1,20 @@
-"""What the columns of a table of scores stand for. No column of numbers is ignored without a warning."""
+"""What the columns of a table of scores stand for. No column of numbers is ignored without a warning.
+
+- **Long:** `algorithm,case,target,metric,value`. The columns `target` and `metric` may be left out.
+- **A column for each metric:** `algorithm,case,target,dice,hd95`. Other columns of numbers are ranked only if `-m`
+  names them.
+- **Wide, one table for each algorithm:** `case,liver,spleen` or `case,dice_liver,hd95_liver`. The first column holds
+  the cases, whatever it is called. Row numbers are used as case ids only if no column names the cases.
+- **A column for each algorithm:** `case,unet,swin`. A table is read in this way if it is the only input, has no
+  `NAME=`, and no heading is a usual target such as `liver`, `ET` or `class1`. It is refused if a cell is empty.
+- **Published means:** `algorithm,target,dice`, `algorithm,liver,spleen` or `target,unet,swin`. These have no cases, so
+  they get no confidence intervals or tests. Means that differ in a stratum need `--by`, and get no overall rows, since
+  means cannot be pooled without their cases.
+
+Any further columns are strata. If the case ids start again for each patient, or for each value of `--by` or `--group`,
+that value becomes part of the id. If a patient has several rows, a column such as `slice` or `visit` names the cases.
+Columns such as `rank`, `fold`, `time` or `n_slices` are not targets, and are left out with a warning.
+"""
 
 from __future__ import annotations
 

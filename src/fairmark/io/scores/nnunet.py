@@ -1,4 +1,11 @@
-"""nnU-Net's `summary.json`, of version 1 or 2, as a long table."""
+"""nnU-Net's `summary.json`, of version 1 or 2, is read as a long table.
+
+Give the file, or the folder that holds it, and the algorithm takes the folder's name. A model's folder with
+`fold_0/validation/summary.json` and so on, or those files themselves, is one algorithm with `fold` as a stratum.
+
+Dice is ranked first and IoU second. `-m hd95` ranks the distances that version 1 writes. The labels are the targets:
+the region `(1, 2)` is called `1+2`, and the background is left out.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,19 @@
-"""The summary rows of a table of scores, such as means and totals, wherever they are."""
+"""Rows that summarise the others are left out with a warning, wherever they are in the table.
+
+In a long table this is done for each algorithm. The name of the case or target decides:
+
+- These are always summaries: `mean`, `StdDev`, `median`, `count`, `25quantile`, `75%`, `IQR`, `95% CI`,
+  `foreground_mean`, and a case called `all`.
+- `min`, `max`, `sum`, `Q1`, `p95`, `0.25`, and a case called `range`, `SE` or `N` are summaries if they are next to
+  another summary, or if their numbers are that statistic of the other rows.
+- `Q1` or `p25` in a series such as `Q1` to `Q50` is never a summary.
+- Any other name that contains such a word, such as `unet_mean`, is a summary if its numbers are that statistic of the
+  other rows.
+- A name without a digit, below cases that all have one, is a summary if its numbers are their mean or standard
+  deviation to three decimals. Below such a row, any other statistic counts too.
+
+An algorithm called `Mean` or `Median` is left out only if its numbers are that statistic of the other algorithms.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,15 @@
-"""What `trec_eval -q` prints, as a long table: a measure, a topic and a value on each line."""
+"""The output of `trec_eval -q` or `ir_measures -q` is read as a long table.
+
+The algorithm takes the name of the file, or of each `runid` if the file holds several runs. Every known measure is
+ranked. If there are more than 8, only these are ranked by default: `map`, `ndcg`, `ndcg_cut_10`, `P_10`, `recip_rank`,
+`Rprec` and `bpref`.
+
+- The counts and the lines for `all` are not ranked.
+- A topic that one run lacks scores 0.
+- Output without `-q` is ranked as published means.
+- `gm_map` can be ranked only if the file gives it for each topic, as a logarithm. Otherwise, score the runs with
+  `fairmark score retrieval`.
+"""
 
 from __future__ import annotations
 

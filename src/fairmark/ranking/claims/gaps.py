@@ -1,10 +1,12 @@
-"""Whether algorithms do worse in some subgroups, allowing for the number of algorithms, columns and subgroups.
+"""A gap must pass two tests at 5%, each corrected for all algorithms, columns and subgroups.
 
-A gap is a subgroup's value less that of the other cases. It must pass two tests:
+1. The subgroups are shuffled among the units, and the most extreme gap of each shuffle is kept (Westfall and Young,
+   1993). This is exact if the subgroups do not matter, however skewed the scores are. Pooled metrics are computed again
+   in each subgroup, for 999 shuffles, or 199 for boxes and annotation.
+2. Welch's t test uses the bootstrap's standard error, with Bonferroni's correction. It guards against a subgroup whose
+   scores only vary more than the others.
 
-- The subgroups are shuffled among the units, and each shuffle keeps its most extreme gap (Westfall and Young, 1993).
-  That is exact where subgroups do not matter, however skewed the scores are.
-- Welch's test with Bonferroni's correction, for a subgroup whose scores only scatter more than the others'.
+The gap's confidence interval is the wider of the two.
 """
 
 from __future__ import annotations

@@ -1,4 +1,18 @@
-"""Non-inferiority and equivalence. Both are read from the 95% interval of a difference, so each end has 2.5%."""
+"""Non-inferiority and equivalence are read from the 95% confidence interval of the difference from the baseline.
+
+Each end of that interval is a one-sided test at 2.5%. In the table of pairs, `non_inferior` is true if the interval
+rules out a loss as large as the margin. `equivalent` is true if it also rules out a gain of that size.
+
+- False means "not shown". The verdict says that an algorithm is worse by more than the margin only if the whole
+  interval lies beyond it.
+- An algorithm that is not ranked, because it left something out, gets neither result.
+- A small study must also rule out failures that it has not seen. So with a margin, the unseen case has the weight
+  Gamma(0.25). Two algorithms that agree on every case then need about 1.7 / margin cases to show non-inferiority in
+  Dice or accuracy. If a loss comes only from rare, total failures, even that does not keep the error rate at 2.5%.
+- `--test t` allows for no unseen case, and gives the usual two one-sided t tests.
+- The signed-rank test, the rank-based schemes and a mean rank are refused, since they do not measure the size of a
+  loss.
+"""
 
 from __future__ import annotations
 

@@ -1,7 +1,24 @@
-"""Algorithms against a panel of raters. Each rater is the truth in turn, for the others and the algorithms alike.
+"""Each rater is the truth in turn, for the other raters and for the algorithms alike.
 
-A consensus is nearer to each rater than they are to one another. Scoring an algorithm against it, and the raters
-against one another, would flatter the algorithm; and a rater who is part of it would be scored against their own work.
+No consensus is used, because a consensus is nearer to each rater than the raters are to one another. Scoring an
+algorithm against it, and the raters against one another, would flatter the algorithm. And a rater who is part of it
+would be scored against their own work.
+
+- The *difference* is an algorithm's mean agreement with the raters, minus their mean agreement with one another. With
+  three or more raters, its confidence interval also accounts for the choice of raters.
+- Half of all raters are below the average. So an algorithm is called *better* or *worse* only if it differs by more
+  than one more rater might. That limit is a 97% prediction interval, and not 95%, because raters' skill is skewed.
+- Raters give no confidence scores, so AUROC, mAP and FROC are refused. The default metric is `balanced_accuracy` in
+  classification, or quadratic kappa with `--ordered`. It is `f1` in detection, boxes and annotation, and `SetF` in
+  retrieval.
+- Only the cases that all raters have are used, with a warning. In tasks where a file may omit a case because nothing
+  was found in it, all raters must name the same cases, or `--cases` must list them.
+- A landmark that one rater has left out is left out for everyone.
+- Raters are refused if one never draws a structure that another draws, or if two of them never overlap on a structure.
+  To compare only some structures, name them in `--labels` and add `--other-labels skip`.
+
+In the table that `--format csv` prints, `kind` is `raters` for the raters' agreement, `algorithm` for each algorithm,
+and `pair` for one `name` scored against one `truth`. `usual` is how much one more rater might differ.
 """
 
 from __future__ import annotations

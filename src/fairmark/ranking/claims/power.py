@@ -1,4 +1,19 @@
-"""What a study of so many cases and training runs will show, and what a published one has shown."""
+"""What a study with a given number of cases and training runs will show, and what a published one has shown.
+
+- With a pilot and up to 500 units, the power is found by drawing studies from the pilot, which allows for skewed
+  scores. Otherwise it comes from the noncentral t distribution.
+- A pilot's two best algorithms are used, or its best and the one that `--against` names.
+- Without a pilot of two algorithms, their scores are assumed to have a correlation of 0.5. The differences then have
+  the same standard deviation as the scores, so `--sd` may be either. Similar networks often correlate much more
+  strongly.
+- A margin or a width allows for the unseen case, as the ranking will, unless you pass `--test t`. For a width, scores
+  that could be fractions are assumed to lie between 0 and 1.
+- With several training runs in the pilot, or with `--run-sd`, the cases are given for 2 to 50 runs.
+
+For a published lead, the paired t test is reconstructed at several correlations. For accuracy, sensitivity and
+specificity it needs no standard deviation, and it is corrected for continuity. The *risk of the reverse* is the
+probability that the other algorithm is really better, under a flat prior.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,17 @@
-"""Each algorithm's value in each subgroup of the cases, its gaps, and whether the winner changes."""
+"""A *gap* is an algorithm's value in a subgroup of the cases, minus its value in the other cases.
+
+`--subgroups` uses the columns that `--by` names, or else all the columns that describe the cases. A column is of no use
+if it has only one value, or a different value for every case. Such a column is refused if you name it, and otherwise
+skipped with a warning.
+
+- Cases for which the column is blank count on neither side.
+- A mean over targets uses the targets that both sides have. So a subgroup gets no gap merely because it lacks a
+  difficult organ.
+- A subgroup is *too small to tell* if fewer than 10 units are inside it or outside it, or if it has no value, such as
+  the AUROC of a single class.
+- If another algorithm leads in a subgroup, it is tested against the overall winner, with a correction for the number of
+  rivals and subgroups. The verdict says that the winner changes only if that test is significant.
+"""
 
 from __future__ import annotations
 

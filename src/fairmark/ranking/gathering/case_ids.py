@@ -1,4 +1,20 @@
-"""One id for each case, however the tables and the list of `--cases` spell it."""
+"""Tables may spell the id of a case in different ways. All of these name the case `c7`, and a warning says so:
+
+| Difference | Examples |
+|---|---|
+| An extension or folders | `c7.nii.gz`, `out/unet/c7.png`, `c7/segmentation.nii.gz` |
+| A usual suffix or prefix | `c7_seg`, `c7-pred`, `c7_0000`, `pred_c7` |
+| Letter case, punctuation or leading zeros | `C7`, `c_007`; also `7.0` for `7` |
+
+If one algorithm has both of two such ids, such as `007` and `7`, or `siteA/1` and `siteB/1`, they are different cases.
+But scores for both `c7` and `c7.nii.gz` are refused as a duplicate. Ids that match another algorithm's ids except for
+an unknown word, such as `c7_unet`, are refused too.
+
+The ids in `--cases` are matched in the same way. The list may hold cases that no algorithm was scored on: a warning
+counts them, and the ranking uses the others. A listed case that only some algorithms have is `missing` for the rest. A
+list is refused if none of its cases was scored, or if an id looks like a misspelling of a scored case that the list
+leaves out.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,11 @@
-"""Which parts were scored on the same truth."""
+"""Inputs that were scored on the same truth are one *collection*, and are ranked together.
+
+Inputs are on different collections if they share no case, if a `collection` column says so, or if two results' truths
+differ in a case that they share. Different collections are shown side by side under the stratum `collection`, with no
+overall rows.
+
+`NAME=PATH` names the algorithm of an input that holds one algorithm, and the collection of an input that holds several.
+"""
 
 from __future__ import annotations
 

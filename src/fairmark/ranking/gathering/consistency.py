@@ -1,4 +1,31 @@
-"""Scores are ranked together only if they share their definitions, and repeats only if they share their cases."""
+"""Scores are ranked together only if they share their definitions.
+
+Within a collection, these are refused: two conventions of one metric, such as `hd95` and `hd95(directions=pooled)`; two
+`--absent` rules; two ignore labels; and one name for different labels. A metric that only some inputs hold is left out,
+with a warning. The deciding metric is the one that scoring the inputs together would have chosen. So a result of plain
+answers and a result with confidence scores are compared by `map` or `cpm`, in whichever order they are given.
+
+All training runs of an algorithm must have the same cases. An empty value counts as `missing`, but a table that has no
+row for some of one run's cases is refused. Choose the shared cases with `--cases`.
+
+`fairmark rank net=fold1 net=fold2` joins results that each hold some of an algorithm's cases. Pooled metrics such as
+mAP, AUROC and CPM get the values that one scoring of all the cases would give. Where the results cannot give those
+values, they are refused:
+
+- **Any task:** only some folds have a pooled metric. Score each fold with the same `-m`.
+- **Boxes and detection:** only some folds have confidence scores. Give a score to every prediction, or to none.
+- **Boxes:** mAP depends on the order of equal scores in different folds, and the truths repeat an image id or have
+  different kinds of ids. Give each image its own id, or score each fold against one truth with `--cases`. If a result
+  lacks the column `ordered_by` in its evidence, score that fold again.
+- **Detection:** the truths spell a site differently, or `--partial` left out different sites. Use one spelling, or
+  score all folds in one call.
+- **Classification:** the classes differ, or the scores were read as different kinds, such as probabilities and logits.
+  Pass the same `--classes` and `--scores`.
+- **Annotation:** the vocabularies or the default thresholds differ, or only some folds have exactly one class for every
+  image. Pass the same `--vocabulary`, and `--top` or `--threshold`; or score all folds in one call.
+- **Segmentation:** an algorithm draws a structure in a fold whose truth never has it, and another fold's truth has it.
+  Pass the same `--labels`.
+"""
 
 from __future__ import annotations
 

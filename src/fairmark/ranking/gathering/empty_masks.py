@@ -1,7 +1,21 @@
-"""What other tools' tables hold where a mask is empty.
+"""A distance has no value where a mask is empty, and other tools write something else in its place.
 
-An overlap is 0 where one mask is empty, and 0/0 where both are. A distance has no value in either case, and tools
-write 0, -1, NaN or infinity for it.
+These values count as failures, and the table is refused until `--worst` says what a failure scores:
+
+- A distance that is 0 or empty where Dice or IoU is 0. In a table without those two metrics, precision, recall or NSD
+  shows the same. The overlap may be in another file of the same algorithm, and it is read even if only the distance is
+  ranked.
+- A distance of 0 where the algorithm has no Dice, and another algorithm finds the target.
+- An infinite distance, or a negative whole number such as -1. Such a number in place of an overlap counts as 0.
+
+Dice is 0/0 where the truth and the prediction are both empty. Suppose that one algorithm's Dice is empty, and that
+every algorithm with a value has 0. The target is then taken to be absent: the empty cell is not counted, and each 0 is
+a false positive. The table must support this reading by writing `NaN`, by having cells that are empty for every
+algorithm, or by a `status` column. If it does not, or if the algorithm also has empty cells where another finds the
+target, the table is refused. Pass `--empty absent` or `--empty missing` to settle it.
+
+An algorithm that has no row at all for such a case gets the worst value there, so that it cannot hide a false positive
+by dropping the row.
 """
 
 from __future__ import annotations

@@ -1,4 +1,18 @@
-"""What an empty cell means, and what it scores."""
+"""What an empty cell means depends on the other algorithms. A warning gives the counts.
+
+| The case and target are empty | Status | Counts as |
+|---|---|---|
+| for every algorithm | `absent` | nothing |
+| for only some algorithms | `missing` | the metric's worst value |
+| for only some, with `--partial` | `skipped` | nothing |
+| in published means | `skipped` | nothing |
+
+A table does not say how large the image was, so a distance has no worst value until you give one: `--worst 370`, or
+`--worst hd95=370 --worst assd=100`. A result folder keeps the statuses that it was scored with.
+
+An algorithm that skipped anything that another has is not ranked at `all` or in the consensus. It is ranked on each
+target that it has, over its own cases, and each test uses the cases that both algorithms have.
+"""
 
 from __future__ import annotations
 
