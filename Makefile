@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-deep lint docs migrations benchmark lock
+.PHONY: demo test test-slow test-deep test-install lint docs migrations benchmark lock
 
 demo: .venv/base.done
 	$(BIN)/fairmark demo
@@ -14,6 +14,10 @@ test-slow: .venv/dev.done
 
 test-deep: .venv-deep/done
 	.venv-deep/bin/pytest -q -m deep tests/baselines/descriptors/test_encoder.py tests/api/test_pytorch.py tests/docs/test_training.py
+
+test-install: .venv/base.done
+	$(BIN)/pip install -q uv
+	UV=$(CURDIR)/$(BIN)/uv PYTHON=$(PYTHON) tests/release/install.sh
 
 lint: .venv/dev.done
 	$(BIN)/ruff check .
