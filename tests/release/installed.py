@@ -53,7 +53,8 @@ def value(truth, submission, metric, *options, task="segmentation"):
 @pytest.mark.parametrize("task", TASKS)
 def test_a_task_scores_the_data_of_the_demo(task, demo):
     truth, submission, metric, expected = TASKS[task]
-    found = value(demo / task / truth, demo / task / submission, metric, task=task)
+    options = ["--top", "3"] if task == "annotation" else []
+    found = value(demo / task / truth, demo / task / submission, metric, *options, task=task)
     assert found == pytest.approx(expected, abs=1e-4)
 
 
