@@ -1,1 +1,1 @@
-"""Speed and memory, as ratios to peers in the same run. See docs/benchmarks.md."""
+"""Agreement with other tools, error rates and speed. `tables.py` says how their figures reach the manual."""

@@ -1,7 +1,4 @@
-"""`make benchmark`: the accumulator against MONAI's metrics, on the same tensors in one process with two cores.
-
-It runs in .venv-deep, which has both.
-"""
+"""The accumulator against MONAI's metrics: speed and memory. Run it in .venv-deep, which has both."""
 
 import argparse
 import gc
@@ -10,7 +7,7 @@ import sys
 import time
 import tracemalloc
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +17,7 @@ import numpy as np
 import fairmark
 from benchmarks.batches import WORKLOADS, Batch
 from benchmarks.measure import use_two_cores
+from benchmarks.tables import Row, all_met, marked, table
 
 METRICS = ("dice", "hd95", "nsd@2")
 TARGET = 20
@@ -90,7 +88,7 @@ def race(calls: Mapping[str, Callable[[], Any]], rounds: int) -> dict[str, tuple
     return {name: tuple(map(statistics.median, zip(*found, strict=True))) for name, found in times.items()}
 
 
-def compare(title: str, batches: Sequence[Batch], form: str, rounds: int) -> float:
+def compare(title: str, batches: Sequence[Batch], form: str, rounds: int) -> Row:
     classes = 1 + max(int(side.max()) for batch in batches for side in (batch.truth, batch.prediction))
     tensors = tensors_of(batches, form, classes)
     calls = {tool.__name__: partial(tool, tensors, form, classes) for tool in (ours, monai)}
@@ -99,15 +97,34 @@ def compare(title: str, batches: Sequence[Batch], form: str, rounds: int) -> flo
     if not in_both.any() or not np.allclose(found[in_both], expected[in_both], rtol=1e-4):
         sys.exit(f"MONAI and fairmark differ on {title}.")
     (clock, cpu), (their_clock, their_cpu) = race(calls, rounds).values()
-    ratios = f"{their_clock / clock:.1f} | {their_cpu / cpu:.1f}"
-    print(f"| {title} | {form} | {1000 * clock:,.0f} | {1000 * their_clock:,.0f} | {ratios} |", flush=True)
-    return their_clock / clock
+    times, ratio = (f"{1000 * seconds:,.0f} ms" for seconds in (clock, their_clock)), their_clock / clock
+    return title, form, *times, marked(f"{ratio:.1f}", ratio >= TARGET), f"{their_cpu / cpu:.1f}"
 
 
-def memory(batches: Sequence[Batch]) -> bool:
-    """What is held afterwards, and the peak, without the batches themselves."""
+@table("Batches", "Given as", "fairmark", "MONAI", "Times faster", "In CPU time")
+def speed(names: Sequence[str], data: Path, rounds: int) -> Iterator[Row]:
+    """The accumulator and MONAI 1.6.2 get the same float32 tensors, and compute Dice, HD95 and NSD at 2 mm. Each time
+    runs from the first batch to the result, and is the median of 5 rounds in one process. The benchmark fails unless
+    the values agree within a relative 1e-4, wherever both sides have the structure. The target is 20 times faster by
+    the clock. No GPU has been tried.
+
+    MONAI's distances need one-hot tensors on both sides, so the one-hot rows time only its metrics. A training loop
+    has logits and labels. In those rows MONAI's time includes its `AsDiscrete`, and fairmark's includes the argmax.
+
+    The predictions come from nnU-Net for KiTS, from the fast model for TotalSegmentator, and from a majority vote for
+    the hippocampus. The logits are made from them, with noise that changes no label.
+    """
+    for title, make in (WORKLOADS[name] for name in names):
+        batches = make(data)
+        yield from (compare(title, batches, form, rounds) for form in FORMS)
+
+
+@table("Cases", "Voxels seen", "Held afterwards", "Peak")
+def memory(batches: Sequence[Batch]) -> Iterator[Row]:
+    """Memory should grow with the number of cases, by under 10 kB for each, and not with their voxels. The same KiTS
+    crops are added many times. The batches themselves are not counted.
+    """
     tensors, peaks = tensors_of(batches, "logits", 4), []
-    print("\n| cases | million voxels | kB held | peak MB |\n|--:|--:|--:|--:|")
     for copies in (1, 10, 100):
         metric = accumulator("logits", 4)
         tracemalloc.start()
@@ -118,8 +135,8 @@ def memory(batches: Sequence[Batch]) -> bool:
         tracemalloc.stop()
         peaks.append(peak - held)
         cases, voxels = (copies * sum(size(batch.truth) for batch in batches) for size in (len, np.size))
-        print(f"| {cases} | {voxels / 1e6:,.0f} | {held / 1e3:,.0f} | {peak / 1e6:.1f} |", flush=True)
-    return peaks[-1] < 1.5 * peaks[0] and held < 10_000 * cases
+        is_met = copies < 100 or (peaks[-1] < 1.5 * peaks[0] and held < 10_000 * cases)
+        yield cases, f"{voxels / 1e6:,.0f} million", marked(f"{held / 1e6:.2g} MB", is_met), f"{peak / 1e6:.1f} MB"
 
 
 def main() -> None:
@@ -130,17 +147,10 @@ def main() -> None:
     options = parser.parse_args()
     use_two_cores()
     warnings.simplefilter("ignore")
-    verdicts = []
-    print("| batches | given as | fairmark, ms | MONAI, ms | times faster | in CPU time |\n|---|---|--:|--:|--:|--:|")
-    for title, make in (WORKLOADS[name] for name in options.only if name in WORKLOADS):
-        batches = make(options.data)
-        for form in FORMS:
-            ratio = compare(title, batches, form, options.rounds)
-            verdicts.append((f"{title}, {form}: {ratio:.1f} times faster (target {TARGET})", ratio >= TARGET))
+    rows = speed([name for name in options.only if name in WORKLOADS], options.data, options.rounds)
     if "memory" in options.only:
-        verdicts.append(("Memory does not grow with the voxels", memory(WORKLOADS["crops"][1](options.data))))
-    print("", *(f"{'met   ' if met else 'MISSED'} {text}" for text, met in verdicts), sep="\n")
-    sys.exit(0 if all(met for _, met in verdicts) else 1)
+        rows += memory(WORKLOADS["crops"][1](options.data))
+    sys.exit(not all_met(rows))
 
 
 if __name__ == "__main__":

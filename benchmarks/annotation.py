@@ -3,9 +3,11 @@
 import re
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measure import Run, race, run, use_two_cores
+from benchmarks.tables import Row, table
 
 SIZES = ((499, 260), (5_000, 80), (50_000, 80))  # images and words: Corel's test split, COCO's, and ten times that
 
@@ -44,7 +46,14 @@ def check_agreement(ours: Run, theirs: Run) -> None:
         sys.exit(f"The two disagree:\n{ours.output}\n{theirs.output}")
 
 
-def main() -> None:
+@table("Images x words", "fairmark", "scikit-learn", "Times faster")
+def speed() -> Iterator[Row]:
+    """The other tool is pandas with scikit-learn 1.9. Both compute `map`, and the mean precision and recall by word
+    and by image, and they must agree. The main table of speeds has the largest size.
+
+    A table with a column for each word takes 8 bytes for each score, and about twice that while it is being read.
+    `--out` and `scores.evidence` make a row for each score, which takes several times as much.
+    """
     use_two_cores()
     own = [sys.executable, "-m", "benchmarks.annotation"]
     for images, words in SIZES:
@@ -57,11 +66,8 @@ def main() -> None:
             }
             ours, theirs = race(commands, rounds=5).values()
         check_agreement(ours, theirs)
-        print(
-            f"{images:,} x {words}: fairmark {ours.seconds:.2f} s, {ours.megabytes:.0f} MB; scikit-learn "
-            f"{theirs.seconds:.2f} s, {theirs.megabytes:.0f} MB; ratio {theirs.seconds / ours.seconds:.1f}"
-        )
+        yield f"{images:,} x {words}", ours, theirs, f"{theirs.seconds / ours.seconds:.1f}"
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]](*sys.argv[2:]) if sys.argv[1:] else main()
+    globals()[sys.argv[1]](*sys.argv[2:]) if sys.argv[1:] else speed()

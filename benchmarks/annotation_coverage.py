@@ -1,16 +1,15 @@
-"""How often an annotation's 95% intervals hold the score that test sets of that size give on average.
-
-The population is Corel's labels, with a simulated model that finds popular words more often than rare ones.
-"""
+"""The coverage of confidence intervals for means over words."""
 
 import csv
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 import fairmark
+from benchmarks.tables import Row, table
 
 LABELS = Path(__file__).parents[2] / "shared" / "data" / "corel5k" / "labels.csv"
 METRICS = ("f1", "precision", "recall", "map", "n_plus", "precision_plus", "recall_plus")
@@ -32,7 +31,14 @@ def plain_bootstrap(scores: fairmark.Scores, random: np.random.Generator) -> np.
     return np.quantile(draws, [0.025, 0.975], axis=1).T
 
 
-def main() -> None:
+@table("Test set", "Interval", *(f"`{name}`" for name in METRICS))
+def coverage() -> Iterator[Row]:
+    """400 test sets are drawn from Corel's labels, with a simulated model that finds popular words more often than rare
+    ones. The table gives the share of 95% confidence intervals that contain the mean of those 400 scores. Each figure
+    is uncertain by about one percentage point.
+
+    fairmark's intervals are somewhat too wide where many words are rare, and a little too narrow where none is.
+    """
     warnings.simplefilter("ignore", fairmark.InputWarning)
     with LABELS.open(newline="") as stream:
         labels = [row["tags"].split() for row in csv.DictReader(stream)]
@@ -50,11 +56,10 @@ def main() -> None:
         (values, low, high), (plain_low, plain_high) = np.transpose(rows), np.transpose(plain)
         mean = values.mean(axis=1, keepdims=True)
         held, plainly = (low <= mean) & (mean <= high), (plain_low <= mean[:3]) & (mean[:3] <= plain_high)
-        print(f"{images:,} images, {len(words)} words")
-        for m, name in enumerate(METRICS):
-            rival = f", a plain bootstrap's {plainly[m].mean():.1%}" if m < 3 else ""
-            print(f"  {name:15} mean {mean[m, 0]:.3f}: {held[m].mean():.1%}{rival}")
+        title = f"{images:,} images, {'all ' * (least == 1)}{len(words)} {'commonest ' * (least > 1)}words"
+        yield title, "fairmark", *(f"{share:.1%}" for share in held.mean(axis=1))
+        yield title, "plain bootstrap", *(f"{share:.1%}" for share in plainly.mean(axis=1)), *[""] * len(METRICS[3:])
 
 
 if __name__ == "__main__":
-    main()
+    coverage()

@@ -90,9 +90,9 @@ def hippocampus(data: Path) -> list[Batch]:
 
 
 WORKLOADS: dict[str, tuple[str, Callable[[Path], list[Batch]]]] = {
-    "scans": ("3 whole KiTS scans", scans),
-    "crops": ("8 KiTS crops of 64 x 160 x 160", crops),
-    "slices": ("KiTS slices of 512 x 512", slices),
-    "organs": ("A TotalSegmentator CT with 41 structures", organs),
-    "hippocampus": ("20 hippocampus crops of 48 x 64 x 48", hippocampus),
+    "scans": ("3 whole KiTS scans, one at a time", scans),
+    "crops": ("8 KiTS crops of 64 x 160 x 160, in batches of 2", crops),
+    "slices": ("KiTS slices of 512 x 512, in batches of 16", slices),
+    "organs": ("One CT of 122 x 101 x 30, with 41 structures", organs),
+    "hippocampus": ("20 hippocampus crops of 48 x 64 x 48, in batches of 4", hippocampus),
 }

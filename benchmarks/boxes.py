@@ -13,6 +13,7 @@ import warnings
 from pathlib import Path
 
 from benchmarks.measure import run, use_two_cores
+from benchmarks.tables import table
 
 PEER = """
 import sys
@@ -85,15 +86,20 @@ def timed(command):
     return run(command), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
+@table("Command", "Seconds", "CPU seconds", "MB", "Times hotcoco's time", "Times faster than pycocotools")
 def speed():
+    """Whole processes score 500,000 boxes in 5,000 images. The other tools are hotcoco 1.3.0 and pycocotools 2.0.11.
+    The ratios are by the clock. hotcoco makes more use of the second core, and about 0.3 s of fairmark's time is its
+    start-up.
+    """
     with tempfile.TemporaryDirectory() as folder:
         run([sys.executable, "-m", "benchmarks.boxes", "write", folder])
         truth, first, second = (Path(folder, f"{name}.json") for name in ("truth", "a", "b"))
         ours = [sys.executable, "-m", "fairmark", "score", "boxes", truth, first]
         quick = {"fairmark": ours, "hotcoco": [sys.executable, "-c", HOTCOCO, truth, first]}
         slow = {
-            "fairmark, two with a verdict": [*ours, second],
-            "fairmark, two with --out": [*ours, second, "--out", Path(folder, "result")],
+            "fairmark, two detectors with a verdict": [*ours, second],
+            "fairmark, two detectors with `--out`": [*ours, second, "--out", Path(folder, "result")],
             "pycocotools": [sys.executable, "-c", PYCOCOTOOLS, truth, first],
         }
         runs = {}
@@ -103,18 +109,20 @@ def speed():
     assert re.findall(r"(?m)^ma[pr]\S* +(\S+)$", printed) == [f"{float(v):.4f}" for v in official.split()[-12:]]
     wall = {name: statistics.median(one.seconds for one, _ in own) for name, own in runs.items()}
     busy = {name: statistics.median(seconds for _, seconds in own) for name, own in runs.items()}
-    print("| 5,000 images, 500,000 boxes | Seconds (CPU) | MB | Times hotcoco's | Times faster than pycocotools |")
-    print("|---|--:|--:|--:|--:|")
     for name, own in runs.items():
-        figures = [
-            (times[name], times[name] / times["hotcoco"], times["pycocotools"] / times[name]) for times in (wall, busy)
-        ]
-        seconds, slower, faster = (f"{one:.2f} ({other:.2f})" for one, other in zip(*figures, strict=True))
-        print(f"| {name} | {seconds} | {own[0][0].megabytes:,.0f} | {slower} | {faster} |")
+        ratios = f"{wall[name] / wall['hotcoco']:.3g}", f"{wall['pycocotools'] / wall[name]:.2g}"
+        yield name, f"{wall[name]:.3g}", f"{busy[name]:.3g}", f"{own[0][0].megabytes:,.0f}", *ratios
 
 
+@table("Classes", "Images", "Covers the whole set's mAP", "Covers the studies' mean", "Width / ideal", "False alarms")
 def errors(trials):
-    """Studies are drawn from one large test set, on which two detectors are equally good and score on other scales."""
+    """For each row, small studies are drawn from 20,000 simulated images. The command's last argument is their number.
+    The two detectors are equally good, and their scores are on different scales. The ideal width of a 95% confidence
+    interval is 3.92 standard deviations of the studies' values.
+
+    With many rare classes, the intervals are wider and the test is stricter than they need to be. The size of the
+    bias correction was chosen on this simulation.
+    """
     import numpy as np
     import polars as pl
 
@@ -127,8 +135,6 @@ def errors(trials):
         return table if score is None else table.with_columns(score=score)
 
     warnings.simplefilter("ignore", fairmark.InputWarning)
-    print("| Classes | Images | Holds the whole set's mAP | Holds the studies' mean | Width / ideal | False alarms |")
-    print("|--:|--:|--:|--:|--:|--:|")
     for classes, each, size in STUDIES:
         random = np.random.default_rng([classes, size])
         truth = objects(random, POPULATION, classes, each)
@@ -144,7 +150,7 @@ def errors(trials):
         value, low, high, alarm = np.transpose(rows)
         held = [((low <= aim) & (aim <= high)).mean() for aim in (scores.value("map", algorithm="a"), value.mean())]
         width = (high - low).mean() / (3.92 * value.std())
-        print(f"| {classes} | {size} | {held[0]:.1%} | {held[1]:.1%} | {width:.2f} | {alarm.mean():.1%} |", flush=True)
+        yield classes, size, f"{held[0]:.1%}", f"{held[1]:.1%}", f"{width:.2f}", f"{alarm.mean():.1%}"
 
 
 if __name__ == "__main__":

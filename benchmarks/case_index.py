@@ -5,13 +5,14 @@ import statistics
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 import fairmark
 from benchmarks.measure import use_two_cores
+from benchmarks.tables import Row, table
 from fairmark.baselines.retrieval.index import Index, Query
 from fairmark.baselines.retrieval.methods import TERMS, chosen
 from fairmark.baselines.retrieval.numbering import numbered
@@ -45,25 +46,31 @@ def seconds(work: Callable[..., object], *arguments: object, **options: object) 
 
 def measured(work: Path, cases: int) -> dict[str, float]:
     findings, folder = write_findings(work / "cases.csv", cases, 1), work / "index"
-    times = {"building": seconds(fairmark.build_index, findings, ontology=RADLEX, out=folder)}
-    times["loading"] = statistics.median(seconds(Index, folder) for _ in range(ROUNDS))
+    times = {"Building the index": seconds(fairmark.build_index, findings, ontology=RADLEX, out=folder)}
+    times["Loading it"] = statistics.median(seconds(Index, folder) for _ in range(ROUNDS))
     index, topics = Index(folder), read_cases(write_findings(work / "topics.csv", 30, 2))[0]
     asked = numbered({name: topic.findings for name, topic in topics.items()}, index.ontology, None)[0]
     queries = [Query(name, asked[asked[:, 0] == number, 1:]) for number, name in enumerate(topics)]
     for name, method in chosen(["all"], {TERMS}, "").items():
-        times[name] = statistics.mean(seconds(index.answer, query, {name: method}, 300, 0) for query in queries)
+        each = [seconds(index.answer, query, {name: method}, 300, 0) for query in queries]
+        times[f"A query by `{name}`"] = statistics.mean(each)
     return times
+
+
+@table("Work", *(f"{size:,} cases" for size in SIZES), "Growth")
+def speed() -> Iterator[Row]:
+    """The index holds made-up reports of about 20 findings each, over all of RadLex. The smaller size is that of
+    VISCERAL's collection. The time of a query is the mean of 30.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        measured(Path(folder), 100)  # so that no import is timed
+        small, large = (measured(Path(folder), size) for size in SIZES)
+    for name, own in small.items():
+        yield name, f"{1e3 * own:,.1f} ms", f"{1e3 * large[name]:,.1f} ms", f"{large[name] / own:.1f}"
 
 
 if __name__ == "__main__":
     use_two_cores()
     warnings.simplefilter("error", fairmark.InputWarning)
     warnings.filterwarnings("ignore", ".*parents that it does not list")
-    with tempfile.TemporaryDirectory() as folder:
-        measured(Path(folder), 100)  # so that no import is timed
-        small, large = (measured(Path(folder), size) for size in SIZES)
-    print(f"{'ms':18}{SIZES[0]:>9,}{'of loading':>12}{SIZES[1]:>9,}{'growth':>8}")
-    for name, own in small.items():
-        print(
-            f"{name:18}{1e3 * own:9.1f}{own / small['loading']:12.3f}{1e3 * large[name]:9.1f}{large[name] / own:8.1f}"
-        )
+    speed()

@@ -13,6 +13,7 @@ import polars as pl
 import fairmark
 from benchmarks import populations
 from benchmarks.false_alarms import as_table, normal_patients, normal_runs
+from benchmarks.tables import table
 from fairmark.core.bins import with_bins
 from fairmark.core.metric_names import MetricNames
 from fairmark.core.ranking_rules import RankingRules
@@ -25,7 +26,7 @@ COLUMNS = ("age", "gender", "institute", "manufacturer")
 
 
 def row(*cells):
-    print("|", " | ".join(f"{cell:.1%}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+    return [f"{cell:.1%}" if isinstance(cell, float) else cell for cell in cells]
 
 
 def compared(algorithms, slices=1, metric="dice", **options):
@@ -46,27 +47,36 @@ def real_pairs(population):
     return [pair[np.argsort(pair.mean(axis=1))] for pair in populations.columns(population, 2)]
 
 
+@table("Non-inferiority is claimed", "20 cases", "50 cases", "200 cases")
 def margins(data, trials):
-    """A real pair is at the margin that equals its true difference. The interval does not depend on the margin."""
+    """Each error rate of a claim comes from 1,000 simulated studies. Near 3%, its standard error is about half a
+    percentage point.
+
+    In the first four rows, each pair of algorithms is tested at the margin that equals its true difference, so a claim
+    is an error, and should be made at most 2.5% of the time. The last row gives the power for a method that is really
+    equal. The weight of the unseen case was chosen on Touchstone's scores, and not on the other rows.
+    """
     random, sizes = np.random.default_rng(26), (20, 50, 200)
     touchstone = real_pairs(populations.touchstone(data / "touchstone"))
     clef = real_pairs(populations.clef(data / "clef_ehealth2015", "map"))
-    row("Claimed at the margin", *(f"{size} cases" for size in sizes))
-    for name, pairs in {"Touchstone's Dice": touchstone, "CLEF's average precision": clef}.items():
+    for name, pairs in {"Touchstone's Dice": touchstone, "CLEF eHealth's average precision": clef}.items():
         chosen = [pairs[place] for place in random.integers(len(pairs), size=trials)]
         true = np.array([pair[0].mean() - pair[1].mean() for pair in chosen])
         lows = (compared(drawn(random, chosen, size), margin=0.03)["low"].to_numpy() for size in sizes)
-        row(name, *(np.mean(low > true) for low in lows))
+        yield row(f"At the margin: {name}", *(np.mean(low > true) for low in lows))
     runs = (compared(normal_runs(random, trials, runs=(3, 3), cases=n, lead=-0.03), margin=0.03) for n in sizes)
-    row("Normal, 3 runs each", *(rows["non_inferior"].mean() for rows in runs))
+    yield row("At the margin: normal scores, 3 runs each", *(rows["non_inferior"].mean() for rows in runs))
     studies = (normal_patients(random, trials, patients=size, slices=3) for size in sizes)
     patients = (compared([first - 0.03, second], 3, margin=0.03) for first, second in studies)
-    row("Normal, patients of 3 cases", *(rows["non_inferior"].mean() for rows in patients))
+    yield row(
+        "At the margin: normal scores, that many patients with 3 cases each",
+        *(rows["non_inferior"].mean() for rows in patients),
+    )
     shapes = (pair[0] - pair[1] for pair in touchstone)
     equal = [np.array([0.5 + 0.04 * (d - d.mean()) / d.std(), np.full(len(d), 0.5)]).clip(0, 1) for d in shapes]
     chosen = [equal[place] for place in random.integers(len(equal), size=trials)]
     passed = (compared(drawn(random, chosen, size), margin=0.03)["non_inferior"].mean() for size in sizes)
-    row("Power: Touchstone's differences, scaled to 0.04", *passed)
+    yield row("An equal method at a margin of 0.03: Touchstone's differences, scaled to an SD of 0.04", *passed)
 
 
 def gaps(values, columns, runs=1):
@@ -89,8 +99,11 @@ def gaps(values, columns, runs=1):
     return found.tested, found.gaps.p
 
 
+@table("Study", "A gap is flagged")
 def subgroups(data, trials):
-    """Three of Touchstone's algorithms on one organ, with four of its columns shuffled among the cases."""
+    """Three of Touchstone's algorithms are compared on one organ. Age, gender, institute and manufacturer are shuffled
+    among the cases, so any gap that is flagged is a false alarm. The last row gives the power to find a real gap.
+    """
     random = np.random.default_rng(26)
     triples = populations.columns(populations.touchstone(data / "touchstone"), 3)
     table = pl.read_csv(data / "touchstone/metadata.csv", separator=";", infer_schema=False).fill_null("")
@@ -123,19 +136,22 @@ def subgroups(data, trials):
         values = random.normal(0.8, 0.05, 200) + random.normal(0, 0.02, (3, 200)) + random.normal(0, 0.02, (3, 1)) * sex
         return (gaps(values, study(200)[1] | {"gender": list(map(str, sex))}, runs=3)[1] <= 0.05).any()
 
-    row("Subgroups", "A gap is flagged")
     for name, trial in {
-        "Shuffled, 50 cases": lambda: shuffled(50),
-        "Shuffled, 200 cases": lambda: shuffled(200),
-        "Shuffled, 60 patients of 1 to 5 cases": patients,
-        "Normal, 3 runs with gaps of their own": runs,
-        "One deviation planted in a fifth of 200": planted,
+        "50 cases": lambda: shuffled(50),
+        "200 cases": lambda: shuffled(200),
+        "60 patients with 1 to 5 cases each": patients,
+        "Normal scores of 3 runs, each with a gap of its own": runs,
+        "200 cases, with a gap of one SD planted in a fifth of them": planted,
     }.items():
-        row(name, float(np.mean([trial() for _ in range(trials)])))
+        yield row(name, float(np.mean([trial() for _ in range(trials)])))
 
 
+@table("Planned for 80% power", "Cases", "Power", "Range over the pairs")
 def power(data, trials):
-    """Ten real pairs, each shifted to the difference that is planned for, with so many studies each."""
+    """Ten real pairs of Touchstone's algorithms are each shifted to the planned difference. Studies of the size that
+    `fairmark power` recommends are drawn from each pair, and get the default test. SD is the standard deviation of the
+    pair's differences.
+    """
     random, everything = np.random.default_rng(26), real_pairs(populations.touchstone(data / "touchstone"))
     pairs = [everything[place] for place in random.choice(len(everything), 10, replace=False)]
 
@@ -163,20 +179,20 @@ def power(data, trials):
         cases, _ = needed(equal, margin=0.05)
         return cases, compared(drawn(random, [equal] * trials, cases), margin=0.05)["non_inferior"].mean()
 
-    row("Planned for 80%", "Cases", "Power", "Of single pairs")
     for name, plan in {
-        "A lead of a quarter deviation, from a pilot": lambda pair: lead(pair, 0.25),
-        "A lead of half a deviation, from a pilot": lambda pair: lead(pair, 0.5),
-        "A quarter, from pilots of 50 cases": small_pilots,
-        "A quarter, from the deviation alone": lambda pair: lead(pair, 0.25, has_pilot=False),
-        "A margin of 0.05, from a pilot": margin,
+        "A lead of 0.25 SD, with all scores as the pilot": lambda pair: lead(pair, 0.25),
+        "A lead of 0.5 SD, with all scores as the pilot": lambda pair: lead(pair, 0.5),
+        "A lead of 0.25 SD, from pilots of 50 cases": small_pilots,
+        "A lead of 0.25 SD, from the SD alone": lambda pair: lead(pair, 0.25, has_pilot=False),
+        "A margin of 0.05, with all scores as the pilot": margin,
     }.items():
         cases, shares = zip(*map(plan, pairs), strict=True)
-        row(name, f"{min(cases)} to {max(cases)}", float(np.mean(shares)), f"{min(shares):.0%} to {max(shares):.0%}")
+        spread = f"{min(shares):.0%} to {max(shares):.0%}"
+        yield row(name, f"{min(cases)} to {max(cases)}", float(np.mean(shares)), spread)
     pilot = as_table(normal_runs(random, 1, runs=(100, 100), cases=500)).drop("patient")
     cases, runs = fairmark.power(pilot, difference=0.025).table().filter("recommended")["n", "runs"].row(0)
     share = found(normal_runs(random, trials, runs=(runs, runs), cases=cases, lead=0.025))
-    row(f"Normal, with {runs} runs each", cases, share, "")
+    yield row(f"Normal scores, with {runs} runs each", cases, share, "")
 
 
 def outlines(data, random, skills):
@@ -201,10 +217,14 @@ def labels(data, random, skills):
     return [{f"image_{case}": label for case, label in enumerate(own)} for own in given]
 
 
+@table("Called better or worse", "2 raters", "3 raters", "5 raters")
 def raters(data, trials):
-    """The raters and the algorithm are drawn from one pool of 12, and the cases from those that the pool has marked."""
+    """The raters and the algorithm are drawn from one pool of 12 simulated raters, so any finding is a false alarm.
+    They distort the hippocampus outlines of the Medical Segmentation Decathlon, or the labels of CIFAR-10. With unequal
+    skill, their errors differ up to threefold. The level of 97% for the prediction interval was chosen on another such
+    pool, where a level of 95% gave up to 6.5% false alarms.
+    """
     random, alike, unlike = np.random.default_rng(27), np.ones(12), np.geomspace(0.6, 1.7, 12)
-    row("Called better or worse", "2 raters", "3 raters", "5 raters")
     for name, task, metric, make, skills, size in [
         ("Outlines, equal skill, 20 cases", "segmentation", "dice", outlines, alike, 20),
         ("Outlines, unequal skill, 50 cases", "segmentation", "dice", outlines, unlike, 50),
@@ -221,7 +241,7 @@ def raters(data, trials):
             own = {f"r{r}": select(scores[r], algorithms=[algorithm], cases=cases) for r in panel}
             return bool(Panel(others, own, RankingRules(resamples=200), None).algorithms[0].finding)
 
-        row(name, *(float(np.mean([is_called(number) for _ in range(trials)])) for number in (2, 3, 5)))
+        yield row(name, *(float(np.mean([is_called(number) for _ in range(trials)])) for number in (2, 3, 5)))
 
 
 def main():
@@ -234,7 +254,6 @@ def main():
     warnings.simplefilter("ignore", fairmark.InputWarning)
     for name in arguments.parts:
         parts[name](arguments.data, arguments.trials)
-        print()
 
 
 if __name__ == "__main__":

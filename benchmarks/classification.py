@@ -6,9 +6,11 @@ python -m benchmarks.classification speed
 import sys
 import tempfile
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measure import race, run, use_two_cores
+from benchmarks.tables import Row, marked, table
 
 RESAMPLES, LOOPED = 2000, 200  # the loop is timed on a tenth of the resamples, and its time is scaled up
 TWO_CLASSES = """
@@ -46,37 +48,42 @@ with open(f"{sys.argv[1]}/network.csv", "wb") as file:
 """
 
 
-def speed() -> None:
+@table("Work", "fairmark", "A bootstrap loop over scikit-learn", "Times faster", "In CPU time")
+def speed() -> Iterator[Row]:
+    """The loop over scikit-learn is timed on a tenth of its resamples, and its time is scaled up. The targets are 20
+    times faster than that loop, and at most 2,000 MB for the table with 1,000 classes.
+    """
     commands = {"fairmark": OURS, "scikit-learn loop": LOOP}
     runs = race({name: [sys.executable, "-c", TWO_CLASSES + code] for name, code in commands.items()}, 1)
-    figures = {name: list(map(float, found.output.split())) for name, found in runs.items()}
-    print(f"AUROC with its interval, 100,000 cases, {RESAMPLES:,} resamples")
-    for name, (seconds, cpu, value, low, high) in figures.items():
-        print(f"  {name:18} {seconds:6.1f} s  {cpu:6.1f} s of CPU  {value:.6f} ({low:.4f} to {high:.4f})")
-    ours, loop = figures.values()
-    print(f"  {loop[0] / ours[0]:.1f} times faster, and {loop[1] / ours[1]:.1f} by CPU time (target: 20)")
+    ours, loop = (list(map(float, found.output.split())) for found in runs.values())
+    for name, figures in zip(runs, (ours, loop), strict=True):
+        print("{}: {:.6f} ({:.4f} to {:.4f})".format(name, *figures[2:]), file=sys.stderr)
+    ratios = marked(f"{loop[0] / ours[0]:.0f}", loop[0] >= 20 * ours[0]), f"{loop[1] / ours[1]:.0f}"
+    title = f"AUROC with its confidence interval: 100,000 cases, {RESAMPLES:,} resamples"
+    yield title, f"{ours[0]:.1f} s", f"{loop[0]:.0f} s", *ratios
     with tempfile.TemporaryDirectory() as name:
         folder, fairmark = Path(name), [sys.executable, "-m", "fairmark"]
         run([sys.executable, "-c", MANY_CLASSES, folder])
-        print(f"50,000 cases by 1,000 classes, from a CSV of {(folder / 'network.csv').stat().st_size / 1e6:.0f} MB")
         files = folder / "truth.csv", folder / "network.csv"
         scored = run([*fairmark, "score", "classification", *files, "--out", folder / "result"])
-        print(f"  score --out  {scored.seconds:5.1f} s  {scored.megabytes:5.0f} MB (target: 2,000)")
-        print(f"  evidence     {(folder / 'result/evidence/answers.csv').stat().st_size / 1e6:5.0f} MB")
-        ranked = run([*fairmark, "rank", folder / "result"])
-        print(f"  rank         {ranked.seconds:5.1f} s  {ranked.megabytes:5.0f} MB")
+        title = f"50,000 images by 1,000 classes, from a CSV of {files[1].stat().st_size / 1e6:.0f} MB, with `--out`"
+        yield title, marked(str(scored), scored.megabytes <= 2000), "", "", ""
+        evidence = (folder / "result/evidence/answers.csv").stat().st_size / 1e6
+        title = f"`rank` on that result, with {evidence:.0f} MB of evidence"
+        yield title, run([*fairmark, "rank", folder / "result"]), "", "", ""
 
 
-def errors(trials: int) -> None:
-    """Two algorithms of equal AUROC, with correlated errors and scores on different scales."""
+@table("Cases", "Prevalence", "AUROC", "Coverage of the 95% interval", "False alarms", "With `--test delong`")
+def errors(trials: int) -> Iterator[Row]:
+    """Two simulated algorithms have the same AUROC, correlated errors, and normal scores on different scales. Each row
+    comes from 600 trials, so a rate has a standard error of up to one percentage point.
+    """
     import numpy as np
     from scipy.special import expit, ndtri
 
     import fairmark
 
     warnings.simplefilter("ignore", fairmark.InputWarning)
-    print(f"{trials:,} trials each; two intervals a trial")
-    print("cases prevalence auroc  rival   patients  coverage  false alarms  by DeLong")
     settings = [
         (50, 0.5, 0.75, "alike", 1),
         (50, 0.3, 0.95, "alike", 1),
@@ -105,11 +112,9 @@ def errors(trials: int) -> None:
                 covered += [low <= area <= high for low, high in ranking.table()["low", "high"].rows()]
                 alarms.append([found.comparisons()["better"][0] is not None for found in (ranking, delong)])
         usual, by_delong = np.mean(alarms, axis=0)
-        print(
-            f"{cases:5} {prevalence:10.0%} {area:5}  {rival:7} {cases // together:8} {np.mean(covered):9.1%} "
-            f"{usual:13.1%} {by_delong:10.1%}",
-            flush=True,
-        )
+        title = f"{cases}" + ", scores against labels" * (rival == "labels")
+        title += f", from {cases // together} patients" * (together > 1)
+        yield title, f"{prevalence:.0%}", area, f"{np.mean(covered):.1%}", f"{usual:.1%}", f"{by_delong:.1%}"
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from scipy import stats
 import fairmark
 from benchmarks import populations
 from benchmarks.scores import as_scores
+from benchmarks.tables import all_met, marked, table
 
 SIZES = (10, 20, 50, 100)
 SCANS = (30, 100, 300, 888)
@@ -101,6 +102,9 @@ class Row(NamedTuple):
     def is_met(self) -> bool:
         return all(cell.share >= self.least and not cell.width > self.widest for cell in self.cells[self.first :])
 
+    def shown(self) -> list[object]:
+        return [marked(self.title, self.is_met), *self.cells]
+
 
 def _bounded(title: str, population: np.ndarray, metric: str, draws: int) -> Iterator[Row]:
     for algorithms, what, targets in ((1, "mean", (0.94, 1.25)), (2, "difference", (0.93, 1.45)))[: len(population)]:
@@ -132,14 +136,38 @@ def _pooled_rows(data: Path, draws: int) -> Iterator[Row]:
     yield from (Row(f"LUNA16 {metric}", [cell[metric] for cell in cells], 0.93) for metric in cells[0])
 
 
-def _show(sizes: Sequence[int], noun: str, rows: Iterator[Row]) -> list[str]:
-    """Print a table, and return the rows that miss a target."""
-    print(f"\n| Population | {' | '.join(f'{n} {noun}' for n in sizes)} |\n|---|{'--:|' * len(sizes)}")
-    missed = []
-    for row in rows:
-        print(f"| {row.title} | {' | '.join(map(str, row.cells))} |", flush=True)
-        missed += [] if row.is_met else [row.title]
-    return missed
+@table("Population", *(f"{size} cases" for size in SIZES))
+def means(data: Path, draws: int) -> Iterator[list[object]]:
+    """Real scores serve as the population. Small studies are drawn from them with replacement, and ranked with the
+    default options. A cell comes from 4,000 studies, so it is accurate to 0.4 percentage points. The rows over all
+    organs and those of LUNA16 come from 1,000 studies, and are accurate to 0.7 points.
+
+    Each cell has three figures. The first is how often fairmark's 95% confidence interval contains the population's
+    value. The second is its mean width, divided by that of Student's interval. The third, in brackets, is how often
+    Student's interval contains the value. The weights of the unseen case were chosen on these populations.
+
+    The target for a mean is 94% coverage at no more than 1.25 times Student's width. For a difference it is 93% at 1.45
+    times. For HD95 it is 93% from 20 cases up, at any width.
+
+    KiTS kidney Dice misses the target for the width. Its 17 scores all lie near 0.97, and a sample of them looks just
+    like a sample from an algorithm that fails now and then. No interval can be narrow for the first and also cover the
+    mean of the second.
+    """
+    return map(Row.shown, _rows(data, draws))
+
+
+@table("Population", *(f"{size} cases" for size in SIZES))
+def held_out(folder: Path, draws: int) -> Iterator[list[object]]:
+    """These scores played no part in choosing the weights. They are Touchstone's published NSD for 19 algorithms. The
+    method and the targets are the same. `make benchmark` leaves this out, since it needs a copy of those results.
+    """
+    return map(Row.shown, _bounded("Touchstone NSD", populations.touchstone(folder, "nsd.csv"), "dice", draws))
+
+
+@table("Population", *(f"{size} scans" for size in SCANS))
+def pooled(data: Path, draws: int) -> Iterator[list[object]]:
+    """For pooled metrics the table gives the coverage alone. The target is 93%."""
+    return map(Row.shown, _pooled_rows(data, draws))
 
 
 def main() -> None:
@@ -150,12 +178,10 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore", fairmark.InputWarning)
     if options.touchstone:
-        population = populations.touchstone(options.touchstone, "nsd.csv")
-        missed = _show(SIZES, "cases", _bounded("Touchstone NSD", population, "dice", options.draws))
+        rows = held_out(options.touchstone, options.draws)
     else:
-        missed = _show(SIZES, "cases", _rows(options.data, options.draws))
-        missed += _show(SCANS, "scans", _pooled_rows(options.data, options.draws))
-    print(f"\nMISSED: {'; '.join(missed)}" if missed else "\nEvery target is met.", file=sys.stderr)
+        rows = means(options.data, options.draws) + pooled(options.data, options.draws)
+    print("\nEvery target is met." if all_met(rows) else "\nA target is missed.", file=sys.stderr)
 
 
 if __name__ == "__main__":

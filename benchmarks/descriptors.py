@@ -6,6 +6,7 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 import statistics
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -13,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 import fairmark
+from benchmarks.tables import Row, table
 
 PHOTO = Path(__file__).parents[2] / "shared" / "data" / "mpeg7" / "pizza_0001.png"
 ROUNDS = 21
@@ -28,7 +30,15 @@ def gabor_filters() -> list[np.ndarray]:
     ]
 
 
-def main() -> None:
+@table("Work", "Time", "Share of OpenCV's time", "First round")
+def speed() -> Iterator[Row]:
+    """`fairmark.describe` works on one image of 512 x 341 pixels, which has 569 blocks, on one thread and with no
+    cache. Times are medians of 21 rounds. The yardstick is OpenCV's `filter2D` with 30 complex Gabor filters of 31 x 31
+    pixels.
+
+    The first image in a process takes about 0.2 s longer, to load code and to build the tables of `ht`. The time of
+    `ht` goes into its matrix products, which are in float64.
+    """
     cv2.setNumThreads(1)
     pixels = np.asarray(Image.open(PHOTO).convert("RGB").resize((512, 341)))
     grey, filters = pixels.mean(axis=2, dtype=np.float32), gabor_filters()
@@ -36,11 +46,12 @@ def main() -> None:
     def describe(names: str, *, blocks: bool = False) -> fairmark.Features:
         return fairmark.describe(pixels, names, blocks=blocks, cache=False, jobs=1)
 
+    whole = ("ch", "eh", "ht", "sift", "dense-sift", "grid", "dct")
     runs = {
-        "OpenCV, 30 complex Gabor filters": lambda: [cv2.filter2D(grey, -1, kernel).max() for kernel in filters],
-        "ch, eh and ht, every block": lambda: describe("ch,eh,ht", blocks=True),
-        **{f"{name}, every block": lambda name=name: describe(name, blocks=True) for name in ("ch", "eh", "ht")},
-        **{name: lambda name=name: describe(name) for name in ("ch", "eh", "ht", "sift", "dense-sift", "grid", "dct")},
+        "OpenCV's Gabor filters": lambda: [cv2.filter2D(grey, -1, kernel).max() for kernel in filters],
+        "`ch`, `eh` and `ht`, every block": lambda: describe("ch,eh,ht", blocks=True),
+        **{f"`{name}`, every block": lambda name=name: describe(name, blocks=True) for name in ("ch", "eh", "ht")},
+        **{f"`{name}`, the whole image": lambda name=name: describe(name) for name in whole},
     }
     times: dict[str, list[float]] = {name: [] for name in runs}
     for _ in range(ROUNDS):  # they take turns, so that a busy spell slows them all
@@ -49,12 +60,10 @@ def main() -> None:
             run()
             times[name].append(time.perf_counter() - started)
     peer = next(iter(times.values()))
-    print(f"512 x 341 pixels, {len(describe('eh', blocks=True).values()[0])} blocks")
-    print(f"{'':34}{'first, ms':>10}{'median, ms':>12}{'ratio':>8}")
     for name, own in times.items():
         ratio = statistics.median(ours / theirs for ours, theirs in zip(own, peer, strict=True))
-        print(f"{name:34}{1e3 * own[0]:10.0f}{1e3 * statistics.median(own):12.0f}{ratio:8.2f}")
+        yield name, f"{1e3 * statistics.median(own):.0f} ms", f"{ratio:.2f}", f"{1e3 * own[0]:.0f} ms"
 
 
 if __name__ == "__main__":
-    main()
+    speed()

@@ -6,9 +6,11 @@ import gzip
 import random
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import race, use_two_cores
+from benchmarks.measure import Run, race, use_two_cores
+from benchmarks.tables import Row, all_met, marked, table
 
 FILES = ("annotations.csv", "deeplung.csv.gz", "annotations_excluded.csv.gz", "seriesuids.csv")
 READ = "import sys, polars; [polars.read_csv(path) for path in sys.argv[1:]]"
@@ -33,6 +35,29 @@ def multiply(marks: Path, copy: Path, times: int) -> None:
                 writer.writerow([scan, *moved, f"{float(score) * draw.random():.9f}"])
 
 
+@table("Work", "Time and memory", "Times the reading")
+def speed(runs: dict[str, Run]) -> Iterator[Row]:
+    """Whole processes score DeepLung's marks on LUNA16. Times are medians of 5 rounds. The target is that scoring with
+    1,000 resamples takes at most 10 times as long as reading the files.
+    """
+    for name, title in {
+        "reading": "Starting Python and reading the four files with Polars",
+        "score": "`score detection`",
+        "luna16 x 1": "Scoring, and every metric's confidence interval from 1,000 resamples",
+        "score --out": "`score detection --out`: 2,000 resamples, the evidence and the report",
+    }.items():
+        ratio = runs[name].seconds / runs["reading"].seconds
+        yield title, runs[name], marked(f"{ratio:.1f}", name != "luna16 x 1" or ratio <= 10)
+
+
+@table("Scoring and 1,000 resamples", "DeepLung's marks", "10 times as many", "50 times as many")
+def growth(runs: dict[str, Run]) -> Iterator[Row]:
+    """More marks are scattered around DeepLung's, with lower scores. Ten times the marks may take 12 times as long."""
+    for rules in ("luna16", "visceral"):
+        one, ten, fifty = (runs[f"{rules} x {times}"] for times in (1, 10, 50))
+        yield f"`--rules {rules}`", one, marked(str(ten), ten.seconds <= 12 * one.seconds), fifty
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--luna16", type=Path, default=Path("../shared/data/luna16"), help="the folder of its files")
@@ -54,19 +79,7 @@ def main() -> None:
         runs = race(commands, options.rounds)
     if "0.84196" not in runs["luna16 x 1"].output:
         sys.exit(f"The CPM is not the published one: {runs['luna16 x 1'].output}")
-    print("| Work | Time | Memory | Times the reading |")
-    for name, run in runs.items():
-        print(
-            f"| {name} | {run.seconds:.3g} s | {run.megabytes:,.0f} MB | {run.seconds / runs['reading'].seconds:.1f} |"
-        )
-    growth = max(runs[f"{rules} x 10"].seconds / runs[f"{rules} x 1"].seconds for rules in ("luna16", "visceral"))
-    targets = {
-        "1,000 resamples take at most 10 times the reading": runs["luna16 x 1"].seconds <= 10 * runs["reading"].seconds,
-        f"ten times the marks take {growth:.1f} times as long, and may take 12": growth <= 12,
-    }
-    for target, met in targets.items():
-        print(f"{'met   ' if met else 'MISSED'} {target}")
-    sys.exit(0 if all(targets.values()) else 1)
+    sys.exit(not all_met(speed(runs) + growth(runs)))
 
 
 if __name__ == "__main__":

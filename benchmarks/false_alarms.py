@@ -6,7 +6,7 @@ A trial is one target of a made-up table, so that one ranking runs many.
 import argparse
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +15,9 @@ import polars as pl
 
 import fairmark
 from benchmarks import populations
+from benchmarks.tables import Row, all_met, marked, table
 
+SIZES = (10, 20, 50, 100)
 _TRIALS_A_RANKING = 250
 
 # (random numbers, trials) -> each algorithm's values[repeat, case, trial]
@@ -84,39 +86,52 @@ def real_patients(
     return list((by_patient + random.normal(0, 0.02, by_patient.shape)).clip(0, 1))
 
 
+def _alarms(share: float) -> str:
+    return marked(f"{share:.1%}", share <= 0.06)
+
+
+@table("Training runs", *(f"{size} cases" for size in SIZES))
+def with_runs(touchstone: np.ndarray, trials: int) -> Iterator[Row]:
+    """The table gives how often equal algorithms are called different, in 4,000 trials for each cell. The target is at
+    most 6%. The scores are normal. Their standard deviations are 0.01 between training runs, 0.02 between algorithms on
+    a case, and 0.015 for the rest. In the Touchstone rows, each run is a real algorithm, drawn at random for either
+    side.
+    """
+    every = populations.columns(touchstone, len(touchstone))
+    studies = {f"{k} each, for 2 algorithms": partial(normal_runs, runs=(k, k)) for k in (2, 3, 5)}
+    studies["2, against an algorithm that never varies"] = partial(normal_runs, runs=(2, 1))
+    studies["3 each, for 5 algorithms"] = partial(normal_runs, runs=(3,) * 5)
+    studies |= {f"{k} each, Touchstone": partial(real_runs, scores=every, runs=k) for k in (3, 5)}
+    for title, study in studies.items():
+        yield title, *(_alarms(findings(partial(study, cases=n), trials)) for n in SIZES)
+
+
+@table("Scores", "By default", "With `--group case`")
+def with_patients(touchstone: np.ndarray, trials: int) -> Iterator[Row]:
+    """Here each study has 10 patients with 12 slices each. By default the patient is the unit. The last column shows
+    the false alarms if the slices are treated as independent.
+    """
+    pairs = populations.columns(touchstone, 2)
+    for title, study in (("Normal", normal_patients), ("Touchstone", partial(real_patients, scores=pairs))):
+        share = partial(findings, partial(study, patients=10, slices=12), trials, slices=12)
+        yield title, _alarms(share()), f"{share(group='case'):.1%}"
+
+
+@table("Study", "The lead is found")
+def power(trials: int) -> Iterator[Row]:
+    """The test must also find a real lead. The target is 70% of the trials."""
+    share = findings(partial(normal_runs, runs=(5, 5), cases=50, lead=0.025), trials)
+    yield "A true lead of 0.025, with 5 runs and 50 cases", marked(f"{share:.0%}", share >= 0.7)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the folder of the real scores")
     parser.add_argument("--trials", type=int, default=4000)
     options = parser.parse_args()
     warnings.simplefilter("ignore", fairmark.InputWarning)
-    touchstone, share = populations.touchstone(options.data / "touchstone"), partial(findings, trials=options.trials)
-    every, pairs, alarms = populations.columns(touchstone, len(touchstone)), populations.columns(touchstone, 2), []
-
-    def row(title: str, shares: Sequence[float]) -> None:
-        alarms.extend(shares)
-        print(f"| {title} | {' | '.join(f'{rate:.1%}' for rate in shares)} |", flush=True)
-
-    print("| Runs | 10 cases | 20 cases | 50 cases | 100 cases |\n|---|--:|--:|--:|--:|")
-    sizes = (10, 20, 50, 100)
-    for runs in ((2, 2), (3, 3), (5, 5), (2, 1), (3,) * 5):
-        title = (
-            f"{runs[0]} each, of {len(runs)} algorithms" if len(set(runs)) == 1 else "2, against one that never varies"
-        )
-        row(title, [share(partial(normal_runs, runs=runs, cases=n)) for n in sizes])
-    for k in (3, 5):
-        row(f"{k} each, Touchstone", [share(partial(real_runs, scores=every, runs=k, cases=n)) for n in sizes])
-    print("\n| 10 patients of 12 slices | By default | With --group case |\n|---|--:|--:|")
-    for title, study in (("Normal", normal_patients), ("Touchstone", partial(real_patients, scores=pairs))):
-        sliced = partial(study, patients=10, slices=12)
-        alarms.append(share(sliced, slices=12))
-        print(f"| {title} | {alarms[-1]:.1%} | {share(sliced, slices=12, group='case'):.1%} |", flush=True)
-    power = share(partial(normal_runs, runs=(5, 5), cases=50, lead=0.025))
-    met = max(alarms) <= 0.06 and power >= 0.7
-    print(
-        f"\n{'met' if met else 'MISSED'}: false alarms up to {max(alarms):.1%}; a lead of 0.025 is found in {power:.1%}"
-    )
-    sys.exit(0 if met else 1)
+    touchstone, trials = populations.touchstone(options.data / "touchstone"), options.trials
+    sys.exit(not all_met(with_runs(touchstone, trials) + with_patients(touchstone, trials) + power(trials)))
 
 
 if __name__ == "__main__":

@@ -8,12 +8,14 @@ import statistics
 import sys
 import time
 import tracemalloc
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
 from benchmarks.measure import run
+from benchmarks.tables import Row, table
 from fairmark.baselines.annotation import MBRM
 from fairmark.baselines.annotation.features import RegionBags
 from fairmark.baselines.annotation.kernels import kernel_likelihoods
@@ -42,9 +44,12 @@ def with_fairmark(new: np.ndarray, training: np.ndarray) -> np.ndarray:
     return kernel_likelihoods(bags.like(list(new)), bags, [BETA], Executor())[0]
 
 
-def speed() -> None:
-    print(f"{'':14}{'SciPy, ns a kernel':>20}{'float64':>10}{'error':>8}{'float32':>10}{'error':>8}")
-    for name, (regions, length, known, new) in SHAPES.items():
+@table("Regions x values", "SciPy, ns for a kernel", "Times faster in float32", "In float64", "Relative errors")
+def speed() -> Iterator[Row]:
+    """The yardstick is SciPy's `cdist` with `logsumexp`, on one thread. Times are medians of 5 rounds. The commands
+    work in float32. These are exhaustive sums. The annotation study has the times with the race, which is the default.
+    """
+    for regions, length, known, new in SHAPES.values():
         values = np.random.default_rng(0).normal(0, length**-0.5, (known + new, regions, length))
         ways = [(with_scipy, values), (with_fairmark, values), (with_fairmark, values.astype(np.float32))]
         times, found = np.zeros((ROUNDS, 3)), [None] * 3
@@ -53,11 +58,14 @@ def speed() -> None:
             started = time.perf_counter()
             found[way] = function(own[:new], own[new:])
             times[matrix, way] = time.perf_counter() - started
-        ours = (
-            f"{statistics.median(times[:, 0] / times[:, way]):9.1f}x{np.abs(found[way] / found[0] - 1).max():8.0e}"
-            for way in (1, 2)
+        ratios = (f"{statistics.median(times[:, 0] / times[:, way]):.1f}" for way in (2, 1))
+        errors = " and ".join(f"{np.abs(found[way] / found[0] - 1).max():.0e}" for way in (2, 1))
+        yield (
+            f"{regions} x {length}",
+            f"{1e9 * np.median(times[:, 0]) / (known * new * regions**2):.0f}",
+            *ratios,
+            errors,
         )
-        print(f"{name:14}{1e9 * np.median(times[:, 0]) / (known * new * regions**2):20.1f}{''.join(ours)}")
 
 
 def annotate(known: int, new: int, regions: int, length: int) -> None:
@@ -69,14 +77,15 @@ def annotate(known: int, new: int, regions: int, length: int) -> None:
     print(tracemalloc.get_traced_memory()[1] / 1e6)
 
 
-def memory() -> None:
-    print(f"\n{'training':>9}{'test':>8}{'regions':>9}{'values':>8}{'features, MB':>14}{'MBRM, MB':>10}{'process':>9}")
+@table("Training images", "Test images", "Regions", "Values", "Features, MB", "MBRM, MB", "Process, MB")
+def memory() -> Iterator[Row]:
+    """MBRM's memory does not have to hold the features, which may stay on disk. It works on batches of test images with
+    up to 45 million values.
+    """
     for shape in ((2_000, 500, 24, 30), (200_000, 100, 4, 30), (5_000, 1, 569, 256), (2, 5_000, 569, 256)):
         found = run([sys.executable, "-m", "benchmarks.kernel_sums", *shape])
         features = 4e-6 * (shape[0] + shape[1]) * shape[2] * shape[3]
-        print(
-            "{:9,}{:8,}{:9}{:8}{:14,.0f}{:10.0f}{:9.0f}".format(*shape, features, float(found.output), found.megabytes)
-        )
+        yield [f"{figure:,.0f}" for figure in (*shape, features, float(found.output), found.megabytes)]
 
 
 if __name__ == "__main__":

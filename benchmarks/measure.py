@@ -16,6 +16,9 @@ class Run:
     megabytes: float  # the peak of the largest process
     output: str
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.3g} s, {self.megabytes:,.0f} MB"
+
 
 def use_two_cores() -> None:
     if hasattr(os, "sched_setaffinity"):

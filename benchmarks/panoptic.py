@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from benchmarks.tables import Row, all_met, marked, table
+
 CASES = 100  # of each rank and kind
 
 
@@ -45,23 +47,28 @@ def peer_values() -> list[list[float]]:
     return values
 
 
-def main() -> None:
-    if sys.argv[1] == "--as-peer":
-        print(f"\n{json.dumps(peer_values())}")
-        return
+@table("Metrics", "Cases", "Largest difference")
+def agreement(python: str) -> Iterator[Row]:
+    """The other tool is panoptica 2.1.7. The cases are random, in 2D and 3D. In half of them the objects are connected
+    components, and in the other half they are the labels of instance maps. The values must agree within 1e-9. `make
+    benchmark` leaves this out, since panoptica needs an environment of its own.
+    """
     import fairmark
 
-    theirs = json.loads(subprocess.check_output([sys.argv[1], "-I", __file__, "--as-peer"]).splitlines()[-1])
-    largest: dict[tuple[int, str], float] = {}
+    peer = [python, "-E", "-s", "-m", "benchmarks.panoptic", "--as-peer"]
+    theirs = json.loads(subprocess.check_output(peer).splitlines()[-1])
+    differences = []
     for (rank, kind, truth, prediction), expected in zip(random_cases(), theirs, strict=True):
         # panoptica joins pixels by their sides alone, and voxels also by their corners.
         metrics = [f"{name}(connectivity={6 if rank == 2 else 26})" for name in ("pq", "sq", "rq")]
         ours = fairmark.score_segmentation(truth, prediction, metrics=metrics, instances=kind, spacing=(1,) * rank)
-        largest[rank, kind] = max(largest.get((rank, kind), 0), np.abs(ours.values.ravel() - expected).max())
-    for (rank, kind), difference in largest.items():
-        print(f"{rank}D, {kind}: the largest difference in {CASES} cases is {difference:.0e}.")
-    sys.exit(not all(difference < 1e-9 for difference in largest.values()))
+        differences.append(np.abs(ours.values.ravel() - expected))
+    largest = np.max(differences)
+    yield "`pq`, `sq` and `rq`", len(differences), marked(f"{largest:.0e}", largest < 1e-9)
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1] == "--as-peer":
+        print(f"\n{json.dumps(peer_values())}")
+    else:
+        sys.exit(not all_met(agreement(sys.argv[1])))

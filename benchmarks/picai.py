@@ -9,10 +9,12 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import race, run, use_two_cores
+from benchmarks.measure import Run, race, run, use_two_cores
+from benchmarks.tables import Row, all_met, marked, table
 
 TIMES, MEGABYTES, TOLERANCE = 15, 300, 1e-9
 METRICS = ("ap", "auroc", "picai_score")
@@ -108,7 +110,7 @@ def commands(peer: Path, folder: Path) -> dict[str, list[object]]:
     return {"fairmark": ours, "picai_eval": [peer, "-c", PEER, *sides]}
 
 
-def agrees(ours: list[object], output: str, out: Path) -> bool:
+def compare(ours: list[object], output: str, out: Path) -> Row:
     """In the three values, and in the outcome and confidence of every lesion and every false blob."""
     theirs = json.loads(output.splitlines()[-1])
     run([*ours, "--out", out])
@@ -124,11 +126,28 @@ def agrees(ours: list[object], output: str, out: Path) -> bool:
     for row in table("evidence/marks.csv"):
         rows[row["case"]] += [[0, float(row["score"])]] * int(row["fp"])
     differing = [case for case in rows if sorted(rows[case]) != sorted(theirs["rows"][case])]
-    print(
-        f"{len(rows):,} cases, {sum(map(len, rows.values())):,} lesions and false blobs: {len(differing)} cases differ "
-        f"{differing[:5] or ''}; AP {values['ap']:.6f}, AUROC {values['auroc']:.6f}, off by at most {max(gaps):.1g}"
-    )
-    return not differing and all(gap <= TOLERANCE for gap in gaps)
+    if differing:
+        print("These cases differ:", *differing[:5], file=sys.stderr)
+    is_close = all(gap <= TOLERANCE for gap in gaps)
+    return f"{len(rows):,}", marked(str(len(differing)), not differing), marked(f"{max(gaps):.1g}", is_close)
+
+
+@table("Kind of case", "Cases", "Cases with another outcome", "Largest difference in AP or AUROC")
+def agreement(compared: dict[str, Row]) -> Iterator[Row]:
+    """`--rules picai` is compared with picai_eval. Every lesion and every blob must have the same outcome, and the
+    values must agree within 1e-9. The random cases have empty sides, islands, ties, and split and merged lesions. `make
+    benchmark` leaves this out, since picai_eval needs an environment of its own.
+    """
+    yield from ((kind, *cells) for kind, cells in compared.items())
+
+
+@table("Cases", "fairmark", "picai_eval", "Times faster")
+def speed(cases: int, ours: Run, theirs: Run) -> Iterator[Row]:
+    """Whole processes score made-up detection maps of PI-CAI's size. The target is 15 times faster, within 300 MB.
+    `make benchmark` leaves this table out.
+    """
+    times = theirs.seconds / ours.seconds
+    yield cases, marked(str(ours), ours.megabytes <= MEGABYTES), theirs, marked(f"{times:.1f}", times >= TIMES)
 
 
 def main() -> None:
@@ -147,21 +166,14 @@ def main() -> None:
             return commands(options.peer, Path(scratch, kind))
 
         small = made("crowded", options.random_cases, ".mha")
-        targets = {"random cases agree": agrees(small["fairmark"], run(small["picai_eval"]).output, Path(scratch, "a"))}
+        compared = {"Random": compare(small["fairmark"], run(small["picai_eval"]).output, Path(scratch, "a"))}
+        rows = []
         if options.cases:
             large = made("prostate", options.cases, options.extension)
-            runs = race(large, options.rounds)
-            ours, theirs = runs["fairmark"], runs["picai_eval"]
-            targets["full-size cases agree"] = agrees(large["fairmark"], theirs.output, Path(scratch, "b"))
-            print("| Tool | Time | Memory |")
-            for name, one in runs.items():
-                print(f"| {name} | {one.seconds:.3g} s | {one.megabytes:,.0f} MB |")
-            times = theirs.seconds / ours.seconds
-            targets[f"{times:.1f} times as fast, and must be {TIMES}"] = times >= TIMES
-            targets[f"{ours.megabytes:.0f} MB, and may take {MEGABYTES}"] = ours.megabytes <= MEGABYTES
-    for target, met in targets.items():
-        print(f"{'met   ' if met else 'MISSED'} {target}")
-    sys.exit(0 if all(targets.values()) else 1)
+            ours, theirs = race(large, options.rounds).values()
+            compared["Of PI-CAI's size"] = compare(large["fairmark"], theirs.output, Path(scratch, "b"))
+            rows = speed(options.cases, ours, theirs)
+    sys.exit(not all_met(rows + agreement(compared)))
 
 
 if __name__ == "__main__":

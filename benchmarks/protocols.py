@@ -14,9 +14,11 @@ import math
 import sys
 import tempfile
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measure import race, run, use_two_cores
+from benchmarks.tables import Row, marked, table
 
 HERE = Path(__file__).parent
 DATA = HERE.parents[1] / "shared" / "data"
@@ -112,8 +114,52 @@ def cases_for(kind: str, protocol: str, scratch: Path, cases: int = 0) -> Path:
     return folder
 
 
-def kits_ranking(scratch: Path, options: argparse.Namespace, rounds: int = 12) -> str:
-    """Teams are mixes of a few predictions of three cases, so that ranks and mean ranks often tie."""
+def timed_on(protocol: str) -> str:
+    """What `write_cases` makes."""
+    merged = ", labels merged" * (LABELS[protocol] == (1,))
+    return {
+        "kits23": "17 KiTS cases",
+        "flare22": "20 copies of one CT, enlarged",
+        "topcow24": "20 made-up sets of vessels",
+    }.get(protocol, f"{'' if protocol.startswith('brats') else '5 copies of '}4 BraTS cases{merged}")
+
+
+@table("Protocol", "Timed on", "fairmark", "The official script", "Times faster", "Largest difference")
+def speed(scratch: Path, options: argparse.Namespace) -> Iterator[Row]:
+    """The times are of whole processes: the median of 5 runs of fairmark, and one run of the official script. Only
+    KiTS23's script uses both cores. About 0.3 s of each fairmark run is its start-up, so the ratio is lower on fewer or
+    smaller cases. `brats2023-ssa` and `brats2023-ped` follow the same rules as `brats2023-gli`. `make benchmark` leaves
+    this table out.
+    """
+    for protocol in options.only:
+        both = commands(protocol, cases_for("timed", protocol, scratch), options)
+        ours, theirs = (race({tool: both[tool]}, n)[tool] for tool, n in zip(both, (5, options.rounds), strict=True))
+        ratio, largest = theirs.seconds / ours.seconds, compare(protocol, ours.output, theirs.output)[1]
+        yield f"`{protocol}`", timed_on(protocol), ours, theirs, f"{ratio:.1f}", f"{largest:.0e}"
+
+
+@table("Protocol", "Values", "Largest difference", "The official script")
+def agreement(scratch: Path, options: argparse.Namespace) -> Iterator[Row]:
+    """Each protocol is compared with its challenge's official script on 200 random cases. They have empty sides,
+    islands, uneven spacing, and split and merged lesions. The values must agree within 1e-5. Values that a script
+    cannot give are left out: an infinite `lesion_hd95` under `brats-*` (3 to 5% of all values), and 14 cases on which
+    FLARE's script stops.
+
+    The benchmark takes about half an hour. It needs checkouts of the scripts and two more environments, as its `--help`
+    explains, so `make benchmark` leaves it out. `make test` checks a few of the random cases, and the real ones.
+    """
+    for protocol in options.only:
+        both = commands(protocol, cases_for("random", protocol, scratch, options.cases), options)
+        compared, largest, exceptions = compare(protocol, *(run(command).output for command in both.values()))
+        said = ", ".join(f"{reason} for {times:,}" for reason, times in exceptions.items())
+        yield f"`{protocol}`", f"{compared:,}", marked(f"{largest:.0e}", largest <= TOLERANCE), said
+
+
+@table("Contests that agree", "With shared ranks", "With a broken tie")
+def kits_ranking(scratch: Path, options: argparse.Namespace, rounds: int = 12) -> Iterator[Row]:
+    """KiTS23's ranking is compared in contests of six made-up teams, and the benchmark fails if one differs. Each team
+    is a mix of a few predictions for three cases, so that ranks and mean ranks often tie.
+    """
     import numpy as np
     from scipy import ndimage
 
@@ -141,7 +187,7 @@ def kits_ranking(scratch: Path, options: argparse.Namespace, rounds: int = 12) -
             sys.exit(f"KiTS23 ranks {official}, and fairmark {ours}.")
         tied += len({rank for rank, _ in ours.values()}) < len(ours)
         broken += len({mean for _, mean in ours.values()}) < len({rank for rank, _ in ours.values()})
-    return f"KiTS23's ranking agrees in {rounds} contests: {tied} with shared ranks, {broken} with a broken tie."
+    yield rounds, tied, broken
 
 
 def main() -> None:
@@ -157,27 +203,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         if options.skip != "speed":
-            print("| Protocol | Cases | fairmark | Official | Ratio | Largest difference |\n|---|" + "--:|" * 5)
-        for protocol in options.only if options.skip != "speed" else ():
-            both = commands(protocol, folder := cases_for("timed", protocol, scratch), options)
-            ours, theirs = (
-                race({tool: both[tool]}, n)[tool] for tool, n in zip(both, (5, options.rounds), strict=True)
-            )
-            costs = " | ".join(f"{one.seconds:.2f} s, {one.megabytes:.0f} MB" for one in (ours, theirs))
-            cases, largest = len(list((folder / "truth").iterdir())), compare(protocol, ours.output, theirs.output)[1]
-            print(
-                f"| {protocol} | {cases} | {costs} | {theirs.seconds / ours.seconds:.1f} | {largest:.0e} |", flush=True
-            )
-        if options.skip == "agreement":
-            return
-        print("\n| Protocol | Values | Largest difference | The official script |\n|---|--:|--:|---|")
-        for protocol in options.only:
-            both = commands(protocol, cases_for("random", protocol, scratch, options.cases), options)
-            compared, largest, exceptions = compare(protocol, *(run(command).output for command in both.values()))
-            said = ", ".join(f"{reason} for {times:,}" for reason, times in exceptions.items())
-            print(f"| {protocol} | {compared:,} | {largest:.0e} | {said} |", flush=True)
-        if "kits23" in options.only:
-            print(f"\n{kits_ranking(scratch, options)}")
+            speed(scratch, options)
+        if options.skip != "agreement":
+            agreement(scratch, options)
+            if "kits23" in options.only:
+                kits_ranking(scratch, options)
 
 
 if __name__ == "__main__":

@@ -2,22 +2,20 @@
 
 PYTHON is that of another environment, with `pip install rt-utils shapely SimpleITK`. Each FOLDER holds one RTSTRUCT
 and its series, and nothing else. Made-up cases are always compared.
-
-The peer that stands for our convention places the contours by ITK's reading of the series, and asks shapely which
-voxel centres they cover. rt-utils rounds each point to a pixel and includes the outline, so its masks are larger.
-On oblong pixels, it puts structures elsewhere than ITK and we do, as if the two spacings were swapped.
-Last, rt-utils writes its masks as an RTSTRUCT, and we read them back.
 """
 
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from benchmarks.tables import Row, table
 
 NEAR = 0.001  # pixels from a line: only there may our masks differ from shapely's
 CASES = 6  # of each kind
@@ -138,23 +136,31 @@ def compare(python: str, folder: Path, work: Path) -> list[tuple[int, int, int, 
     ]
 
 
-def main(python: str, folders: list[Path]) -> None:
+@table("Data", "Structures", "Voxels", "Differ from shapely", "Dice with rt-utils", "rt-utils' volume", "Not read back")
+def agreement(python: str, folders: list[Path]) -> Iterator[Row]:
+    """fairmark's masks are compared with two others. The first follows fairmark's convention: ITK places the contours,
+    and shapely says which voxel centres they cover. The benchmark fails if a voxel differs that is more than 0.001
+    pixel from a contour.
+
+    The second is rt-utils. It rounds each point to a pixel and includes the whole outline, so its masks are larger,
+    especially the small ones. On oblong pixels it puts structures elsewhere than ITK and fairmark do, as if the two
+    spacings were swapped. Finally rt-utils saves its masks as an RTSTRUCT, and fairmark reads them back. The last
+    column counts the voxels that then differ.
+
+    The clinical RTSTRUCT is dicompyler-core's example, on a series made from the one slice that comes with it. `make
+    benchmark` leaves this out, since the other tools need an environment of their own.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         groups: dict[str, list[Path]] = {}
         for kind, seed in product(("square", "oblong"), range(CASES)):
             make_case(folder := Path(scratch, f"{kind}_{seed}"), seed, is_square=kind == "square")
             groups.setdefault(f"made up, {kind} pixels", []).append(folder)
-        print("| Data | Structures | Voxels | Differ from shapely | Dice with rt-utils | Its volume | Not read back |")
-        print("|---|--:|--:|--:|--:|--:|--:|")
         for group, (name, cases) in enumerate([*groups.items(), *((path.name, [path]) for path in folders)]):
             rows = [row for case in cases for row in compare(python, case, Path(scratch, f"{group}_{case.name}"))]
             ours, exact, rounded, theirs, lost = np.array(rows).T
             dice, excess = 1 - rounded / (ours + theirs), theirs / ours - 1
-            print(
-                f"| {name} | {len(rows)} | {ours.sum():,} | {exact.sum():,} | {dice.min():.3f} to {dice.max():.3f} "
-                f"| {excess.min():+.1%} to {excess.max():+.1%} | {lost.sum():,} |",
-                flush=True,
-            )
+            spans = f"{dice.min():.3f} to {dice.max():.3f}", f"{excess.min():+.1%} to {excess.max():+.1%}"
+            yield name, len(rows), f"{ours.sum():,}", f"{exact.sum():,}", *spans, f"{lost.sum():,}"
 
 
 if __name__ == "__main__":
@@ -163,4 +169,4 @@ if __name__ == "__main__":
     if sys.argv[1] == "--peers":
         peers(*map(Path, sys.argv[2:]))
     else:
-        main(sys.argv[1], list(map(Path, sys.argv[2:])))
+        agreement(sys.argv[1], list(map(Path, sys.argv[2:])))

@@ -6,11 +6,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from benchmarks.measure import use_two_cores
+from benchmarks.tables import Row, table
 from fairmark.challenge.code.running import run_all
 from fairmark.sandbox.backends import USUAL, working_backend
 from fairmark.sandbox.base import RunLimits, Runner
@@ -62,12 +63,21 @@ def measured(backend: str, base: str, work: Path) -> dict[str, float]:
         )
 
 
-if __name__ == "__main__":
-    use_two_cores()
-    print("| Back end | Base | Adds to a case | Python's start-up | Ratio | To `python -S` |")
+@table("Back end", "Base", "Adds to a case", "Python's start-up", "Times that start-up", "Times that of `python -S`")
+def overhead() -> Iterator[Row]:
+    """A one-line program runs on 20 cases as it would under a worker, which lays out each input, runs the program,
+    watches it and collects its output. The time of the same program without a sandbox is subtracted. Times are medians
+    of 9 rounds, and the yardstick is `python -c pass`. Podman makes a new container for each case, so that no case can
+    leave anything for the next.
+    """
     for backend, base in ((backend, base) for backend in USUAL for base in ("system", "fairmark")):
         with tempfile.TemporaryDirectory() as folder:
             times = measured(backend, base, Path(folder))
         added, start = times["confined"] - times["plain"], times["python"]
-        ratios = f"{added / start:.2f} | {added / times['bare']:.2f}"
-        print(f"| {backend} | {base} | {added:.1f} ms | {start:.1f} ms | {ratios} |", flush=True)
+        ratios = f"{added / start:.1f}", f"{added / times['bare']:.1f}"
+        yield backend, f"`{base}`", f"{added:.0f} ms", f"{start:.0f} ms", *ratios
+
+
+if __name__ == "__main__":
+    use_two_cores()
+    overhead()

@@ -1,4 +1,4 @@
-"""`make benchmark`: one case against MONAI and MedPy, memory on many cases, and the start-up."""
+"""One case against MONAI and MedPy, memory on many cases, and the start-up."""
 
 import argparse
 import csv
@@ -8,30 +8,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.measure import Run, race, run, use_two_cores
+from benchmarks.tables import Row, all_met, marked, table
 
 HERE = Path(__file__).parent
 FAIRMARK = Path(sys.executable).with_name("fairmark")
 ONE_CASE = "case_00018.nii.gz"
 
-Verdict = tuple[str, bool]
-
 
 def ours(truth: Path, submission: Path) -> list[object]:
     return [FAIRMARK, "score", "segmentation", truth, submission]
-
-
-def against(
-    title: str, truth: Path, submission: Path, labels: int, tools: Sequence[str], options: argparse.Namespace
-) -> tuple[Run, float]:
-    """Print a table, and return fairmark's run and how many times faster it is than the fastest peer."""
-    commands = {"fairmark": ours(truth, submission)}
-    commands |= {tool: [options.peers, HERE / "peers.py", tool, truth, submission, labels] for tool in tools}
-    commands["decompression alone"] = [sys.executable, HERE / "inflate.py", truth, submission]
-    runs = race(commands, options.rounds)
-    for tool in tools:
-        check_dice(ours(truth, submission), tool, runs[tool])
-    show(title, runs)
-    return runs["fairmark"], min(runs[tool].seconds for tool in tools) / runs["fairmark"].seconds
 
 
 def check_dice(score: Sequence[object], tool: str, peer: Run) -> None:
@@ -40,16 +25,6 @@ def check_dice(score: Sequence[object], tool: str, peer: Run) -> None:
     theirs = {(case, label): float(value) for case, label, value in csv.reader(peer.output.splitlines())}
     if theirs.keys() != dice.keys() or any(abs(theirs[key] - dice[key]) > 1e-5 for key in dice):
         sys.exit(f"{tool} and fairmark did not score the same masks in {score[-1]}.")
-
-
-def show(title: str, runs: dict[str, Run]) -> None:
-    first = next(iter(runs.values()))
-    print(f"\n| {title} | seconds | ratio | MB |\n|---|--:|--:|--:|")
-    for name, result in runs.items():
-        print(
-            f"| {name} | {result.seconds:.2f} | {result.seconds / first.seconds:.1f} | {result.megabytes:.0f} |",
-            flush=True,
-        )
 
 
 def linked(kits: Path, folder: Path, pattern: str, copies: int) -> tuple[Path, Path]:
@@ -61,26 +36,38 @@ def linked(kits: Path, folder: Path, pattern: str, copies: int) -> tuple[Path, P
     return folder / "truth", folder / "nnunet"
 
 
-def one(options: argparse.Namespace, scratch: Path) -> Iterator[Verdict]:
-    _, ratio = against("One KiTS case", *linked(options.kits, scratch, ONE_CASE, 1), 2, ("MONAI", "MedPy"), options)
-    yield f"One case: {ratio:.1f} times faster than MONAI and MedPy (target 1)", ratio > 1
+@table("Tool", "Time and memory", "Times fairmark's time")
+def one(options: argparse.Namespace, scratch: Path) -> Iterator[Row]:
+    """One KiTS case of 121 x 512 x 512 voxels is scored with Dice, HD95, ASSD and NSD at 2 mm. Times are medians of 5
+    rounds. The other tools are MONAI 1.6.2 and MedPy 0.5.2, which has no NSD. The target is to be faster than both.
+    """
+    sides, tools = linked(options.kits, scratch, ONE_CASE, 1), ("MONAI", "MedPy")
+    commands = {"fairmark": ours(*sides)} | {
+        tool: [options.peers, HERE / "peers.py", tool, *sides, 2] for tool in tools
+    }
+    runs = race(commands | {"Decompression alone": [sys.executable, HERE / "inflate.py", *sides]}, options.rounds)
+    for tool in tools:
+        check_dice(ours(*sides), tool, runs[tool])
+    for name, own in runs.items():
+        ratio = own.seconds / runs["fairmark"].seconds
+        yield name, own, marked(f"{ratio:.1f}", name not in tools or ratio > 1)
 
 
-def scale(options: argparse.Namespace, scratch: Path) -> Iterator[Verdict]:
+@table("17 cases", "170 cases", "Ratio of times", "Ratio of memory")
+def scale(options: argparse.Namespace, scratch: Path) -> Iterator[Row]:
+    """Ten times the KiTS cases may take 11 times as long, and 1.1 times the memory."""
     commands = {f"{17 * n} cases": ours(*linked(options.kits, scratch / str(n), "*", n)) for n in (1, 10)}
-    runs = race(commands, options.rounds)
-    show("Ten times the cases", runs)
-    few, many = runs.values()
+    few, many = race(commands, options.rounds).values()
     time, memory = many.seconds / few.seconds, many.megabytes / few.megabytes
-    yield f"Ten times the cases: {time:.1f} times as long (target 11)", time <= 11
-    yield f"Ten times the cases: {memory:.2f} times the memory (the same, within 1.1)", memory <= 1.1
+    yield few, many, marked(f"{time:.1f}", time <= 11), marked(f"{memory:.2f}", memory <= 1.1)
 
 
-def start(options: argparse.Namespace, scratch: Path) -> Iterator[Verdict]:
-    runs = race({"import typer": [sys.executable, "-c", "import typer"], "fairmark --help": [FAIRMARK, "--help"]}, 21)
-    show("Start-up", runs)
-    ratio = runs["fairmark --help"].seconds / runs["import typer"].seconds
-    yield f"--help: {ratio:.1f} times the import of Typer (target 3)", ratio < 3
+@table('`python -c "import typer"`', "`fairmark --help`", "Ratio")
+def start(options: argparse.Namespace, scratch: Path) -> Iterator[Row]:
+    """`fairmark --help` may take 3 times as long as importing Typer. Times are medians of 21 rounds."""
+    typer, own = race({"typer": [sys.executable, "-c", "import typer"], "ours": [FAIRMARK, "--help"]}, 21).values()
+    ratio = own.seconds / typer.seconds
+    yield f"{typer.seconds:.2f} s", f"{own.seconds:.2f} s", marked(f"{ratio:.1f}", ratio < 3)
 
 
 def main() -> None:
@@ -94,12 +81,11 @@ def main() -> None:
     if {"one", "scale"} & set(options.only) and not options.kits.is_dir():
         sys.exit(f"{options.kits} is not there. Name the KiTS cases with --kits, or pass --only start.")
     use_two_cores()
-    verdicts: list[Verdict] = []
+    rows: list[Row] = []
     for name in options.only:
         with tempfile.TemporaryDirectory() as scratch:
-            verdicts += parts[name](options, Path(scratch))
-    print("", *(f"{'met   ' if met else 'MISSED'} {text}" for text, met in verdicts), sep="\n")
-    sys.exit(0 if all(met for _, met in verdicts) else 1)
+            rows += parts[name](options, Path(scratch))
+    sys.exit(not all_met(rows))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ of validation data, whose real masks are then compared too. It exits with 1 if a
 
 import argparse
 import json
-import math
 import subprocess
 import sys
 import tempfile
@@ -21,19 +20,22 @@ import nibabel
 import numpy as np
 from scipy import ndimage
 
+from benchmarks.tables import Row, all_met, marked, table
+
 RANDOM_CASES = 100  # in 2D, and as many in 3D
 # Pixels are 1 mm wide. platipy's reach of 1 or 2 pixels takes in all that lies within 1.5 or 2.5.
-SAME = (
-    "cldice",
-    "fbeta@0.5",
-    "fbeta@2",
-    "relative_volume_difference",
-    *(f"boundary_iou(width_unit=voxel)@{width}" for width in (1, 2, 3.5)),
-    *(f"betti{rank}_error(connectivity={joined})" for joined in (6, 26) for rank in range(3)),
-    "apl@0",
-    "apl@1.5",
-    "apl@2.5",
-)
+SAME = {
+    ("`cldice`", "MetricsReloaded"): ["cldice"],
+    ("`fbeta@0.5`, `fbeta@2`", "MetricsReloaded, which has single precision"): ["fbeta@0.5", "fbeta@2"],
+    ("`relative_volume_difference`", "MetricsReloaded"): ["relative_volume_difference"],
+    ("`boundary_iou`, 1, 2 and 3.5 voxels wide", "MetricsReloaded"): [
+        f"boundary_iou(width_unit=voxel)@{width}" for width in (1, 2, 3.5)
+    ],
+    ("Betti errors, with both connectivities", "SciPy's labelling and scikit-image's Euler number"): [
+        f"betti{rank}_error(connectivity={joined})" for joined in (6, 26) for rank in range(3)
+    ],
+    ("`apl@0`, `apl@1.5`, `apl@2.5`", "platipy at 0, 1 and 2 mm"): ["apl@0", "apl@1.5", "apl@2.5"],
+}
 OTHER_CONVENTION = ("apl@1", "apl@3")
 PLATIPY_THRESHOLDS = {"apl@0": 0, "apl@1.5": 1, "apl@2.5": 2, "apl@1": 1, "apl@3": 3}
 
@@ -102,6 +104,31 @@ def peer_values(paths: list[Path]) -> dict[str, float]:
     return {name: float(value) for name, value in values.items()}
 
 
+@table("Metric", "Other tool", "Largest difference", "Pairs without a value in that tool")
+def agreement(values: dict[str, Any]) -> Iterator[Row]:
+    """The masks are 200 random pairs, and 42 real pairs from BraTS and TotalSegmentator, in 2D and 3D. Pixels are 1 mm
+    wide. MetricsReloaded is at its commit cb38dfc. platipy gets the masks with a margin, as it draws no outline along
+    the image's edge. The values must agree within 1e-7. `make benchmark` leaves this out, since the other tools need an
+    environment of their own.
+    """
+    for titles, metrics in SAME.items():
+        ours, peer = np.stack([values[metric] for metric in metrics], axis=1)
+        largest = np.abs(ours - peer)[~np.isnan(peer)].max()
+        yield *titles, marked(f"{largest:.1g}", largest < 1e-7), np.isnan(peer).any(axis=0).sum() or ""
+
+
+@table("Stated tolerance", "Masks", "Median of fairmark's length over platipy's")
+def conventions(values: dict[str, Any], groups: Any) -> Iterator[Row]:
+    """platipy's tolerance reaches further than it states, so at the same stated tolerance the added path lengths
+    differ.
+    """
+    for metric in OTHER_CONVENTION:
+        ours, peer = values[metric]
+        for group in dict.fromkeys(groups):
+            if (chosen := (groups == group) & (peer > 0)).any():
+                yield f"{metric.partition('@')[2]} mm", group, f"{np.median(ours[chosen] / peer[chosen]):.2f}"
+
+
 def compare(python: str, data: Path | None, folder: Path) -> bool:
     import fairmark
 
@@ -115,25 +142,15 @@ def compare(python: str, data: Path | None, folder: Path) -> bool:
         for side, mask in zip(("truth", "submission"), masks, strict=True):
             image = nibabel.Nifti1Image(np.atleast_3d(mask).astype(np.uint8), np.diag([1.0, 1.0, 2.5, 1.0]))
             image.to_filename(folder / side / f"{case}.nii")
-    metrics = [*SAME, *OTHER_CONVENTION]
+    metrics = [*(metric for own in SAME.values() for metric in own), *OTHER_CONVENTION]
     scores = fairmark.score_segmentation(folder / "truth", folder / "submission", metrics=metrics)
-    theirs = json.loads(subprocess.check_output([python, "-I", __file__, "--as-peer", folder]))
-    print("| Metric | Masks | Cases | No value in the peer | Largest difference | Median ratio |")
-    print("|---|---|--:|--:|--:|--:|")
-    agrees = True
-    for metric, ours in zip(metrics, scores.values[0, :, 0].T, strict=True):
-        peer = np.array([theirs[case][metric] for case in scores.cases])
-        for group in dict.fromkeys(groups.values()):
-            chosen = np.array([groups[case] == group for case in scores.cases])
-            defined = chosen & ~np.isnan(peer)
-            largest = np.abs(ours - peer)[defined].max()
-            positive = defined & (peer > 0)
-            ratio = np.median(ours[positive] / peer[positive]) if positive.any() else math.nan
-            print(
-                f"| {metric} | {group} | {chosen.sum()} | {(chosen & ~defined).sum()} | {largest:.2g} | {ratio:.3f} |"
-            )
-            agrees &= bool(metric in OTHER_CONVENTION or largest < 1e-7)  # the peer's F-beta has single precision
-    return agrees
+    peer = [python, "-E", "-s", "-m", "benchmarks.shape_metrics", "--as-peer", folder]
+    theirs = json.loads(subprocess.check_output(peer))
+    values = {
+        metric: np.array([ours, [theirs[case][metric] for case in scores.cases]])
+        for metric, ours in zip(metrics, scores.values[0, :, 0].T, strict=True)
+    }
+    return all_met(agreement(values) + conventions(values, np.array([groups[case] for case in scores.cases])))
 
 
 def main() -> None:

@@ -22,6 +22,7 @@ import numpy as np
 import psutil
 
 from benchmarks.measure import use_two_cores
+from benchmarks.tables import table
 from fairmark.challenge.checking.trial import try_challenge
 from fairmark.challenge.file import read_challenge
 from fairmark.demo.folder import save_volume
@@ -82,7 +83,11 @@ def fill(home):
     (home / "cookie").write_text(f"sessionid={client.cookies['sessionid'].value}")
 
 
+@table("Work of a worker", "Time", "CPU time", "Size of the stored tests")
 def make_boards(site):
+    """A board has 100 teams, 20 structures, 20 cases and three metrics. A worker first makes the boards, then the
+    verdict, and then the tests of all other pairs, targets and metrics.
+    """
     open_site(site)
     from fairmark.server import queue
     from fairmark.server.models import Board, Phase
@@ -92,16 +97,16 @@ def make_boards(site):
         before = os.times()
         work()
         *processor, elapsed = np.subtract(os.times(), before)
-        print(f"  {what} in {elapsed:.1f} s, with {sum(processor):.1f} s of processor time.", flush=True)
+        return what, f"{elapsed:.1f} s", f"{sum(processor):.1f} s"
 
     Board.objects.all().delete()
     queue.note_change(Phase.objects.get())
-    timed("A worker makes the boards", lambda: take_one("w", "rank"))
+    yield *timed("The boards", lambda: take_one("w", "rank")), ""
     if "report" in queue.QUEUES:
-        timed("It then makes the verdict", lambda: take_one("w", "report"))
-        timed("It tests all other pairs", lambda: list(iter(lambda: take_one("w", "report"), False)))
+        yield *timed("The verdict", lambda: take_one("w", "report")), ""
+        cells = timed("All other tests", lambda: list(iter(lambda: take_one("w", "report"), False)))
         stored = sum(map(len, Board.objects.values_list("tests__content", flat=True)))
-        print(f"  The tests take {stored / 1e6:.1f} MB.", flush=True)
+        yield *cells, f"{stored / 1e6:.1f} MB"
 
 
 async def read(port, paths, headers, until, tally):
@@ -132,7 +137,7 @@ def source_of(commit, home):
 
 
 def call(function, folder, variables):
-    program = f"import sys, pathlib, benchmarks.site; benchmarks.site.{function}(pathlib.Path(sys.argv[1]))"
+    program = f"import sys, pathlib, benchmarks.site; benchmarks.site.{function}(pathlib.Path(sys.argv.pop()))"
     subprocess.run([sys.executable, "-c", program, folder], env=variables, check=True)
 
 
@@ -153,14 +158,20 @@ def measure(server, port, paths, headers):
     return *figures, (sum(server.cpu_times()[:2]) - before) / requests
 
 
+@table("Page", "Requests a second", "Ratio to the simplest page", "99% answered within", "Failed", "Size", "CPU time")
 def report(loads, turns):
+    """`fairmark serve` then serves that site to fifty readers on the same two cores. Each asks again as soon as it has
+    an answer. Rates are medians of 7 rounds of 4 seconds, and move by up to a fifth between runs. A visitor's board is
+    cached as a whole, which is why it can be faster than the simplest page that has to be rendered.
+
+    `--against COMMIT` also serves an earlier commit, in turns with this one. `--keep DIR` keeps the filled site.
+    """
     rates = {name: statistics.median(turn[0] for turn in turns[name]) for name in loads}
-    print(f"{'':26}{'a second':>9}{'ratio':>7}{'errors':>8}{'kB':>6}{'99%, ms':>9}{'CPU, ms':>9}")
     for name, rate in rates.items():
         _, errors, sizes, waits, costs = zip(*turns[name], strict=True)
-        ratio = rate / rates["plainest page" + ", logged in" * ("logged" in name)]
-        size, wait, cost = max(sizes) / 1e3, 1e3 * statistics.median(waits), 1e3 * statistics.median(costs)
-        print(f"{name:26}{rate:9.0f}{ratio:7.2f}{sum(errors):8}{size:6.0f}{wait:9.0f}{cost:9.2f}")
+        ratio = rate / rates["The simplest page" + ", logged in" * ("logged" in name)]
+        size, cost = f"{max(sizes) / 1e3:.0f} kB", f"{1e3 * statistics.median(costs):.2f} ms"
+        yield name, f"{rate:.0f}", f"{ratio:.2f}", f"{statistics.median(waits):.2f} s", sum(errors), size, cost
 
 
 def main():
@@ -184,12 +195,12 @@ def main():
         views = [f"{BOARD}?target={t}&stratum=modality:+{m}" for t in range(1, STRUCTURES + 1) for m in ("CT", "MR")]
         logged_in = f"{browser}Cookie: {(filled / 'cookie').read_text()}\r\n"
         loads = {
-            "plainest page": (["/password/"], browser),
-            "board": ([BOARD], browser),
-            "board, not compressed": ([BOARD], ""),
+            "The simplest page": (["/password/"], browser),
+            "The board": ([BOARD], browser),
+            "The board, without compression": ([BOARD], ""),
             "40 boards in turn": (views, browser),
-            "plainest page, logged in": (["/password/"], logged_in),
-            "board, logged in": ([BOARD], logged_in),
+            "The simplest page, logged in": (["/password/"], logged_in),
+            "The board, logged in": ([BOARD], logged_in),
         }
         time.sleep(3)  # for the workers to start
         turns = {version: {name: [] for name in loads} for version in versions}

@@ -1,7 +1,4 @@
-"""Each speed target as a ratio in one run, beside the time that reading its files takes, and how time grows with size.
-
-All are whole processes on two cores. A peer that takes long runs once, between fairmark's rounds.
-"""
+"""Each speed target as a ratio to other work in the same run, and how time grows with the size of the input."""
 
 import argparse
 import os
@@ -13,6 +10,7 @@ from unittest.mock import patch
 
 from benchmarks.measure import Run, race, run, use_two_cores
 from benchmarks.segmentation import check_dice, linked
+from benchmarks.tables import Row, all_met, marked, table
 
 HERE, PYTHON = Path(__file__).parent, sys.executable
 FAIRMARK = Path(PYTHON).with_name("fairmark")
@@ -30,7 +28,6 @@ GROWTH = {  # by task: what `inputs.py` calls its files, the smaller size, and o
 }
 
 Command = Sequence[object]
-Row = tuple[str, bool]  # a line of the table, and whether its target is met
 
 
 def row(title: str, ours: Run, other: Run, limit: Run | None, *, most: float = 0, least: float = 0, mb: int = 0) -> Row:
@@ -38,9 +35,8 @@ def row(title: str, ours: Run, other: Run, limit: Run | None, *, most: float = 0
     ratio = ours.seconds / other.seconds if most else other.seconds / ours.seconds
     is_met = (ratio <= most if most else ratio >= least) and ours.megabytes <= (mb or ours.megabytes)
     found = f"{ratio:.1f} times {'as long' if most else 'faster'}"
-    times = f"{ours.seconds:.3g} s, {ours.megabytes:,.0f} MB", f"{other.seconds:.3g} s"
     target, reading = f"{most or least:g}" + f", in {mb:,} MB" * bool(mb), f"{limit.seconds:.2g} s" if limit else ""
-    return f"| {' | '.join([title, *times, found, target if is_met else f'**{target}: missed**', reading])} |", is_met
+    return title, ours, f"{other.seconds:.3g} s", found, marked(target, is_met), reading
 
 
 class Benchmarks:
@@ -76,14 +72,14 @@ class Benchmarks:
             five_limit=[PYTHON, HERE / "inflate.py", truth, *[model] * 5],
         )
         yield row("17 KiTS cases, against surface-distance", one, peer, limit, least=20, mb=300)
-        yield row("the same with `--out`, against without", saved, one, limit, most=1.5)
-        yield row("5 algorithms on them, against one", five, one, five_limit, most=2.3)
+        yield row("The same with `--out`, against no `--out`", saved, one, limit, most=1.5)
+        yield row("5 algorithms on those cases, against one", five, one, five_limit, most=2.3)
 
     def hard(self) -> Iterator[Row]:
         for name, title, tool, labels in (
             ("structures", "100 structures", "surface-distance", 100),
             ("speckled", "2% of voxels speckled", "mikan-rs", 2),
-            ("apart", "masks in opposite corners", "mikan-rs", 2),
+            ("apart", "Masks in opposite corners", "mikan-rs", 2),
         ):
             run([PYTHON, HERE / "workloads.py", name, folder := self._scratch / name])
             runs = self._against(tool, [folder / "truth", folder / "submission"], labels)
@@ -97,14 +93,14 @@ class Benchmarks:
         yield row("2,000 pairs of PNGs, against decoding them", ours, limit, limit, most=2)
 
     def ranking(self) -> Iterator[Row]:
-        _, (table,) = self._files("scores", 100)
-        rank, read = [FAIRMARK, "rank", table], [PYTHON, "-c", READ, ",", table]
+        _, (scores,) = self._files("scores", 100)
+        rank, read = [FAIRMARK, "rank", scores], [PYTHON, "-c", READ, ",", scores]
         runs = self._race({"verdict": rank, "ranks": [*rank, "--format", "csv"], "limit": read}, rounds=3)
-        yield row("the verdict on 100 algorithms, against the ranks", *runs, most=3)
-        _, (table,) = self._files("scores", 20)
+        yield row("The verdict on 100 algorithms, against the ranks", *runs, most=3)
+        _, (scores,) = self._files("scores", 20)
         schemes = ("mean", "median", "test-then-rank")
-        commands = {name: [FAIRMARK, "rank", table, "--resamples", 1000, "--scheme", name] for name in schemes}
-        mean, *others, limit = self._race({**commands, "limit": [*read[:-1], table]}, ["median"], rounds=3)
+        commands = {name: [FAIRMARK, "rank", scores, "--resamples", 1000, "--scheme", name] for name in schemes}
+        mean, *others, limit = self._race({**commands, "limit": [*read[:-1], scores]}, ["median"], rounds=3)
         for name, ours in zip(schemes[1:], others, strict=True):
             yield row(f"`--scheme {name}`, against the mean", ours, mean, limit, most=3)
 
@@ -139,11 +135,11 @@ class Benchmarks:
         runs = self._race({"ours": [*score, *files], "peer": peer, "limit": [*read, *files]}, ["peer"])
         if abs(mean_average_precision(runs[0].output) - mean_average_precision(runs[1].output)) > 1e-4:
             sys.exit("pytrec_eval gives another MAP.")
-        yield row("a run of 7 million lines, against pytrec_eval", *runs, least=8)
+        yield row("A run of 7 million lines, against pytrec_eval", *runs, least=8)
         _, (qrels, *three) = self._files("rival_runs", 2, folder)
         commands = {"fuse": [FAIRMARK, "fuse", *three, "--out", folder / "fused.txt"], "score": [*score, qrels, *three]}
         runs = self._race({**commands, "limit": [*read, *three]}, rounds=1)
-        yield row("`fuse` on three of those, against scoring them", *runs, most=3, mb=1_000)
+        yield row("`fuse` on three such runs, against scoring them", *runs, most=3, mb=1_000)
 
     def cluster(self) -> Iterator[Row]:
         from distributed import LocalCluster
@@ -170,6 +166,34 @@ class Benchmarks:
             yield row(f"{task}: {10 * size:,} {unit}, against {size:,}", *runs, None, most=11)
 
 
+@table("Work", "fairmark", "The other", "Ratio", "Target", "Reading alone")
+def targets(benchmarks: Benchmarks, parts: Sequence[str]) -> Iterator[Row]:
+    """Each row times two whole processes. A short command's time is the median of 5 rounds, and a long command's is the
+    median of 1 to 3. Another tool runs once, and the benchmark fails unless its values equal fairmark's. "Reading
+    alone" starts Python and only decompresses, decodes or parses the files. A ratio moves by a fifth or more between
+    runs, so one that is near its target can fall on either side.
+
+    The segmentation metrics are Dice, HD95, ASSD and NSD at 2 mm. Each of those rows uses the faster of two other
+    tools, run in two processes. mikan-rs has no NSD. Only the KiTS cases are real. The other masks are two made-up
+    cases of 512 x 512 x 150 voxels, and the PNGs have 256 x 256 pixels.
+
+    The verdict is on 100 cases and 10 targets. The schemes rank 20 algorithms on 500 cases and 20 targets. The
+    detectors have 200 scans. The cluster is two workers on the same two cores, so its row shows what a cluster costs,
+    and not what more machines gain.
+    """
+    for part in parts:
+        yield from getattr(benchmarks, part)()
+
+
+@table("Task", "Ten times the size", "The smaller size", "Ratio", "Target")
+def growth(benchmarks: Benchmarks) -> Iterator[Row]:
+    """Ten times the input may take 11 times as long. These times include the start-up, which makes the ratios look
+    better than they would on larger inputs. Classification comes closest to the limit, since it packs each row's scores
+    once a table is large.
+    """
+    yield from (cells[:-1] for cells in benchmarks.growth())
+
+
 def main() -> None:
     parts = [name for name in vars(Benchmarks) if not name.startswith("_")]
     parser = argparse.ArgumentParser(description=__doc__)
@@ -181,14 +205,11 @@ def main() -> None:
     if {"kits", "cluster"} & set(options.only) and not options.kits.is_dir():
         sys.exit(f"{options.kits} is not there. Name the KiTS cases with --kits, or choose others with --only.")
     use_two_cores()
-    print("| Work | fairmark | The other | Ratio | Target | Reading alone |\n|---|--:|--:|--:|--:|--:|")
-    are_met = []
     with tempfile.TemporaryDirectory() as scratch:
         benchmarks = Benchmarks(options, Path(scratch))
-        for line, is_met in (found for part in options.only for found in getattr(benchmarks, part)()):
-            print(line, flush=True)
-            are_met.append(is_met)
-    sys.exit(not all(are_met))
+        rows = targets(benchmarks, [part for part in options.only if part != "growth"])
+        rows += growth(benchmarks) if "growth" in options.only else []
+    sys.exit(not all_met(rows))
 
 
 if __name__ == "__main__":

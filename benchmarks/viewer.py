@@ -14,9 +14,10 @@ import time
 from pathlib import Path
 
 from benchmarks.measure import use_two_cores
+from benchmarks.tables import table
 
 KITS = Path(__file__).parents[2] / "shared/data/kits"
-WITH_SCANS = ("case_00000", "case_00023")  # the largest and a small one
+WITH_SCANS = {"case_00000": "The largest", "case_00023": "A small one"}
 
 
 @contextlib.contextmanager
@@ -67,28 +68,39 @@ def write_scan(case, folder):
     nibabel.Nifti1Image(values, truth.affine).to_filename(folder / f"{case}.nii.gz")
 
 
+@table("Case", "Viewer", "nibabel", "Ratio")
 def cases(browser, folder):
+    """Each of 17 KiTS cases is opened in a new viewer, in Chromium. The time runs from the click until all three planes
+    are drawn. nibabel loads the same files, and gets the best of three tries. The scans are noise of a CT's size. Any
+    case takes about 0.2 s, so the ratio is worst where the files are small.
+    """
     import fairmark
 
     names = fairmark.score_segmentation(KITS / "truth", KITS / "nnunet", out=folder / "kits").cases
     files = {case: [KITS / side / f"{case}.nii.gz" for side in ("truth", "nnunet")] for case in names}
-    ratios = []
+    times = []
     for case in names:
         with viewer(browser, folder / "kits") as page:
             ours = opening(page, case)
-        ratios.append(ours / (theirs := loading(*files[case])))
-        print(f"{case}: {ours:.2f} s, nibabel {theirs:.2f} s, ratio {ratios[-1]:.2f}", flush=True)
-    print(f"Masks alone: median ratio {statistics.median(ratios):.2f}, largest {max(ratios):.2f}")
+        times.append((loading(*files[case]), ours))
+
+    def row(title, theirs, ours):
+        return title, f"{ours:.2f} s", f"{theirs:.2f} s", f"{ours / theirs:.2g}"
+
+    yield row("The largest, masks alone", *max(times))
+    yield row("The smallest, masks alone", *min(times))
+    yield "The median of all, masks alone", "", "", f"{statistics.median(ours / theirs for theirs, ours in times):.2g}"
     (scans := folder / "scans").mkdir()
-    for case in WITH_SCANS:
+    for case, title in WITH_SCANS.items():
         write_scan(case, scans)
         with viewer(browser, folder / "kits", "--images", scans) as page:
             ours = opening(page, case)
-        theirs = loading(*files[case], scans / f"{case}.nii.gz")
-        print(f"{case} with a scan: {ours:.2f} s, nibabel {theirs:.2f} s, ratio {ours / theirs:.2f}", flush=True)
+        yield row(f"{title}, with a scan", loading(*files[case], scans / f"{case}.nii.gz"), ours)
 
 
-def table(browser, folder):
+@table("Work", "Time")
+def many_cases(browser, folder):
+    """The table of cases has 10,000 cases, five algorithms and ten targets."""
     import numpy as np
     import polars as pl
 
@@ -100,8 +112,9 @@ def table(browser, folder):
     fairmark.rank(scores, metrics="dice", resamples=100, out=folder / "table")
     with viewer(browser, folder / "table") as page:
         home = page.url
-        for query in ("", "sort=difference", "in.site=3&target=4", "find=77", "page=100"):
-            print(f"10,000 cases, ?{query}: {timed(lambda query=query: page.goto(f'{home}?{query}')):.2f} s")
+        queries = ("", "sort=difference", "in.site=3&target=4", "find=77", "page=100")
+        times = [timed(lambda query=query: page.goto(f"{home}?{query}")) for query in queries]
+    yield "Loading, sorting or filtering it", f"{min(times):.1f} to {max(times):.1f} s"
 
 
 def main():
@@ -113,7 +126,7 @@ def main():
             executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
         )
         cases(browser, Path(folder))
-        table(browser, Path(folder))
+        many_cases(browser, Path(folder))
 
 
 if __name__ == "__main__":
