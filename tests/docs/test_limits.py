@@ -1,34 +1,43 @@
-"""The page of limits and stored formats. A comment beside each figure names the constant that it is held to."""
+"""Every limit and every stored format is on the generated page."""
 
 import re
 from importlib import import_module
 
-from fairmark.baselines.descriptors import cache
-from fairmark.core import limits
-from tests.docs.pages import ROOT, page
+from docs.tools.comments import described
+from docs.tools.generate import generated
+from fairmark.io.layout import CACHES, FORMATS
+from fairmark.tasks.classification import reference
+from tests.docs.pages import ROOT
 
+PACKAGE = ROOT / "src/fairmark"
 UNITS = {"": 1, "GB": 10**9, "MiB": 2**20, "GiB": 2**30}
 
 
-def stated():
-    figures = re.findall(r"\| ([\d,]+) (\w*) ?<!-- (\S+) --> \|", page("docs/limits.md"))
-    return {name: int(number.replace(",", "")) * UNITS[unit] for number, unit, name in figures}
+def module_name(path):
+    return ".".join(path.relative_to(PACKAGE).with_suffix("").parts)
 
 
 def test_every_limit_is_stated_as_the_code_has_it():
-    in_the_code = {name: value for name, value in vars(limits).items() if name.isupper()}
-    for path in ROOT.glob("src/fairmark/tasks/*/limits.py"):
-        own = vars(import_module(f"fairmark.tasks.{path.parent.name}.limits"))
-        in_the_code |= {f"{path.parent.name}.{name}": own[name] for name in own if name.startswith("MAX_")}
-    assert {name: value for name, value in stated().items() if "MAX_" in name} == in_the_code
+    rows = re.findall(r"(?m)^\| ([^|]+) \| ([\d,]+) ?(\w*) \|$", generated("limits"))
+    stated = [(what, int(number.replace(",", "")) * UNITS[unit]) for what, number, unit in rows]
+    declared = []
+    for path in PACKAGE.rglob("*.py"):
+        if names := re.findall(r"(?m)^(MAX_\w+) =", path.read_text(encoding="utf-8")):
+            module = import_module(f"fairmark.{module_name(path)}")
+            descriptions = {limit.name: limit.description for limit in described(module)}
+            declared += [(descriptions.get(name, name), getattr(module, name)) for name in names]
+    assert len(stated) > 60
+    assert sorted(stated) == sorted(declared)
 
 
-def test_every_stored_format_is_stated_with_its_version():
-    package = ROOT / "src/fairmark"
-    versions = {
-        ".".join(path.relative_to(package).with_suffix("").parts): int(found[1])
-        for path in package.rglob("*.py")
-        if (found := re.search(r"(?m)^(?:\w+, )?FORMAT_VERSION = .*?(\d+)$", path.read_text(encoding="utf-8")))
+def test_the_limit_on_classes_with_costs_is_stated():
+    assert f"With `--costs`, the limit is {reference._MOST_COSTED:,}." in generated("limits")
+
+
+def test_every_stored_format_is_listed():
+    versioned = {
+        module_name(path)
+        for path in PACKAGE.rglob("*.py")
+        if re.search(r"(?m)^(\w+, )?FORMAT_VERSION = ", path.read_text(encoding="utf-8"))
     }
-    versions["baselines.descriptors.cache"] = int(cache._FOLDER.rpartition("-")[2])
-    assert {name: value for name, value in stated().items() if "MAX_" not in name} == versions
+    assert {own.module for own in (*FORMATS, *CACHES)} == versioned | {"baselines.descriptors.cache"}

@@ -14,14 +14,21 @@ if TYPE_CHECKING:
 
 
 class Status(IntEnum):
-    """The first that applies holds."""
+    """A score has the first status that applies."""
 
-    SKIPPED = 1  # with --partial: the algorithm never attempts this target or stratum
-    ABSENT = 2  # neither the truth nor the submission has the target
-    SPURIOUS = 3  # only the submission has it
-    INVALID = 4  # the case could not be read or does not fit the truth
-    MISSING = 5  # the case was not submitted
-    MISSED = 6  # only the truth has the target
+    #: With `--partial`: the algorithm never attempts this target or stratum.
+    SKIPPED = 1
+    #: Neither the truth nor the submission has the target.
+    ABSENT = 2
+    #: Only the submission has the target.
+    SPURIOUS = 3
+    #: The case could not be read, or does not fit the truth.
+    INVALID = 4
+    #: The case was not submitted.
+    MISSING = 5
+    #: Only the truth has the target.
+    MISSED = 6
+    #: The case was scored in the usual way.
     OK = 7
 
     def __str__(self) -> str:

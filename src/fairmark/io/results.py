@@ -1,4 +1,4 @@
-"""Writing the result folder of `--out`. `scores/stored.py` reads it."""
+"""Writing the result folder of `--out`. `scores/stored.py` reads it, and `layout.py` describes its files."""
 
 from __future__ import annotations
 
@@ -38,7 +38,18 @@ def write_result(
     report: str | None,
     origin: Mapping[str, object],
 ) -> None:
-    """A whole result. `origin` holds what `run.json` says of the inputs and the ranking."""
+    """`--out` takes a folder that is new, empty or an earlier result. It replaces the files of an earlier result, and
+    leaves your own files alone. The new files are written elsewhere first and then moved in, so after Ctrl-C the folder
+    holds either the old result or the new one. `fairmark rank` and `fairmark report` need nothing but this folder.
+
+    Only one run at a time can write to a folder. A second run ends with exit status 2. The operating system holds the
+    lock, so a killed run releases it, and the hidden file `.fairmark-lock` that it leaves behind does no harm.
+
+    In the tables, a Boolean is `true` or `false`. A text cell that starts with `=`, `+`, `-`, `@` or `'` gets an extra
+    leading `'`, so that a spreadsheet does not run it as a formula. Remove that character if you read the tables with
+    another tool. No target may be called `all`, and no stratum may have the name of a column of the four main tables.
+    """
+    # `origin` holds what run.json says of the inputs and the ranking.
     check_destination(folder)
 
     def fill(staging: Path) -> None:

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from fairmark.core.errors import InputError, count
 
-MAX_LANDMARK_BYTES = 256 * 2**20  # a file, unpacked
-MAX_LANDMARKS = 10_000  # names; each gets leaderboards
-MAX_LANDMARK_CELLS = 5_000_000  # cases times landmarks, placed or not
+# Landmarks
+#: A file
+MAX_LANDMARK_BYTES = 256 * 2**20
+#: Different landmarks
+MAX_LANDMARKS = 10_000  # each gets leaderboards
+#: Cases times landmarks, whether or not they are placed
+MAX_LANDMARK_CELLS = 5_000_000
 
 
 def check_size(source: str, cases: int, landmarks: int) -> None:
