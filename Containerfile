@@ -1,4 +1,4 @@
-# A site or a worker. docs/large-sites.md says how to use it.
+# A site or a worker. docs/guides/large-sites.md says how to use it.
 FROM python:3.11-slim
 
 COPY . /tmp/fairmark

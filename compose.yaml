@@ -1,4 +1,4 @@
-# PostgreSQL, the site and two workers, which share one folder. docs/large-sites.md says how to use it.
+# PostgreSQL, the site and two workers, which share one folder. docs/guides/large-sites.md says how to use it.
 name: fairmark
 
 x-fairmark: &fairmark

@@ -12,7 +12,7 @@ import httpx
 
 from tests.support import needs, until, write
 
-MANUAL = Path(__file__).parents[1] / "docs/hosting.md"
+MANUAL = Path(__file__).parents[1] / "docs/guides/hosting.md"
 HOST = "challenges.test"  # no name server knows it, so each client is told to go to the proxy
 URL = f"https://{HOST}"
 

@@ -49,7 +49,7 @@ def test_a_missing_case_scores_worst_or_is_rejected(task):
         "annotation": lambda: write("a.csv", "image,word,score\ni1,sky,1\n"),
     }[task]()
     assert graded(upload, task)["accepted"]
-    assert "asks for all of them" in told(graded(upload, task, scoring='...\nmissing = "reject"'))
+    assert "requires all of them" in told(graded(upload, task, scoring='...\nmissing = "reject"'))
 
 
 def link():
@@ -67,11 +67,11 @@ def header(kind, name):
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda: zip_of({"../ct_1.nii.gz": ""}), "outside itself"),
-        (lambda: zip_of({"/tmp/ct_1.nii.gz": "", "C:\\ct_2.nii.gz": ""}), "outside itself"),
+        (lambda: zip_of({"../ct_1.nii.gz": ""}), "outside the zip"),
+        (lambda: zip_of({"/tmp/ct_1.nii.gz": "", "C:\\ct_2.nii.gz": ""}), "outside the zip"),
         (link, "a link"),
         (lambda: zip_of({"ct_1.nii": b"0" * 1_000_001}), "the limit is 1 MB"),
-        (lambda: zip_of({"ct_1.nii": ""}, method=zipfile.ZIP_BZIP2), "rare method"),
+        (lambda: zip_of({"ct_1.nii": ""}, method=zipfile.ZIP_BZIP2), "unsupported compression"),
         (lambda: write("all.tar.gz", ""), "not a zip"),
     ],
 )

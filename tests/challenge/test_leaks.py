@@ -63,16 +63,16 @@ def test_one_hidden_scan_in_the_training_data_is_refused(how):
     COPIES[how]("c/training")
     result = check()
     assert result.exit_code == 2
-    assert "[phases.test]: a hidden input lies in training, as " in result.stderr
+    assert "[phases.test]: a hidden input is also in training, as " in result.stderr
     assert check("public_inputs = true").exit_code == 0
 
 
 def test_hidden_scans_in_another_phases_inputs_or_in_the_example_are_refused():
     shutil.copytree("c/inputs", "c/open")
     other = '[phases.practice]\ninputs = "open"\ntruth = "truth"\nquota = { total = 1 }'
-    assert "a hidden input lies in the inputs of practice" in check(more=other).stderr
+    assert "a hidden input is also in the inputs of practice" in check(more=other).stderr
     COPIES["as floats"]("c/example")
-    assert "a hidden input lies in the example" in check().stderr
+    assert "a hidden input is also in the example" in check().stderr
 
 
 def test_a_hidden_scan_in_a_format_that_fairmark_cannot_read_is_known_by_its_bytes():
@@ -96,7 +96,7 @@ def test_one_truth_that_was_saved_anew_is_refused_and_an_empty_one_is_not():
     save("c/training/healthy.nii.gz", EMPTY)
     assert check().exit_code == 0
     nrrd.write("c/training/labels.nrrd", organs(2).astype(np.int32))
-    assert "the truth of the phase test lies in training, as " in check().stderr
+    assert "the truth of the phase test is also in training, as " in check().stderr
 
 
 def test_a_picture_is_known_in_another_format():

@@ -92,7 +92,7 @@ def test_so_is_one_structure_of_a_case(version):
 
 def test_a_partial_entry_does_not_skip_a_modality_by_its_format():
     files = {f"{case}.nii.gz": volume() for case in CASES[:2]} | {f"{case}.npz": npz() for case in CASES[2:]}
-    assert "the case mr_1 has no answer" in graded(zip_of(files), scoring="...\npartial = true")["told"]
+    assert "the case mr_1 has no prediction" in graded(zip_of(files), scoring="...\npartial = true")["told"]
 
 
 @pytest.mark.parametrize(

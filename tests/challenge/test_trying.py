@@ -110,7 +110,7 @@ def test_the_limit_on_output_holds_for_all_cases_together():
         (["--max-memory", "8"], "Give its unit"),
         (["--base", "sistem"], "nearest: system"),
         (["--sandbox", "none"], "Choose among bubblewrap"),
-        (["--out", "input/out"], "lie in one another"),
+        (["--out", "input/out"], "overlaps with"),
         (["--out", "mine"], "mine"),
         (["--gpus", "--sandbox", "bubblewrap"], "No sandbox works here"),
     ],

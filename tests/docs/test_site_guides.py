@@ -1,16 +1,16 @@
-"""The two guides that need a site, with Chromium for the steps that they give in words."""
+"""The guides that need a site or a sandbox, with Chromium for the steps that they give in words."""
 
 import re
-import zipfile
+import shutil
 from pathlib import Path
 
 import httpx
 import polars as pl
 import pytest
 
-from fairmark.demo.organs import make_organs
-from tests.docs.pages import Reader
-from tests.support import needs, until
+from tests.docs.pages import Reader, blocks, page
+from tests.entries import sandbox
+from tests.support import command, needs, until, write
 
 pytestmark = pytest.mark.slow
 PASSWORD = "a long way round"
@@ -51,39 +51,43 @@ def wait_for_the_board(reader, method):
     until(lambda: method in httpx.get(board, trust_env=False).text, 240)
 
 
-def test_an_organiser_can_follow_the_guide(window, monkeypatch):
+def test_an_organiser_can_follow_the_guide(window, demo, monkeypatch):
     tabs = {}
-
-    def demo(_):
-        Path("fairmark-demo/segmentation").mkdir(parents=True)
-        make_organs(Path("fairmark-demo/segmentation"))
 
     def serve(line):
         log = reader.serve(line)
         tabs["organiser"] = window(until(lambda: re.search(r"http\S+/password/\S+", log.read_text()))[0])
-        send(tabs["organiser"], "Set it", {"New password": PASSWORD, "The same again": PASSWORD})
+        send(tabs["organiser"], "Set the password", {"New password": PASSWORD, "Repeat the password": PASSWORD})
 
     def submit(line):
         entrant, organiser = window(f"{reader.address}/challenges/organs/"), tabs["organiser"]
         entrant.get_by_role("link", name="Join this challenge").click()
         entrant.get_by_role("link", name="Make an account").last.click()
         person = {"User name": "ada", "Full name": "Ada", "E-mail": "ada@example.org"}
-        send(entrant, "Register", {**person, "Password": PASSWORD, "The same again": PASSWORD})
+        send(entrant, "Register", {**person, "Password": PASSWORD, "Repeat the password": PASSWORD})
         entrant.get_by_role("checkbox").check()
         send(entrant, "Ask to join", {"Name of a new team": "Analytical"})
         organiser.goto(f"{reader.address}/challenges/organs/")
         organiser.get_by_role("link", name="Manage").click()
         send(organiser, "Approve ada", {})
         take_a_token(entrant, reader)
-        assert "0.9314" in reader.run(line)
+        printed = reader.run(line)
         wait_for_the_board(reader, "careful")
         organiser.goto(f"{reader.address}/challenges/organs/phases/test/")
         assert "Add a baseline" in organiser.content()
+        return printed
 
-    with Reader(monkeypatch, {"fairmark demo": demo, "fairmark serve": serve, "fairmark submit": submit}) as reader:
-        assert reader.follow("docs/guides/hosting.md") == 6
+    instead = {"fairmark serve site --check": lambda line: reader.run(line), "fairmark serve": serve}
+    with Reader(monkeypatch, instead | {"fairmark demo": demo, "fairmark submit": submit}) as reader:
+        assert reader.follow("docs/guides/hosting.md") == 12
     assert set(pl.read_csv("organs-result/ranking.csv")["metric"]) >= {"dice", "hd95"}
-    assert zipfile.is_zipfile("backup.zip")
+    assert [path for path in ("skin.toml", "truths/1/truth", "site-copy/site.sqlite3") if not Path(path).exists()] == []
+
+    rules, final, custom, _ = blocks("docs/guides/hosting.md", "toml")
+    shutil.copytree("images", "final/images")
+    shutil.copytree("truth", "final/truth")
+    checked = command("challenge", "check", write("all.toml", "\n".join([rules, final, custom]))).stdout
+    assert re.search("final: 16 cases.*excess 0", checked)
 
 
 def test_an_entrant_can_follow_the_guide(window, monkeypatch):
@@ -93,9 +97,17 @@ def test_an_entrant_can_follow_the_guide(window, monkeypatch):
         tab = window(f"{reader.address}/account/")
         send(tab, "Log in", {"User name": "entrant", "Password": password})
         take_a_token(tab, reader)
+        verdict = re.search(r"(?m)^> (.*)", page("docs/guides/hosting.md"))[1]
+        board = f"{reader.address}/challenges/organs/phases/test/"
+        until(lambda: verdict in httpx.get(board, trust_env=False).text, 240)
 
     needs("curl")
     with Reader(monkeypatch, {"fairmark demo --serve": serve}) as reader:
         assert reader.follow("docs/guides/entering.md") == 4
-        assert "dice" in reader.printed
         wait_for_the_board(reader, "Team Entrant")
+
+
+def test_the_guide_to_code_entries_can_be_followed(demo, monkeypatch):
+    sandbox()
+    assert Reader(monkeypatch, {"fairmark demo": demo}).follow("docs/guides/code-entries.md") == 2
+    assert Path("predictions/ct_01.nii.gz").exists()

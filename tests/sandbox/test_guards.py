@@ -87,7 +87,7 @@ def test_no_link_in_the_output_is_followed(backend):
     truth = write("mock/truth.txt", "MOCK-TRUTH").absolute()
     text = f'cd "$OUTPUT"; ln -s {truth} a; ln -s {truth.parent} folder; mkfifo pipe'
     ending, files = once(backend, program(script(text)))
-    assert (ending.status, files, "/output/a is no regular file" in ending.log) == ("link", {}, True)
+    assert (ending.status, files, "/output/a is not a readable regular file" in ending.log) == ("link", {}, True)
     assert once(backend, program(script(f"{text}; mkdir b; echo own > b/c")))[1] == {"b/c": b"own\n"}
     Path("plain").mkdir()
     subprocess.run(["sh", "-c", text], env={**os.environ, "OUTPUT": "plain"}, check=True)

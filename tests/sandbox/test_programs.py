@@ -84,11 +84,11 @@ def test_a_zip_may_be_wrapped_made_on_a_mac_or_edited_on_windows():
         (lambda: image([{"big": "0" * 200_000}], kind="oci", Cmd=["x"]), "unpacks to more than 100 kB"),
         (lambda: image([{}]), "names no program to run"),
         (lambda: image([{}], architecture="s390x", Cmd=["x"]), "is built for linux/s390x.*--platform"),
-        (lambda: image([{"a": link("a"), "a/b": ""}], Cmd=["x"]), "links lead in a circle"),
-        (lambda: write("entry.tar", tar({"bin/sh": ""})), "no whole Docker or OCI image.*docker save"),
-        (lambda: write("entry.tar", image([{"a": "0" * 9000}], Cmd=["x"]).read_bytes()[:5000]), "no whole Docker"),
+        (lambda: image([{"a": link("a"), "a/b": ""}], Cmd=["x"]), "links form a loop"),
+        (lambda: write("entry.tar", tar({"bin/sh": ""})), "a complete Docker or OCI image.*docker save"),
+        (lambda: write("entry.tar", image([{"a": "0" * 9000}], Cmd=["x"]).read_bytes()[:5000]), "a complete Docker"),
         (lambda: write("entry.tar.gz", gzip.compress(os.urandom(9000))[:5000]), "entry.tar.gz"),
-        (lambda: write("marks.csv", "case,x,y,z"), "is no zip, and no whole Docker"),
+        (lambda: write("marks.csv", "case,x,y,z"), "is not a zip or a complete Docker"),
     ],
 )
 def test_a_faulty_entry_is_refused_with_its_cause(entry, told):
@@ -99,5 +99,5 @@ def test_a_faulty_entry_is_refused_with_its_cause(entry, told):
 
 def test_a_secret_may_not_lie_in_what_a_base_shows():
     check_hidden("system", [Path("site")])
-    with pytest.raises(InputError, match="/usr/local/site lies in /usr"):
+    with pytest.raises(InputError, match="/usr/local/site is inside /usr"):
         check_hidden("system", [Path("/usr/local/site")])

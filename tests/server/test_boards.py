@@ -222,7 +222,7 @@ def test_a_team_cannot_change_what_counts_by_cancelling_after_a_final_phase():
     load(phase="final = true\ncloses = 2999-01-01")
     waiting = (ada := entrant()).send(zipped(1)).json()
     Phase.objects.update(closes=datetime.now(UTC))
-    assert "the choice stands" in ada.act(waiting, "cancel").json()["detail"]
+    assert "the choice is final" in ada.act(waiting, "cancel").json()["detail"]
 
 
 def test_a_corrected_truth_is_scored_again_and_never_meets_the_old_one_on_a_board():
@@ -243,7 +243,10 @@ def test_a_corrected_truth_is_scored_again_and_never_meets_the_old_one_on_a_boar
     assert standing(User().board(), "value") == {"b": (1 + 1 - 0.5 / 8) / 2, "a": (1 + 0.75) / 2}
     assert "dice 1.0000, under an earlier truth" in ada.read("/submissions/1/")
     assert {row["value"] for row in rows_of(ada.read("/submissions/1/cases.csv", result=1))} == {"1.0", "0.0"}
-    assert (load(top="case_scores = true", more="[ranking]\ntie = 0.5"), ada.left()) == (["test: its scores stand."], 0)
+    assert (load(top="case_scores = true", more="[ranking]\ntie = 0.5"), ada.left()) == (
+        ["test: its scores are unchanged."],
+        0,
+    )
     drain_queue()
     assert standing(User().board(), "winner") == {"a": True, "b": True}
     boss.pages.post(f"{PHASE}/rescore")

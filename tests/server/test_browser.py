@@ -25,8 +25,8 @@ def test_from_registering_to_the_public_board():
     )
     with visiting({User(): 1100, User(): 360, User(): 1100}, "first") as (server, (boss, ada, visitor)):
         boss.go(server.link(), "Set a password for organiser")
-        boss.fill({"New password": PASSWORD, "The same again": PASSWORD})
-        boss.press("Set it", "There is no challenge yet", "button")
+        boss.fill({"New password": PASSWORD, "Repeat the password": PASSWORD})
+        boss.press("Set the password", "There is no challenge yet", "button")
         assert fairmark("challenge", "load", file, "first").returncode == 0
 
         ada.go("/", "Two organs")
@@ -41,15 +41,15 @@ def test_from_registering_to_the_public_board():
                 "Full name": "Ada",
                 "E-mail": "ada@example.org",
                 "Password": PASSWORD,
-                "The same again": PASSWORD,
+                "Repeat the password": PASSWORD,
             }
         )
         ada.press("Register", "Do not pass the data on.", "button")
         ada.fill({"Name of a new team": "Analytical"})
         ada.press("Ask to join", "Upload the signed agreement.", "button")
         ada.fill({"The signed agreement": write("signed.pdf", "%PDF signed")})
-        ada.press("Ask to join", "waits for an organiser", "button")
-        ada.go("/challenges/c/training", "An organiser has yet to approve you")
+        ada.press("Ask to join", "is waiting for an organiser", "button")
+        ada.go("/challenges/c/training", "An organiser has not approved you yet")
 
         boss.press(re.compile("Organise"), "1 to approve")
         boss.press("Two organs", "Waiting for approval")
@@ -79,12 +79,12 @@ def test_from_registering_to_the_public_board():
         visitor.look("Analytical Engine")
         visitor.press("liver", "0.8125")
         assert "Engine,,,Note G,false,false,liver,dice,0.8125,1,true" in visitor.download("CSV").read_text()
-        ada.press("Public board", "0.9062")
+        ada.press("Leaderboard", "0.9062")
 
-        ada.press("Submit", "The next submission is due on")
+        ada.press("Submit", "The next submission is allowed on")
         ada.page = second  # whose form was opened while there was still quota
         ada.fill({"File": write("large.zip", b"0" * 30_000_000), "Method": "Again"})
-        ada.press("Submit", "The next submission is due on", "button")
+        ada.press("Submit", "The next submission is allowed on", "button")
 
         for path, text in {
             "/account/": "Tokens",
@@ -137,7 +137,7 @@ def test_two_judges_and_an_organiser_change_the_board():
             boss.fill({"User name of a new judge": name})
             boss.press("Appoint", f"{name} is a judge", "button")
         boss.fill({"Per cent judged twice": "100"})
-        boss.press("Deal all topics out evenly", "The topics are assigned", "button")
+        boss.press("Distribute all topics evenly", "The topics are assigned", "button")
 
         jo.go("/challenges/c/", "Judges grade the top 3")
         jo.press("Judge", "0 of 9 judged")
@@ -247,7 +247,7 @@ def test_an_annotation_entry_has_scores_by_image():
     user.score(write("a.csv", "image,word,score\ni1,sky,1\ni2,sand,1\n"))
     with visiting({user: 1100}) as (_, (ada,)):
         ada.go("/submissions/1/", "This result is private")
-        ada.press("Scores by image", "no value of their own for f1, recall and map")
+        ada.press("Scores by image", "no individual value for f1, recall and map")
         # It carries sky and sea, and is given sky.
         expect(ada.page.get_by_role("row", name="i1").get_by_role("cell")).to_have_text(
             ["all", "0.6667", "1.0000", "0.5000", "ok"]

@@ -134,7 +134,7 @@ def test_none_is_written_of_an_open_phase_or_a_provisional_board(drawn):
     entrant("ada").score(zipped(3), method="early")
     entrant("bob").send(zipped(0), method="late")
     boss = User("boss", organiser=True)
-    assert "No paper is written. No phase has closed yet" in body(boss.pages.post(CLOSING, follow=True))
+    assert "The paper cannot be written yet. No phase has closed yet" in body(boss.pages.post(CLOSING, follow=True))
     close()
     assert "1 submission that will count is not yet scored" in body(boss.pages.post(CLOSING, follow=True))
     assert not Job.objects.filter(kind="paper").exists()
@@ -207,7 +207,7 @@ def test_a_judged_challenge_reports_its_judging_without_the_judges_names(drawn):
     for name, rankings in {"ada": ("ab", "cd"), "bob": ("ba", "dc")}.items():
         entrant(name).score(run_of(name, *rankings), publish=True)
     close()
-    assert "have yet to be scored with the judgements" in boss.read(CLOSING)
+    assert "have not been scored with the judgements" in boss.read(CLOSING)
     boss.pool(twice=100)
     for judge in boss.judges:
         judge_all(judge, "t1a", "t2c")

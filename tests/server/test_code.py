@@ -108,7 +108,7 @@ def test_a_case_that_fails_is_missing_and_the_others_and_the_next_job_count(faul
     assert value(ada.score(script(COPY)), target="liver") == 0.8125
     done = ada.look(first)
     assert (done["state"], value(done, target="liver"), ada.left()) == ("scored", (7 + 0 + 7 + 6) / 32, 7)
-    assert ("3 runs of 4 ended well. 1 run of 4 " in causes(done), told in causes(done)) == (True, True)
+    assert ("3 runs of 4 finished successfully. 1 run of 4 " in causes(done), told in causes(done)) == (True, True)
     assert (running(mark), "ct_2" in causes(done)) == ([], False)
     assert fault == "rubbish" or statuses(boss, done) == {case: case == "ct_2" for case in CASES}
 
@@ -125,7 +125,7 @@ def test_what_one_run_for_all_had_written_counts():
 def test_runs_past_the_time_for_all_are_left_out():
     code_challenge('per_case = true\ntotal_time = "2s"')
     done = entrant().score(on("mr_1", "sleep 30"))
-    assert (value(done, target="liver"), "2 runs of 4 were stopped or left out" in causes(done)) == (13 / 32, True)
+    assert (value(done, target="liver"), "2 runs of 4 were stopped or skipped" in causes(done)) == (13 / 32, True)
 
 
 def test_nothing_that_a_program_says_of_a_hidden_case_reaches_its_team():

@@ -80,7 +80,7 @@ def test_the_form_has_every_key_of_the_file():
 def test_the_truth_among_the_downloads_is_refused():
     boss, truth = created(), segmentations()
     boss.save({TRUTH: truth, "training": Path(shutil.make_archive("training", "zip", truth))})
-    assert "the truth of the phase test lies in training, as training.zip" in boss.press("check")
+    assert "the truth of the phase test is also in training, as training.zip" in boss.press("check")
     assert "have not passed the check" in boss.press("publish")
     assert Challenge.objects.get().is_draft
 
@@ -120,7 +120,7 @@ def test_nothing_is_published_that_does_more_than_the_check_said():
         (CLOSES, "2027-03-28T02:30", "occurs twice or never"),
         (CLOSES, "next week", "Give a date and a time"),
         ("scoring.labels", "{ liver = ", "Write a list as"),
-        ("new phases", "Round 2", "small letters"),
+        ("new phases", "Round 2", "lowercase letters"),
     ],
 )
 def test_a_faulty_form_keeps_what_was_typed(name, text, cause):
@@ -136,7 +136,7 @@ def test_two_organisers_at_once_lose_nothing():
     late = second.open()
     first.save({"title": "First", "description": "Theirs"})
     page = second.save({"title": "Second", METRICS: "dice"}, late)
-    assert "Someone has changed this meanwhile. Save again to replace what they wrote. First" in text_of(page)
+    assert "Someone else has changed this. Save again to replace what they wrote. First" in text_of(page)
     assert first.open()["title"] == "First"
     assert not second.save({}, Form(page).values)
     assert {"title": "Second", "description": "Theirs", METRICS: "dice"}.items() <= first.open().items()
@@ -153,11 +153,11 @@ def test_a_phase_is_not_removed_or_lost_unseen():
     first.save({"new phases": "final"})
     late = second.open()
     first.save({"phases.final.title": "The end"})
-    assert "Someone has changed this meanwhile" in second.save({"remove": "phases.final"}, late)
+    assert "Someone else has changed this" in second.save({"remove": "phases.final"}, late)
     late = first.open()
     assert not second.save({"remove": "phases.final"})
     page = first.save({"phases.final.quota.total": "2"}, late)
-    assert "Someone has removed this meanwhile" in page
+    assert "Someone else has removed this" in page
     assert not first.save({}, Form(page).values)
     assert Draft.objects.get().settings["phases"]["final"] == {"title": "The end", "quota": {"total": 2}}
 
@@ -213,7 +213,7 @@ def test_the_file_loads_again_with_nothing_lost(kind, storage):
     file, events = boss.download(), Event.objects.count()
     shutil.rmtree("c", ignore_errors=True)
     assert command("challenge", "check", file, "--site", folder).exit_code == 0
-    assert "its scores stand" in (loaded := command("challenge", "load", file, folder)).stdout, loaded.stderr
+    assert "its scores are unchanged" in (loaded := command("challenge", "load", file, folder)).stdout, loaded.stderr
     assert [
         event.text for event in Event.objects.all()[: Event.objects.count() - events] if "descr" not in event.text
     ] == ["reloaded c"]
@@ -354,7 +354,7 @@ def test_a_truth_is_found_in_a_zip_among_downloads_that_the_site_has_packed():
     shutil.make_archive(str(write("training/notes.txt", "").with_name("extra")), "zip", later)
     boss.publish({TRUTH: segmentations(), "training": Path("training")})
     boss.save({TRUTH: later})
-    assert re.search(r"lies in training, as c-training.zip/\S*extra.zip/\w+.nii.gz", boss.press("check"))
+    assert re.search(r"is also in training, as c-training.zip/\S*extra.zip/\w+.nii.gz", boss.press("check"))
 
 
 def test_two_paths_of_one_name_do_not_share_an_upload():

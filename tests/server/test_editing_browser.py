@@ -28,7 +28,7 @@ pytestmark = pytest.mark.slow
 def register(visit, name):
     visit.go("/register/", "Full name")
     visit.fill({"User name": name, "Full name": name.title(), "E-mail": f"{name}@example.org"})
-    visit.fill({"Password": PASSWORD, "The same again": PASSWORD})
+    visit.fill({"Password": PASSWORD, "Repeat the password": PASSWORD})
     visit.press("Register", "Challenges", "button")
 
 
@@ -55,11 +55,11 @@ def test_a_challenge_from_its_creation_to_its_closing_paper_needs_no_command(dat
     Image.radial_gradient("L").resize((800, 300)).save("cover.png")
     with visiting({User(): 1100, User(): 1280, User(): 375, User(): 1100}, "first") as (server, (root, boss, *teams)):
         root.go(server.link(), "Set a password")
-        root.fill({"New password": PASSWORD, "The same again": PASSWORD})
-        root.press("Set it", "There is no challenge yet", "button")
+        root.fill({"New password": PASSWORD, "Repeat the password": PASSWORD})
+        root.press("Set the password", "There is no challenge yet", "button")
         register(boss, "boss")
         root.go("/organise/people/", "boss")
-        root.press("Let create challenges: boss", "boss may now create", "button")
+        root.press("Allow creating challenges: boss", "boss may now create", "button")
 
         boss.go("/", "Create a challenge")
         boss.press("Create a challenge", "Start from")
@@ -84,7 +84,7 @@ def test_a_challenge_from_its_creation_to_its_closing_paper_needs_no_command(dat
             visit.press("Join this challenge", "Name of a new team")
             visit.fill({"Name of a new team": team})
             visit.page.get_by_label("I have read the agreement").check()
-            visit.press("Ask to join", "waits for an organiser", "button")
+            visit.press("Ask to join", "is waiting for an organiser", "button")
             boss.go("/challenges/c/entrants/", team)
             boss.press(f"Approve {team.lower()}", "is approved", "button")
             visit.go(f"{PHASE}/submit/", "A rejected upload")
@@ -145,7 +145,7 @@ def test_every_page_fits_a_phone_and_axe_finds_nothing_serious():
 
     def faulty_form(visit):
         visit.go(EDIT, "As a file")
-        visit.fill({"Submissions of a team": "many"})
+        visit.fill({"Submissions per time window": "many"})
         visit.press("Save and check", "Give a whole number", "button")
         visit.page.on("dialog", lambda dialog: dialog.accept())
 

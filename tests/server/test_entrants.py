@@ -75,7 +75,7 @@ def test_a_misnamed_or_unreadable_case_costs_no_quota_in_a_phase_of_the_first_re
     assert (done["state"], ada.left()) == ("rejected", 1)
     assert [own["cause"] for own in done["problems"]] == [
         "mine.zip lacks mr_1 and mr_2, and has names that no case has: mr_01 (nearest: mr_1).",
-        "mine.zip/mr_2.npz is in a format that cannot be read, so the case mr_2 has no answer.",
+        "mine.zip/mr_2.npz is in a format that cannot be read, so the case mr_2 has no prediction.",
     ]
 
 
@@ -185,10 +185,10 @@ def test_each_task_has_scores_by_case(task, scoring, upload, expected):
 def test_a_refused_entrant_is_told_so_and_why():
     load()
     ada = User("ada").join(approved=False)
-    assert "yet to approve" in ada.read(SUBMIT)
+    assert "not approved you yet" in ada.read(SUBMIT)
     teams.decide("someone", ada.member, approve=False, reason="Unsigned.")
     for told in (ada.read(SUBMIT), ada.read("/challenges/c/training"), body(ada.send(zipped()))):
-        assert ("has refused your request: Unsigned." in told, "yet to approve" in told) == (True, False)
+        assert ("has refused your request: Unsigned." in told, "not approved you yet" in told) == (True, False)
 
 
 @pytest.mark.parametrize(

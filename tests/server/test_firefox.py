@@ -69,10 +69,10 @@ def test_from_registering_to_the_public_board(visit, browser):
     visit.press("Two organs", "1 submission in any 7 days", "main a")
     visit.go("/register/?next=/challenges/c/team/", "Full name")
     browser.fill({"User name": "ada", "Full name": "Ada", "E-mail": "ada@example.org"})
-    browser.fill({"Password": PASSWORD, "The same again": PASSWORD})
+    browser.fill({"Password": PASSWORD, "Repeat the password": PASSWORD})
     visit.press("Register", "Name of a new team")
     browser.fill({"Name of a new team": "Analytical"})
-    visit.press("Ask to join", "waits for an organiser")
+    visit.press("Ask to join", "is waiting for an organiser")
 
     visit.log_in(boss, 1100)
     visit.go("/challenges/c/entrants/", "Waiting for approval")
@@ -114,7 +114,7 @@ def test_a_judge_grades_by_the_keyboard(visit, browser):
     visit.press("Pool the runs", "2 cases")
     browser.fill({"User name of a new judge": "jo"})
     visit.press("Appoint", "jo is a judge")
-    visit.press("Deal all topics out evenly", "The topics are assigned")
+    visit.press("Distribute all topics evenly", "The topics are assigned")
 
     visit.log_in(jo, 1400)
     visit.go("/challenges/c/judge/", "0 of 2 judged")

@@ -33,7 +33,7 @@ def test_submit_packs_a_folder_waits_and_tells_what_came_of_it(monkeypatch):
         scored = send(segmentations(1, folder="my net"), "--input-used", "ct", "--publish")
         assert (scored.exit_code, scored.stdout.splitlines()[1].split()) == (0, ["liver", "0.8125", "1.5000"])
         assert (Submission.objects.last().method, Submission.objects.last().published) == ("my net", True)
-        assert "The next submission is due on" in send(zipped(), "--input-used", "ct").stderr
+        assert "The next submission is allowed on" in send(zipped(), "--input-used", "ct").stderr
         monkeypatch.setenv("FAIRMARK_TOKEN", "fm_wrong")
         assert "missing, wrong or revoked" in send(zipped()).stderr
     assert "cannot be reached" in send(zipped()).stderr
@@ -135,7 +135,7 @@ def test_unusable_folders_and_settings_are_refused():
     assert "holds files, but no site.toml" in command("serve", write("mine/files/a", "").parents[1]).stderr
     assert "no public address" in command("serve", "site", "--host", "192.0.2.1").stderr
     for text, told in {
-        'url = "https://example.org/sub"': "host of its own",
+        'url = "https://example.org/sub"': "host without a path",
         "lese = 1": "nearest: lease",
         "format_version = 2": "Upgrade",
     }.items():

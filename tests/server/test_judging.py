@@ -154,7 +154,7 @@ def test_a_pooled_case_cannot_be_taken_from_the_collection(tmp_path):
     boss.pool()
     for own in tmp_path.glob("c/collection/a.*"):
         own.unlink()
-    assert "lacks a, which the pool holds" in command("challenge", "load", "c/challenge.toml", "site").stderr
+    assert "lacks a, which is in the pool" in command("challenge", "load", "c/challenge.toml", "site").stderr
 
 
 @pytest.mark.parametrize(("image_only", "case"), [("true", "a"), ("false", "b")])

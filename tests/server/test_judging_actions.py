@@ -87,7 +87,7 @@ def test_a_judge_is_dismissed_only_once_that_is_confirmed():
     boss, jo = pooled("jo")
     judge = Judge.objects.get().pk
     asked = body(boss.arrange("dismiss", judge=judge))
-    assert ("taken off the topics t1, t2." in asked, jo.pages.get(NEXT).status_code) == (True, 200)
+    assert ("removed from the topics t1, t2." in asked, jo.pages.get(NEXT).status_code) == (True, 200)
     for _ in range(2):
         boss.arrange("dismiss", judge=judge, confirmed="yes")
     assert (jo.pages.get(NEXT).status_code, Event.objects.filter(text__startswith="dismissed").count()) == (403, 1)

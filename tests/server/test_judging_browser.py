@@ -99,13 +99,13 @@ def test_an_organisers_choices_outlast_the_page_refreshing_itself_until_they_are
         assert values() == chosen != saved
         visit.press("Appoint", "lee is a judge", "button")
         assert values() == [*chosen[:2], ""]
-        expect(page.get_by_text("not yet assigned")).to_be_visible()
+        expect(page.get_by_text("not saved yet")).to_be_visible()
         visit.press("Assign as chosen", "The topics are assigned", "button")
-        expect(page.get_by_text("not yet assigned")).to_be_hidden()
+        expect(page.get_by_text("not saved yet")).to_be_hidden()
 
         visit.fill({"Per cent judged twice": "80"})
         page.get_by_role("button", name="Discard them").click()
-        expect(page.get_by_text("not yet assigned")).to_be_hidden()
+        expect(page.get_by_text("not saved yet")).to_be_hidden()
         page.reload()
         assert values() == [*chosen[:2], ""]
     topic = Topic.objects.get(name="t2")

@@ -83,7 +83,7 @@ def test_a_copy_that_differs_stops_the_move(new, monkeypatch):
 def test_a_row_that_differs_stops_the_move(new, postgres):
     filled()
     postgres.ask("ALTER TABLE server_result ALTER value TYPE numeric(3, 1)", postgres.last)
-    assert '"server_result" reads back otherwise' in move()[1]
+    assert '"server_result" differs from the original' in move()[1]
     assert postgres.ask("SELECT count(*) FROM server_person", postgres.last) == [(0,)]
 
 

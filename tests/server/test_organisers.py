@@ -21,7 +21,7 @@ def test_an_organiser_invites_another_who_can_then_never_enter():
     boss, second = User("boss").organise(), User("Second")
     entrant()
     assert "has entered this challenge" in body(boss.pages.post(PAGE, {"name": "ada"}))
-    assert "Nobody is called bob" in body(boss.pages.post(PAGE, {"name": "bob"}))
+    assert "There is no user bob" in body(boss.pages.post(PAGE, {"name": "bob"}))
     assert "needs an organiser" in body(boss.pages.post(PAGE, {"remove": Organiser.objects.get().pk}))
     boss.pages.post(PAGE, {"name": "second"})
     assert second.pages.get("/challenges/c/entrants/").status_code == 200

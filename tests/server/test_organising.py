@@ -126,8 +126,8 @@ def test_a_double_click_in_a_browser_grants_once_and_a_program_is_no_agreement(b
         bob.fill({"Name of a new team": "B", "The signed agreement": write("signed.exe", "MZ")})
         bob.press("Ask to join", "signed.exe is not a PDF", "button")
         bob.fill({"The signed agreement": write("signed.pdf", "%PDF of bob")})
-        bob.press("Ask to join", "waits for an organiser", "button")
-        bob.press("Take back the request", "Your request is taken back", "button")
+        bob.press("Ask to join", "is waiting for an organiser", "button")
+        bob.press("Withdraw the request", "Your request is withdrawn", "button")
         organiser.press("History", "removed by bob")
         assert organiser.download("Signed agreement").read_text() == "%PDF of bob"
     assert ada.left() == 1

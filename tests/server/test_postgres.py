@@ -238,7 +238,7 @@ def test_a_database_that_is_unfit_or_not_the_sites_is_refused(postgres, monkeypa
     assert "is SQL_ASCII" in said(postgres.new("TEMPLATE template0 ENCODING SQL_ASCII"))
     taken = postgres.new()
     postgres.ask("CREATE TABLE patients (id int)", postgres.last)
-    assert "Something else has the table patients" in said(taken)
+    assert "Another application has the table patients" in said(taken)
     assert "holds files, but the database" in said(empty := postgres.new(f"TEMPLATE {postgres.tables}"))
     write("site/site.sqlite3", "")
     assert "`fairmark challenge move`" in said(empty)

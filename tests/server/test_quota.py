@@ -20,7 +20,7 @@ def test_one_a_week_is_a_rolling_window_with_a_cap():
     refusal, due = ada.send(zipped()), made + timedelta(days=7, minutes=1)
     assert (refusal.status_code, 86300 < int(refusal["Retry-After"]) < 86500) == (429, True)
     for text in (refusal.json()["detail"], ada.read(f"{PHASE}/submit/"), ada.read("/challenges/c/")):
-        assert f"due on {due.day} {due:%b %Y, %H:%M} UTC" in text
+        assert f"allowed on {due.day} {due:%b %Y, %H:%M} UTC" in text
     age(1.01)
     ada.score(zipped())
     age(100)

@@ -46,7 +46,7 @@ def test_a_folder_arrives_whole_however_its_pieces_are_cut_repeated_or_lost(boss
         ([["a", 1, 0], ["b", 1, 0]], "Choose one file"),
         ([["a/../../b", 1, 0]], "cannot be called"),
         ([["a/b", 1, 0], ["a/b/c", 1, 0]], "cannot be called"),
-        ([["a/b", 1, 0], ["a/B", 1, 0]], "apart from capitals"),
+        ([["a/b", 1, 0], ["a/B", 1, 0]], "apart from upper and lower case"),
         ([["a", -1, 0]], "cannot be called"),
         ([["a", 0, 0]], "a is empty"),
         ([["a", 10**15, 0]], "the limit is"),
@@ -58,7 +58,7 @@ def test_a_faulty_upload_is_refused_before_it_is_sent(boss, files, cause):
 
 def test_more_than_was_announced_is_refused(boss):
     code = boss.begin('[["a.txt", 3, 0]]').json()["code"]
-    assert "More was sent" in boss.piece(code, 0, b"1234").json()["detail"]
+    assert "More data arrived" in boss.piece(code, 0, b"1234").json()["detail"]
     assert "no longer has this upload" in boss.piece("other", 0, b"1").json()["detail"]
     assert boss.piece(code, 0, b"0" * 9_000_000).status_code == 413
 

@@ -38,7 +38,7 @@ def logged(start):
     [
         (REVEALED, OPEN, "open again until 2 Jan 2999, 00:00 UTC, so they could submit again and choose another"),
         (REVEALED, f"{OPEN}\nopens = 2998-01-01", "would open again"),
-        (REVEALED, "", "open again without an end"),
+        (REVEALED, "", "open again with no deadline"),
         (REVEALED, HIDDEN, "which they have seen, would be hidden until 1 Feb 2999"),
         (REVEALED, "closes = 2020-01-01", "no longer be final"),
         (OPEN, "closes = 2999-01-01", "see its hidden scores at once"),

@@ -24,7 +24,7 @@ def test_recall_on_a_healthy_case_stays_0_until_the_scoring_changes():
     phase.save()
     ada = entrant()
     first = ada.score(pack("a.zip", segmentations()))
-    assert load(scoring=SCORING, phase='title = "New"', top="case_scores = true") == ["test: its scores stand."]
+    assert load(scoring=SCORING, phase='title = "New"', top="case_scores = true") == ["test: its scores are unchanged."]
     second = ada.score(pack("b.zip", segmentations(1)))
     assert spleen_recall(ada, first) == spleen_recall(ada, second) == ["0.0"]
     load(scoring='metrics = ["recall"]', phase="", top="case_scores = true")

@@ -83,4 +83,4 @@ def test_a_run_that_goes_worse_under_the_same_terms_leaves_the_earlier_one(monke
     boss.do(done, "rerun")
     drain_queue()
     assert (ada.look(done), Run.objects.count()) == (done, 1)
-    assert "The earlier run stands" in boss.read("/organise/")
+    assert "The earlier run is kept" in boss.read("/organise/")

@@ -117,7 +117,7 @@ def test_an_outage_refuses_uploads_and_holds_jobs_at_no_cost(site, s3, monkeypat
         ('[postgres]\nhost = "postgresql://me:SECRET@db/x"', "host is a URL"),
         ('[postgres]\nhost = "db"\npassword = "SECRET"', "FAIRMARK_DATABASE_PASSWORD"),
         ('[s3]\nbucket = "b"\nendpoint = "https://me:SECRET@localhost"', "not a plain address"),
-        ('[s3]\nbucket = "s3://b/SECRET"', "not a bucket's name"),
+        ('[s3]\nbucket = "s3://b/SECRET"', "not a valid bucket name"),
         ("[s3]", "there is no bucket"),
     ],
 )

@@ -107,7 +107,11 @@ def test_a_site_in_use_gets_a_history_and_takes_its_own_files_as_unchanged():
 
     Event.objects.all().delete()
     outcomes = [own for name in ("organs", "judged") for own in load_file(Path(name, "challenge.toml"))]
-    assert outcomes == ["test: its scores stand.", "final: its scores stand.", "test: its scores stand."]
+    assert outcomes == [
+        "test: its scores are unchanged.",
+        "final: its scores are unchanged.",
+        "test: its scores are unchanged.",
+    ]
     assert not Job.objects.filter(state="queued", submission__isnull=False).exists()
     drain_queue()
     assert sorted(Event.objects.values_list("text", flat=True)) == ["reloaded c", "reloaded judged"]

@@ -37,16 +37,16 @@ def test_in_a_browser_links_stay_on_the_public_address_and_cookies_need_tls():
 
         assert server.link().startswith(f"{URL}/password/")
         boss.go(server.link(), "Set a password for organiser")
-        boss.fill({"New password": PASSWORD, "The same again": PASSWORD})
-        boss.press("Set it", "Your password is set", "button")
+        boss.fill({"New password": PASSWORD, "Repeat the password": PASSWORD})
+        boss.press("Set the password", "Your password is set", "button")
         boss.go("/organise/people/", "ada")
         boss.press("Make a reset link for ada", "/password/", "button")
         link = re.search(r"http\S+/password/\S+/", boss.page.locator("main").inner_text())[0]
         assert link.startswith(f"{URL}/password/")
 
         ada.go(link, "Set a password for ada")
-        ada.fill({"New password": PASSWORD, "The same again": PASSWORD})
-        ada.press("Set it", "Your password is set", "button")
+        ada.fill({"New password": PASSWORD, "Repeat the password": PASSWORD})
+        ada.press("Set the password", "Your password is set", "button")
         ada.go(f"{PHASE}/submit", f"fairmark submit {URL}{PHASE}/")  # the missing slash is added by a redirect
         ada.fill({"File": zipped(1), "Method": "Engine"})
         ada.press("Submit", "This result is private", "button")

@@ -66,12 +66,14 @@ def test_entries_that_cannot_be_told_from_the_leader_are_marked():
     drain_queue()
     page = User().read(f"{PHASE}/")
     assert marked(page) == ["near"]
-    assert "Team best: best is first, but 1 entry cannot be told from the leader." in text_of(page)
+    assert "Team best: best is first, but 1 entry cannot be distinguished from the leader." in text_of(page)
     assert re.search(r"near: near by 0.100 map .*these 10 topics cannot tell them apart \(p = 0.50, corr", page)
     assert re.search(
-        r"best leads Team far: far by 0.500 map .* more than chance \(p = 0.006,", compared(3, 1)
+        r"best leads Team far: far by 0.500 map .* the difference is significant \(p = 0.006,", compared(3, 1)
     )  # 6/1024
-    assert re.search(r"near leads Team far: far by 0.400 map .* more than chance \(p = 0.016,", compared(2, 3))  # 4/256
+    assert re.search(
+        r"near leads Team far: far by 0.400 map .* the difference is significant \(p = 0.016,", compared(2, 3)
+    )  # 4/256
     assert "by 1.000 P@1" in compared(1, 3, metric="P@1")
     assert "secret" not in page + compared(1, 3) and "as good" not in page
 
@@ -82,7 +84,7 @@ def test_each_filter_is_corrected_for_its_own_pairs():
     page = User().read(f"{PHASE}/", external_data="no")
     assert (marked(page), "significantly better than every other" in page) == ([], True)
     assert "(p = 0.002)" in compared(1, 3, external_data="no")  # 2/1024
-    assert "not on this board" in compared(1, 2, external_data="no")
+    assert "not on this leaderboard" in compared(1, 2, external_data="no")
 
 
 def test_a_mean_rank_that_decides_is_tested_on_each_of_its_metrics():
@@ -97,7 +99,7 @@ def test_one_that_does_not_decide_has_no_verdict():
     three_teams()
     drain_queue()
     page = User().read(f"{PHASE}/", metric="consensus")
-    assert (marked(page), "This order has no test of its own" in page) == ([], True)
+    assert (marked(page), "There is no test for this order" in page) == ([], True)
 
 
 def test_entries_that_share_the_first_rank_are_both_leaders():
@@ -106,8 +108,11 @@ def test_entries_that_share_the_first_rank_are_both_leaders():
         entrant(name).score(run_of(name, places), method=name)
     page = User().read(f"{PHASE}/")
     assert marked(page) == ["near"]
-    assert "Team one: one and Team two: two share the first rank, but 1 entry cannot be told from a leader" in page
-    assert "are level in map" in page
+    assert (
+        "Team one: one and Team two: two share the first rank, but 1 entry cannot be distinguished from a leader"
+        in page
+    )
+    assert "are tied in map" in page
 
 
 @pytest.mark.parametrize("task", ["segmentation", "detection", "annotation"])
@@ -229,7 +234,7 @@ def test_no_other_team_can_compare_a_private_entry_or_learn_that_it_exists():
     bob.score(run_of("mine", PLACES["far"]), publish=True)
     for hidden, unknown in ((ask(bob, 1, 4), ask(bob, 99, 4)), (ask(bob, 1, 2), ask(bob, 98, 99))):
         assert text_of(body(hidden)) == text_of(body(unknown))
-        assert "not on this board" in body(hidden)
+        assert "not on this leaderboard" in body(hidden)
     assert compared(1, 4) == compared(99, 4)
     assert (Comparison.objects.count(), ask(User("eve"), 1, 2).status_code) == (1, 403)
     ask(boss := User("boss", organiser=True), 1, 4)

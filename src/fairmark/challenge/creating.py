@@ -37,5 +37,5 @@ def create(path: Path, template: str) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"{path.parent} cannot be made ({error.strerror}).", "Name another place.") from None
+        raise InputError(f"{path.parent} cannot be created ({error.strerror}).", "Give another path.") from None
     write_file(path, lambda stream: stream.write(filled_in(chosen, name)))

@@ -36,9 +36,10 @@ def filters(inputs_used: Sequence[str]) -> Iterator[Filter]:
 
 
 def best_entries(entries: Iterable[BoardEntry], within: Filter) -> list[int]:
-    """Each team's entry that attempts the most. Ties go to the better score, and then to the earlier entry.
+    """A leaderboard has the baselines and each team's best public entry, which is the one that attempts the most.
 
-    A team gets a second entry only if the two attempt nothing in common, such as one for CT and one for MR.
+    Ties go to the better score on the first metric, and then to the earlier entry. A team has a second entry on the
+    leaderboard only if the two attempt nothing in common, such as one for CT and one for MR.
     """
 
     def preference(entry: BoardEntry) -> tuple[int, float, int]:

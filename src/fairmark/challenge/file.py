@@ -23,7 +23,7 @@ from fairmark.tasks import task_class, task_names
 FORMAT_VERSION = 1
 KEYS = {
     "challenge": (
-        *("format_version", "as_of", "name", "task", *keys.names("challenge")),
+        *keys.names("identity", "challenge"),
         *("agreement", "scoring", "own_metrics", "ranking", "limits", "phases", "code", "judging"),
     ),
     "phase": (*keys.names("phase"), "quota"),
@@ -44,7 +44,7 @@ def read_challenge(path: Path, stored: Callable[[str, str], Path] | None = None)
         if not text.startswith(STORED):
             return None
         if not stored:
-            raise InputError(f"{key} is a file that a site keeps.", "Name that site with --site, or give a path.")
+            raise InputError(f"{key} is a file stored on a site.", "Give that site with --site, or give a path.")
         return stored(str(top.values.get("name")), text)
 
     return challenge_in(replace(top, find=find))
@@ -54,7 +54,7 @@ def challenge_in(top: Table) -> Challenge:
     hints = dict.fromkeys(("metrics", "absent", "labels", "partial"), "It belongs under [scoring].")
     hints |= dict.fromkeys(("truth", "quota", "inputs", "phase"), "It belongs to a phase, such as [phases.test].")
     check_format(top := top.only(KEYS["challenge"], hints))
-    name = check_name(top, top.text("name") or top.lacks("name", 'Add name = "my-challenge". It ends the address.'))
+    name = check_name(top, top.text("name") or top.lacks("name", 'Add name = "my-challenge". It is part of the URL.'))
     task = top.choice("task", tasks := task_names()) or top.lacks("task", f"Choose among {', '.join(tasks)}.")
     phases = top.table("phases")
     if not phases.values:
@@ -92,8 +92,8 @@ def check_format(top: Table) -> None:
 
 def check_name(table: Table, name: str) -> str:
     if not NAME.fullmatch(name):
-        mend = "Use up to 50 small letters, digits, - and _. A title can hold any text."
-        raise table.error(f"the name '{name}' cannot be part of an address.", mend)
+        mend = "Use up to 50 lowercase letters, digits, - and _. The title can be any text."
+        raise table.error(f"the name '{name}' cannot be part of a URL.", mend)
     return name
 
 
@@ -121,16 +121,18 @@ def _agreement(table: Table) -> Agreement:
 def _limits(table: Table) -> UploadLimits:
     limits = UploadLimits(**table.read(keys.readers("limits")))
     if max(limits.upload, limits.unpacked) > MAX_ZIP_BYTES:
-        raise table.error(f"no submission may pass {spell_size(MAX_ZIP_BYTES)}.", "Lower upload and unpacked.")
+        raise table.error(
+            f"no submission may be larger than {spell_size(MAX_ZIP_BYTES)}.", "Lower upload and unpacked."
+        )
     return limits
 
 
 def _code(table: Table) -> Code:
-    mend = 'A phase takes code. Add example = "PATH": the inputs of a training case, on which to try each entry.'
+    mend = 'A phase takes code. Add example = "PATH", with the inputs of a training case to test each entry on.'
     example = table.place("example") or table.lacks("example", mend)
     base = (table.text("base") or "system").strip()
     if base.casefold() not in BASES and not re.search(r"[./\\:]", base):
-        raise table.error(f"there is no base {base}.", f"Give {' or '.join(BASES)}, or the path of an image's archive.")
+        raise table.error(f"there is no base {base}.", f"Give {' or '.join(BASES)}, or the path of an image archive.")
     limits = RunLimits(**table.read(keys.readers("code limits")))
     if limits.log > _LARGEST_LOG:
         raise table.error(f"log is over {spell_size(_LARGEST_LOG)}.", "Lower it.")
@@ -146,7 +148,7 @@ def _code(table: Table) -> Code:
 
 def _judging(table: Table, task: str) -> Judging:
     if not task_class(task).is_judged:
-        raise table.error(f"only retrieval is judged, and the task is {task}.", "Leave the table out.")
+        raise table.error(f"only retrieval is judged, and the task is {task}.", "Remove this table.")
     grades = table.texts("grades") or Judging.grades
     if not 2 <= len(grades) <= 10:
         raise table.error("grades needs 2 to 10 different names.", "The first is grade 0, which is not relevant.")
@@ -168,16 +170,16 @@ def _phase(top: Table, task: str, name: str, table: Table) -> Phase:
     if opens and closes and closes <= opens:
         raise table.error("it closes before it opens.", "Correct the dates.")
     if table.flag("final"):
-        closes = closes or table.lacks("closes", "A final phase needs an end, after which no choice can change.")
+        closes = closes or table.lacks("closes", "A final phase needs a deadline for choosing a submission.")
         if (reveal := reveal or closes) < closes:
-            raise table.error("reveal comes before it has closed.", "Teams could then choose by score. Put it later.")
+            raise table.error("reveal is before the phase closes.", "Teams could then choose by score. Make it later.")
     elif reveal:
         raise table.error("only a final phase hides its scores until reveal.", "Add final = true.")
     kind, image_only = keys.choice(table, "phase", "kind") or "results", bool(table.flag("image_only"))
     if image_only and not task_class(task).is_judged:
-        raise table.error("only a retrieval's topics have terms to withhold.", "Leave out image_only.")
+        raise table.error("image_only applies only to retrieval, where topics have terms.", "Remove it.")
     if (kind == "code" or image_only) and "inputs" not in table:
-        table.lacks("inputs", 'Add inputs = "PATH": what an entry is given.')
+        table.lacks("inputs", 'Add inputs = "PATH", with the files that an entry is given.')
     return Phase(
         name,
         table.text("title") or f"{name.replace('_', ' ').capitalize()} phase",
@@ -197,7 +199,7 @@ def _phase(top: Table, task: str, name: str, table: Table) -> Phase:
 def _quota(table: Table) -> Quota:
     count, window = table.whole("count"), table.duration("per")
     if count and not window:
-        table.lacks("per", 'Add per = "week". For a cap without a window, write total.')
+        table.lacks("per", 'Add per = "week". For a limit on the whole phase, use total.')
     if window and window > timedelta(days=3660).total_seconds():
-        raise table.error("per is over ten years.", "For a cap without a window, write total.")
+        raise table.error("per is over ten years.", "For a limit on the whole phase, use total.")
     return Quota(count or (1 if window else None), window or 0, table.whole("total"))

@@ -45,7 +45,7 @@ def grade(
     if is_new:
         problems += about(name, as_safe(_mistakes(scorer.task, job, upload, filter(feedback.rejects, problems))))
     if scoring.rejects_missing:
-        mend = "This challenge asks for all of them."
+        mend = "This challenge requires all of them."
         problems = [
             replace(problem, level="error", mend=mend) if isinstance(problem, MissingCases) else problem
             for problem in problems
@@ -55,7 +55,7 @@ def grade(
     raise_first_error(problems)
     scores = scorer.score(job, scheduler)
     if is_new and skipped_targets(scores.statuses)[0].all():
-        mend = f"Use the challenge's own labels and names, for {some(scores.targets, 8)}."
+        mend = f"Use the challenge's labels and names, for {some(scores.targets, 8)}."
         return rejected([Problem("error", f"{upload} attempts none of the targets.", mend, name, safe=True)])
     return scored(scorer, scores, out) | {
         "feedback": feedback.of(scores.problems),

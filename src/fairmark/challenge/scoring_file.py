@@ -24,7 +24,7 @@ def task_keys(task: str, table: Literal["scoring", "phase"]) -> Readers:
 
 def read_scoring(top: Table, task: str, phase: Table) -> Scoring:
     shared, of_phase = task_keys(task, "scoring"), task_keys(task, "phase")
-    hints = dict.fromkeys(of_phase, "Each phase has its own.") | dict.fromkeys(RANKING, "See [ranking].")
+    hints = dict.fromkeys(of_phase, "Set it in each phase.") | dict.fromkeys(RANKING, "See [ranking].")
     table = top.table("scoring").only((*SCORING, *shared), hints)
     if "truth" not in phase and "judging" not in top:
         judging = " Or have it judged, under [judging]." if task_class(task).is_judged else ""
@@ -48,7 +48,7 @@ def read_scoring(top: Table, task: str, phase: Table) -> Scoring:
 
 def _metrics(table: Table, task: str, custom: list[str], protocol: Protocol) -> list[str]:
     if not (named := table.texts("metrics") or protocol.metrics):
-        table.lacks("metrics", f"List some of `fairmark metrics {task}`. The first decides.")
+        table.lacks("metrics", f"List some of `fairmark metrics {task}`. The first one decides the ranking.")
     metrics = [name.strip() for name in one_each(named)]
     with table.errors_here():
         task_class(task).catalogue.read_all(name for name in metrics if name not in custom)
@@ -59,12 +59,12 @@ def _custom_metric(table: Table, name: str, task: str) -> CustomMetric:
     with table.errors_here():
         check_name(name, task_class(task).catalogue)
     function = table.text("function") or table.lacks("function", 'Add function = "metrics.py:NAME".')
-    direction = keys.choice(table, "own_metrics", "direction") or table.lacks("direction", "Say higher or lower.")
+    direction = keys.choice(table, "own_metrics", "direction") or table.lacks("direction", "Give higher or lower.")
     worst, best = table.number("worst"), table.number("best")
     if worst is None:
-        table.lacks("worst", "Give the value that a missing case counts as.")
+        table.lacks("worst", "Give the value to use for a missing case.")
     if best is not None and (best <= worst if direction == "higher" else best >= worst):
-        raise table.error(f"best is not {direction} than worst.", "Correct one of the three.")
+        raise table.error(f"best is not {direction} than worst.", "Correct best, worst or direction.")
     code = table.place("code") or table.folder
     home = (code if code.is_dir() else code.parent).absolute()
     return CustomMetric(name, function, str(home), direction, worst, best, table.text("unit") or "")

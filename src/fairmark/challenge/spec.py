@@ -21,6 +21,11 @@ STORED = "stored:"  # starts the reference to a file that a site keeps, which ma
 
 @dataclass(frozen=True)
 class Quota(Stored):
+    """A phase's quota applies to each team. Without one, there is no limit.
+
+    A submission counts while it waits. It stops counting if it is rejected, fails or is cancelled.
+    """
+
     stored_keys = ("count", "window", "total")
 
     count: int | None = None  # in any window
@@ -61,6 +66,15 @@ class Allowance:
 
 @dataclass(frozen=True)
 class CustomMetric(Stored):
+    """A custom metric is a Python function, written in the same way as for `fairmark score`.
+
+    Name it in `metrics` to choose its position. Otherwise it comes last. Entrants see its docstring. If it raises an
+    exception, or returns a value that is not between `best` and `worst`, the submission fails at no cost in quota.
+
+    The site copies the module, and the modules that it imports from the same folder, but no data files. If the function
+    is in an installed package, the workers need that package, and a change to it is not noticed.
+    """
+
     stored_keys = ("name", "function", "home", "direction", "worst", "best", "unit")
 
     name: str
@@ -129,6 +143,13 @@ class UploadLimits(Stored):
 
 @dataclass(frozen=True)
 class Agreement:
+    """Each person agrees to the terms before an organiser approves them.
+
+    A signed agreement is a PDF, a picture (JPEG, PNG, TIFF, HEIC or WebP), or a `.docx` or `.odt` without macros. Both
+    its extension and its content are checked, but that is not a virus scan. One person can replace or withdraw 10
+    signed files in 7 days.
+    """
+
     text: str = ""  # Markdown
     form: Path | None = None  # to print and sign
     by: str = ""  # upload, accept or either; "" where there is none

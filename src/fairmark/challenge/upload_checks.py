@@ -27,7 +27,10 @@ _MOST_COMPARED = 10_000  # unknown names
 
 
 def archive_problems(path: Path, most_unpacked: int) -> Iterator[Problem]:
-    """The zip is never unpacked to disk, so this is a second guard."""
+    """A zip is read in place, and never unpacked to disk for scoring.
+
+    It is rejected if it contains a link, a path that leads outside the zip, or one name twice.
+    """
     if _OTHER_ARCHIVE.search(path.name):
         yield Problem("error", f"{path} is an archive, but not a zip.", "Pack the files as a zip.")
     if is_single(path):
@@ -40,7 +43,7 @@ def archive_problems(path: Path, most_unpacked: int) -> Iterator[Problem]:
         return
     names: dict[str, zipfile.ZipInfo] = {}
     faults = {
-        ("names a place outside itself", "Pack the files from within their folder."): (
+        ("has a path that leads outside the zip", "Pack the files from within their folder."): (
             member for member in members if _OUTSIDE.search(member.filename)
         ),
         ("holds a link or a device", "Pack the files themselves."): (
@@ -49,10 +52,10 @@ def archive_problems(path: Path, most_unpacked: int) -> Iterator[Problem]:
             if stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG, stat.S_IFDIR)
         ),
         # The other methods unpack a block whole, whatever size the zip states.
-        ("is packed by a rare method", "Use Deflate, which is the usual one."): (
+        ("uses an unsupported compression method", "Use Deflate, which is the usual one."): (
             member for member in members if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
         ),
-        ("holds one name twice", "Pack it anew."): (
+        ("holds one name twice", "Pack it again."): (
             member for member in members if not member.is_dir() and names.setdefault(member.filename, member) != member
         ),
     }
@@ -65,7 +68,12 @@ def archive_problems(path: Path, most_unpacked: int) -> Iterator[Problem]:
 
 
 def misnamed_cases(upload: Path, coverage: Coverage, noun: str) -> Iterator[Problem]:
-    """Where a form may omit cases, an unknown name is a mistake only if it resembles one that is omitted."""
+    """An upload is rejected if it lacks a case and also has a name that no case has, such as `ct_4.nii.gz` for `ct_04`.
+
+    A retrieval run or a table of marks need not name a case in which it found nothing. There, an unknown name is
+    rejected only if it resembles one that is left out, such as `03` for `3`. In a detection phase without a list of
+    cases, names are not compared, because that would reveal which scans have lesions.
+    """
     unanswered, unknown = coverage.unanswered, list(coverage.unknown[:_MOST_COMPARED])
     if not (unanswered and unknown):
         return
@@ -74,10 +82,15 @@ def misnamed_cases(upload: Path, coverage: Coverage, noun: str) -> Iterator[Prob
         cause = f"{upload} lacks {some(unanswered)}, and has names that no {noun} has: "
         yield Problem("error", f"{cause}{with_nearest(unknown, unanswered, 5)}.", mend)
     elif twins := look_alikes(unknown, unanswered):
-        yield Problem("error", f"{upload} misnames a {noun} that it otherwise lacks: it has {paired(twins)}.", mend)
+        yield Problem("error", f"{upload} seems to have a misnamed {noun}: it has {paired(twins)}.", mend)
 
 
 def unread_answers(upload: Path, coverage: Coverage, noun: str) -> Iterator[Problem]:
+    """An upload is rejected if a case's only file is in an unreadable format, or in a folder that is not read.
+
+    Examples are `ct_04.npz` and `old/ct_04.nii.gz`. Extra files next to a readable prediction, such as `ct_05.npz` next
+    to `ct_05.nii.gz`, are ignored.
+    """
     by_spelling = {words_and_numbers(_stem(case.rpartition("/")[2])): case for case in coverage.unanswered}
 
     def case_of(file: File) -> str | None:
@@ -93,15 +106,15 @@ def unread_answers(upload: Path, coverage: Coverage, noun: str) -> Iterator[Prob
 
     unreadable = [*filter(is_answer, _without_companions(upload, coverage.unreadable)), *coverage.lost]
     for file in dict.fromkeys(unreadable):
-        lacking = f", so the {noun} {case} has no answer" if (case := case_of(file)) else ""
+        lacking = f", so the {noun} {case} has no prediction" if (case := case_of(file)) else ""
         mend = f"Save it as {coverage.formats}, or remove it if it is not meant to be scored."
         yield Problem("error", f"{file} is in a format that cannot be read{lacking}.", mend)
     for file in coverage.misplaced:
         if case := case_of(file):
             cause = f"{file} is not read, as its folder or format differs from the other files'."
-            cause += f" So the {noun} {case} has no answer."
+            cause += f" So the {noun} {case} has no prediction."
             yield Problem(
-                "error", cause, "Keep all answers in one layout, or remove it if it is not meant to be scored."
+                "error", cause, "Use the same layout for all files, or remove it if it is not meant to be scored."
             )
 
 

@@ -94,7 +94,7 @@ class Connection:
         if len(found := [phase for phase in phases if phase["state"] == "open"] or phases) > 1 or name:
             start = f"{self._site}/challenges/{self._challenge['name']}/phases/"
             cause = f"This challenge has the phases {some(phase['name'] for phase in phases)}."
-            raise InputError(cause, f"Give one's address, such as {start}{found[0]['name']}.")
+            raise InputError(cause, f"Give the URL of one of them, such as {start}{found[0]['name']}.")
         return found[0]["name"]
 
     def _call(self, method: str, path: str, **more: Any) -> Any:
@@ -111,7 +111,7 @@ class Connection:
             if response.status_code == 413
             else "Check the address."
         )
-        raise InputError(f"{self._site} answered {response.status_code}, and not as a fairmark site does.", mend)
+        raise InputError(f"{self._site} answered {response.status_code}, but not like a fairmark site.", mend)
 
     def _with_retries(self, request: Callable[[], httpx.Response]) -> httpx.Response:
         for pause in (*(_PAUSES if self._has_answered else ()), 0):
@@ -123,7 +123,7 @@ class Connection:
                 trouble = str(error) or type(error).__name__
             time.sleep(pause)
         mend = (
-            "See on the site whether it arrived, before you send it again."
+            "Check on the site whether it arrived before you send it again."
             if self._has_answered
             else "Check the address."
         )

@@ -49,7 +49,7 @@ def working_backend(names: Sequence[str] = USUAL, *, gpus: bool = False) -> Back
     for name in names:
         try:
             if name == "bubblewrap" and gpus:
-                raise SandboxError("it hands over no GPU.")
+                raise SandboxError("it cannot give access to a GPU.")
             _test(backend := Bubblewrap() if name == "bubblewrap" else Engine(name, gpus), gpus=gpus)
         except (SandboxError, OSError) as error:
             reasons.append(f"{name}: {' '.join(str(error).split())[:400].rstrip('.')}.")
@@ -72,6 +72,6 @@ def _test(backend: Backend, *, gpus: bool) -> None:
         with backend.prepared(program, lambda: None) as run:
             ending = run(case.parent, folder / "out", RunLimits(time=60, memory=10**8, output=10**6), lambda: None)
         if ending.status != "ok":
-            raise SandboxError(f"a trial program did not run. {ending.log}")
+            raise SandboxError(f"a test program did not run. {ending.log}")
         if faults := (folder / "out" / "faults").read_text().splitlines():
             raise SandboxError(f"a program in it {some(dict.fromkeys(faults))}.")

@@ -45,10 +45,10 @@ class RunLimits(Stored):
         """The end of a sentence that says how a run ended."""
         stopped = "were stopped" if several else "was stopped"
         return {
-            "ok": "ended well",
+            "ok": "finished successfully",
             "failed": "ended with an error",
             "time": f"{stopped} at the time limit of {spell_duration(self.time)}",
-            "total_time": f"{stopped} or left out at the limit of {spell_duration(self.total_time)} for all runs",
+            "total_time": f"{stopped} or skipped at the limit of {spell_duration(self.total_time)} for all runs",
             "memory": f"{stopped} at the memory limit of {spell_size(self.memory)}",
             "processes": f"{stopped} at the limit of {self.processes:,} processes and threads",
             "output": f"{stopped} at the output limit of {spell_size(self.output)}",

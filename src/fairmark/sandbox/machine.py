@@ -18,7 +18,7 @@ _SEND_SIGNAL, _OPEN = 424, 434  # the same on x86, Arm, POWER and RISC-V
 def check_kernel() -> None:
     """Raise unless the kernel has what every back end needs."""
     if not Path(f"/proc/self/task/{os.getpid()}/children").exists():
-        raise SandboxError("This kernel does not list a process's children, so no limit could be watched.")
+        raise SandboxError("This kernel does not list a process's children, so limits cannot be enforced.")
     try:
         os.close(open_process(os.getpid()))
     except OSError as error:

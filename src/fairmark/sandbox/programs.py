@@ -83,7 +83,7 @@ def check_hidden(base: str, secrets: Iterable[Path]) -> None:
     shown = shown_by(base)
     for secret in secrets:
         if home := next((path for path in shown if secret.resolve().is_relative_to(path.resolve())), None):
-            raise InputError(f"{secret} lies in {home}, which programs on the base {base} can read.", "Move it out.")
+            raise InputError(f"{secret} is inside {home}, which programs on the base {base} can read.", "Move it out.")
 
 
 def _system(root: Tree, shown: list[Path]) -> dict[str, str]:

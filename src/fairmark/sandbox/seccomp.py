@@ -43,7 +43,7 @@ _ALLOW, _FAIL = 0x7FFF0000, 0x00050000
 def compiled() -> bytes:
     """A refused call seems not to exist, so that libraries fall back on another."""
     if (machine := platform.machine()) not in _MACHINES:
-        raise SandboxError(f"its filter of system calls does not know the processor {machine}.")
+        raise SandboxError(f"its system call filter does not support the processor {machine}.")
     column = list(_MACHINES).index(machine)
     # An instruction, its value, and where to go if it holds and if not; by default on to the next.
     steps = [

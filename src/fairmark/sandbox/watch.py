@@ -85,9 +85,7 @@ class Watch:
             files, others = collect(output, out, self._limits.output) if status != "output" else (0, [])
         except TooMuchError as error:
             return RunOutcome("output", self._seconds, self._peak, "\n".join([*notes, f"[{error}]"]).lstrip("\n"))
-        notes += [
-            f"[{OUTPUT}/{name} is no regular file that can be read, and is not collected.]" for name in others[:20]
-        ]
+        notes += [f"[{OUTPUT}/{name} is not a readable regular file, and is not collected.]" for name in others[:20]]
         if status == "ok" and not files:
             status = "link" if others else "empty"
         return RunOutcome(status, self._seconds, self._peak, "\n".join(filter(None, notes)))
@@ -216,4 +214,4 @@ def _entries(
                     finally:
                         os.close(inner)
     except PermissionError:
-        raise TooMuchError("The output has a folder that may not be read, so its size is not known.") from None
+        raise TooMuchError("The output has a folder that cannot be read, so its size is unknown.") from None

@@ -1,4 +1,20 @@
-"""Who may see what. Pages and the API ask here, and nowhere else."""
+"""Who may see what. Every page and API call is checked against these rules.
+
+A visitor needs no account, and sees the published challenges, their announcements and their public leaderboards.
+
+An entrant has been approved by an organiser, and belongs to one team in that challenge. Entrants can download the
+training data and the inputs, submit, and see their team's uploads and private results.
+
+A judge sees the scans and terms of the topics and cases that are assigned to them. A judge cannot enter that challenge.
+
+An organiser has created the challenge, or was added by one of its organisers. Only organisers see the agreements, the
+pictures of cases, the logs of hidden cases, and every team's uploads and results. In other challenges they are ordinary
+users, and may enter. Anyone who has ever organised a challenge cannot enter it, and an entrant cannot become its
+organiser.
+
+An administrator organises every challenge on the site. Only administrators can give permission to create challenges,
+make password reset links, and allow the code of custom metrics.
+"""
 
 from __future__ import annotations
 
@@ -73,7 +89,7 @@ def _why_not_admitted(member: Member | None) -> str:
     if not member:
         return "Join the challenge first."
     if member.state == Member.State.WAITING:
-        return "An organiser has yet to approve you."
+        return "An organiser has not approved you yet."
     reason = f": {member.reason.rstrip('.')}" if member.reason else ""
     return f"An organiser has refused your request{reason}. You can ask again on your team's page."
 
@@ -88,7 +104,7 @@ def inputs_for(viewer: Viewer, phase: Phase) -> str:
     if phase.kind != "results":
         raise RefusedError(403, "This phase takes code, so its inputs stay on the server.")
     if phase.opens and phase.state == "to come" and not organises(viewer, phase.challenge):
-        raise RefusedError(403, f"The inputs are given out when the phase opens, on {moment(phase.opens)}.")
+        raise RefusedError(403, f"The inputs are released when the phase opens, on {moment(phase.opens)}.")
     return phase.inputs
 
 
@@ -150,4 +166,4 @@ def check_sees_items(viewer: Person, challenge: Challenge, items: QuerySet[Item]
     """Passes if the viewer may see any of the items. A judge sees only the topics and cases assigned to them."""
     judged(challenge)
     if not (viewer.organises(challenge) or (judge_for(viewer, challenge).items() & items).exists()):
-        raise RefusedError(403, "This is not among those that you judge.")
+        raise RefusedError(403, "This is not assigned to you for judging.")

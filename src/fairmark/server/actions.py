@@ -32,21 +32,21 @@ class Action:
 def _against_publishing(is_organiser: bool, submission: Submission, *, wanted: bool) -> str:
     phase, is_theirs = submission.phase, submission.team.is_baseline == is_organiser
     obstacles = {
-        "Only its own team can decide that.": not is_theirs,
+        "Only the team that submitted it can decide that.": not is_theirs,
         "Only a scored submission has a result to show.": submission.state not in Submission.STANDING,
         "A final phase shows the one submission that counts.": phase.is_final and not is_organiser,
         "This challenge publishes every result.": phase.challenge.publish_all and not (wanted or is_organiser),
-        "The phase has closed, so its public results stay.": phase.state == "closed" and not (wanted or is_organiser),
+        "The phase has closed, so its results stay public.": phase.state == "closed" and not (wanted or is_organiser),
     }
     return next((text for text, applies in obstacles.items() if applies), "")
 
 
 def _against_choosing(is_organiser: bool, submission: Submission) -> str:
     obstacles = {
-        "Only a team in a final phase chooses.": is_organiser or not submission.phase.is_final,
-        "The phase has closed, so the choice stands.": submission.phase.state == "closed",
+        "Only a team can choose, and only in a final phase.": is_organiser or not submission.phase.is_final,
+        "The phase has closed, so the choice is final.": submission.phase.state == "closed",
         f"It is {submission.state}, and cannot count.": submission.state not in Submission.ELIGIBLE,
-        "It may yet be rejected, and your team has chosen a later one. Choose this one once it is scored.": (
+        "It may still be rejected, and your team has chosen a later one. Choose this one once it is scored.": (
             submission.is_pending and _choices(submission).filter(pk__gt=submission.pk, state__in=Submission.STANDING)
         ),
     }
@@ -68,9 +68,9 @@ def _against_cancelling(is_organiser: bool, submission: Submission) -> str:
     if not submission.is_pending:
         return f"Submission {submission.pk} cannot be cancelled, as it is {submission.state}."
     if submission.is_exposed and not is_organiser:
-        return "It has been started on the hidden cases, and so counts."
+        return "It has started running on the hidden cases, so it counts against the quota."
     is_fixed = submission.phase.is_final and submission.phase.state == "closed"
-    return "The phase has closed, so the choice stands." if is_fixed and not is_organiser else ""
+    return "The phase has closed, so the choice is final." if is_fixed and not is_organiser else ""
 
 
 def _unless(verb: str, *states: str) -> Callable[[bool, Submission], str]:
@@ -157,7 +157,7 @@ ACTIONS = {
         "Run again",
         "queued again",
         lambda is_organiser, entry: (
-            _against_scoring_again(is_organiser, entry) if entry.phase.code else "It is no program."
+            _against_scoring_again(is_organiser, entry) if entry.phase.code else "It is not a program."
         ),
         partial(_score_again, run_again=True),
         for_organisers=True,

@@ -1,6 +1,7 @@
-"""A site's files in an S3 store. A key is one object, and a folder a tar, so that none is ever there in part.
+"""In an S3 store, each file is one object and each folder is one tar archive, so neither is ever stored in part.
 
-The store's own addresses are never given out: every download goes through the site, which asks who may have it.
+Every download goes through the site, which checks who may have it. No address of the store is given out. Requests carry
+a checksum only where S3 requires one, because several other stores reject boto3's default checksums.
 """
 
 from __future__ import annotations

@@ -64,7 +64,7 @@ def texts(key: str) -> dict[str, str]:
 def path_of(name: str, wanted: str) -> Path:
     challenge = Challenge.objects.filter(name=name).first()
     if not (key := challenge and references(challenge).get(wanted)):
-        raise InputError(f"This site has no file {wanted} for {name}.", "Give the path of your own copy instead.")
+        raise InputError(f"This site has no file {wanted} for {name}.", "Give the path of a local copy instead.")
     return store.path(key)
 
 

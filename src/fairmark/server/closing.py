@@ -1,4 +1,13 @@
-"""A challenge's closing paper: whether it can be written, what it will say, and whether a stored one still holds."""
+"""The closing paper covers every phase that has closed and has a public result. An open phase is only listed.
+
+It can be written before `reveal`, but not while a closed phase's leaderboard is provisional or its runs are waiting for
+the judgements.
+
+The paper becomes outdated if a result or a ranking rule changes, or if another phase closes with results. Its page then
+says so, and the download is called `CHALLENGE-closing-OUTDATED.zip`. If only a date, a name or a count changes, the
+page says that the ranking still holds. In both cases you can write it again. Earlier versions stay on the page, and are
+included in backups.
+"""
 
 from __future__ import annotations
 
@@ -82,7 +91,7 @@ def _obstacles(closed: list[Phase], has_results: bool) -> Iterator[str]:
         if reason := public.outstanding_work(phase):
             yield f"The results of {phase.title} are not final. {reason}"
         if not phase.has_truth and phase.submissions.filter(state=Submission.State.ACCEPTED).exists():
-            yield f"The runs of {phase.title} have yet to be scored with the judgements."
+            yield f"The runs of {phase.title} have not been scored with the judgements yet."
     if not has_results:
         yield "No closed phase has a public result."
 

@@ -29,8 +29,11 @@ def free_bytes() -> int:
 
 
 def has_room(size: int = 0, *, share: float = 1) -> bool:
-    """Whether `size` bytes fit, while that share of the reserve stays free."""
-    return _beside_reserve(share) >= size
+    """Uploads are refused if less than 200 MB would stay free, or less than a tenth of a disk that is under 2 GB.
+
+    Workers wait while the disk is full, and continue when there is room again.
+    """
+    return _beside_reserve(share) >= size  # `share` is the part of the reserve that must stay free
 
 
 def room() -> int:

@@ -22,7 +22,7 @@ class SingleLine(forms.CharField):
     def to_python(self, value: Any) -> str:
         text = " ".join(unicodedata.normalize("NFC", super().to_python(value) or "").split())
         if any(unicodedata.category(char) in ("Cc", "Cf", "Cs") and char not in "\u200c\u200d" for char in text):
-            raise forms.ValidationError("This holds an invisible character. Type it anew.")
+            raise forms.ValidationError("This contains an invisible character. Type it again.")
         return text
 
 
@@ -71,7 +71,7 @@ class ChangedPassword(NewPassword, auth.PasswordChangeForm):
 
 def _plain_passwords(form: forms.BaseForm, first: str, second: str) -> None:
     form.fields[first].help_text = "Ten characters or more, and not a common one."
-    form.fields[second].label, form.fields[second].help_text = "The same again", ""
+    form.fields[second].label, form.fields[second].help_text = "Repeat the password", ""
 
 
 class Forgotten(forms.Form):
@@ -84,11 +84,11 @@ class TokenName(forms.Form):
 
 class MailChoices(forms.Form):
     email = forms.EmailField(label="E-mail address", max_length=254)
-    wants_mail = forms.BooleanField(label="Tell me of approval, results and announcements", required=False)
+    wants_mail = forms.BooleanField(label="Send me mail about approval, results and announcements", required=False)
     password = forms.CharField(
         required=False,
         strip=False,
-        help_text="Only to change the address, as a new password can be sent there.",
+        help_text="Needed only to change the address, because password reset links are sent there.",
         widget=forms.PasswordInput({"autocomplete": "current-password"}),
     )
 
@@ -110,9 +110,9 @@ class Reason(forms.Form):
 
 class Application(forms.Form):
     team = SingleLine(
-        label="Name of a new team", max_length=60, required=False, help_text="It shows on the public board."
+        label="Name of a new team", max_length=60, required=False, help_text="It is shown on the leaderboard."
     )
-    code = SingleLine(label="Or the code of a team", max_length=40, required=False, help_text="Its members have it.")
+    code = SingleLine(label="Or the code of a team", max_length=40, required=False, help_text="Ask a member for it.")
     signed = forms.FileField(label="The signed agreement", required=False)
     accepts = forms.BooleanField(label="I have read the agreement, and accept it", required=False)
 
@@ -131,7 +131,7 @@ class Application(forms.Form):
     def clean_signed(self) -> Upload | None:
         if signed := self.cleaned_data["signed"]:
             if not (name := uploads.document_name(signed.name, signed.path)):
-                cause = f"By its ending or its content, {signed.name} is not {uploads.DOCUMENT_KINDS}."
+                cause = f"Judging by its extension or its content, {signed.name} is not {uploads.DOCUMENT_KINDS}."
                 raise forms.ValidationError(f"{cause} Save or scan the agreement as a PDF, and choose that.")
             signed.name = name
         return signed
@@ -141,13 +141,13 @@ class Application(forms.Form):
         if "team" in self.fields and not self.errors and bool(given["team"]) == bool(given["code"]):
             self.add_error("team", "Give either a new team's name or a team's code.")
         if self._by and not (given.get("signed") or given.get("accepts") or "signed" in self.errors):
-            steps = {"upload": "Upload the signed agreement.", "accept": "Accept the agreement to go on."}
+            steps = {"upload": "Upload the signed agreement.", "accept": "Accept the agreement to continue."}
             self.add_error(list(self.fields)[-1], steps.get(self._by, "Upload the signed agreement, or accept it."))
 
 
 class Details(forms.Form):
     file = forms.FileField()
-    method = SingleLine(max_length=100, help_text="A short name, as the board will show it.")
+    method = SingleLine(max_length=100, help_text="A short name, which the leaderboard will show.")
     input_used = SingleLine(max_length=60, required=False, help_text="What the method was given, such as CT alone.")
     external_data = SingleLine(
         label="External training data",
@@ -160,7 +160,7 @@ class Details(forms.Form):
     def __init__(self, phase: Phase, *given: Any) -> None:
         super().__init__(*given)
         challenge = phase.challenge
-        kinds = "A zip with run, or an image's archive" if phase.code else "One file or a zip"
+        kinds = "A zip with a program called run, or an image archive" if phase.code else "One file or a zip"
         self.fields["file"].help_text = f"{kinds}, of up to {spell_size(challenge.limits.upload)}."
         self.fields["file"].widget.attrs["data-limit"] = challenge.limits.upload
         if names := challenge.inputs_used:

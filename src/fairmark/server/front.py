@@ -46,7 +46,7 @@ def _card(challenge: Challenge, teams: int) -> Card:
     dates = [
         (time, f"{phase.title} {event}")
         for phase in phases
-        for time, event in ((phase.opens, "opens"), (phase.closes, "closes"), (phase.reveal, "shows its scores"))
+        for time, event in ((phase.opens, "opens"), (phase.closes, "closes"), (phase.reveal, "reveals its scores"))
         if time and not has_passed(time)
     ]
     state = min((phase.state for phase in phases), key=_STATES.index)

@@ -80,7 +80,7 @@ def serve(site: Site, host: str, port: int, workers: int, announce: Callable[[],
         while not stopping.wait(0.5) and answering.is_alive():
             for place, worker in enumerate(running):
                 if worker.poll() is not None:
-                    _log.error("A worker ended with status %d. Another is started.", worker.returncode)
+                    _log.error("A worker ended with status %d. Starting another.", worker.returncode)
                     worker.communicate()
                     running[place] = _start_worker(site)
     finally:

@@ -36,7 +36,7 @@ def send(people: Iterable[Person], subject: str, text: str, challenge: Challenge
 def notify(people: Iterable[Person], challenge: Challenge, news: str, text: str, path: str) -> None:
     """News of a challenge. It goes to no address that is still to be verified, as that may be a stranger's."""
     subject, site = f"{challenge.title}: {news}", settings.SITE.address
-    ending = f"To get no more mail of this kind, see {site}{reverse('account')}"
+    ending = f"To turn these mails off, go to {site}{reverse('account')}"
     readers = (person for person in people if person.wants_mail and person.is_verified is not False)
     send(readers, subject, f"{text.strip()}\n\n{site}{path}\n\n{ending}\n", challenge)
 
@@ -56,7 +56,11 @@ def tell_of(submission: Submission, outcome: str) -> None:
 def ask_to_verify(person: Person) -> None:
     link = settings.SITE.address + reverse("verify", args=[signing.dumps([person.pk, person.email], salt=_SALT)])
     text = f"To confirm that this address belongs to the account {person}, open this link within a week:\n\n{link}\n"
-    send([person], f"{settings.SITE.title}: confirm your address", f"{text}\nIf that is not you, ignore this mail.\n")
+    send(
+        [person],
+        f"{settings.SITE.title}: confirm your address",
+        f"{text}\nIf this is not your account, ignore this mail.\n",
+    )
 
 
 def to_verify(token: str) -> Person | None:

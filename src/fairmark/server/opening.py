@@ -89,7 +89,7 @@ def database_errors(site: Site) -> Iterator[None]:
     try:
         yield
     except DatabaseError as error:
-        mend = "Make room on its disk, or restore a backup."
+        mend = "Free some space on its disk, or restore a backup."
         if site.storage.postgres:
             mend = f"Check that it runs and has room, [postgres] in {site.folder / STORAGE}, and {DATABASE_PASSWORD}."
         said = " ".join(str(error).split())
@@ -111,7 +111,7 @@ def _is_behind(name: str, database: Any) -> bool:
     executor = MigrationExecutor(database)
     loader = executor.loader
     if any(key[0] == "server" and key not in loader.disk_migrations for key in loader.applied_migrations):
-        raise InputError(f"A later release has opened {name}.", "Upgrade fairmark.")
+        raise InputError(f"A later release of fairmark has upgraded {name}.", "Upgrade fairmark.")
     return bool(executor.migration_plan(loader.graph.leaf_nodes()))
 
 
@@ -123,4 +123,4 @@ def _check_fit(name: str, database: Any) -> None:
             raise InputError(f"The encoding of {name} is {encoding}.", mend)
     prefixes = ("django_", "auth_", "server_")
     if others := [table for table in database.introspection.table_names() if not table.startswith(prefixes)]:
-        raise InputError(f"Something else has the table {others[0]} in {name}.", mend)
+        raise InputError(f"Another application has the table {others[0]} in {name}.", mend)

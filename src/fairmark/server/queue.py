@@ -1,7 +1,11 @@
-"""Jobs and their leases.
+"""Workers take jobs from a queue in the database. A worker holds a lease on its job, and renews it while it works.
 
-A job's row is its place in the queue, and holds its lease. Conditional updates take and end a lease, so one worker
-at a time has the job. A sweep puts a job back into the queue if its worker has died.
+Only the holder of the lease can store a result. If a worker dies, its job goes back into the queue. That happens at
+once if another worker on the same machine notices, and otherwise when the lease ends. Stopping a worker with Ctrl-C
+also puts its jobs back.
+
+After the number of `attempts` in `site.toml`, the submission fails, at no cost in quota. Each submission is scored in a
+separate process, so the same happens to one that exceeds the challenge's limit on time or memory.
 """
 
 from __future__ import annotations
@@ -25,7 +29,7 @@ from fairmark.server.models import Event, Job, Phase, Submission, Worker, new_co
 from fairmark.server.models.people import SITE
 
 QUEUES = ("run", "gpu", "score", "rank", "report")
-_SERVERS_FAULT = "The server could not score it. The organisers can see why, and can have it scored again."
+_SERVERS_FAULT = "The server could not score it. The organisers can see why, and can score it again."
 
 _log = logging.getLogger(__name__)
 

@@ -10,8 +10,20 @@ from django.db import Error, InterfaceError, OperationalError, connection
 
 from fairmark.core.errors import InputError
 
+STATUSES = {
+    400: "A field is missing or wrong.",
+    401: "The token is missing, wrong or revoked.",
+    403: "You are not approved, or the phase is not open.",
+    404: "It does not exist, or you may not see it.",
+    409: "The current state, such as that of the submission, does not allow it.",
+    411: "The upload does not state its length.",
+    413: "The upload is larger than the limit.",
+    429: "The quota is used up. `Retry-After` has the seconds until the next submission is allowed.",
+    503: "The site cannot reach its database or its files. Try again later.",
+    507: "The server's disk is full. This costs no quota.",
+}
 NO_ROOM = "The server's disk is full, so this was not stored. It costs no quota. Try later, or tell the organisers."
-_OUTAGE = "The site cannot reach its database or its files just now. Try again in a minute."
+_OUTAGE = "The site cannot reach its database or its files at the moment. Try again in a minute."
 _DISK_FULL = "53100"  # PostgreSQL's code
 # Its codes for a lost connection, a transaction that took too long, a lack of resources, a lock that was not given,
 # and a shutdown.

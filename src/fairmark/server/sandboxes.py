@@ -39,7 +39,8 @@ def test_where_needed() -> None:
         test(gpus=gpus)
         if is_first and gpus in needed and not works(gpus=gpus):
             _log.warning(
-                "This worker runs no code. %s", Sandbox.objects.get(host=socket.gethostname(), gpus=gpus).obstacle
+                "This worker cannot run code entries. %s",
+                Sandbox.objects.get(host=socket.gethostname(), gpus=gpus).obstacle,
             )
 
 
@@ -49,7 +50,7 @@ def works(*, gpus: bool) -> bool:
 
 def backend(*, gpus: bool) -> Backend:
     if not works(gpus=gpus):
-        raise SandboxError("The phase now needs another sandbox than this worker has.")
+        raise SandboxError("The phase now needs a sandbox that this worker does not have.")
     return _working[gpus]
 
 
@@ -61,4 +62,4 @@ def obstacle(phase: Phase) -> str:
     found = list(tests.filter(host__in=queue.living_workers().values("host")) or tests)
     if any(not sandbox.obstacle for sandbox in found):
         return ""
-    return f"No sandbox works on this site. {found[0].obstacle}" if found else "No worker has yet tested its sandbox."
+    return f"No sandbox works on this site. {found[0].obstacle}" if found else "No worker has tested its sandbox yet."

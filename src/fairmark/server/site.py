@@ -15,25 +15,55 @@ from fairmark.core.errors import InputError, some
 from fairmark.io.folders import check_version
 from fairmark.io.toml import Table, read_toml
 from fairmark.sandbox.backends import NAMES, USUAL
-from fairmark.server.storage import STORAGE, Storage
+from fairmark.server.storage import MAIL_PASSWORD, STORAGE, Storage
 
 FORMAT_VERSION = 1
 CONFIG, SECRET, DATABASE, FILES, UNFINISHED = "site.toml", "secret.key", "site.sqlite3", "files", "unfinished"
 COPIES, MOVED = "copies", "moved.txt"
-KEYS = (
-    *("format_version", "title", "url", "logins", "registrations", "rejections", "lease", "attempts", "mail"),
-    *("sandbox", "scheduler"),
-)
-MAIL_KEYS = ("host", "port", "user", "sender", "security")
+KEYS = {
+    "format_version": "The version of the site's format. The default is 1.",
+    "title": "The name at the top of every page. The default is Challenges.",
+    "url": "The public address, such as `https://challenges.example.org`. It cannot have a path.",
+    "logins": "The wrong passwords allowed in 15 minutes for one user name from one IP address. The default is 10. "
+    "One address may try 5 times as many in total, and one name may be tried 10 times as often.",
+    "registrations": "The new accounts allowed from one IP address in an hour. The default is 20.",
+    "rejections": "The uploads of a team in an hour that may be rejected, fail or be cancelled. The default is 30.",
+    "lease": "How long a job stays with a worker that no longer responds. The default is 1 minute.",
+    "attempts": "How often a job is tried before it fails. The default is 5.",
+    "mail": "A table with the settings of the mail server. Without it, the site sends no mail.",
+    "sandbox": "The sandboxes that a worker may use, in order: `bubblewrap`, `podman` or `docker`. "
+    "The default is the first two.",
+    "scheduler": "A Dask cluster for all workers, as an address or a scheduler's `.json` file.",
+}
+MAIL_KEYS = {
+    "host": "The SMTP server. It is required.",
+    "port": "The default is 587 for `starttls`, 465 for `tls` and 25 for `none`.",
+    "user": f"The user name on the mail server. Put its password in the environment variable `{MAIL_PASSWORD}`.",
+    "sender": "The address that mail comes from. It is required.",
+    "security": "`starttls`, `tls` or `none`. The default is `starttls`.",
+}
+CONTENTS = {
+    CONFIG: "The settings.",
+    SECRET: "The secret key, which signs logins and links. If it is replaced, everyone has to log in again.",
+    STORAGE: "Only on a site that uses PostgreSQL or S3.",
+    DATABASE: "The database. Keep it on a local disk. A later release migrates it when it opens the site.",
+    f"{FILES}/": "The ground truth, downloads, agreements, uploads, programs' output and logs, closing papers and "
+    "results, which are result folders without a report. Only uploads that are rejected, or that their team cancels, "
+    "are ever deleted.",
+    f"{COPIES}/": "With S3, this replaces `files/`. It holds what this machine has fetched, including the hidden "
+    "ground truth. A copy is deleted after 30 days without use.",
+    f"{UNFINISHED}/": "Uploads and work in progress. What a killed process leaves here is removed after a day.",
+    MOVED: "Written by `fairmark challenge move`. The site does not open while this file is there.",
+}
 USUAL_PORT = 8000
 
 _NEW = f"""\
 # The site reads this file when it starts.
 format_version = {FORMAT_VERSION}
 title = "Challenges"
-# url = "https://challenges.example.org"  # the public address, behind a proxy that ends TLS
+# url = "https://challenges.example.org"  # the public address, behind a TLS proxy
 
-# [mail]  # without it, an organiser hands out links to reset a password
+# [mail]  # without it, an administrator hands out password reset links
 # host = "smtp.example.org"
 # user = "challenges"  # its password goes in the variable FAIRMARK_MAIL_PASSWORD
 # sender = "challenges@example.org"
@@ -145,7 +175,7 @@ def prepare(folder: Path) -> None:
     if not is_site(folder):
         if taken := [name for name in (FILES, UNFINISHED, DATABASE) if os.path.lexists(folder / name)]:
             cause = f"{folder} holds {taken[0]}, but no {CONFIG}."
-            raise InputError(cause, f"Name a new folder. If this was a site, an empty {CONFIG} will do.")
+            raise InputError(cause, f"Name a new folder. If this was a site, create an empty {CONFIG} in it.")
         with _writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
             (folder / CONFIG).write_text(_NEW)
@@ -181,7 +211,7 @@ def _url(table: Table) -> str:
         parts = urlsplit(url)
         if not url or (parts.scheme in ("http", "https") and parts.hostname and url.endswith(parts.netloc)):
             return url
-    raise table.error(f"url cannot be '{url}'.", "Give a host of its own, as in https://challenges.example.org.")
+    raise table.error(f"url cannot be '{url}'.", "Give a host without a path, as in https://challenges.example.org.")
 
 
 def _sandboxes(table: Table) -> tuple[str, ...]:

@@ -1,6 +1,11 @@
-"""Where a site keeps its database and its files, as its `storage.toml` says. Without one, both lie in its folder.
+"""`storage.toml` says where a site keeps its database and its files. Without it, both are in the site's folder.
 
-This is a separate file that backups leave out, so that a restored copy never uses the original's data.
+Put the file there before the site first starts. Either table may be left out. Backups do not include this file, so that
+a restored copy never uses the data of the original.
+
+The file holds no secrets. The database password comes from the environment variable `FAIRMARK_DATABASE_PASSWORD`, or
+from `~/.pgpass`. The S3 keys are found in the usual ways of boto3, and need the rights to list, get, put and delete.
+These variables are removed from the environment in which submissions are scored.
 """
 
 from __future__ import annotations
@@ -15,7 +20,22 @@ from fairmark.core.extras import need
 from fairmark.io.toml import Table, read_toml
 
 STORAGE = "storage.toml"
-KEYS = {"postgres": ("host", "port", "database", "user", "sslmode"), "s3": ("bucket", "prefix", "endpoint", "region")}
+KEYS = {
+    "postgres": {
+        "host": "The server's name, or the folder of its socket. It is required.",
+        "port": "The default is 5432.",
+        "database": "A database in UTF-8 that nothing else uses. The default is `fairmark`.",
+        "user": "The default is `fairmark`.",
+        "sslmode": "As in libpq: `disable`, `prefer`, `require`, `verify-ca` or `verify-full`. "
+        "The default is `prefer`.",
+    },
+    "s3": {
+        "bucket": "A private bucket. It is required. The site does not start if it can read its files without a key.",
+        "prefix": "A folder in the bucket that only this site uses.",
+        "endpoint": "The address of the store. The default is Amazon S3.",
+        "region": "The default is the one that boto3 finds.",
+    },
+}
 DATABASE_PASSWORD, MAIL_PASSWORD = "FAIRMARK_DATABASE_PASSWORD", "FAIRMARK_MAIL_PASSWORD"
 
 _SSL_MODES = ("disable", "prefer", "require", "verify-ca", "verify-full")
@@ -84,7 +104,7 @@ def _s3(file: Table, key: str) -> S3:
     need(key, str(table))
     bucket, endpoint = table.text("bucket") or table.lacks("bucket", "Name it."), table.text("endpoint")
     if not re.fullmatch(r"[\w.-]+", bucket, re.ASCII):
-        raise table.error("bucket is not a bucket's name.", "Give the name alone, and a folder in it as prefix.")
+        raise table.error("bucket is not a valid bucket name.", "Give only the name. Put a folder in prefix.")
     if endpoint and not re.fullmatch(r"https?://[^@\s/][^@\s]*", endpoint):
         raise table.error("endpoint is not a plain address.", f"Give one such as https://s3.example.org. {_S3_KEYS}")
     prefix = (table.text("prefix") or "").strip("/")

@@ -78,11 +78,11 @@ def check_release() -> None:
 def check_private(site: Site, key: str) -> None:
     if (bucket := store.bucket()) and bucket.is_public(key):
         cause = f"Anyone can read {site.files_name}, where the hidden truth is kept."
-        raise InputError(cause, "Take away the bucket's public access.")
+        raise InputError(cause, "Turn off public access to the bucket.")
 
 
 def _check_new(site: Site) -> None:
-    mend = "To take a site to PostgreSQL, use `fairmark challenge move`."
+    mend = "To move a site to PostgreSQL, use `fairmark challenge move`."
     if site.storage.postgres and (site.folder / DATABASE).exists():
         raise InputError(f"{site.folder} holds {DATABASE}, but its {STORAGE} names a new database.", mend)
     if site.is_spread and not store.is_empty():

@@ -37,7 +37,7 @@ def allowance_of(team: Team, phase: Phase) -> Allowance:
 
 def check_may_submit(team: Team, phase: Phase, *, dates: bool = True) -> Allowance:
     if obstacle := sandboxes.obstacle(phase):
-        raise RefusedError(403, f"This phase takes code, which never runs unconfined. {obstacle} Tell the organisers.")
+        raise RefusedError(403, f"This phase takes code, which only runs in a sandbox. {obstacle} Tell the organisers.")
     allowance, now = allowance_of(team, phase), timezone.now()
     if team.is_baseline:
         return allowance
@@ -66,7 +66,9 @@ def submit(person: Person, phase: Phase, upload: Upload, details: Mapping[str, s
         team = submitting_team(person, phase)
         if earlier := sent_before(team, key):
             if (earlier.sha256, earlier.phase) != (upload.sha256, phase):
-                text = f"This form, or this Idempotency-Key, has already sent {earlier}, which is another upload."
+                text = (
+                    f"This form, or this Idempotency-Key, was already used for {earlier}, which is a different upload."
+                )
                 raise RefusedError(409, f"{text} To send one more, load its page again or use a new key.")
             transaction.on_commit(lambda: store.discard(stored))
             return earlier
@@ -96,7 +98,7 @@ def against_granting(phase: Phase) -> str:
     if phase.closes and phase.state == "closed":
         return (
             f"This phase closed on {moment(phase.closes)}, and a grant does not extend the deadline. "
-            "To take more submissions, move its closing time under Edit."
+            "To accept more submissions, change its closing time on the Edit page."
         )
     return "This phase has no quota, so no team needs a grant." if phase.quota == Quota() else ""
 

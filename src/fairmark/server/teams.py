@@ -96,7 +96,7 @@ def _as_it_is_now(member: Member, seen: str) -> Member | None:
     """`seen` is the time of the request that the organiser looked at."""
     current = Member.objects.filter(pk=member.pk).first()
     if current and seen not in ("", current.asked.isoformat()):
-        raise RefusedError(409, f"{member.person} has sent another agreement meanwhile. Look at that first.")
+        raise RefusedError(409, f"{member.person} has just sent a new agreement. Read that first.")
     return current
 
 
@@ -106,9 +106,9 @@ def leave(actor: Person, asked: Member, *, seen: str = "") -> None:
     if not (member := _as_it_is_now(asked, seen)):
         return
     if member.state == Member.State.APPROVED and actor.organises(member.challenge):
-        raise RefusedError(409, f"{member.person} is approved. Refuse them first, and then take them out.")
+        raise RefusedError(409, f"{member.person} is approved. Refuse them first, and then remove them.")
     if member.was_approved and not actor.organises(member.challenge):
-        raise RefusedError(403, "You have been approved in this team, so only an organiser can take you out of it.")
+        raise RefusedError(403, "You have been approved in this team, so only an organiser can remove you from it.")
     _keep_agreement(member, EarlierAgreement.Ending.REMOVED, actor)
     team = member.team
     Event.record(
@@ -127,7 +127,7 @@ def decide(organiser: Person, asked: Member, *, approve: bool, reason: str = "",
     decision = (Member.State.APPROVED, "") if approve else (Member.State.REFUSED, reason)
     with transaction.atomic():
         if not (member := _as_it_is_now(asked, seen)):
-            raise RefusedError(409, f"{asked.person} has left the challenge meanwhile.")
+            raise RefusedError(409, f"{asked.person} has just left the challenge.")
         if (member.state, member.reason) == decision:
             return
         member.state, member.reason = decision

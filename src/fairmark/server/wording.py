@@ -25,5 +25,5 @@ def allowance_text(allowance: Allowance) -> str:
         return f"Your team may make {count(allowance.left, 'submission')} now{granted}."
     if allowance.due:  # rounded up, so that it is allowed at the minute that is shown
         due = moment(allowance.due + timedelta(seconds=59))
-        return f"Your team has used its quota. The next submission is due on {due}."
+        return f"Your team has used its quota. The next submission is allowed on {due}."
     return "Your team has used all its submissions in this phase."

@@ -1,4 +1,13 @@
-"""Mistakes by which an organiser would hand out the hidden truth, or the hidden inputs of a code phase."""
+"""A challenge is refused if entrants could download its hidden data by mistake.
+
+The ground truth must not be in the training data, the example or the inputs of any phase, unless `public_truth` is set.
+The hidden inputs of a code phase must not be in any download, unless `public_inputs` or `public_truth` is set.
+
+Files are compared by content, whatever their names. A copy of one scan or mask is enough, unless it is blank. For
+tables and notes, over half of the files must have copies. A volume or picture is also recognised in another format or
+number type, and inside zips nested up to three deep. Inside a tar, only identical bytes are recognised. A copy that was
+cropped, rotated, resampled or compressed with loss is not recognised.
+"""
 
 from __future__ import annotations
 
@@ -64,9 +73,9 @@ class Downloads:
             for name, given in all_given.items():
                 if twin := _leak(hidden, list(filter(is_picture, hidden)), given):
                     raise InputError(
-                        f"{challenge.source.name}: the truth of the phase {phase.name} lies in {name}, as {twin}.",
+                        f"{challenge.source.name}: the truth of the phase {phase.name} is also in {name}, as {twin}.",
                         "Entrants or their programs would get it. "
-                        "Move it out, or say public_truth = true in that phase.",
+                        "Move it out, or set public_truth = true in that phase.",
                     )
             if challenge.code and phase.kind == "code" and phase.inputs:
                 check_hidden(challenge.code.base, [phase.inputs, *{file.path for file in hidden}])
@@ -82,8 +91,8 @@ class Downloads:
         for name, given in self._given.items():
             if twin := _leak(scans or hidden, scans, given):
                 raise InputError(
-                    f"a hidden input lies in {name}, as {twin}.",
-                    "Entrants could download it. Move it out, or say public_inputs = true in this phase.",
+                    f"a hidden input is also in {name}, as {twin}.",
+                    "Entrants could download it. Move it out, or set public_inputs = true in this phase.",
                 )
 
     def terms_among(self, withheld: list[File]) -> str | None:

@@ -44,6 +44,11 @@ class Trial:
 
 
 def try_challenge(challenge: Challenge) -> list[Trial]:
+    """Checking a challenge scores each phase's ground truth against itself.
+
+    A ground truth is refused if it cannot be read, or if it gets the worst value. Unless `public_truth` is set, so are
+    images whose names give away their labels, as `cat/001.jpg` does.
+    """
     if challenge.picture:
         as_jpeg(challenge.picture)
     downloads = Downloads(challenge)
@@ -108,7 +113,7 @@ def _try_inputs(challenge: Challenge, downloads: Downloads, trial: Trial, scratc
     files = input_files(inputs) if code else []
     if phase.image_only:
         if twin := downloads.terms_among(without_terms(inputs, scratch / "inputs")):
-            yield Problem("warning", f"it withholds terms that entrants can download, as {twin}.", "Use other topics.")
+            yield Problem("warning", f"entrants can download the terms that it hides, as {twin}.", "Use other topics.")
         files = input_files(scratch / "inputs")
         if code:
             without_terms(Path(code.example), scratch / "example")
@@ -151,7 +156,7 @@ def try_phase(phase: Phase) -> Trial:
     values = {str(metric): scores.value(str(metric)) for metric in scores.metrics}
     for metric, value in zip(scores.metrics, values.values(), strict=True):
         if (metric is scores.metrics[0] and math.isnan(value)) or (metric.definition.merit and value == metric.floor):
-            cause = f"the truth itself gets {value:g} in {metric}, which is the worst or no value."
+            cause = f"the truth itself gets {value:g} in {metric}, which is the worst value or undefined."
             raise InputError(cause, "Check the truth, the cases and the metric.")
     problems = [problem for problem in scores.problems if problem.algorithm is None]
     return Trial(phase, values, _metadata(scorer, scores), [*problems, *_warnings(phase)], scores.cases)

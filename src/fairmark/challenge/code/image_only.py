@@ -16,14 +16,15 @@ from fairmark.io.text import read_text
 
 
 def without_terms(path: Path, folder: Path) -> list[File]:
-    """Make the folder, and return what is withheld.
+    """With `image_only`, only inputs that are known to contain no terms are passed on to entrants or their programs.
 
-    Only what is known to hold no term passes: scans, masks, pictures and the numbers of boxes. The collection is whole.
+    These are scans, masks, pictures, the coordinates of boxes and the whole of `collection/`. Loading the challenge
+    lists what is withheld.
     """
-    files, withheld = input_files(path), []
+    files, withheld = input_files(path), []  # `folder` gets the rest
     passing = [file for file in files if is_picture(file) or lies_in(file, [COLLECTION])]
     if all(lies_in(file, [COLLECTION]) for file in passing):
-        raise InputError(f"{path} holds no scan or picture of a topic.", "Leave out image_only.")
+        raise InputError(f"{path} contains no scan or picture of a topic.", "Remove image_only.")
     lay_out(passing, folder)
     for file in sorted(set(files) - set(passing), key=lambda file: file.parts):
         if rows := _box_rows(file):

@@ -52,7 +52,12 @@ def owner(parts: Sequence[str], cases: Container[str]) -> str | None:
 
 
 def by_case(files: Sequence[File], cases: Sequence[str], source: object) -> dict[str, list[File]]:
-    """A file that belongs to no case goes to every case. A scan or picture does not: it is of an unlisted case."""
+    """With `per_case`, a run gets the files whose name, or whose folder's name, starts with the name of its case.
+
+    If several names in a path match, the outermost decides. Every run also gets the folders `shared/` and
+    `collection/`, and any other file that is not a scan or picture. The scan of a case that is not listed goes to no
+    run.
+    """
     owned, common = {case: list[File]() for case in cases}, []
     for file in files:
         if not (is_common := lies_in(file, FOR_ALL)) and (case := owner(file.parts, owned)):
@@ -62,7 +67,7 @@ def by_case(files: Sequence[File], cases: Sequence[str], source: object) -> dict
     if lacking := [case for case in cases if not owned[case]]:
         raise InputError(
             f"{source} has no file for {count(len(lacking), 'case')}: {some(lacking)}.",
-            "Start the name of each file, or of its folder, with its case's. Or run all cases at once.",
+            "Start the name of each file or folder with the name of its case, or run all cases at once.",
         )
     return {case: [*owned[case], *common] for case in cases}
 
@@ -75,7 +80,7 @@ def evident_cases(files: Sequence[File], source: object) -> list[str]:
     names = names or {file.parts[0] if file.parts[1:] else Path(file.name).stem for file in pictures or files}
     cases = [name for name in names if not any(name[: end.start()] in names for end in list(_END.finditer(name))[:-1])]
     if not cases:
-        raise InputError(f"{source} holds no case.", f"What lies in {' or '.join(FOR_ALL)} is given to every case.")
+        raise InputError(f"{source} holds no case.", f"Files in {' or '.join(FOR_ALL)} go to every case.")
     return in_order(cases)
 
 

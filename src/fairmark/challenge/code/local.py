@@ -67,9 +67,9 @@ def _check(entry: Path, inputs: Path, out: Path, base: str) -> None:
     if not entry.exists():
         raise InputError(f"{entry} does not exist.", "Check the path.")
     if base not in BASES and not Path(base).is_file():
-        raise InputError(f"There is no base {with_nearest([base], BASES)}.", "Name one, or give an image's archive.")
+        raise InputError(f"There is no base {with_nearest([base], BASES)}.", "Give a known one, or an image archive.")
     input_files(inputs)
     for given in (entry, inputs):
         if given.resolve().is_relative_to(out.resolve()) or out.resolve().is_relative_to(given.resolve()):
-            raise InputError(f"--out {out} and {given} lie in one another.", "Name a folder of its own.")
+            raise InputError(f"--out {out} overlaps with {given}.", "Give a separate folder.")
     check_folder(out, RECORD, FORMAT, "an earlier try's")

@@ -50,7 +50,7 @@ def run_all(
             if written.exists() and (ending.status == "ok" or not case):
                 made = list_files(written)
                 added = sum(max(file.size, _BLOCK) for file in made)  # before they are moved
-                if _take(made, case, known, out):
+                if take_output(made, case, known, out):
                     size = min(limits.output, size + added)
                 else:
                     ending = replace(ending, status="unusable")
@@ -66,8 +66,13 @@ def _with_heartbeat(files: Iterable[File], heartbeat: Heartbeat) -> Iterator[Fil
         yield file
 
 
-def _take(files: Sequence[File], case: str, cases: set[str], out: Path) -> bool:
-    """Move a run's files to `out`, each named after its case or in a folder that is, so none replaces another's."""
+def take_output(files: Sequence[File], case: str, cases: set[str], out: Path) -> bool:
+    """If a run for one case writes a file under another name, that file goes into a folder named after the case.
+
+    So no run can replace the output of another. The file counts as part of that case's prediction, so keep other
+    volumes and tables in `/tmp`. If they conflict with a label map that has the name of the case, only that label map
+    is scored.
+    """
     goals = [
         out.joinpath(*file.parts) if not case or owner(file.parts, cases) == case else out.joinpath(case, *file.parts)
         for file in files

@@ -13,7 +13,7 @@ from fairmark.io.volumes.scans import scans_in
 _RUN = """\
 #!/bin/sh
 # An entry reads the scans in $INPUT, and writes a label map for each to $OUTPUT.
-# It starts in its own folder, which is read-only, and has no network. /tmp is its to use.
+# It starts in its own folder, which is read-only, and has no network. Use /tmp for temporary files.
 set -eu
 command -v fairmark > /dev/null || { echo "This entry needs the base fairmark." >&2; exit 1; }
 exec fairmark baseline segmentation "$INPUT" --images atlases/images --labels atlases/labels --out "$OUTPUT"

@@ -70,9 +70,11 @@ def _organisation(record: Record, scoring: Scoring) -> Iterator[Item]:
         "Participation policies",
         [" ".join(filter(None, policies))],
         "Whether methods had to be fully automatic; which training data were allowed; whether members of the "
-        "organisers' institutes could enter; the awards; and who may be an author, or publish their results apart.",
+        "organisers' institutes could enter; the awards; and who may be an author, or publish separately.",
     )
-    feedback = "their score on each case" if record["case_scores"] else "summaries of their scores, and no single case"
+    feedback = (
+        "their score on each case" if record["case_scores"] else "their summary scores, but not those of single cases"
+    )
     lacking = "A submission that lacked a case was rejected." * scoring.rejects_missing
     general = f"Teams could see {feedback}. A submission that could not be read was rejected, and cost no quota."
     yield Item("Submission method", [*map(_submitting, phases), f"{general} {lacking}".strip()])
@@ -90,7 +92,8 @@ def _organisation(record: Record, scoring: Scoring) -> Iterator[Item]:
         "Code availability",
         [f"This analysis was made with fairmark {__version__}."],
         "Where the teams' code can be found."
-        + f" The same for {some(metric.name for metric in scoring.custom)}, your own code." * bool(scoring.custom),
+        + f" Also the code of your custom metrics: {some(metric.name for metric in scoring.custom)}."
+        * bool(scoring.custom),
     )
     yield Item(
         "Conflicts of interest",
@@ -130,7 +133,7 @@ def _mission(record: Record) -> Iterator[Item]:
         + " The quotation is from the challenge's page." * bool(record["description"]),
     )
     yield Item("Task category", [f"The task was {record['task']}."])
-    yield Item("Cohorts", missing="Whom the methods are meant for in the end, and whom the challenge's data came from.")
+    yield Item("Cohorts", missing="The intended patients, and the patients that the data came from.")
     yield Item("Imaging modalities", missing="The imaging techniques.")
     yield Item("Context information", missing="What entrants were told about each image and each patient.")
     targets = list(dict.fromkeys(t for phase in record["phases"] for t in phase["metadata"]["targets"] if t != ALL))
@@ -144,7 +147,7 @@ def _mission(record: Record) -> Iterator[Item]:
 
 def _data(record: Record) -> Iterator[Item]:
     phases = record["phases"]
-    yield Item("Data sources", missing="The devices, protocols and centres, and the experience of those who scanned.")
+    yield Item("Data sources", missing="The devices, protocols and centres, and the operators' experience.")
     training = ["Approved entrants could download training data from the site."] * record["has_training"]
     yield Item(
         "Training and test cases",
@@ -164,7 +167,7 @@ def _data(record: Record) -> Iterator[Item]:
         + " Why the reference changed." * bool(changed),
     )
     yield Item("Pre-processing", missing="What was done to the data before entrants or their programs got them.")
-    yield Item("Sources of error", missing="How far annotators differ, and any other source of error, with its size.")
+    yield Item("Sources of error", missing="How much annotators differ, and any other source of error, with its size.")
 
 
 def _cases(phase: PhaseRecord) -> str:

@@ -1,4 +1,9 @@
-"""One phase's final ranking, as tables and figures."""
+"""The rankings are those that `fairmark rank` gives for the leaderboard's results. An entry is called `Team: method`.
+
+Unlike the leaderboard, they compare partial entries with the others on the cases that they share. There are figures of
+the scores, the stability and the significance for every metric overall, and for the first metric by target and by
+stratum. The task's figures follow.
+"""
 
 from __future__ import annotations
 

@@ -22,15 +22,15 @@ from fairmark.report.blocks import Block, Heading, Paragraph, TableCell, TextTab
 from fairmark.report.latex import as_latex
 from fairmark.report.markdown import as_markdown
 
-_FILES = {
-    "paper.tex": "All of the below as one article. Run pdflatex paper.tex in this folder.",
+FILES = {
+    "paper.tex": "Everything below as one article. Run pdflatex paper.tex in this folder.",
     "methods.tex, methods.md": "The methods and the outcome, in the order of the BIAS reporting guideline.",
     "participation.csv, .tex, .pdf": "The numbers of teams and submissions, and the submissions over time.",
-    "PHASE/ranking.csv": "Every rank, with its interval, its share of wins and Kendall's tau, in full precision.",
-    "PHASE/comparisons.csv": "The paired test of every two entries.",
+    "PHASE/ranking.csv": "Every rank, with its confidence interval, share of wins and Kendall's tau, unrounded.",
+    "PHASE/comparisons.csv": "The paired test for every pair of entries.",
     "PHASE/summary.csv": "Each entry's values, with their spread.",
-    "PHASE/entries.csv": "Each entry's team, method, external data and citation.",
-    "PHASE/ranking.tex, ranking.md": "The verdict and the tables.",
+    "PHASE/entries.csv": "Each entry's team, method, input, external data and citation.",
+    "PHASE/ranking.tex, ranking.md": "The verdict, the tables with the stability of the ranks, and the task's tables.",
     "PHASE/figures/, figures.tex": "The figures as PDF, and the LaTeX that shows them with their captions.",
 }
 _PREAMBLE = r"""\documentclass{article}
@@ -103,20 +103,20 @@ def _readme(record: Record, ranked: Mapping[str, Standings]) -> Iterator[Block]:
     yield Paragraph(
         [
             f"Made by fairmark {__version__}.",
-            f"Search the methods for {TO_WRITE}: those parts only the organisers can write. Check the rest, too.",
-            f"Their order follows {SOURCE}",
+            f"Search the methods for {TO_WRITE}, which marks what only the organisers can write. Check the rest too.",
+            f"The order of the methods follows {SOURCE}",
         ]
     )
     yield TextTable(
-        "Files", ["file", "content"], [list(map(TableCell, row)) for row in _FILES.items()], frozenset({0, 1})
+        "Files", ["file", "content"], [list(map(TableCell, row)) for row in FILES.items()], frozenset({0, 1})
     )
-    yield Heading("Before you pass it on")
+    yield Heading("Before you share it")
     yield Paragraph(
         [
-            "It has no case's name, no table by case, no picture of a case, no private result and no entrant's name.",
+            "It contains no case names, per-case tables, pictures of cases, private results or names of entrants.",
             "It does describe the hidden cases: it counts them by target and stratum, gives each entry's lowest and "
             "highest score, and draws single scores as dots without names.",
-            "Think about that if the cases will be used again.",
+            "Keep that in mind if the cases will be used again.",
         ]
     )
     for phase in record["phases"]:

@@ -26,7 +26,9 @@ def unpack_bundle(path: Path, tree: Tree) -> None:
     top = (run := min(runs, key=lambda file: len(file.parts))).parts[:-1]
     outside = [file for file in files if file.parts[: len(top)] != top]
     if strays := ["/".join(file.parts) for file in outside if not file.is_hidden]:
-        raise InputError(f"{run} is not at the top: {some(strays, 3)} would be left out.", f"Move {RUN} to the top.")
+        raise InputError(
+            f"{run} is not at the top level: {some(strays, 3)} would be left out.", f"Move {RUN} to the top."
+        )
     for file in files:
         if file.parts[: len(top)] == top and (place := tree.place("/".join(file.parts[len(top) :]))):
             _copy(file, place, tree, is_run=file is run)
@@ -49,7 +51,7 @@ def _script(file: File, text: bytes, *, is_whole: bool) -> bytes | None:
     """Without the marks of a Windows editor, which Linux would take for part of the interpreter's name."""
     if not (text := text.removeprefix(b"\xef\xbb\xbf")).startswith(b"#!"):
         raise InputError(
-            f"{file} is no Linux program, and names no interpreter.", "Start it with a line such as #!/bin/sh."
+            f"{file} is not a Linux program, and names no interpreter.", "Start it with a line such as #!/bin/sh."
         )
     return text.replace(b"\r\n", b"\n") if is_whole and text.partition(b"\n")[0].endswith(b"\r") else None
 

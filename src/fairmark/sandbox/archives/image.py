@@ -50,7 +50,9 @@ def unpack_image(path: Path, tree: Tree, room: int) -> ImageConfig:
     except InputError:
         raise
     except (tarfile.TarError, EOFError, LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
-        cause = f"{path} is no zip, and no whole Docker or OCI image ({str(error).splitlines()[0][:200].rstrip(':')})."
+        cause = (
+            f"{path} is not a zip or a complete Docker or OCI image ({str(error).splitlines()[0][:200].rstrip(':')})."
+        )
         raise InputError(cause, _SAVE) from None
 
 
@@ -98,7 +100,7 @@ def _the_image(path: Path, archive: tarfile.TarFile) -> tuple[dict[str, Any], li
     systems = [f"{config.get('os', 'linux')}/{config.get('architecture')}" for config, _ in images]
     ours = f"linux/{_ARCHITECTURES.get(platform.machine(), platform.machine())}"
     if images and ours not in systems:
-        cause = f"{path} is built for {some(dict.fromkeys(systems))}, and is to run on {ours}."
+        cause = f"{path} is built for {some(dict.fromkeys(systems))}, but must run on {ours}."
         raise InputError(cause, f"Build it with --platform {ours}.")
     if systems.count(ours) != 1:
         raise InputError(f"{path} holds {systems.count(ours)} images.", "Save just one.")
@@ -158,7 +160,7 @@ def _settings(config: dict[str, Any], tree: Tree) -> ImageConfig:
     command = [*(config.get("Entrypoint") or ()), *(config.get("Cmd") or ())]
     assignments, folder = config.get("Env") or [], posixpath.join("/", config.get("WorkingDir") or "")
     if "\0" in (text := "".join([*command, *assignments, folder])) or len(text.encode()) > 30_000:
-        raise ValueError("its command or its variables are too long, or are no text")
+        raise ValueError("its command or its variables are too long, or are not text")
     variables = {name: value for name, _, value in (assignment.partition("=") for assignment in assignments) if name}
     tree.folder(folder)
     return ImageConfig(command, _account(tree, config.get("User") or "root") | variables, folder)

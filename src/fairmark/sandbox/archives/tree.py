@@ -96,5 +96,5 @@ class Tree:
                 behind.append(part)
                 if make:
                     self.add_folder(place)
-        cause = f"{self._source}: {name[:200]} lies over {_DEEPEST} folders deep, or its links lead in a circle."
+        cause = f"{self._source}: {name[:200]} is over {_DEEPEST} folders deep, or its links form a loop."
         raise InputError(cause, "Leave it out.")

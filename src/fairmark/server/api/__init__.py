@@ -21,8 +21,10 @@ from fairmark.server.wording import allowance_text
 
 _PHASE = "/challenges/{challenge}/phases/{phase}"
 _TEXT = {"type": "string"}
+_KEY = {"name": "Idempotency-Key", "description": "Any text of up to 100 characters that identifies this upload."}
+_FORM = {name: {**_TEXT, "description": str(field.help_text)} for name, field in forms.Details.base_fields.items()}
 _UPLOAD = {
-    "parameters": [{"in": "header", "name": "Idempotency-Key", "schema": {**_TEXT, "maxLength": 100}}],
+    "parameters": [{"in": "header", **_KEY, "schema": {**_TEXT, "maxLength": 100}}],
     "requestBody": {
         "required": True,
         "content": {
@@ -30,14 +32,21 @@ _UPLOAD = {
                 "schema": {
                     "type": "object",
                     "required": ["file", "method"],
-                    "properties": dict.fromkeys(forms.Details.base_fields, _TEXT)
-                    | {"file": {**_TEXT, "format": "binary"}},
+                    "properties": _FORM | {"file": {**_TEXT, "format": "binary", "description": "One file or a zip."}},
                 }
             }
         },
     },
 }
-_FILTERS = {"parameters": [{"in": "query", "name": name, "schema": _TEXT} for name in ("input_used", "external_data")]}
+_FILTERS = {
+    "parameters": [
+        {"in": "query", "name": name, "schema": _TEXT, "description": text}
+        for name, text in (
+            ("input_used", "Rank only the entries that used this kind of input."),
+            ("external_data", "Rank only the entries with external data (yes) or without it (no)."),
+        )
+    ]
+}
 
 
 class _Bearer(HttpBearer):
@@ -79,37 +88,37 @@ def _malformed(request: HttpRequest, error: Any) -> HttpResponse:
 
 @api.get("/challenges", auth=_OPEN, response=list[schemas.Challenge])
 def list_challenges(request: HttpRequest) -> Any:
-    """The challenges, with their phases."""
+    """List the challenges, with their phases. No token is needed."""
     return access.published().order_by("name").prefetch_related("phases")
 
 
 @api.get("/challenges/{challenge}", auth=_OPEN, response=schemas.Challenge)
 def get_challenge(request: HttpRequest, challenge: str) -> Any:
-    """One of them."""
+    """Get one challenge, with its phases. No token is needed."""
     return access.challenge_named(challenge)
 
 
 @api.get("/challenges/{challenge}/training")
 def training(request: UserRequest, challenge: str) -> HttpResponseBase:
-    """The training data, as one file."""
+    """Download the training data as one file. A Range header resumes a broken download."""
     return files.download(request, access.training_for(request.user, access.challenge_named(challenge)))
 
 
 @api.get(f"{_PHASE}/inputs")
 def inputs(request: UserRequest, challenge: str, phase: str) -> HttpResponseBase:
-    """A phase's inputs, as one file."""
+    """Download a phase's inputs as one file. A Range header resumes a broken download."""
     return files.download(request, access.inputs_for(request.user, access.phase_named(challenge, phase)))
 
 
 @api.get(f"{_PHASE}/board", auth=_OPEN, openapi_extra=_FILTERS)
 def board(request: HttpRequest, challenge: str, phase: str) -> HttpResponseBase:
-    """The public board: a record for each entry, target, metric and stratum."""
+    """Get the public leaderboard, with a record for each entry, target, metric and stratum. No token is needed."""
     return boards.export(request, challenge, phase, "json")
 
 
 @api.get(f"{_PHASE}/quota", response=schemas.Quota)
 def quota(request: UserRequest, challenge: str, phase: str) -> schemas.Quota:
-    """Whether your team may submit now, and if not, why and until when."""
+    """Find out whether your team may submit now, and if not, why and until when."""
     found = access.phase_named(challenge, phase)
     team = submitting.submitting_team(request.user, found)
     allowance, refusal = submitting.allowance_of(team, found), ""
@@ -128,7 +137,7 @@ def quota(request: UserRequest, challenge: str, phase: str) -> schemas.Quota:
     openapi_extra=_UPLOAD,
 )
 def submit(request: UserRequest, challenge: str, phase: str) -> Any:
-    """Submit one file or a zip. Sent again with the same Idempotency-Key, it gives the first submission."""
+    """Submit one file or a zip. Repeating the call with the same Idempotency-Key returns the first submission."""
     found, key = access.phase_named(challenge, phase), request.headers.get("Idempotency-Key", "")
     team = submitting.submitting_team(request.user, found)
     if len(key) > 100:
@@ -145,7 +154,7 @@ def submit(request: UserRequest, challenge: str, phase: str) -> Any:
 
 @api.get(f"{_PHASE}/submissions", response=list[schemas.Submission], url_name="api-submit")
 def list_submissions(request: UserRequest, challenge: str, phase: str) -> list[schemas.Submission]:
-    """Your team's submissions; for an organiser, all."""
+    """List your team's submissions, without their scores. An organiser gets those of all teams."""
     named = access.phase_named(challenge, phase)
     found = access.submissions_for(request.user, named)
     return [schemas.submission_of(request.user, submission, with_scores=False) for submission in found]
@@ -153,13 +162,13 @@ def list_submissions(request: UserRequest, challenge: str, phase: str) -> list[s
 
 @api.get("/submissions/{int:number}", response=schemas.Submission)
 def get_submission(request: UserRequest, number: int) -> schemas.Submission:
-    """Its state, its place in the queue, its problems and its scores."""
+    """Get a submission's state, place in the queue, problems and scores."""
     return schemas.submission_of(request.user, access.submission_for(request.user, number))
 
 
 @api.get("/submissions/{int:number}/cases")
 def case_scores(request: UserRequest, number: int) -> HttpResponseBase:
-    """Its scores on single cases as CSV, where the challenge shows those."""
+    """Download a submission's scores by case as CSV, if the challenge shows them."""
     submission = access.submission_for(request.user, number)
     access.check_sees_cases(request.user, submission.phase)
     if not submission.result:
@@ -171,7 +180,7 @@ def case_scores(request: UserRequest, number: int) -> HttpResponseBase:
 def act(
     request: UserRequest, number: int, action: Literal["publish", "unpublish", "choose", "cancel"]
 ) -> schemas.Submission:
-    """The action is publish, unpublish, cancel or, in a final phase, choose."""
+    """Publish, unpublish or cancel a submission, or choose it in a final phase. Repeating this changes nothing."""
     submission = actions.act(request.user, access.submission_for(request.user, number), action)
     return schemas.submission_of(request.user, submission)
 

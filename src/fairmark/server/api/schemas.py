@@ -15,19 +15,21 @@ from fairmark.server.boards.public import counted_submissions
 class Phase(Schema):
     name: str
     title: str
-    state: str = Field(description="to come, open or closed")
-    kind: str = Field(description="results or code")
+    state: str = Field(description="One of `to come`, `open` and `closed`.")
+    kind: str = Field(description="Either `results` or `code`.")
     opens: datetime | None
     closes: datetime | None
-    reveal: datetime | None = Field(description="Only a final phase has one.")
+    reveal: datetime | None = Field(description="When a final phase shows its scores. Null for other phases.")
 
 
 class Challenge(Schema):
     name: str
     title: str
     task: str
-    inputs_used: list[str] = Field(description="If there are any, a submission must state one of them.")
-    upload_limit: int = Field(description="In bytes.")
+    inputs_used: list[str] = Field(
+        description="The kinds of input. If there are any, a submission must state one of them."
+    )
+    upload_limit: int = Field(description="The largest upload, in bytes.")
     phases: list[Phase]
 
     @staticmethod
@@ -37,25 +39,25 @@ class Challenge(Schema):
 
 class Quota(Schema):
     may_submit: bool
-    left: int | None = Field(description="How many may be made now; null for any number.")
-    due: datetime | None = Field(description="When the next one is allowed, where none is now.")
-    detail: str
+    left: int | None = Field(description="How many submissions may be made now. Null if there is no limit.")
+    due: datetime | None = Field(description="When the next submission is allowed, if none is allowed now.")
+    detail: str = Field(description="The same as a sentence, or the reason why your team may not submit.")
 
 
 class Problem(Schema):
-    level: str = Field(description="error, invalid or warning")
-    cause: str
-    mend: str
+    level: str = Field(description="One of `error`, `invalid` and `warning`.")
+    cause: str = Field(description="What is wrong.")
+    mend: str = Field(description="How to fix it.")
 
 
 class Score(Schema):
-    stratum: str = Field(description='Such as "modality: CT"; empty for all cases.')
+    stratum: str = Field(description='A group of cases, such as "modality: CT". Empty for all cases.')
     target: str
     metric: str
     value: float
-    low: float | None
-    high: float | None
-    n: int | None
+    low: float | None = Field(description="The lower end of the 95% confidence interval.")
+    high: float | None = Field(description="The upper end of the 95% confidence interval.")
+    n: int | None = Field(description="The number of cases.")
 
 
 class Submission(Schema):
@@ -69,23 +71,23 @@ class Submission(Schema):
     external_data: str
     citation: str
     created: datetime
-    sha256: str
-    state: str = Field(description=", ".join(models.Submission.State.values))
-    place: int | None = Field(description="In the queue, from 1.")
+    sha256: str = Field(description="The checksum of the upload.")
+    state: str = Field(description=f"One of {', '.join(models.Submission.State.values)}.")
+    place: int | None = Field(description="Its place in the queue, starting from 1.")
     published: bool
-    counts: bool | None = Field(description="In a final phase: whether it is the team's one that counts.")
+    counts: bool | None = Field(description="In a final phase, whether this is the team's submission that counts.")
     reason: str = Field(description="Why it failed, or was cancelled or withdrawn.")
     problems: list[Problem]
-    trial_log: str | None = Field(description="Of a program, on the training case. Null in lists.")
-    run_seconds: float | None = Field(description="Of a program, over all hidden cases. It is shown with the scores.")
-    peak_bytes: int | None
+    trial_log: str | None = Field(description="A program's log on the training case. Null in lists.")
+    run_seconds: float | None = Field(description="A program's time on all hidden cases. It is shown with the scores.")
+    peak_bytes: int | None = Field(description="A program's peak memory. It is shown with the scores.")
     scores: list[Score] | None = Field(
         description="Null until it is scored, while a final phase hides them, and in lists."
     )
 
 
 class Refusal(Schema):
-    detail: str
+    detail: str = Field(description="Why the request was refused.")
 
 
 def submission_of(viewer: access.Viewer, submission: models.Submission, *, with_scores: bool = True) -> Submission:

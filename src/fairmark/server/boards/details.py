@@ -27,9 +27,14 @@ _reading_evidence = threading.Lock()  # a result's may be large, so only one is 
 
 
 def case_rows(phase: Phase, result: Result) -> Iterator[list[str]]:
-    """The header and the rows of `scores.csv`. If none has a value, further metrics follow each case's rows."""
+    """Where a challenge shows scores by case, a submission's page links to them.
+
+    Some metrics have no value for a single case, such as a word's `f1`, or `cpm`. If a phase has only such metrics, the
+    page and its CSV show `image_f1`, `image_precision` and `image_recall` for annotation, and `tp`, `fp` and `fn` for
+    detection.
+    """
     rows, task = _stored_rows(phase, result), phase.challenge.task
-    yield next(rows)
+    yield next(rows)  # the header of scores.csv
     further = {}
     if not any(row[3] for row in islice(_stored_rows(phase, result), 1, None)):
         with _reading_evidence:

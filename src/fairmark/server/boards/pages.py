@@ -65,7 +65,7 @@ class BoardQuery:
 def _check(name: str, given: str, known: Sequence[str]) -> None:
     if given and given not in known:
         others = f" It has {some(known, 10)}." if known else ""
-        raise RefusedError(404, f"This board has no {name} '{plain(given)}'.{others}")
+        raise RefusedError(404, f"This leaderboard has no {name} '{plain(given)}'.{others}")
 
 
 def public_board(phase: Phase, choice: BoardQuery) -> dict[str, Any]:
@@ -162,9 +162,9 @@ def target_noun(phase: Phase) -> str:
 
 def _notice(phase: Phase, public: Iterable[Submission], *, is_provisional: bool) -> str:
     if not phase.has_truth:
-        return "The runs have yet to be judged. Their scores come after that."
+        return "The runs have not been judged yet. They will be scored after that."
     if phase.is_being_rescored:
-        return "Results are being scored again. The ranks are those from before, until the last is done."
+        return "Results are being scored again. The earlier ranks are shown until all are done."
     if not is_provisional and phase.ranked_changes != phase.changes and (phase.boards or any(public)):
-        return "The ranks are being brought up to date, and do not yet take in the latest change."
+        return "The ranks are being updated, and do not include the latest change yet."
     return " ".join(omissions(phase, public))

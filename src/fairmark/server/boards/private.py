@@ -1,4 +1,15 @@
-"""Comparing two entries of a private board. A request only asks for that, and a worker does it once for each pair."""
+"""A team can compare any two of its entries, and organisers any two entries, including private ones.
+
+A worker computes these comparisons on request, one at a time. Their p-values are not corrected for multiple
+comparisons. If the phase ranks by `rank-then-mean` or `test-then-rank`, they compare means instead.
+
+Like any score, a comparison reveals a little about the hidden cases. So a team can compare 3 pairs for each of its
+scored submissions in the phase. One request covers every target, stratum and metric, and reading it again is free. If
+the results are scored again, ask again: the same pair does not count twice.
+
+A comparison has rounded values over the same cases as the leaderboard, and names no case. In a final phase, only
+organisers see comparisons before `reveal`.
+"""
 
 from __future__ import annotations
 
@@ -39,7 +50,7 @@ def ask(team: Team | None, phase: Phase, pair: Sequence[Submission]) -> None:
     if earlier and not earlier.has_failed:
         return
     if _asked_by(team, phase).filter(job__state__in=Job.OPEN).exists():
-        raise RefusedError(429, "Another comparison of yours is still being made. Try again when it is done.")
+        raise RefusedError(429, "Another comparison of yours is still being computed. Try again when it is done.")
     first, second = sorted(pair, key=lambda entry: entry.pk)
     if team:
         _check_allowance(team, phase, (first.pk, second.pk), earlier)
@@ -60,5 +71,5 @@ def _check_allowance(team: Team, phase: Phase, pair: tuple[int, int], failed: Co
         raise RefusedError(
             429,
             f"Your team has compared {count(most, 'pair')} in this phase, which is {PAIRS_A_SUBMISSION} for each "
-            "scored submission. You can still read those.",
+            "scored submission. That is the limit. You can still read those comparisons.",
         )

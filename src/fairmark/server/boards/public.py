@@ -1,4 +1,11 @@
-"""Which results are public, their stored boards, and whether a closed phase's board is complete."""
+"""A worker computes a leaderboard for each choice of input used and external data, so no request has to resample.
+
+A result that is withdrawn or made private disappears at once. The ranks, and any new result, follow when the worker is
+done.
+
+A search, the list of all entries and a team's private leaderboard show each entry's values without ranks. The
+confidence interval of a partial entry may differ a little there, because it is resampled over other cases.
+"""
 
 from __future__ import annotations
 
@@ -80,7 +87,11 @@ def _read(key: str) -> StoredBoard:
 
 
 def export(phase: Phase, within: Filter, kind: str) -> str:
-    """The rows of `ranking.csv`, with each entry's description in place of the algorithm."""
+    """A leaderboard's export, as CSV or JSON, has the rows of a result folder's `ranking.csv`.
+
+    The column `algorithm` is replaced by `submission`, `team`, `method`, `input_used`, `external_data`, `citation`,
+    `baseline` and `partial`.
+    """
     stored, entries = stored_board(phase, within), {entry.pk: described(entry) for entry in public_submissions(phase)}
     columns = [
         *ENTRY_COLUMNS,
@@ -156,11 +167,15 @@ def outstanding_work(phase: Phase) -> str:
 
 
 def why_provisional(phase: Phase) -> str:
-    """Why a closed phase's board is not final, or "" if it is. Its ranks may lag behind the scores."""
+    """A closed phase's leaderboard is provisional until every entry that counts has been run, scored and ranked.
+
+    While it is provisional, it shows no winner, verdict or comparison, and cannot be exported. If a team's entry failed
+    because of a server error or a limit, the leaderboard says so. An organiser can then score it again, or cancel it.
+    """
     is_behind = phase.state == "closed" and phase.ranked_changes != phase.changes
     if is_behind and (phase.boards or phase.submissions.filter(state=Submission.State.SCORED).exists()):
-        return outstanding_work(phase) or "The ranks are being brought up to date."
-    return outstanding_work(phase)
+        return outstanding_work(phase) or "The ranks are being updated."
+    return outstanding_work(phase)  # "" if the leaderboard is final
 
 
 def omissions(phase: Phase, public: Iterable[Submission]) -> Iterator[str]:

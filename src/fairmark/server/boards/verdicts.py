@@ -1,4 +1,21 @@
-"""A board's verdict and the comparison of two entries, in words. Both come from the tests that a worker has stored."""
+"""A leaderboard's verdict comes from the tests of `fairmark rank`, which are paired, two-sided and at the 5% level.
+
+The p-values have Holm's correction for all pairs on the leaderboard. Each filter, target, stratum and metric has
+separate tests, and nothing corrects for looking at many of those.
+
+An entry is marked if its test against the leader finds no difference. If several entries share the first rank, it is
+marked if that holds for at least one of them. If a mean rank decides, each of its metrics is tested with Bonferroni's
+correction, and an entry is marked if none shows a difference. There is no test for an order by a mean rank that does
+not decide.
+
+Two entries that attempted different cases are not compared. Choose a stratum or target that both attempted in full. No
+pair is tested on a leaderboard of over 200 entries. If there are too few cases for any difference to be significant,
+the verdict says so.
+
+Ranks never wait for the tests. A worker runs them afterwards, starting with the overall verdict, and the page says when
+they are not ready. It also tests the leaderboards that an earlier release has stored. When an entry is withdrawn, the
+verdict is hidden until the ranks have been updated.
+"""
 
 from __future__ import annotations
 
@@ -97,7 +114,7 @@ class Tests:
     def _sentence(self, part: Mapping[str, Any], pair: Pair, names: Mapping[int, str]) -> str:
         ahead, behind = names[pair.ahead], names[pair.behind]
         lead = f"{ahead} leads {behind} by {pair.lead} {part['quantity']}"
-        lead = lead if pair.lead else f"{ahead} and {behind} are level in {part['metric']}"
+        lead = lead if pair.lead else f"{ahead} and {behind} are tied in {part['metric']}"
         lead += f" (95%: {pair.interval})" if pair.interval else ""
         cases = {0: f"the test {self._case}s", 1: f"this one {self._case}"}.get(pair.cases)
         cases = cases or f"these {count(pair.cases, self._case)}"
@@ -106,7 +123,7 @@ class Tests:
         p = f"p < {pair.p[1:]}" if pair.p[0] == "<" else f"p = {pair.p}"
         p += f", corrected for {corrected}" if corrected else ""
         if pair.is_significant:
-            return f"{lead}; on {cases} that is more than chance ({p})."
+            return f"{lead}; on {cases} the difference is significant ({p})."
         return f"{lead}; {cases} cannot tell them apart ({p})."
 
     def notes(self) -> Iterator[str]:
@@ -114,7 +131,7 @@ class Tests:
         if self._parts[1:]:
             yield "A mean rank has no test of its own, so each of its metrics is tested."
         if first["unit"] != self._case:
-            yield f"The tests take each {first['unit']} as one unit, with all its {self._case}s."
+            yield f"The tests treat each {first['unit']} as one unit, with all its {self._case}s."
         if all(part["is_too_small"] for part in self._parts):
             among = f" among {count(first['family'], 'pair')}" * (first["family"] > 1)
             yield f"There are too few {first['unit']}s here for any difference{among} to be significant."
@@ -123,17 +140,19 @@ class Tests:
 def board_tests(phase: Phase, shown: Mapping[str, Any]) -> Tests:
     """The tests behind a public board, as `pages.public_board` has given it."""
     if shown["provisional"]:
-        raise UntestedError("Entries are compared once the board is final.")
+        raise UntestedError("Entries are compared once the leaderboard is final.")
     key = phase.boards.get(str(shown["choice"].within))
     is_tested = Board.objects.filter(key=key, is_tested=True).exists()  # first, as a worker may finish meanwhile
     if tests := Tests.find(PairedTests.objects.filter(board__key=key), shown):
         if tests.is_empty:
             raise UntestedError(
-                f"No pair is tested here. That takes shared cases, and a board of up to {MAX_PAIRS:,} pairs."
+                f"No pair is tested here. Tests need shared cases, and a leaderboard of at most {MAX_PAIRS:,} pairs."
             )
         return tests
     if is_tested:
-        raise UntestedError("This order has no test of its own. Order by one metric to see which differences are real.")
+        raise UntestedError(
+            "There is no test for this order. Order by one metric to see which differences are significant."
+        )
     last = phase.jobs.filter(kind=Job.Kind.TEST).order_by("pk").last()
     if last and last.state == Job.State.FAILED:
         raise UntestedError("The server could not test the differences here. The organisers can see why.")
@@ -166,7 +185,7 @@ def _verdict(tests: Tests, ranks: Mapping[int, int], names: Mapping[int, str], c
     leader = "a leader" if leaders[1:] else "the leader"
     first = f"{some((names[n] for n in leaders), 3)} {'share the first rank' if leaders[1:] else 'is first'}"
     if undecided:
-        headline = f"{first}, but {_entries(len(undecided))} cannot be told from {leader}."
+        headline = f"{first}, but {_entries(len(undecided))} cannot be distinguished from {leader}."
     elif others and not (stronger or apart):
         headline = f"{first}, and {'are' if leaders[1:] else 'is'} significantly better than every other ranked entry."
     else:
@@ -176,11 +195,13 @@ def _verdict(tests: Tests, ranks: Mapping[int, int], names: Mapping[int, str], c
     if stronger:
         sentences.append(f"In a paired test, {leader} is beaten by {some((names[n] for n in stronger), 3)}.")
     if apart:
-        sentences.append(f"Not compared with {leader}, for attempting different {case}s: {_entries(len(apart))}.")
+        sentences.append(
+            f"Not compared with {leader}, because they attempted different {case}s: {_entries(len(apart))}."
+        )
     sentences += tests.notes()
     if undecided:
-        sentences.append(f"Entries that cannot be told apart may still differ: more {case}s might show it.")
-    return Verdict(headline, sentences, undecided, f"cannot be told from {leader}", names)
+        sentences.append(f"Entries that cannot be distinguished may still differ: more {case}s might show it.")
+    return Verdict(headline, sentences, undecided, f"cannot be distinguished from {leader}", names)
 
 
 def _entries(number: int) -> str:

@@ -20,18 +20,18 @@ class Creation(forms.Form):
         strip=True,
         label="Name in the address",
         help_text="Such as kidney-2027. It cannot change later.",
-        error_messages={"invalid": "Use up to 50 small letters, digits, - and _."},
+        error_messages={"invalid": "Use up to 50 lowercase letters, digits, - and _."},
     )
     start = forms.ChoiceField(
         choices=starts,
         label="Start from",
         initial="segmentation",
-        help_text="A protocol scores as a published challenge does. The task cannot change later.",
+        help_text="A protocol applies a published challenge's scoring. The task cannot change later.",
     )
     time_zone = forms.ChoiceField(
         choices=lambda: [(zone, zone) for zone in time_zones()],
         initial="UTC",
-        help_text="In which you write the dates.",
+        help_text="The time zone of the dates that you enter.",
     )
 
     def __init__(self, *given: Any) -> None:

@@ -1,4 +1,11 @@
-"""Creating a challenge, and keeping the changes to its settings until they are published."""
+"""A challenge's organisers share one draft, which holds their changes in the browser until these are published.
+
+Saving stores only the fields that you have changed. If someone else has changed one of them in the meantime, nothing is
+saved. The page then shows both texts, and saving again keeps yours. A form with an error is shown again with everything
+that you typed. Changes made by `fairmark challenge load` are merged into the draft.
+
+If publishing would have more effects than the check listed, nothing is published, and you see the new list.
+"""
 
 from __future__ import annotations
 
@@ -95,7 +102,7 @@ def ask(person: Person, challenge: Challenge, step: Draft.Step, version: str, *,
     """Queue the check or the publishing of the version that the person has seen. A check runs the custom metrics."""
     draft = current(challenge)
     if not draft.pk:
-        raise RefusedError(409, "Nothing is changed, or it has been published already.")
+        raise RefusedError(409, "There are no changes, or they have been published already.")
     if version != draft.mark:
         raise RefusedError(409, "The settings have changed since you saw them. Look at them again.")
     if names := code_to_allow(draft):

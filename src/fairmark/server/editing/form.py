@@ -17,7 +17,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from fairmark.challenge.file import NAME
-from fairmark.challenge.keys import Key
+from fairmark.challenge.key import Key
 from fairmark.challenge.spec import STORED
 from fairmark.io.checksums import key_of
 from fairmark.server.editing.layout import GROUPS, KeyPath, sections, set_value, value_at
@@ -26,8 +26,8 @@ from fairmark.server.editing.values import FieldError, as_text, as_value
 
 _SINGLE_FILES = ("picture", "form", "like", "labels", "base", "cases")
 _HOW_TO_WRITE = {
-    "texts": "One on each line.",
-    "markdown": "In Markdown.",
+    "texts": "Write one on each line.",
+    "markdown": "You can use Markdown.",
     "value": "A table is written as { name = 1 }.",
 }
 
@@ -81,7 +81,8 @@ class Field:
 
     @property
     def help(self) -> str:
-        return f"{self.key.help} {_HOW_TO_WRITE.get(self.key.kind, '')}".strip()
+        default = f"Default: {self.key.default}." if self.key.default else ""
+        return " ".join(filter(None, [self.key.help, _HOW_TO_WRITE.get(self.key.kind), default]))
 
 
 @dataclass
@@ -120,7 +121,7 @@ class SettingsForm:
                 if not any(own.is_changed for own in (*fields, *more)):
                     continue
                 if self._is_out_of_date(part):
-                    part.error = "Someone has removed this meanwhile. Save again to put it back as it stands here."
+                    part.error = "Someone else has removed this. Save again to restore it as it is shown here."
             self.parts.append(part)
 
     @property
@@ -163,7 +164,7 @@ class SettingsForm:
 
     def _save(self, own: Field, settings: Settings, zone: ZoneInfo) -> None:
         if _checksum(own.saved) != own.seen and own.saved != own.text:
-            own.error = "Someone has changed this meanwhile. Save again to replace what they wrote."
+            own.error = "Someone else has changed this. Save again to replace what they wrote."
             own.theirs, own.seen = own.saved, _checksum(own.saved)
         try:
             set_value(settings, own.path, as_value(own.key, own.text, zone))
@@ -174,7 +175,7 @@ class SettingsForm:
         sent = self.sent or {}
         for part in (part for part in self.parts if part.entry and part.entry == sent.get("remove")):
             if self._is_out_of_date(part):
-                part.error = "Someone has changed this meanwhile. Load the page again to see it, or remove it again."
+                part.error = "Someone else has changed this. Load the page again to see it, or remove it again."
             group, name = part.entry.split(".")
             settings.get(group, {}).pop(name, None)
         order, moved = list(settings.get("phases", ())), sent.get("up", "").removeprefix("phases.")
@@ -186,7 +187,7 @@ class SettingsForm:
             if not (name := sent.get(f"new {group}", "").strip()):
                 self.adding_errors |= {group: f"Give the {noun} a name."} if sent.get("add") == group else {}
             elif not NAME.fullmatch(name):
-                self.adding_errors[group] = "Use up to 50 small letters, digits, - and _."
+                self.adding_errors[group] = "Use up to 50 lowercase letters, digits, - and _."
             elif name in settings.setdefault(group, {}):
                 self.adding_errors[group] = f"There is a {noun} of that name already."
             else:

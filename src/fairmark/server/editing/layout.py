@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 
 from fairmark.challenge import creating, keys
 from fairmark.challenge.file import KEYS, check_format, check_name
-from fairmark.challenge.keys import Key
+from fairmark.challenge.key import Key
 from fairmark.core.errors import InputError
 from fairmark.io.toml import Table
 from fairmark.server.editing.published import Settings, pruned
@@ -45,7 +45,7 @@ def sections(settings: Mapping[str, Any]) -> Iterator[Section]:
 
     yield Section("About", *split(under((), keys.keys("challenge")), *keys.names("challenge")[:-1]))
     yield Section("Agreement", under(("agreement",), keys.keys("agreement")))
-    known = f" There are {', '.join(definition.name for definition in task_class(task).catalogue)}."
+    known = f" Choose among {', '.join(definition.name for definition in task_class(task).catalogue)}."
     general = [replace(key, help=key.help + known) if key.name == "metrics" else key for key in keys.keys("scoring")]
     scoring = under(("scoring",), [*general, *keys.of_task(task, "scoring")])
     yield Section("Scoring", *split(scoring, "like", "metrics", "labels"))
@@ -104,11 +104,11 @@ def settings_in(top: Table, name: str, task: str) -> Settings:
         for key in (key for key in declared if key.name in opened[path]):
             set_value(settings, (*path, key.name), _value_in(opened[path], key, zone))
     if "judging" in top and ("judging",) not in tables:
-        raise top.error(f"only retrieval is judged, and the task is {task}.", "Leave the table out.")
+        raise top.error(f"only retrieval is judged, and the task is {task}.", "Remove this table.")
     try:
         return pruned(json.loads(json.dumps(settings, allow_nan=False)))
     except (TypeError, ValueError):
-        raise top.error("a value is a date or is not finite, where neither can be.", "Correct it.") from None
+        raise top.error("a value is a date or is not finite, which its key does not allow.", "Correct it.") from None
 
 
 def _value_in(table: Table, key: Key, zone: ZoneInfo) -> Any:

@@ -18,9 +18,9 @@ def enrol(challenge: Challenge, person: Person) -> None:
 @transaction.atomic
 def invite(actor: Person, challenge: Challenge, name: str) -> Person:
     if not (person := accounts.named(name)):
-        raise RefusedError(400, f"Nobody is called {name}. They register first, and tell you their user name.")
+        raise RefusedError(400, f"There is no user {name}. Ask them to register, and to tell you their user name.")
     if challenge.members.filter(person=person).exists():
-        raise RefusedError(409, f"{person} has entered this challenge, and an organiser sees its truth.")
+        raise RefusedError(409, f"{person} has entered this challenge, and so cannot organise it.")
     if not challenge.organisers.filter(person=person, is_active=True).exists():
         enrol(challenge, person)
         Event.record(actor, f"made {person} an organiser of {challenge.name}", challenge)
@@ -33,6 +33,6 @@ def invite(actor: Person, challenge: Challenge, name: str) -> Person:
 def dismiss(actor: Person, challenge: Challenge, person: Person) -> None:
     active = challenge.organisers.filter(is_active=True)
     if not (actor.is_staff or active.exclude(person=person).exists()):
-        raise RefusedError(409, "A challenge needs an organiser. Invite another first.")
+        raise RefusedError(409, "A challenge needs an organiser. Add another one first.")
     if active.filter(person=person).update(is_active=False):
         Event.record(actor, f"removed {person} from the organisers of {challenge.name}", challenge)

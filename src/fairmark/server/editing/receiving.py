@@ -93,7 +93,7 @@ class Transfer:
             if self.key or offset != self.received:
                 return
             if offset + len(piece) > self.size:
-                raise RefusedError(400, "More was sent than the files hold. Choose them again.")
+                raise RefusedError(400, "More data arrived than the files contain. Choose them again.")
             for (name, size), end in zip(self._files, accumulate(size for _, size in self._files), strict=True):
                 if end > offset and end - size < offset + len(piece):
                     with self._opened(name) as stream:
@@ -161,7 +161,7 @@ def _listed(text: str) -> list[tuple[str, int]]:
             raise RefusedError(400, f"A file cannot be called {plain('/'.join(parts))}. Rename it, or upload a zip.")
     files = [("/".join([safe_name(top), *parts[1:]]), size) for parts, size in given]
     if len({name.casefold() for name, _ in files}) < len(files):
-        raise RefusedError(400, "Two files have the same name, apart from capitals. Rename one.")
+        raise RefusedError(400, "Two files have the same name, apart from upper and lower case. Rename one.")
     if not (size := sum(size for _, size in files)):
         raise RefusedError(400, f"{plain(top)} is empty.")
     if size > MAX_ZIP_BYTES:

@@ -18,17 +18,25 @@ from fairmark.server.editing.published import Settings
 from fairmark.server.editing.values import as_text
 from fairmark.server.models import Challenge
 
-_NOTE = f"# A value that starts with {STORED} is a file that the site keeps. The path of another file can replace it.\n"
+_NOTE = f"# A value that starts with {STORED} is a file stored on the site. You can replace it with a path.\n"
 
 
 def as_toml(settings: Settings, revised: datetime | None) -> str:
-    """`as_of` tells a later load which edits this file already has."""
+    """The Edit page offers the saved settings as a TOML file.
+
+    A file that the site stores is named there by a reference, such as `stored:CHECKSUM/truth`. That works only for this
+    challenge on this site, so replace it with a path to use the file elsewhere. `fairmark challenge check` needs
+    `--site DIR` to follow such references.
+    """
     head = {"format_version": FORMAT_VERSION} | ({"as_of": revised} if revised else {})
     return _NOTE + tomli_w.dumps(head | settings, multiline_strings=True)
 
 
 def read(path: Path, challenge: Challenge) -> Settings:
-    """A path stands for the challenge's file of that name, if just one file and one path have it."""
+    """When you load a TOML file on the Edit page, it first lists each setting that would be replaced.
+
+    A path in it stands for the challenge's upload of that name, if no other path or upload has the same name.
+    """
     settings, paths = settings_in(read_toml(path), challenge.name, challenge.task), dict[KeyPath, PurePosixPath]()
     for place, key in all_keys(settings):
         value = value_at(settings, place)

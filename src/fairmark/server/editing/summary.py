@@ -37,7 +37,7 @@ def remarks(settings: Settings) -> Iterator[str]:
     if "code" in settings and not any(phase.get("kind") == "code" for phase in phases):
         yield "No phase takes code, so the settings under Programs are not kept."
     if "like" in scoring and "metrics" in scoring:
-        yield "The metrics that you have listed replace the protocol's. Clear them to use its own."
+        yield "The metrics that you have listed replace the protocol's. Clear them to use the protocol's."
     for key in keys.of_task(settings["task"], "phase"):
         if key.kind == "value" and len({key.name in phase for phase in phases}) > 1:
             yield f"Only some phases have {key.label}, so their scores may be in different units."

@@ -13,7 +13,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from fairmark.challenge.file import as_markdown
-from fairmark.challenge.keys import Key
+from fairmark.challenge.key import Key
 from fairmark.core.errors import InputError
 from fairmark.io.amounts import read_duration, read_size
 
@@ -46,7 +46,7 @@ def _inline(value: Any) -> str:
 def as_value(key: Key, text: str, zone: ZoneInfo) -> Any:
     """Raises FieldError. What depends on other settings or on files is left to the check."""
     if "\0" in text:
-        raise FieldError("This holds an invisible character. Type it anew.")
+        raise FieldError("This contains an invisible character. Type it again.")
     if not text.strip():
         return None
     if key.kind == "markdown":

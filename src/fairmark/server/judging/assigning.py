@@ -17,7 +17,7 @@ from fairmark.server.refusals import RefusedError
 @transaction.atomic
 def appoint(organiser: Person, challenge: Challenge, name: str) -> Judge:
     if not (person := accounts.named(name)):
-        raise RefusedError(400, f"Nobody is called {name}. A judge registers first, and tells you their user name.")
+        raise RefusedError(400, f"There is no user {name}. Ask the judge to register, and to tell you their user name.")
     if challenge.members.filter(person=person).exists():
         raise RefusedError(409, f"{person} has entered this challenge, and so cannot judge it.")
     if not challenge.judges.filter(person=person, is_active=True).exists():
@@ -58,7 +58,7 @@ def assign(
         if not {first, second} <= judges:
             raise RefusedError(409, "One of those is no longer a judge. Load the page again.")
         if second and first in (None, second):
-            raise RefusedError(400, f"The topic {topic.name} needs a first judge who is not its second.")
+            raise RefusedError(400, f"The topic {topic.name} needs a first judge who differs from its second judge.")
         topic.save()
     challenge.twice = twice
     challenge.save(update_fields=["twice"])
@@ -68,7 +68,7 @@ def assign(
         raise RefusedError(
             409,
             "The topics were assigned in another tab, or by another organiser, after this page was loaded. "
-            "Nothing is changed. Load the page Judging again, which keeps your choices, and check them.",
+            "Nothing was changed. Reload the Judging page, which keeps your choices, and check them.",
         )
     draw_twice(challenge)
     Event.record(organiser, f"assigned the topics of {challenge.name}, with {twice:.0%} judged twice", challenge)

@@ -50,7 +50,7 @@ def take_in(challenge: Challenge) -> None:
     known, items = of(challenge), Item.objects.filter(topic__challenge=challenge)
     for side, field in {"topics": "topic__name", "collection": "case"}.items():
         if lost := set(items.values_list(field, flat=True).distinct()) - known[side].keys():
-            raise InputError(f"[judging]: {side} lacks {some(sorted(lost))}, which the pool holds.", "Put it back.")
+            raise InputError(f"[judging]: {side} lacks {some(sorted(lost))}, which is in the pool.", "Put it back.")
     top = len(challenge.judging["grades"]) - 1
     if items.filter(settled__gt=top).exists() or Judgement.objects.filter(item__in=items, grade__gt=top).exists():
         raise InputError("[judging]: grades has fewer names than the judges have used.", "Keep as many as before.")

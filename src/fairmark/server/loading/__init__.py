@@ -44,14 +44,19 @@ class Effects:
 
 
 def load(given: spec.Challenge, trials: Sequence[Trial], *, confirmed: bool = False) -> list[str]:
-    """Add the challenge, or bring it up to date. What became of each phase is returned in words.
+    """The site keeps a copy of every file, so editing yours changes nothing until you load the challenge again.
 
-    Reopening a phase, hiding scores that entrants have seen, or undoing an edit from the browser needs `confirmed`.
+    If the ground truth, the metrics or another scoring rule has changed, every submission is scored again. The old
+    scores are kept, and the old leaderboard is shown until all are done. A phase with submissions cannot be removed or
+    renamed.
+
+    A phase keeps the scoring rules of the release that scored it, so that old and new submissions are compared on equal
+    terms. It takes the rules of the current release when its ground truth or scoring is changed.
     """
 
     def check(warnings: Sequence[str]) -> None:
         if warnings and not confirmed:
-            mend = "Nothing was changed. Put the setting back, or pass --confirm. A second round can have a new phase."
+            mend = "Nothing was changed. Restore the setting, or pass --confirm. For a second round, add a phase."
             raise InputError(f"{given.source.name}: {' '.join(warnings)}", mend)
 
     _check_against_site(given)
@@ -73,7 +78,7 @@ def prepare(given: spec.Challenge, trials: Sequence[Trial]) -> Prepared:
         return Prepared(given, _challenge_fields(given), phases, judged)
     except OSError as error:
         cause = f"{error.filename or given.source} cannot be copied into the site ({error.strerror})."
-        raise InputError(cause, "Make room, or check its permissions. The site is as it was.") from None
+        raise InputError(cause, "Free some space, or check its permissions. The site is unchanged.") from None
 
 
 def commit(prepared: Prepared, actor: object, *, in_browser: bool = False) -> Effects:
@@ -186,7 +191,9 @@ def _phase_inputs(challenge: spec.Challenge, phase: spec.Phase) -> tuple[str, st
     earlier = Phase.objects.filter(challenge__name=challenge.name, name=phase.name, image_only=True).first()
     if earlier and key and key == earlier.inputs:
         if not phase.image_only:
-            raise InputError(f"The site has the inputs of {phase.name} only without their terms.", "Give them again.")
+            raise InputError(
+                f"The site has the inputs of {phase.name} only without their terms.", "Provide them again."
+            )
         if phase.kind == earlier.kind:
             return key, ""
     return _inputs(phase, phase.inputs), key if phase.image_only else ""
@@ -220,7 +227,7 @@ def _store(actor: object, challenge: Challenge, given: spec.Phase, fields: dict[
     phase, _ = challenge.phases.update_or_create(name=name, defaults=fields)
     queue.note_change(phase)
     if not earlier or earlier.scoring_hash == phase.scoring_hash:
-        return f"{name}: {'its scores stand' if earlier else 'new'}.", False
+        return f"{name}: {'its scores are unchanged' if earlier else 'new'}.", False
     Event.record(actor, f"changed the truth or the scoring of {phase}", challenge)
     again = count(number := actions.rescore(actor, phase), "submission")
     if earlier.run_hash != phase.run_hash:

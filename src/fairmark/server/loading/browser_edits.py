@@ -1,4 +1,8 @@
-"""The settings that were last changed in the browser. A file that knows nothing of them must not undo them unseen."""
+"""Loading a file does not silently undo a setting that was edited in the browser.
+
+`fairmark challenge load` refuses to change a setting that was edited after the file's `as_of`, and names it. A file
+without `as_of` counts as older than every edit. `--confirm` loads it anyway.
+"""
 
 from __future__ import annotations
 
@@ -36,7 +40,7 @@ def undone(earlier: Challenge, changes: Sequence[Change], as_of: datetime | None
         if _name(change) in later and not (change.is_whole and change.key != "title")  # one line for a whole phase
     ]
     more = [f"It would undo {len(found) - _MOST_NAMED} more."] * (len(found) > _MOST_NAMED)
-    return found and [*found[:_MOST_NAMED], *more, "The page Edit offers a file that has these edits."]
+    return found and [*found[:_MOST_NAMED], *more, "You can download a file with these edits from the Edit page."]
 
 
 def _name(change: Change) -> str:

@@ -1,7 +1,6 @@
-"""What loading a challenge again would change.
+"""The audit log records the old and the new value of each setting that changes.
 
-The audit log gets the old and the new value of each setting. A change that lets entrants act on scores that they have
-seen needs a confirmation.
+A file is given by its checksum, and a long text from the place where it differs.
 """
 
 from __future__ import annotations
@@ -166,7 +165,22 @@ def _where_they_differ(old: str, new: str) -> tuple[str, str]:
 
 
 def consequences(given: spec.Challenge) -> list[str]:
-    """What loading this file would let entrants do, in words. A phase that no team has entered can change freely."""
+    """Once a team has entered a phase, four kinds of change need `--confirm`.
+
+    If you reopen a closed phase whose scores teams have seen, they could submit again, knowing those scores. In a final
+    phase they could also choose another entry to count.
+
+    If you move `reveal` from the past to the future, the scores and the leaderboard are hidden again. The overview then
+    says that teams had already seen them.
+
+    If you make a phase final, with `reveal` in the future, the effect is the same. While the phase is open, teams could
+    also choose the entry that counts by its score.
+
+    If you make a final phase an ordinary one, its hidden scores are shown at once, and the leaderboard has what teams
+    publish.
+
+    You need no confirmation to extend a phase that is still open, or a final phase whose scores have never been shown.
+    """
     stored = {phase.name: phase for phase in Phase.objects.filter(challenge__name=given.name)}
     return [
         f"The phase {new.name} has entries from {count(teams, 'team')}. {text}"
@@ -192,19 +206,19 @@ def _consequence(old: Phase, new: spec.Phase) -> str:
     parts, will_be_closed = [], has_passed(new.closes)
     was_shown = not old.hides_scores or old.hidden_again is not None
     if old.closes and old.state == "closed" and not will_be_closed and was_shown:
-        until = f"until {moment(new.closes)}" if new.closes else "without an end"
+        until = f"until {moment(new.closes)}" if new.closes else "with no deadline"
         choice = "choose another entry to count" if new.reveal else "take back published results"
         parts.append(
             f"It closed on {moment(old.closes)}, and they have seen their scores. It would open again {until}, "
             f"so they could submit again and {choice}, knowing those scores."
         )
     if new.reveal and hides_shown_scores(old, new):
-        text = f"The scores and the public board, which they have seen, would be hidden until {moment(new.reveal)}."
+        text = f"The scores and the leaderboard, which they have seen, would be hidden until {moment(new.reveal)}."
         parts.append(text)
         if not (old.is_final or will_be_closed):
             parts.append("As the phase becomes final, they could choose the entry that counts by its score.")
     if old.is_final and not new.reveal:
-        parts.append("It would no longer be final, so its board would show what teams publish, not what counted.")
+        parts.append("It would no longer be final, so its leaderboard would show what teams publish, not what counted.")
         if old.hides_scores:
             parts.append("Each team would see its hidden scores at once, which cannot be undone.")
     return " ".join(parts)

@@ -15,17 +15,30 @@ from fairmark.server.models.people import Person
 class Submission(models.Model):
     class State(models.TextChoices):
         QUEUED = "queued"
-        TRYING = "trying"  # a program, on the training case
-        RUNNING = "running"  # on the hidden ones
+        TRYING = "trying"
+        RUNNING = "running"
         SCORING = "scoring"
-        ACCEPTED = "accepted"  # a run that waits for the judges
+        ACCEPTED = "accepted"
         SCORED = "scored"
-        EMPTY = "empty"  # a program that has seen the hidden cases, and left nothing to score
-        REJECTED = "rejected"  # for a fault in the files
-        FAILED = "failed"  # for a fault of the server, or a limit
+        EMPTY = "empty"
+        REJECTED = "rejected"
+        FAILED = "failed"
         CANCELLED = "cancelled"
         WITHDRAWN = "withdrawn"
 
+    MEANINGS = (
+        (State.QUEUED, "It is waiting for a worker."),
+        (State.TRYING, "Its program is running on the training case."),
+        (State.RUNNING, "Its program is running on the hidden cases. From now on, its team cannot cancel it."),
+        (State.SCORING, "It is being checked and scored."),
+        (State.ACCEPTED, "It is a valid retrieval run, and is waiting for the judges."),
+        (State.SCORED, "It has scores. Its team can publish it, and make it private again until the phase closes."),
+        (State.EMPTY, "Its program ran on the hidden cases, and wrote nothing that can be scored."),
+        (State.REJECTED, "One of its files cannot be used. Its page lists each problem."),
+        (State.FAILED, "The server had an error, or scoring exceeded the limit on time or memory."),
+        (State.CANCELLED, "Its team or an organiser cancelled it."),
+        (State.WITHDRAWN, "An organiser removed it from the leaderboards."),
+    )
     PENDING = (State.QUEUED, State.TRYING, State.RUNNING, State.SCORING)
     STANDING = (State.ACCEPTED, State.SCORED)
     ELIGIBLE = (*STANDING, *PENDING)  # to count in a final phase

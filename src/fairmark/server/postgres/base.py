@@ -1,7 +1,9 @@
-"""PostgreSQL, held to the rules that the site relies on in SQLite.
+"""With PostgreSQL, as with SQLite, one transaction writes at a time, and readers never wait.
 
-One transaction runs at a time and sees all that the one before has written, so whatever is checked in
-`transaction.atomic` still holds when it is written. Readers outside a transaction never wait.
+So whatever a transaction has checked still holds when it writes. A machine that stalls in a transaction loses it after
+30 seconds.
+
+Leases follow the database's clock. Phases and quotas follow the clock of the site's machine.
 """
 
 from __future__ import annotations

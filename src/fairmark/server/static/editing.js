@@ -14,7 +14,7 @@ const token = () => document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? s
 async function post(address, body) {
   const headers = { Accept: "application/json", "X-CSRFToken": token() };
   const answer = await fetch(address, { method: "POST", body, headers, signal: AbortSignal.timeout(600_000) }).catch(() => null);
-  if (answer?.redirected) throw new Error("You were logged out. Log in in another tab, and choose it again: the upload goes on.");
+  if (answer?.redirected) throw new Error("You were logged out. Log in using another tab, and choose the file again to resume.");
   if (!answer || [408, 502, 503, 504].includes(answer.status)) return null;
   const content = await answer.json().catch(() => null);
   if (!answer.ok) throw new Error(content?.detail ?? `The server answered ${answer.status}.`);
@@ -42,7 +42,7 @@ async function upload(files, bar, status) {
     }
     if (state?.reference) return state;
     if (!state) {
-      status.textContent = "Waiting for the server. The upload goes on by itself.";
+      status.textContent = "Waiting for the server. The upload will resume automatically.";
       await pause(wait);
       wait = Math.min(30, 2 * wait);
     }
@@ -104,8 +104,8 @@ async function save(event) {
   if (unfinished) return (waiting.textContent = "A date is not complete."), unfinished.reportValidity();
   if (uploads) return (waiting.textContent = "Wait for the upload to finish.");
   const answer = await fetch(location.pathname, { method: "HEAD" }).catch(() => null);
-  if (answer?.redirected) return (waiting.textContent = "You were logged out. Log in in another tab, and save again.");
-  if (!answer?.ok) return (waiting.textContent = "The site does not answer, or refuses. Try again.");
+  if (answer?.redirected) return (waiting.textContent = "You were logged out. Log in using another tab, and save again.");
+  if (!answer?.ok) return (waiting.textContent = "The site did not answer, or refused the request. Try again.");
   settings.elements.csrfmiddlewaretoken.value = token();
   [isSure, isUnsaved] = [true, false];
   settings.requestSubmit(event.submitter);

@@ -95,11 +95,13 @@ def _content(path: Path) -> dict[Path, str]:
 def move(site: Site, folder: Path) -> list[str]:
     """Move the open site to PostgreSQL or S3, and return the keys of any lost files. The old folder keeps its data."""
     if site.is_spread:
-        raise InputError(f"{site.folder} has a {STORAGE} already.", "Take it elsewhere with backup and restore.")
+        raise InputError(f"{site.folder} has a {STORAGE} already.", "Use backup and restore to move it.")
     if is_site(folder):
         raise InputError(f"{folder} is a site already.", f"Name a folder that holds only a {STORAGE}.")
     if Storage.read(folder) == Storage():
-        raise InputError(f"{folder} has no {STORAGE} that says where to.", "Write one, with [postgres], [s3] or both.")
+        raise InputError(
+            f"{folder} has no {STORAGE} that names the destination.", "Write one, with [postgres], [s3] or both."
+        )
     connection.close()
     try:
         with rows.attached(site.folder / DATABASE, site.database_name, alone=True):
@@ -107,15 +109,15 @@ def move(site: Site, folder: Path) -> list[str]:
             keys = sorted(path.relative_to(files).as_posix() for path in files.glob("*/*/*"))
             create_site(site.folder, folder, keys, may_take=False)
             (site.folder / MOVED).write_text(
-                f"This site has moved to {folder.resolve()}. Delete this file to open it as it was before that.\n"
+                f"This site has moved to {folder.resolve()}. Delete this file to open it as it was before the move.\n"
             )
             lost = sorted(set(named_keys(rows.ATTACHED)) - set(keys))
     except OperationalError as error:
-        cause = f"{site.folder} is in use ({error}), and what it took in from now on would be left behind."
+        cause = f"{site.folder} is in use ({error}), so new submissions would be left behind."
         raise InputError(cause, "Stop the site and its workers.") from None
     except OSError as error:
         cause = f"{site.folder} cannot be moved ({error})."
-        raise InputError(cause, "It is as it was. Make room, or check the permissions, and run this again.") from None
+        raise InputError(cause, "It is unchanged. Free some space or check the permissions, and try again.") from None
     open_site(folder)
     Event.record(COMMAND_LINE, "moved the site")
     return lost

@@ -50,7 +50,7 @@ def restore(backup: Path, folder: Path, *, replace_site: bool) -> Path | None:
         earlier = _replace(site, scratch, keys) if site else None
     except (OSError, DatabaseError) as error:
         cause = f"{backup} cannot be restored into {folder} ({error})."
-        raise InputError(cause, "Make room. The site is as it was.") from None
+        raise InputError(cause, "Free some space. The site is unchanged.") from None
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     open_site(folder)

@@ -94,7 +94,7 @@ def copy_rows(source: str, goal: str) -> None:
                     f"INSERT INTO {table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})", values
                 )
             if _checksum_of(model, goal) != written:
-                raise InputError(f"The table {table} reads back otherwise than it was written.", "Nothing was changed.")
+                raise InputError(f"The copy of the table {table} differs from the original.", "Nothing was changed.")
             if isinstance(model._meta.pk, AutoField):
                 _raise_counter(model, goal, _counter(model, source))
 

@@ -19,7 +19,7 @@ from fairmark.server.refusals import RefusedError
 from fairmark.server.views.errors import is_local
 from fairmark.server.views.roles import BOTH, UNSENT, WRITE, UserRequest, anyone, logged_in
 
-_LINK_SENT = "A link is on its way to {}. Open it to confirm that address, so that you hear of your results."
+_LINK_SENT = "A link is on its way to {}. Open it to confirm that address, so that you get mail about your results."
 
 
 @anyone(BOTH)
@@ -65,7 +65,7 @@ def logout(request: HttpRequest) -> HttpResponse:
 def _onward(request: HttpRequest) -> HttpResponse:
     goal = request.GET.get("next", "")
     if UNSENT in request.GET:
-        messages.warning(request, "You are logged in. The form that you sent before was not taken in. Send it again.")
+        messages.warning(request, "You are logged in. The form that you sent before was not processed. Send it again.")
     return redirect(goal if is_local(goal) else "home")
 
 

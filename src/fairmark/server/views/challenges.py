@@ -93,7 +93,7 @@ def team(request: UserRequest, name: str) -> HttpResponse:
 def leave(request: UserRequest, name: str) -> HttpResponse:
     if member := access.member_of(request.user, access.challenge_named(name)):
         teams.leave(request.user, member)
-    messages.info(request, "Your request is taken back." if member else "You have no request any more.")
+    messages.info(request, "Your request is withdrawn." if member else "You no longer have a request.")
     return redirect("team", name)
 
 

@@ -22,7 +22,7 @@ def overview(request: UserRequest, name: str) -> HttpResponse:
         try:
             closing.ask_for_paper(request.user, challenge)
         except RefusedError as refusal:
-            messages.warning(request, f"No paper is written. {refusal.text}")
+            messages.warning(request, f"The paper cannot be written yet. {refusal.text}")
         return redirect("closing", name)
     job = closing.last_job(challenge)  # first, or one that ends meanwhile would leave a page that has no paper
     now, papers = Closing.of(challenge), list(challenge.papers.all())

@@ -69,7 +69,7 @@ def _picked(given: QueryDict, entries: Sequence[Submission]) -> list[Submission]
     if None in numbers or len(numbers) < 2:
         raise UntestedError(_PICK_TWO)
     if len(pair := [entry for entry in entries if entry.pk in numbers]) < 2:
-        raise UntestedError(f"One of those entries is not on this board. {_PICK_TWO}")
+        raise UntestedError(f"One of those entries is not on this leaderboard. {_PICK_TWO}")
     return pair
 
 
@@ -84,7 +84,7 @@ def _own_outcome(
         return {"is_waiting": True}
     tests = Tests.find(comparison.tests.all(), shown)
     if not tests or tests.is_empty:
-        raise UntestedError("These two have nothing to be compared on here.")
+        raise UntestedError("These two have no scores in common here.")
     return verdicts.comparison_of(tests, pair, names)
 
 

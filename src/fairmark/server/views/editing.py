@@ -29,7 +29,7 @@ from fairmark.server.views.tags import markdown
 _SALT = "settings from a file"
 
 
-@only(BOTH, "those whom an administrator has let create challenges", lambda one: one.is_staff or one.may_create)
+@only(BOTH, "people who have permission to create challenges", lambda one: one.is_staff or one.may_create)
 def create(request: UserRequest) -> HttpResponse:
     form = Creation(request.POST or None)
     if form.is_valid():
@@ -49,7 +49,7 @@ def edit(request: UserRequest, name: str) -> HttpResponse:
             draft = drafts.save(draft, settings)
             if "check" not in request.POST or not draft.pk:
                 messages.info(
-                    request, "Saved. Entrants see it once it is published." if draft.pk else "Nothing is changed."
+                    request, "Saved. Entrants see it once it is published." if draft.pk else "There are no changes."
                 )
                 return redirect("edit", name)
             if not drafts.code_to_allow(draft):

@@ -15,8 +15,8 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from fairmark.io.amounts import spell_size
 from fairmark.server.refusals import RefusedError, as_refusal
 
-_TITLES = {403: "Not allowed", 404: "Not found", 413: "Too large", 429: "Not yet"}
-_TITLES |= {500: "A fault", 503: "Not just now", 507: "No room"}
+_TITLES = {403: "Not allowed", 404: "Not found", 413: "Too large", 429: "Limit reached"}
+_TITLES |= {500: "Server error", 503: "Temporarily unavailable", 507: "Disk full"}
 
 
 def refused(request: HttpRequest, refusal: RefusedError) -> HttpResponse:
@@ -74,7 +74,7 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return refused(request, RefusedError(404, "There is nothing here, or nothing that you may see."))
+    return refused(request, RefusedError(404, "This page does not exist, or you may not see it."))
 
 
 def forged(request: HttpRequest, reason: str = "") -> HttpResponse:
@@ -82,5 +82,5 @@ def forged(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def fault(request: HttpRequest) -> HttpResponse:
-    text = "The server met a fault, which is in its log. Try again, or tell the organisers."
+    text = "The server had an error, which is in its log. Try again, or tell the organisers."
     return refused(request, as_refusal(sys.exception()) or RefusedError(500, text))

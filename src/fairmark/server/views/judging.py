@@ -35,7 +35,7 @@ def judge_item(request: UserRequest, number: int) -> HttpResponse:
     item = get_object_or_404(Item.objects.select_related("topic__challenge"), pk=number)
     judge = access.judge_for(request.user, challenge := item.topic.challenge)
     if not judge.items().filter(pk=number).exists():
-        raise RefusedError(403, "This case is not among those that you judge.")
+        raise RefusedError(403, "This case is not assigned to you.")
     if request.method != "POST":
         return _page(request, judge, item)
     grade, note = grade_in(request, challenge), _note_in(request)
@@ -84,7 +84,7 @@ def grade_name(challenge: Challenge, grade: int | None) -> str:
 def grade_in(request: UserRequest, challenge: Challenge) -> int:
     assert challenge.judging
     if (grade := number_in(request.POST.get("grade", ""))) is None or grade >= len(challenge.judging["grades"]):
-        raise RefusedError(400, "That is none of the grades. Load the page again.")
+        raise RefusedError(400, "That is not one of the grades. Load the page again.")
     return grade
 
 

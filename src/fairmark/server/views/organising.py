@@ -145,7 +145,7 @@ def rescore(request: UserRequest, name: str, phase: str) -> HttpResponse:
         text = f"The site has its own copy of {some(changed)}, and yours has changed since it was loaded."
         raise RefusedError(
             409,
-            f"{text} Upload it under Edit, or run `fairmark challenge load` again. Either scores against the new one.",
+            f"{text} To score against yours, upload it on the Edit page, or run `fairmark challenge load` again.",
         )
     messages.info(request, f"{count(actions.rescore(request.user, found), 'submission')} will be scored again.")
     return redirect("desk")

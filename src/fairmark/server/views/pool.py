@@ -88,7 +88,7 @@ def arrange(request: UserRequest, name: str, step: str) -> HttpResponse:
         if judge.is_active and "confirmed" not in given:
             return _ask_to_dismiss(request, challenge, judge)
         assigning.dismiss(request.user, judge)
-        messages.info(request, f"{judge} is no longer a judge. Their judgements stay.")
+        messages.info(request, f"{judge} is no longer a judge. Their judgements are kept.")
     elif step == "assign":
         if (twice := number_in(given.get("twice", "").strip())) is None or twice > 100:
             raise RefusedError(400, "The share that is judged twice must be a whole number from 0 to 100.")
@@ -120,7 +120,7 @@ def start(request: UserRequest, name: str, phase: str, kind: Job.Kind) -> HttpRe
         if not found.jobs.filter(kind=kind, state=Job.State.QUEUED).exists():
             Event.record(request.user, f"asked to {aim}", found.challenge)
         queue.add_once(found, kind)
-    messages.info(request, f"A worker is asked to {aim}.")
+    messages.info(request, f"A worker will {aim}.")
     return redirect("judging", name)
 
 
@@ -132,7 +132,7 @@ def qrels(request: UserRequest, name: str, phase: str) -> HttpResponse:
     if obstacle := tallies.against_using(pooled := tallies.of_phase(found)):
         raise RefusedError(409, obstacle)
     if (under_way := _under_way(found, pooled)) and request.GET.get("partial") != "yes":
-        raise RefusedError(409, f"{under_way} Wait for the end, or choose Export partial qrels on the page Judging.")
+        raise RefusedError(409, f"{under_way} Wait until it ends, or use Export partial qrels on the Judging page.")
     unpooled = set(tallies.listed_topics(found)) - {verdict.topic for verdict in pooled}
     grades = merged(tallies.grades_of(pooled), store.path(found.given_truth) if found.given_truth else None, unpooled)
     headers = files.attachment(f"{name}-{phase}-qrels{'-PARTIAL' if under_way else ''}.txt")

@@ -26,8 +26,8 @@ from fairmark.server.queue import LeaseLostError, database_time, lease_end
 from fairmark.server.work import steps
 
 # Advice as it is given for a file.
-_ADVICE = re.compile(r'\b(Add|say) (\w+) = (?:true|"[^"]*"|\{.*?\})')
-_VERBS = {"Add": "Set", "say": "tick"}
+_ADVICE = re.compile(r'\b(Add|say|set(?= \w+ = true)) (\w+) = (?:true|"[^"]*"|\{.*?\})')
+_VERBS = {"Add": "Set", "say": "tick", "set": "tick"}
 
 _log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def take_one() -> bool:
         review = {"fault": f"The check did not finish. {error}"}
     except Exception:
         _log.exception("The settings of %s could not be checked.", draft.challenge.name)
-        review = {"fault": "The server met a fault, which is in its log. Nothing was published. Try again."}
+        review = {"fault": "The server had an error, which is in its log. Nothing was published. Try again."}
     _held(draft).update(review=review, **drafts.IDLE)
     return True
 
@@ -61,7 +61,7 @@ def take_one() -> bool:
 def _reviewed(draft: Draft, folder: Path, heartbeat: Callable[[], None]) -> dict[str, Any] | None:
     """None once it is published."""
     if draft.attempts > settings.SITE.attempts:
-        return {"fault": "Each worker that began this has stopped. Tell the site's administrator."}
+        return {"fault": "Every worker that started on this task has crashed. Tell the site's administrator."}
     known = challenge_files.references(draft.challenge)
     named = (value_at(draft.settings, path) for path, _ in all_keys(draft.settings))
     files = {text: str(store.path(known[text])) for text in named if isinstance(text, str) and text in known}
@@ -108,7 +108,7 @@ def _for_the_form(text: str, files: Mapping[str, str], draft: Draft) -> str:
         text = text.replace(path, Path(path).name)
     labels = {"quota": "a quota"} | {key.name: f"“{key.label}”" for _, key in all_keys(draft.settings)}
     text = re.sub(r"(?<=there is no )\w+(?=\.)", lambda found: labels.get(found[0], found[0]), text)
-    text = re.sub(r"(of )?`fairmark metrics \w+`", "of those that the form names", text)
+    text = re.sub(r"(of )?`fairmark metrics \w+`", "of the metrics that the form lists", text)
     return _ADVICE.sub(lambda found: f"{_VERBS[found[1]]} {labels[found[2]]}" if found[2] in labels else found[0], text)
 
 

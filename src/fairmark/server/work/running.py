@@ -49,7 +49,7 @@ def run(job: Job, folder: Path, steps: Steps) -> None:
         share = code.limits.log // len(cases or [""])  # the log's end says most
         endings = {case: replace(ending, log=ending.log[max(0, len(ending.log) - share) :]) for case, ending in runs}
     if lost := _lost_cases(submission, endings):
-        return queue.fail(job, f"The earlier run stands, as this one did worse on {some(lost)}.")
+        return queue.fail(job, f"The earlier run is kept, as this one did worse on {some(lost)}.")
     return _keep(job, submission, code, backend.name, endings, folder)
 
 
@@ -72,7 +72,7 @@ def _try(job: Job, code: Code, start: Runner, folder: Path, steps: Steps) -> lis
     harmless = ("ok", "empty") if may_skip else ("ok",)
     if faults := [ending.status for ending in endings if ending.status not in harmless]:
         cause = f"On the training case, the program {code.limits.describe(faults[0])}."
-        return [{"level": "error", "cause": cause, "mend": "Read its log. `fairmark challenge try` runs it at home."}]
+        return [{"level": "error", "cause": cause, "mend": "Read its log. `fairmark challenge try` runs it locally."}]
     if not code.example_truth:
         return []
     scoring, room = job.phase.scoring.of_example(code.example_truth), code.limits.output

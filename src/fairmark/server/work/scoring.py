@@ -94,7 +94,7 @@ def _keep_unscored(job: Job, submission: Submission, answer: Mapping[str, Any]) 
         job.phase.challenge,
     )
     if not job.is_rescore:
-        mail.tell_of(submission, "waits for the judges" if answer["accepted"] else "left nothing to score")
+        mail.tell_of(submission, "is waiting for the judges" if answer["accepted"] else "left nothing to score")
     if job.is_rescore or job.phase.is_final:
         queue.note_change(job.phase)
 

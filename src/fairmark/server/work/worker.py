@@ -102,7 +102,7 @@ def _repeat(pause: float, step: Callable[..., bool | None], *arguments: object) 
         except Exception:
             if time.monotonic() - complained > 60:
                 complained = int(time.monotonic())
-                _log.exception("The worker met a fault, and goes on.")
+                _log.exception("The worker had an error, and continues.")
         if pause >= _TEST:  # PostgreSQL has few connections to give
             connection.close()
         STOPPING.wait(pause)
@@ -159,7 +159,7 @@ def run_job(job: Job) -> None:
         except queue.LeaseLostError:
             raise
         except OutdatedError:
-            queue.hand_back(job, "The challenge changed meanwhile.", counts=False)
+            queue.hand_back(job, "The challenge changed during the job.", counts=False)
         except StoppingError:
             queue.hand_back(job, "Its worker was shut down.", counts=False)
         except LimitError as error:
