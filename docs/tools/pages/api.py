@@ -20,8 +20,8 @@ def parts() -> list[str]:
     classes = {name: own for name, own in named.items() if inspect.isclass(own)}
     parts = [
         "# The Python API",
-        "Each name in `fairmark`. [Python](python.md) has examples, and the annotation models have "
-        "[classes of their own](models.md#in-python).",
+        "This page lists every public name in `fairmark`. [Score from Python](../guides/python.md) has examples. "
+        "The classes of the annotation models are described under [Models](models.md).",
     ]
     for title, group in (("Functions", functions), ("Classes", classes)):
         parts += [f"## {title}", ", ".join(f"[`{name}`](#{name.lower()})" for name in group)]

@@ -1,69 +1,69 @@
-"""The page of commands."""
+"""The page of commands, with the same groups and examples as `--help`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import typer
 
-from docs.tools.markdown import first_sentence, prose, table
+from docs.tools.markdown import prose, table
 from fairmark.cli.compat import RawCommand
+from fairmark.cli.groups import Group
+from fairmark.cli.help import HelpText, meaning, sections, spelling, usage
 from fairmark.cli.main import app
 
 SOURCE = "the commands' help"
+_WIDTH = 100  # of an example
 
 
 def parts() -> list[str]:
     root = typer.main.get_command(app)
-    commands = dict(commands_in(root))
-    rows = [(f"[`{name}`](#{name.replace(' ', '-')})", first_sentence(own.help)) for name, own in commands.items()]
+    assert isinstance(root, Group)
+    jobs = {job: dict(_commands(root, names)) for job, names in root.members.sections().items()}
+    rows = [
+        ("" if place else job, f"[`{name}`](#{name.replace(' ', '-')})", prose(HelpText.of(command.help).summary))
+        for job, commands in jobs.items()
+        for place, (name, command) in enumerate(commands.items())
+    ]
     parts = [
         "# Commands",
-        "Each command shows the same with `--help`. [Results](results.md) has the exit statuses.",
-        table(("Command", "What it does"), rows),
-        table(("Option of `fairmark` itself", "Effect"), _parameters(root)),
+        "Each command shows the same text with `--help`. [Results](results.md) explains the exit statuses.",
+        table(("Job", "Command", "What it does"), rows),
+        table(("Option of `fairmark` itself", "Meaning"), _rows(root.params)),
     ]
-    return [*parts, *(part for name, own in commands.items() for part in _command(name, own))]
+    for job, commands in jobs.items():
+        parts += [f"## {job}", *(part for name, command in commands.items() for part in _command(name, command))]
+    return parts
 
 
 def commands_in(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Each command that a user can run, by its whole name. Typer does not export its Click's types."""
-    for name, command in sorted(group.commands.items()):
-        if hasattr(command, "commands"):
+    return _commands(group, group.commands, prefix)
+
+
+def _commands(group: Any, names: Iterable[str], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name in names:
+        if isinstance(command := group.commands[name], Group):
             yield from commands_in(command, f"{prefix}{name} ")
-        elif not command.hidden:
+        else:
             yield prefix + name, command
 
 
 def _command(name: str, command: Any) -> Iterator[str]:
-    yield f"## `{name}`"
+    text = HelpText.of(command.help)
+    yield f"### `{name}`"
+    if not isinstance(command, RawCommand):
+        yield f"```text\n{' '.join(['fairmark', name, *usage(command)])}\n```"
+    yield from map(prose, text.description)
+    yield f"{text.examples_heading}:"
+    yield "\n".join(["```sh", *text.example_lines(_WIDTH), "```"])
     if isinstance(command, RawCommand):
-        yield f"{prose(command.help or '')} It takes [that program's flags]({name}.md)."
-        return
-    arguments = [own.metavar or own.name.upper() for own in command.params if own.param_type_name == "argument"]
-    options = ["[OPTIONS]"] if any(own.param_type_name == "option" and not own.hidden for own in command.params) else []
-    yield f"```text\n{' '.join(['fairmark', name, *arguments, *options])}\n```"
-    yield from map(prose, command.help.split("\n\n"))
-    if rows := _parameters(command):
-        yield table(("Argument or option", "Effect"), rows)
+        yield f"[Its guide](../guides/{name}.md) and `fairmark {name} --help` describe the flags."
+    for heading, parameters in sections(command).items():
+        yield table((heading, "Meaning"), _rows(parameters))
+    yield from map(prose, text.notes)
 
 
-def _parameters(command: Any) -> list[tuple[str, str]]:
-    return [(f"`{_spelling(own)}`", _effect(own)) for own in command.params if not own.hidden]
-
-
-def _spelling(parameter: Any) -> str:
-    value: str = parameter.metavar or "|".join(getattr(parameter.type, "choices", ())) or parameter.name.upper()
-    if parameter.param_type_name == "argument":
-        return value
-    names = ", ".join([*sorted(parameter.opts, key=lambda name: name.startswith("--")), *parameter.secondary_opts])
-    return names if parameter.is_flag else f"{names} {value}"
-
-
-def _effect(parameter: Any) -> str:
-    effect, default = prose(parameter.help or ""), parameter.default
-    if parameter.required:
-        return effect + " Required." * (parameter.param_type_name == "option")
-    is_shown = parameter.show_default and not isinstance(default, bool) and default not in (None, "")
-    return effect + f" Default: `{default}`." * bool(is_shown)
+def _rows(parameters: Iterable[Any]) -> list[tuple[str, str]]:
+    return [(f"`{spelling(own)}`", prose(meaning(own, quote="`"))) for own in parameters]

@@ -48,7 +48,9 @@ def _by_name_only(method: Method) -> Method:
 
 
 class Accumulator:
-    """Scores a batch at a time, as in a validation loop, and gives the `Scores` that the same cases give as files.
+    """Scores segmentations or classifications one batch at a time, as in a validation loop.
+
+    It gives the same `Scores` as the same cases would give as files.
 
     >>> metric = Accumulator("segmentation", truth="labels", prediction="logits", metrics="dice")
     >>> metric.update(truth=[[[0, 1, 1, 1]]], prediction=[[[[2, 2, 2, 0]], [[1, 1, 1, 3]]]])
@@ -57,14 +59,23 @@ class Accumulator:
 
     Args:
         task: "segmentation" or "classification".
-        truth: Its form: "labels" or "one-hot".
-        prediction: Its form: "labels", "one-hot", "logits" or "probabilities". Channel k is label k, and the highest
-            wins. A single channel is cut at a probability of 0.5, or at `threshold`.
-        regions: The names of the channels, if each is a mask of its own and they may overlap. Each is then cut.
-        name: Of the algorithm.
+        truth: The form of the ground truth: "labels" or "one-hot".
+        prediction: The form of the prediction: "labels", "one-hot", "logits" or "probabilities". Channel k is label k,
+            and channel 0 is the background. The highest channel wins, or the first if several are equal. A single
+            channel is a mask of label 1, with a threshold at a probability of 0.5 (a logit of 0), or at the probability
+            `threshold`.
+        regions: The names of the channels, if each channel is a separate mask and the masks can overlap. Each channel
+            is then thresholded separately, and none is the background. A side in the form "labels" needs `labels` or
+            `like` to say which labels make up each region.
+        name: The algorithm's name.
         metrics: As for `score`.
         jobs: How many cases to work on at once.
-        options: The task's own, such as `labels`, `spacing` and `like`.
+        options: The task's options, such as `labels`, `spacing`, `absent` and `like`.
+
+    For the same values, statuses and ground-truth fingerprints as from files, to the last bit, keep the axes in the
+    order in which nibabel and MONAI load a volume, or Pillow a picture. You can then rank the scores against a result
+    folder. In another order, such as SimpleITK's, the fingerprints differ, so `rank` keeps the two apart. Values may
+    then differ by rounding, and a protocol that scores only certain slices takes them along the last axis.
     """
 
     def __init__(
@@ -96,19 +107,34 @@ class Accumulator:
 
     @_by_name_only
     def update(self, *, truth: Any, prediction: Any, cases: Any = None, spacing: Any = None) -> None:
-        """Score one batch. If that raises `InputError`, none of the batch is added.
+        """Score one batch. If this raises `InputError`, none of the batch is added, and earlier batches are kept.
 
         Args:
-            truth, prediction: A tensor on any device or an array, whose first axis is the batch's; or a list with
-                one for each case.
-            cases: A name or number for each case. Without them, cases are counted from 0, and cannot be merged.
-            spacing: Millimetres along each axis of the images, for the whole batch or in a row for each case. With
-                "affine", they are taken from a truth that is a MONAI MetaTensor.
+            truth, prediction: A tensor or an array whose first axis is the batch; or a list with one item for each
+                case, in which case the items can differ in size. Put a single case in a list. A tensor can be on any
+                device, be in half precision or bfloat16, require a gradient, or be a MONAI `MetaTensor`. Both arguments
+                must be passed by name, because libraries differ in which comes first.
+            cases: A name or a whole number for each case. Named cases are sorted, so the order of the batches does not
+                matter. Without names, cases are counted from 0, and accumulators cannot be merged.
+            spacing: The voxel size in millimetres, in the order of the image's axes. Give one tuple for the whole
+                batch; or a row for each case, as a tensor, an array, a list or a dict by case; or "affine", to read it
+                from a ground truth that is a MONAI `MetaTensor`.
+
+        A `DataLoader` turns a tuple into a list with one tensor for each axis. That is accepted as `spacing` too,
+        unless the batch has as many cases as axes, which makes it ambiguous. So let your data set return the spacing as
+        a tensor. With "affine", a sheared grid is refused. So is the identity matrix, which MONAI gives to an image
+        that has no spacing.
+
+        Raises:
+            InputError: The batch contradicts its stated form. It has NaN, labels that are not whole numbers, channels
+                that are not one-hot, probabilities outside 0 to 1, logits that are already a mask, or a true structure
+                for which the prediction has no channel. In classification, a case whose scores hold NaN is `invalid`
+                instead, and counts as wrong.
         """
         size, answers = _size("truth", truth), _size("prediction", prediction)
         if size != answers:
             cause = f"The truth has {count(size, 'case')}, and the prediction {answers}."
-            raise InputError(cause, "The first axis is that of the batch. Put a single case in a list.")
+            raise InputError(cause, "The first axis must be the batch. Put a single case in a list.")
         state, is_named = self._state, cases is not None
         if state.cases and is_named != state.is_named:
             raise InputError("Some batches name their cases, and others do not.", "Pass cases= with every batch.")
@@ -119,12 +145,12 @@ class Accumulator:
             state.is_named, state.last = is_named, {names[-1]}
 
     def compute(self, *, distributed: Any = None) -> Scores:
-        """The scores of all cases since the last `reset`. More batches may follow.
+        """Return the scores of all cases since the last `reset`. You can add more batches afterwards.
 
         Args:
-            distributed: It must be stated where torch.distributed runs several processes. With True or a process
-                group, every process must make this call, and each gets the scores of all their cases. With False,
-                they are this process's alone.
+            distributed: Required if torch.distributed runs several processes. With True or a process group, every
+                process must make this call, and each gets the scores of all processes. With False, each gets only its
+                own.
         """
         whole = self._gathered(distributed)
         if not (state := whole._state).cases:
@@ -133,7 +159,7 @@ class Accumulator:
         scores = self._scorer.scores(self._name, cases)
         if state.repeated:
             cause = f"{count(len(state.repeated), 'case')} came more than once: {some(sorted(state.repeated))}."
-            mend = "Each counts once, as it first came. A DistributedSampler repeats cases to fill its last batches."
+            mend = "Each counts once, the first time. A DistributedSampler repeats cases to fill its last batches."
             scores = replace(scores, problems=(*scores.problems, Problem("warning", cause, mend, self._name)))
         warn(scores.problems)
         return scores
@@ -143,9 +169,14 @@ class Accumulator:
         self._state = _State(self._state.settings)
 
     def merge(self, *others: Accumulator) -> Self:
-        """Add the cases of accumulators with the same settings, as from other processes, and return this one.
+        """Add the cases of other accumulators, such as those of other processes, and return this one.
 
-        A case that several have counts once. If that raises `InputError`, nothing is added.
+        All must have been created with the same arguments. If this raises `InputError`, nothing is added.
+
+        A case that occurs again with the same ground truth and the same scores counts once, with a warning. The last
+        case of a process may also have different scores, because a `DistributedSampler` pads with it and two devices
+        may round differently. The first accumulator's scores then count, or those of the lowest rank. Any other
+        repeated case is refused.
         """
         if strays := [type(other).__name__ for other in others if not isinstance(other, Accumulator)]:
             raise InputError(f"merge() takes accumulators, and not a {strays[0]}.", "For a list, write merge(*list).")
@@ -180,7 +211,7 @@ class Accumulator:
         held = [state for state in states if state.cases]
         if held[1:] and not all(state.is_named for state in held):
             raise InputError(
-                "Cases without names cannot be merged, as one that a sampler gives to two processes would count twice.",
+                "Cases without names cannot be merged: a case that a sampler gives to two processes would count twice.",
                 "Pass cases= to update(), with each case's name or its index in the data set.",
             )
         last = {case for state in held for case in state.last}
@@ -232,7 +263,7 @@ def _names(cases: Any, size: int) -> list[str]:
     names = [plain(case) for case in cases] if isinstance(cases, Iterable) and not is_path(cases) else [cases]
     if len(names) != size:
         cause = f"cases= has {count(len(names), 'name')}, and the batch has {count(size, 'case')}."
-        raise InputError(cause, "Give one for each.")
+        raise InputError(cause, "Give one name for each case.")
     if strays := [name for name in names if not (is_path(name) or isinstance(name, int)) or name == ""]:
-        raise InputError(f"cases= cannot hold {strays[0]!r}.", "Give each case a text or a whole number.")
+        raise InputError(f"cases= cannot hold {strays[0]!r}.", "Name each case with a string or a whole number.")
     return list(map(str, names))

@@ -23,11 +23,12 @@ _ENDINGS = (".html", ".pdf", ".svg")
 
 
 class Claim(Shown):
-    """A statement for a paper, with its table, figure and methods. `print` shows it as the command line does,
-    and a notebook with the figure.
+    """A statement for a paper, with its table, figure and methods paragraph.
+
+    `print` shows it as the command line does. A notebook also shows the figure.
 
     Attributes:
-        problems: Warnings raised while it was made.
+        problems: Warnings raised during the calculation.
     """
 
     def __init__(self, statement: Statement, problems: Sequence[Problem] = ()) -> None:
@@ -35,12 +36,12 @@ class Claim(Shown):
 
     @property
     def verdict(self) -> str:
-        """A sentence a line. The first can stand alone."""
+        """The conclusion, with one sentence on each line. The first sentence can be quoted alone."""
         return Verdict("\n".join(self._statement.sentences))
 
     @property
     def methods(self) -> str:
-        """A paragraph on how it was calculated."""
+        """A paragraph that describes the calculation, for the methods section of a paper."""
         return " ".join(filter(None, self._statement.methods))
 
     def table(self) -> pl.DataFrame:
@@ -48,15 +49,15 @@ class Claim(Shown):
         return self._records().frame()
 
     def text(self, format: str = "table", *, width: int = 120, bold: bool = False) -> str:
-        """As table, csv, json, markdown or latex."""
+        """Return it as text, in the format "table", "csv", "json", "markdown" or "latex"."""
         return formatted(format, self._records, self._document, width=width, bold=bold)
 
     def figure(self) -> Figure:
-        """Its figure, as a new Matplotlib figure."""
+        """Return its figure, as a new Matplotlib figure."""
         return self._statement.figure().figure()
 
     def save(self, out: PathLike) -> Path:
-        """Write a page with all of it to an .html file, or the figure to a .pdf or .svg file."""
+        """Write the whole claim to an .html file, or only the figure to a .pdf or .svg file."""
         from fairmark.report.page import page_environment
 
         (path,) = files_to_write(out, ())
@@ -85,6 +86,6 @@ def files_to_write(out: PathLike | Iterable[PathLike] | None, inputs: Iterable[o
     paths: list[Path] = [] if out is None else [as_path(out)] if is_path(out) else list(map(Path, out))  # type: ignore[arg-type]
     for path in paths:
         if not path.name.casefold().endswith(_ENDINGS):
-            raise InputError(f"--out {path} is to be one file.", "Name an .html page, or a .pdf or .svg figure.")
+            raise InputError(f"--out {path} must be one file.", "Name an .html page, or a .pdf or .svg figure.")
         check_file(path, _ENDINGS, inputs)
     return paths

@@ -9,13 +9,13 @@ from fairmark.core.errors import InputError
 
 
 def to_pandas(table: Any) -> Any:
-    """A table as a pandas data frame. It needs pandas, but not PyArrow.
+    """Convert a result's table to a pandas data frame. This needs pandas, but not PyArrow.
 
     Args:
-        table: One of the Polars data frames that a result gives, such as `scores.summary()`. A `Scores`, a `Ranking`
-            or a `Claim` stands for its `table()`.
+        table: A Polars data frame from a result, such as `scores.summary()`. If you pass a `Scores`, a `Ranking` or a
+            `Claim`, its `table()` is converted.
 
-    An empty number is NaN. A column of whole numbers or of flags that has empty cells gets the type `Int64` or
+    An empty number becomes NaN. A column of whole numbers or Booleans with empty cells gets the type `Int64` or
     `boolean`.
     """
     if not find_spec("pandas"):
@@ -25,7 +25,7 @@ def to_pandas(table: Any) -> Any:
 
     frame = table if isinstance(table, pl.DataFrame) or not hasattr(table, "table") else table.table()
     if not isinstance(frame, pl.DataFrame):
-        raise InputError(f"A {type(table).__name__} is not one of fairmark's tables.", "Give one, as scores.summary().")
+        raise InputError(f"A {type(table).__name__} is not one of fairmark's tables.", "Try scores.summary().")
 
     def column(cells: pl.Series) -> Any:
         if cells.has_nulls() and (cells.dtype.is_integer() or cells.dtype == pl.Boolean):

@@ -20,7 +20,10 @@ from fairmark.ranking.gathering.merging import merge
 
 
 def join(scores: Iterable[Scores] | Mapping[str, Scores]) -> Scores:
-    """Scores of different cases, of different algorithms or of both, as one. `first + second` does the same.
+    """Join the scores of different cases, different algorithms or both. `first + second` does the same.
+
+    The result is the same as if everything had been scored in one call. Where that cannot be guaranteed, the scores are
+    refused.
 
     >>> import fairmark
     >>> first = fairmark.score_segmentation({"a": [[1, 1]]}, {"a": [[1, 1]]}, metrics="iou")
@@ -29,17 +32,20 @@ def join(scores: Iterable[Scores] | Mapping[str, Scores]) -> Scores:
     0.75
 
     Args:
-        scores: A list of them; or a dict with one algorithm's scores under each name.
+        scores: A list of `Scores`; or a dict that gives a new name to each, if each holds one algorithm.
 
     Raises:
-        InputError: They differ in their task, truth, metrics, targets or options. Or an algorithm would have a
-            case twice, or lack one. Or they lack what is needed to give the values of one scoring.
+        InputError: The parts differ in their task, metrics or options, or in a case's ground truth. Or they differ in
+            their targets: name the `labels`, so that a false structure also counts in a part whose ground truth never
+            has it. Or an algorithm has a case twice: name the cases, since every unnamed batch starts at 0. Or an
+            algorithm lacks a case that another has: use `rank`, which counts a missing case as the worst. Or the parts
+            lack the information that is needed to combine them: score them in one call.
     """
     parts = _parts(scores)
     for place, part in enumerate(parts):
         _check_alike(parts[0], part)
         if found := next(filter(None, (difference(other, part) for other in parts[:place])), None):
-            mend = "Give each case a name of its own, and score it against one truth."
+            mend = "Give each case a unique name, and score it against one truth."
             raise InputError(f"{part.source} cannot be joined with those before it: {found}.", mend)
     _check_each_case_once(parts)
     check_custom_metrics(parts)

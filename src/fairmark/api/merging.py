@@ -40,20 +40,22 @@ def pool(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Pool:
-    """The documents to judge: the top ranks of every run, shuffled within each topic.
+    """Collect the top documents of every run into a pool for judging, shuffled within each topic.
 
     >>> sorted(pool([{"q1": ["a", "b", "c"]}, {"q1": ["d", "a", "e"]}], depth=2).documents["document"])
     ['a', 'b', 'd']
 
     Args:
         runs: As for `score_retrieval`.
-        depth: How many ranks of each run to take.
-        qrels: What is judged already. It is left out of the pool, and used to test the ranking.
-        metrics: What to rank by in that test. By default map.
-        algorithms: A table of the runs, with a column for their team. Without it, each run is a team.
-        seed: Of the order.
-        like: Whose ties to follow: trec_eval-9, the default, or trec_eval-10.
-        out: A file to write the pool to: CSV or JSON if it is named so, and else lines of a topic and a document.
+        depth: How many of each run's top documents to take for each topic.
+        qrels: Existing relevance judgements. Judged documents are left out of the pool, and the judgements are used to
+            test the ranking.
+        metrics: The metric to rank by in that test. The default is map.
+        algorithms: A table of the runs, with a column for the team. Without it, each run is its own team.
+        seed: The random seed for the order of the documents.
+        like: Break ties as "trec_eval-9" (the default) or "trec_eval-10" does.
+        out: A file to write the pool to. A name that ends in .csv or .json sets the format. Otherwise each line holds a
+            topic and a document.
     """
     truth = as_path(qrels)
     job = make_job(
@@ -85,19 +87,21 @@ def fuse(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> pl.DataFrame:
-    """One run from several, with the columns topic, document, rank and score. `score_retrieval` takes it as it is.
+    """Merge several runs into one, with the columns topic, document, rank and score.
+
+    You can pass the result directly to `score_retrieval`.
 
     >>> fuse([{"q1": ["a", "b"]}, {"q1": ["b", "c"]}], method="borda")["document", "score"].rows()
     [('b', 5.0), ('a', 4.0), ('c', 3.0)]
 
     Args:
         runs: As for `score_retrieval`.
-        method: rrf or borda, which use ranks; combsum or combmnz, which use scores.
-        weights: One for each run, in order or by name.
+        method: "rrf" or "borda", which use ranks; "combsum" or "combmnz", which use scores.
+        weights: One weight for each run, as a list in order or a dict by name.
         norm: How scores are normalised within a topic: min-max (the default), max, sum, zscore, rank or none.
-        k: What rrf adds to a rank; 60 by default.
-        depth: How many documents of each topic to keep; all by default.
-        like: Whose ties to follow: trec_eval-9, the default, or trec_eval-10.
+        k: The constant of rrf, which scores a document as 1 / (k + rank). The default is 60.
+        depth: How many documents to keep for each topic. The default is all.
+        like: Break ties as "trec_eval-9" (the default) or "trec_eval-10" does.
         out: A file to write the run to, with `name` as its tag.
     """
     parts: list[pl.DataFrame] = []
@@ -164,7 +168,7 @@ def fuse_in_parts(
     every = (cast.scores for run in by_run for cast in run.values())
     if rules.norm == "none" and any(scores is not None and (scores < 0).any() for scores in every):
         cause = "With --norm none, a negative score counts for less than not being retrieved, which is 0."
-        problems.append(Problem("warning", cause, "Use --norm min-max, or a method that goes by ranks."))
+        problems.append(Problem("warning", cause, "Use --norm min-max, or a method that uses ranks."))
     warn(problems)
 
 

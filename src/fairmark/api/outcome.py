@@ -27,8 +27,10 @@ if TYPE_CHECKING:
 
 
 class Ranking(Shown):
-    """Ranks with their intervals, and the tests between algorithms. `print` shows it as the command line does,
-    and a notebook as tables and figures.
+    """The ranks of algorithms, with confidence intervals and the tests between them.
+
+    `print` shows it as the command line does. A notebook shows the verdict, the tables, and the figures of the deciding
+    leaderboard. Tests run when something first needs them, so `table()` alone is quick.
 
     Attributes:
         problems: Warnings raised during ranking.
@@ -54,7 +56,7 @@ class Ranking(Shown):
         return self._standings.comparisons().frame()
 
     def subgroups(self) -> pl.DataFrame:
-        """The rows of `subgroups.csv`. There are none unless subgroups were asked for."""
+        """The rows of `subgroups.csv`. It is empty unless `rank` was given `subgroups=True`."""
         return self._standings.subgroup_records().frame()
 
     def summary(self) -> pl.DataFrame:
@@ -63,16 +65,19 @@ class Ranking(Shown):
 
     @property
     def verdict(self) -> str:
-        """Who won and how firmly, a sentence a line: for the whole, and then for each stratum."""
+        """Who won and how certain that is, with one sentence on each line: for all cases, then for each stratum."""
         parts = ([strata_name(division.strata), *verdict(division)] for division in self._standings.divisions)
         gaps = ([strata_name(found.overall.strata), *on_subgroups(found)] for found in self._standings.subgroups)
         return Verdict("\n\n".join("\n".join(filter(None, lines)) for lines in (*parts, *gaps)))
 
     def text(self, format: str = "table", *, pairs: bool = False, width: int = 120, bold: bool = False) -> str:
-        """The ranking as table, csv, json, markdown or latex. With `pairs`, the comparisons instead; and else the
-        subgroups, if they were asked for.
+        """Return the ranking as text. If `rank` was given `subgroups=True`, return the subgroups instead.
 
-        A table is cut into parts of at most `width` characters, and `bold` marks its winners with a terminal's codes.
+        Args:
+            format: "table", "csv", "json", "markdown" or "latex".
+            pairs: Return the comparisons between pairs instead.
+            width: A wider table is split into parts of at most this many characters.
+            bold: Mark the winners in bold, with terminal escape codes.
         """
         standings = self._standings
         records, document = standings.ranking, tables.ranking_document
@@ -83,15 +88,24 @@ class Ranking(Shown):
         return formatted(format, records, lambda: document(standings), width=width, bold=bold)
 
     def figures(self) -> list[str]:
-        """The title of each figure of the report, and of those that its page has no room for."""
+        """List the titles of the report's figures, including those that its page has no room for."""
         return [drawing.title for drawing in self._report().all_drawings()]
 
     def figure(self, title: str) -> Figure:
-        """One of the report's figures, as a new Matplotlib figure.
+        """Return one of the report's figures, as a new Matplotlib figure.
 
         Args:
-            title: One that `figures` lists. The part before the colon, such as "Rank stability", stands for the
-                first of that kind, which is of the deciding metric over all targets.
+            title: A title that `figures` lists. The part before the colon, such as "Rank stability", selects the first
+                figure of that kind, which shows the deciding metric over all targets.
+
+        These are the kinds. "Cases", or the task's word such as "Topics", shows each algorithm's values, if the metric
+        has one for each case. "Rank stability" shows the ranks in the bootstrap resamples, if there are several
+        algorithms. "Significance" shows which pairs differ, if pairs were tested. "Margin" shows the differences
+        against `margin`. "Gaps" compares each subgroup with the other cases, with `subgroups=True`. A task can add its
+        own, such as ROC curves. For one algorithm's figures, rank it alone.
+
+        The figure shows in a notebook without pyplot. It ignores your `rcParams`, so pass `dpi` and other settings to
+        `savefig`. Its margins fit its labels, so after adding a title, save it with `bbox_inches="tight"`.
         """
         first_of_kind = None
         for drawing in self._report().all_drawings():

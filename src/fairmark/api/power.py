@@ -24,7 +24,11 @@ from fairmark.report.claims.power import PlanReport, published_statement
 from fairmark.report.claims.statement import Statement
 from fairmark.tasks import built_in_catalogues
 
-_MEANINGS = {"difference": "the smallest lead that matters", "margin": MARGIN_MEANS, "width": "from end to end"}
+_MEANINGS = {
+    "difference": "the smallest difference that matters",
+    "margin": MARGIN_MEANS,
+    "width": "the width of the confidence interval",
+}
 _RIGHT_OR_WRONG = ("accuracy", "sensitivity", "specificity", "ppv", "npv")  # whose mean gives their deviation
 
 
@@ -48,26 +52,32 @@ def power(
     group: str | None = None,
     out: PathLike | Iterable[PathLike] | None = None,
 ) -> Claim:
-    """How many cases and training runs a study needs; or, with two means and `n`, how firm a published lead is.
+    """Calculate how many cases and training runs a study needs, or check a published difference.
+
+    To plan a study, give `pilot` or `sd`, and one of `difference`, `margin` and `width`. To check a paper, give two
+    means, `sd` and `n`.
 
     >>> power(difference=0.02, sd=0.04).verdict.splitlines()[0]
     '34 cases give 80% power to find a difference of 0.02 (two-sided 5%).'
 
     Args:
-        pilot: Scores, as for `rank`. The best two algorithms show how much differences vary.
-        difference: The smallest lead that the study is to find.
-        margin: The margin at which it is to show that an equal algorithm is non-inferior.
-        width: How wide the 95% interval of one algorithm's value may be.
-        metric: What the scores are.
-        mean: The mean score that is expected; or a paper's two.
-        sd: The standard deviation of the scores over the cases, in place of a pilot; or each algorithm's.
-        n: The paper's number of cases.
-        correlation: Of two algorithms' scores, where no pilot shows it. At 0.5, the differences also have `sd`.
-        run_sd: The standard deviation of an algorithm's value between training runs, where no pilot shows it.
-        power: How often the study is to succeed.
-        comparisons: How many pairs it will test, for a difference.
-        test: The one that `rank` will use: randomisation, or t, which allows for no unseen failure.
-        against: The pilot's baseline.
+        pilot: The scores of a pilot study, as for `rank`. The best two algorithms show how much the differences vary.
+        difference: The smallest difference that the study should detect.
+        margin: The margin with which the study should show that an equally good algorithm is non-inferior.
+        width: The largest acceptable width of the 95% confidence interval of one algorithm's value.
+        metric: The metric of the scores.
+        mean: The expected mean score, or the two means of a paper.
+        sd: The standard deviation of the scores over the cases, if there is no pilot. Give one, or one for each
+            algorithm.
+        n: The number of test cases in the paper.
+        correlation: The correlation between two algorithms' scores, if no pilot shows it. At 0.5, the differences also
+            have the standard deviation `sd`.
+        run_sd: The standard deviation of an algorithm's value between training runs, if no pilot shows it.
+        power: The probability that the study succeeds.
+        comparisons: The number of pairs that the study will test. It applies only to `difference`.
+        test: The test that `rank` will use: "randomisation", or "t", which does not account for rare failures that the
+            sample missed.
+        against: The algorithm in the pilot to compare the best one with.
         cases: As for `rank`.
         group: As for `rank`.
         out: Files to write: an .html page, or a .pdf or .svg figure.
@@ -145,9 +155,7 @@ def _goal(goals: dict[Goal, float | None], comparisons: int) -> tuple[Goal, floa
     if len(chosen) != 1:
         raise InputError(
             f"A study is planned for one aim, and {'none is' if not chosen else 'several are'} given.",
-            Message(
-                "Give {difference}, {margin} or {width}. To judge a paper's lead, give {mean} twice, {sd} and {n}."
-            ),
+            Message("Give {difference}, {margin} or {width}. To check a paper, give {mean} twice, {sd} and {n}."),
         )
     ((goal, size),) = chosen
     check_positive(goal, size, _MEANINGS[goal])
@@ -184,7 +192,9 @@ def _deviations(given: list[float], shares: list[float]) -> list[float]:
     if not given:
         raise InputError(
             "Nothing says how much the scores vary.",
-            Message("Give a pilot's scores, or {sd}. For a share of right answers, give {mean} and -m accuracy."),
+            Message(
+                "Give a pilot's scores, or {sd}. For a proportion of correct answers, give {mean} and -m accuracy."
+            ),
         )
     for deviation in given:
         check_positive("sd", deviation, "the standard deviation of the scores over the cases")
@@ -196,7 +206,7 @@ def _published(
 ) -> Statement:
     if len(means) != 2:
         raise InputError(
-            Message("{n} is for judging a paper's lead, which takes two means."), Message("Give {mean} twice.")
+            Message("{n} is for checking a paper's result, which takes two means."), Message("Give {mean} twice.")
         )
     if not (isinstance(n, Integral) and 2 <= n <= 10**9):
         raise bad_option("n", n, "Give the number of test cases, from 2 up.")

@@ -56,46 +56,49 @@ def rank(
     interval: str = "guarded",
     out: PathLike | None = None,
 ) -> Ranking:
-    """Rank algorithms, and find how firm the ranking is.
+    """Rank algorithms, with confidence intervals and significance tests.
 
     Args:
-        scores: A `Scores`, a data frame, or the path of a result folder, a table, nnU-Net's summary.json or the
-            output of trec_eval -q; a list of those; or a dict of them by name.
-        metrics: Those to rank, of which the first decides; by default all. For a table that does not say, what it
-            holds. One that fairmark does not know takes its direction: "runtime:lower".
-        by: Strata to rank within, besides the whole. By default those that the scores were summarised by. A number
-            such as age is put into bins; "age=40,60" gives their edges, and "age=each" keeps every value.
-        tie: Everyone this near the best is a winner.
-        cutoff: A value worse than this is not successful.
-        scheme: mean, median, rank-then-mean or test-then-rank. By default the protocol's, or else mean.
-        mean_rank: Let the mean rank over these metrics decide. "dice:2" gives one twice the weight.
-        tie_break: What settles equal mean ranks: a metric, or a metric on one target, as "dice:tumour".
-        shared_rank: What equal values get towards the mean rank: the "mean" of their ranks, or the "best".
-        like: A protocol's name or file, to rank as it does. By default the one that the scores followed, unless
-            `metrics` is given.
-        test: randomisation, wilcoxon or t; or delong, for the AUROC of a classification.
-        against: Test each algorithm against this baseline alone.
-        margin: Also test whether each is no worse than that baseline by this much, in the first metric's unit; and
-            whether it is equivalent.
-        subgroups: Look for gaps between subgroups: in the strata of `by`, or else in all that describe the cases.
-        group: The stratum, such as site, whose cases are one unit for intervals and tests. By default a column that
-            names the patient or subject. With "case", every case is a unit.
-        repeats: The column that tells an algorithm's training runs apart. By default one called seed or repeat. With
-            "none", there is no such column.
-        worst: What a missing value or a failed distance counts as where the metric has no worst; or a dict of
-            those by metric.
-        partial: Leave missing values out, instead of counting them as the worst.
+        scores: A `Scores`, a Polars or pandas data frame, or a path: a result folder, a table, nnU-Net's summary.json
+            or the output of trec_eval -q. You can also give a list of these, or a dict of them by name. For several
+            training runs of an algorithm, give a list under its name.
+        metrics: The metrics to rank by, or the metric that a table holds. The first decides the ranking, and the
+            default is all. If fairmark does not know a metric, add its direction: "runtime:lower".
+        by: Metadata columns (strata) to rank within, in addition to all cases. The default is those used for scoring.
+            Numbers are put into bins: "age=40,60" sets the edges, and "age=each" keeps every value.
+        tie: Count every algorithm within this distance of the best as a winner.
+        cutoff: Mark a value worse than this as not successful.
+        scheme: "mean", "median", "rank-then-mean" or "test-then-rank". The default is the protocol's, or else "mean".
+        mean_rank: Order the algorithms by their mean rank over these metrics. "dice:2" gives a metric twice the weight.
+        tie_break: Break ties in the mean rank with a metric, or with a metric on one target, such as "dice:tumour".
+        shared_rank: The rank that equal values get in the mean rank: the "mean" of their ranks, or the "best".
+        like: Rank as this protocol does. Give its name or its file. The default is the protocol that the scores
+            followed, unless `metrics` is given.
+        test: "randomisation", "wilcoxon" or "t"; or "delong", for the AUROC of a classifier.
+        against: Test each algorithm against this baseline only.
+        margin: Also test each algorithm for non-inferiority and equivalence to that baseline, with this margin in the
+            first metric's unit.
+        subgroups: Look for gaps between subgroups. It uses the columns of `by`, or else all that describe the cases.
+        group: Treat cases with the same value in this column as one unit in confidence intervals and tests. The default
+            is a column that names the patient or subject. With "case", each case is its own unit.
+        repeats: The column that identifies an algorithm's training runs, or "none". The default is a column called seed
+            or repeat.
+        worst: The value that a missing value or a failed distance counts as, if the metric has no worst value. Give a
+            number, or a dict by metric.
+        partial: Leave missing values out instead of counting them as the worst value.
         empty: What an empty Dice or IoU in a table means where the other algorithms have 0: "absent" if there was
-            nothing to find, or "missing". By default the table must show which.
-        cases: A table of the cases to rank on, with strata in further columns. It may list more than were scored.
-        algorithms: The same for algorithms.
-        seed: Of the resamples and the randomisation test.
-        resamples: How many the bootstrap draws.
-        interval: guarded, which allows for unseen cases; or percentile for the plain bootstrap interval.
+            nothing to find, or "missing" if there was no prediction. Without it, the table must show which.
+        cases: A table of the cases to rank on, with metadata in other columns. It can list more cases than were scored.
+        algorithms: A table of the algorithms to rank, with metadata in other columns.
+        seed: The random seed for the bootstrap and the randomisation test.
+        resamples: The number of bootstrap resamples.
+        interval: The kind of confidence interval: "guarded", which accounts for small samples and rare failures, or
+            "percentile", the plain bootstrap interval.
         out: A folder to write the result and its report to.
 
     Raises:
-        InputError: The input cannot be used. Lesser problems are issued as InputWarning and kept in `problems`.
+        InputError: The input cannot be used. A less serious problem issues an `InputWarning`, and is kept in
+            `problems`.
     """
     strata, edges = read_by(texts(by))
     lists_given = {"mean_rank": tuple(texts(mean_rank)) or None, "tie_break": tuple(texts(tie_break)) or None}
@@ -188,12 +191,12 @@ def _origin(inputs: Inputs, gatherer: Gatherer, lists: list[Path]) -> dict[str, 
 
 
 def write_report(folder: PathLike, *, images: PathLike | None = None, figures: str | None = None) -> Path:
-    """Write a result folder's report.html again, under the rules that it was ranked by, and return its path.
+    """Rebuild a result folder's report.html with the same ranking rules, and return its path.
 
     Args:
-        folder: What `out` has written.
-        images: The scans, to show the worst cases over.
-        figures: "svg" or "pdf", to save every figure in the folder's report-figures as well.
+        folder: A result folder, written with `out`.
+        images: The scans or pictures. The report draws the worst cases over them.
+        figures: "svg" or "pdf", to also save every figure in the subfolder report-figures.
     """
     if figures not in (None, "svg", "pdf"):
         raise InputError(f"--figures cannot be '{figures}'.", "Choose svg or pdf.")

@@ -35,22 +35,24 @@ def compare_raters(
     progress: Progress | None = None,
     **options: Any,
 ) -> Claim:
-    """How well raters agree, and whether algorithms agree with them as well as they do with one another.
+    """Measure how well raters agree, and test whether algorithms agree with the raters just as well.
 
     Args:
         task: As for `score`.
-        raters: Each one's annotations of the same cases, in the form of a truth: a list of paths, or a dict by name.
-        submissions: The algorithms, as for `score`.
-        metrics: The first is compared.
-        margin: Also test whether each algorithm is no worse than the raters by this much, and equivalent.
-        cases: A table of the cases to use, with any patients in a further column.
+        raters: Each rater's annotations of the same cases, in the same format as a ground truth. Give a list of paths,
+            or a dict by name.
+        submissions: The algorithms' predictions, as for `score`.
+        metrics: The metric to compare by. If you give several, the first is compared.
+        margin: Also test each algorithm for non-inferiority and equivalence to the average rater, with this margin.
+        cases: A table of the cases to use. Another column can name each case's patient.
         group: As for `score`.
-        seed: Of the resamples.
+        seed: The random seed for the bootstrap.
         out: Files to write: an .html page, or a .pdf or .svg figure.
-        options: The task's own.
+        options: The task's options.
 
     Raises:
-        InputError: The input cannot be used. Lesser problems are issued as InputWarning and kept in `problems`.
+        InputError: The input cannot be used. A less serious problem issues an `InputWarning`, and is kept in
+            `problems`.
     """
     chosen, named, rules = make_task(task, "score", options), _named(raters), RankingRules(group=group, seed=seed)
     if margin is not None:

@@ -41,34 +41,35 @@ def score(
     progress: Progress | None = None,
     **options: Any,
 ) -> Scores:
-    """Score submissions against the truth, in any task that is installed.
+    """Score predictions against the ground truth, in any task that is installed.
 
     >>> score("segmentation", [[0, 1, 1, 1]], [[0, 0, 0, 1]], metrics="dice").value("dice")
     0.5
 
     Args:
-        task: Its name, as `fairmark score --help` lists it, or its class.
-        truth: A file, folder or zip, or data in memory of a kind that the task takes.
-        submissions: A path or pattern, a list of them, or a dict of submissions by algorithm.
-        metrics: Text forms, such as "hd95" or "P@10", and those that `custom_metric` makes. The first decides a
-            ranking. Each task has its defaults.
-        cases: A table of the cases to score, with strata in further columns.
-        algorithms: The same for algorithms.
-        by: Strata that get summary rows of their own.
-        group: The stratum whose cases are one unit in the ranking. By default a column that names the patient or
-            subject. With "case", every case is a unit.
-        partial: Let an algorithm leave out whole targets and strata.
+        task: The task's name, as `fairmark score --help` lists it, or its class.
+        truth: The ground truth: a file, a folder, a zip, or data in memory of a kind that the task accepts.
+        submissions: The predictions: a path or a pattern, a list of them, or a dict by the algorithm's name.
+        metrics: Names such as "hd95" or "P@10", or metrics from `custom_metric`. The first decides the ranking. Each
+            task has its own defaults.
+        cases: A table of the cases to score, with metadata (strata) in other columns.
+        algorithms: A table of the algorithms to score, with metadata in other columns.
+        by: Metadata columns. Each of their values gets its own rows in the summary.
+        group: Treat cases with the same value in this column as one unit in the ranking. The default is a column that
+            names the patient or subject. With "case", each case is its own unit.
+        partial: Allow an algorithm to leave out whole targets and strata.
         out: A folder to write the result to, with a ranking and a report.
-        images: The scans, for the report to show the worst cases over.
-        fresh: Score every case. By default a long run into `out` skips those that an earlier one has finished.
+        images: The scans or pictures. The report draws the worst cases over them.
+        fresh: Score every case again. Without this, a long run reuses the cases that an earlier run into `out`
+            finished.
         jobs: How many cases or files to work on at once.
         scheduler: The address or scheduler file of a Dask cluster to work on.
-        progress: Called with the number of cases or files done, and of all.
-        options: The task's own. They are its command's flags, with _ for -.
+        progress: A function that is called with the number of cases or files done, and their total.
+        options: The task's options. They are the flags of its command, with `_` instead of `-`.
 
     Raises:
-        InputError: The input cannot be used. Lesser problems, such as an invalid file, are issued as
-            InputWarning and kept in the result's `problems`.
+        InputError: The input cannot be used. A less serious problem, such as an invalid file, issues an `InputWarning`
+            and is kept in the result's `problems`.
     """
     chosen = make_task(task, "score", options)
     job = driver.make_job(
@@ -105,7 +106,7 @@ def check(
     progress: Progress | None = None,
     **options: Any,
 ) -> list[Problem]:
-    """Every problem that `score` would meet in the truth and the submissions, without scoring them."""
+    """List every problem that `score` would find in the ground truth and the predictions, without scoring them."""
     chosen, executor = make_task(task, "check", options), make_executor(jobs, progress)
     sides = chosen.name_inputs(truth, submissions)
     listed = read_metrics(metrics, chosen)

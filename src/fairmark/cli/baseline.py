@@ -1,61 +1,90 @@
 """`fairmark baseline`."""
 
-from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 import fairmark
 from fairmark.cli import options
+from fairmark.cli.baseline_annotation import annotation
+from fairmark.cli.baseline_retrieval import retrieval
+from fairmark.cli.groups import Commands, Group
+from fairmark.cli.help import under
 from fairmark.cli.running import finish, keywords, numbers, one_thread_each, progress_bar, user_errors
-from fairmark.core.errors import InputError, count, some
+from fairmark.core.errors import count
 
-app = typer.Typer(help="Run a reference algorithm, which writes an ordinary submission.", no_args_is_help=True)
-retrieval = typer.Typer(
-    help="Find like cases by terms and by image: index them once, then search.", no_args_is_help=True
-)
-app.add_typer(retrieval, name="retrieval")
+_lesions = under("Lesions to look for")
 
-Out = Annotated[str, Option(metavar="DIR", help="The folder for the label maps.")]
+Out = Annotated[str, Option(metavar="DIR", help="The folder to write the label maps to.")]
 
 
-@app.command()
 def segmentation(
     scans: Annotated[str, Argument(metavar="FOLDER", help="The scans to segment: a folder, a zip or one file.")],
-    images: Annotated[str, Option(metavar="DIR", help="The atlases' scans.")],
-    labels: Annotated[str, Option(metavar="DIR", help="Their labels, named alike.")],
+    images: Annotated[str, Option(metavar="DIR", help="The atlas scans.")],
+    labels: Annotated[
+        str,
+        Option(
+            metavar="DIR", help="The atlas labels, named after their scans, in any layout that a ground truth can have."
+        ),
+    ],
     out: Out,
-    atlases: Annotated[int, Option(metavar="N", help="How many of the closest are registered to each scan.")] = 15,
-    voxels: Annotated[int, Option(metavar="N", help="Work on a larger scan at about so many.")] = 2_000_000,
+    atlases: Annotated[
+        int, Option(metavar="N", help="How many of the most similar atlases to register to each scan.")
+    ] = 15,
+    voxels: Annotated[
+        int,
+        options.performance(
+            metavar="N",
+            help="Downsample a larger scan to about N voxels, and interpolate its labels back afterwards. All atlases "
+            "stay in memory, at 6 bytes per voxel.",
+        ),
+    ] = 2_000_000,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Segment every scan in FOLDER by multi-atlas registration.
+    """Segment scans by multi-atlas registration.
 
-    The closest atlases are registered, by an affine map and then by demons, and vote by how like the scan they are
-    around each voxel.
+    The most similar atlases are registered to each scan, first with an affine transform and then with the demons
+    algorithm. Each atlas's vote is weighted by how similar it is to the scan around each voxel.
 
-    Exits with 0 when all was done, 3 when some scan or atlas could not be used, and 2 when nothing was written.
+    Examples:
+        cd fairmark-demo/segmentation
+        fairmark baseline segmentation images --images atlases/images --labels atlases/labels --voxels 30000 --out new
+
+    Exit status: 0 on success, 2 if nothing was written, 3 if some scan or atlas could not be used.
     """
     one_thread_each()
     with user_errors(), progress_bar("Segmenting", "scans") as progress:
         done = fairmark.segment(**keywords(locals()))
     seconds = done.table()["seconds"].to_numpy().mean()
-    finish(done.problems, f"Wrote {out}: {count(len(done.table()), 'case')}, in {seconds:.1f} s a case.")
+    finish(done.problems, f"Wrote {out}: {count(len(done.table()), 'case')}, in {seconds:.1f} s per case.")
 
 
-@app.command()
 def consensus(
-    raters: Annotated[list[str], Argument(metavar="RATER...", help="Each one's label maps: a folder, zip or file.")],
+    raters: Annotated[
+        list[str], Argument(metavar="RATER...", help="Each rater's label maps: a folder, a zip or one file.")
+    ],
     out: Out,
-    method: Annotated[str, Option(metavar="NAME", help="majority or staple.")] = "majority",
+    method: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="majority takes the label that most raters gave. staple (Warfield, Zou and Wells, 2004) estimates "
+            "how reliable each rater is, for each case, over the whole image.",
+        ),
+    ] = "majority",
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Fuse label maps: several annotators' into one truth, or several entries into a silver corpus.
+    """Fuse several label maps of each case into one.
 
-    Exits with 0 when all was done, 3 when some case could not be read, and 2 when nothing was written.
+    Use it to make one ground truth from several raters, or a silver corpus from several algorithms.
+
+    Examples:
+        cd fairmark-demo/segmentation
+        fairmark baseline consensus submissions/* --method staple --out consensus
+
+    Exit status: 0 on success, 2 if nothing was written, 3 if some case could not be read.
     """
     one_thread_each()
     with user_errors(), progress_bar("Fusing") as progress:
@@ -63,29 +92,61 @@ def consensus(
     finish(done.problems, f"Wrote {out}: {count(len(done.table()), 'case')}, from {len(raters)} raters by {method}.")
 
 
-@app.command()
 def detection(
     scans: Annotated[str, Argument(metavar="FOLDER", help="The scans to search: a folder, a zip or one file.")],
-    out: Annotated[str, Option(metavar="FILE", help="The submission to write, as CSV.")],
+    out: Annotated[
+        str,
+        Option(
+            metavar="FILE",
+            help="The CSV file to write, with the columns case, r, a, s, diameter and score, in RAS millimetres. A "
+            "scan without marks gets a row without numbers.",
+        ),
+    ],
     masks: Annotated[
-        str | None, Option(metavar="DIR", help="Each scan's organ, named after it. Default: the whole scan.")
+        str | None,
+        Option(
+            metavar="DIR",
+            help="A mask of the organ for each scan, named after the scan. Enclosed holes are filled, but a lesion at "
+            "the organ's surface must be inside the mask. Default: the whole scan.",
+        ),
     ] = None,
     labels: Annotated[
-        list[int] | None, Option("--label", metavar="N", help="The organ's label in the masks; may be repeated.")
+        list[int] | None,
+        Option(
+            "--label",
+            metavar="N",
+            help="The organ's label in the masks. Repeat it to include a tumour that has its own label. Default: all "
+            "labels.",
+        ),
     ] = None,
-    diameters: Annotated[str, Option(metavar="MM,MM", help="Of the smallest and the largest lesion.")] = "8,32",
-    contrast: Annotated[str, Option(metavar="KIND", help="dark, bright or both: against the organ.")] = "both",
-    min_score: Annotated[float, Option(metavar="X", help="Of the faintest mark, in units of the organ's noise.")] = 4,
-    top: Annotated[int, Option(metavar="N", help="The most marks in a scan.")] = 50,
-    site: Annotated[str | None, Option(metavar="NAME", help="Give every mark this site, such as liver.")] = None,
+    diameters: Annotated[
+        str, _lesions(metavar="MM,MM", help="The diameters of the smallest and the largest lesion.")
+    ] = "8,32",
+    contrast: Annotated[
+        str, _lesions(metavar="KIND", help="How lesions look compared with the organ: dark, bright or both.")
+    ] = "both",
+    min_score: Annotated[
+        float,
+        _lesions(
+            metavar="X",
+            help="The lowest score to report, in units of the organ's noise. Noise alone reaches about 4. Raise it if "
+            "every mark counts, as under VISCERAL's rules, or lower it for a longer FROC curve.",
+        ),
+    ] = 4,
+    top: Annotated[int, _lesions(metavar="N", help="The maximum number of marks in a scan.")] = 50,
+    site: Annotated[
+        str | None, _lesions(metavar="NAME", help="Label every mark with this site, such as liver.")
+    ] = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Mark round lesions inside an organ, with a multi-scale blob detector.
+    """Find round lesions in an organ with a multi-scale blob detector.
 
-    Marks are in RAS millimetres, each with a diameter and a score.
+    Examples:
+        cd fairmark-demo/detection
+        fairmark baseline detection images --masks masks --out marks.csv
 
-    Exits with 0 when all was searched, 3 when some scan could not be, and 2 when nothing was written.
+    Exit status: 0 on success, 2 if nothing was written, 3 if some scan could not be searched.
     """
     one_thread_each()
     with user_errors(), progress_bar("Searching", "scans") as progress:
@@ -96,160 +157,24 @@ def detection(
     finish(done.problems, f"Wrote {out}: {count(marks, 'mark')} in {count(cases, 'scan')}.")
 
 
-@app.command()
-def annotation(
-    images: Annotated[str, Argument(metavar="FOLDER", help="The images to annotate: a folder, a zip or one image.")],
-    train: Annotated[str, Option(metavar="COLLECTION", help="The labelled images to learn from.")],
-    out: Annotated[str, Option(metavar="FILE", help="The submission to write, as CSV.")],
-    model: Annotated[
-        str,
-        Option(metavar="NAME", help="mbrm, crm, sml, svm, jec or 2pknn; or random, commonest or commonest-in-group."),
-    ] = "svm",
-    descriptors: Annotated[
-        list[str] | None,
-        Option(
-            "--descriptor",
-            "-d",
-            metavar="NAME",
-            help="One of `fairmark describe`; repeat it to join several. "
-            "Default: grid for mbrm and crm, dct for sml, and else ch, eh and ht.",
-        ),
-    ] = None,
-    settings: Annotated[
-        list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="Fix a setting of the model, or give values to try: C=1,10,100."),
-    ] = None,
-    blocks: Annotated[
-        bool | None,
-        Option(
-            "--blocks/--whole",
-            help="Whether ch, eh and ht describe blocks. Default: for mbrm, crm and sml.",
-            show_default=False,
-        ),
-    ] = None,
-    native_size: options.NativeSize = False,
-    step: options.Step = None,
-    encoder: options.Encoder = None,
-    train_images: Annotated[
-        str | None, Option(metavar="DIR", help="The folder or zip of the training images. Default: beside the labels.")
-    ] = None,
-    split: Annotated[
-        str | None, Option(metavar="NAME", help="Learn from this split. Default: train, if the collection has one.")
-    ] = None,
-    vocabulary: Annotated[str | None, Option(metavar="FILE", help="The words to learn, one a line.")] = None,
-    group: Annotated[
-        str | None, Option(metavar="COLUMN", help="Each image's source, such as folder: tuning holds out whole ones.")
-    ] = None,
-    top: Annotated[
-        int | None,
-        Option(metavar="K", help="Tune for so many words an image. Default: 5, or 1 where none has several."),
-    ] = None,
-    seed: Annotated[int, Option(metavar="N", help="The same one gives the same scores.")] = 0,
-    cache: options.Cache = None,
-    no_cache: options.NoCache = False,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-) -> None:
-    """Train a model on a collection, and score every word for each image in FOLDER.
+group = Group(
+    Commands.of(
+        {
+            "Baselines": {
+                "segmentation": segmentation,
+                "detection": detection,
+                "retrieval": retrieval,
+                "annotation": annotation,
+            },
+            "Label fusion": {"consensus": consensus},
+        }
+    ),
+    name="baseline",
+    help="""Run a reference algorithm, and write a submission that you can score.
 
-    Settings that --set leaves open are tuned on the training images. Given blocks, svm, jec and 2pknn count them into
-    a bag of visual words.
-
-    Exits with 0 when all was annotated, 3 when some image could not be read, and 2 when nothing was written.
-    """
-    one_thread_each()
-    with user_errors(), progress_bar("Describing", "images", then="Training and annotating") as progress:
-        annotations = fairmark.annotate(**keywords(locals(), settings=dict(map(_setting, settings or ()))))
-    from fairmark.baselines.annotation.tuning import as_text
-
-    images_done, words = (annotations.table()[name].n_unique() for name in ("image", "word"))
-    chosen = f", with {as_text(annotations.settings)}" * bool(annotations.settings)
-    finish(
-        annotations.problems,
-        f"Wrote {out}: scores of {count(words, 'word')} for {count(images_done, 'image')}. "
-        f"Learned from {count(annotations.trained_on, 'image')}{chosen}.",
-    )
-
-
-def _setting(text: str) -> tuple[str, Any]:
-    name, _, given = (part.strip() for part in text.partition("="))
-    if not (name and given):
-        raise InputError(f"--set cannot be '{text}'.", "Give NAME=VALUE, such as C=10.")
-    values = [_value(part.strip()) for part in given.strip("[]").split(",")]
-    return name, values if values[1:] else values[0]
-
-
-def _value(text: str) -> Any:
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(text)
-    return {"true": True, "false": False}.get(text, text)
-
-
-@retrieval.command()
-def index(
-    cases: Annotated[
-        str, Argument(metavar="CASES", help="A folder or zip of NAME.nii.gz and NAME.csv, or one table of findings.")
-    ],
-    out: Annotated[str, Option(metavar="DIR", help="The index's folder.")],
-    ontology: Annotated[str | None, Option(metavar="FILE", help="RadLex or another, as CSV or OWL.")] = None,
-    input: Annotated[str, Option(metavar="KIND", help="terms, image or both: what to index.")] = "both",
-    spacing: Annotated[
-        float | None,
-        Option(metavar="MM", help="Describe scans at this. Default: their own, or what gives 2 million voxels."),
-    ] = None,
-    reference: Annotated[
-        str | None, Option(metavar="FILE", help="The scan whose space is the common one. Default: a typical case.")
-    ] = None,
-    seed: Annotated[int, Option(metavar="N", help="The same one gives the same index.")] = 0,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-) -> None:
-    """Index cases: each is a scan, a list of findings (anatomy_id, pathology_id, negated), or both.
-
-    Exits with 0 when all was indexed, 3 when some file or row could not be, and 2 when nothing was written.
-    """
-    one_thread_each()
-    with user_errors(), progress_bar("Describing", "scans", then="Indexing the terms") as progress:
-        done = fairmark.build_index(**keywords(locals()))
-    findings, scans = (int(done.table()[name].sum()) for name in ("findings", "scan"))
-    held = f"{count(findings, 'finding')} and {count(scans, 'scan')}"
-    finish(done.problems, f"Wrote {out}: {count(len(done.table()), 'case')}, with {held}.")
-
-
-@retrieval.command()
-def search(
-    index: Annotated[str, Argument(metavar="INDEX", help="What `index` has written.")],
-    topics: Annotated[
-        str, Argument(metavar="TOPICS", help="Laid out as the cases, with boxes.csv and NAME_mask.nii.gz.")
-    ],
-    out: Annotated[str, Option(metavar="PATH", help="A run's file, ending in .txt; or a folder for several.")],
-    methods: Annotated[
-        list[str] | None,
-        Option(
-            "--method",
-            metavar="NAME",
-            help="choi, jimenez, spanier, zhang, bm25, jaccard, expected-jaccard or random; a part: choi-terms, "
-            "choi-image, jimenez-terms, jimenez-image, zhang-tfidf, zhang-plsa, zhang-bovw or zhang-feedback; or all. "
-            "May be repeated. Default: jimenez.",
-        ),
-    ] = None,
-    input: Annotated[str, Option(metavar="KIND", help="terms, image or both: what to use of a topic.")] = "both",
-    depth: Annotated[int, Option(metavar="N", help="The most cases for a topic.")] = 300,
-    skip_own: Annotated[
-        bool | None,
-        Option("--skip-own/--keep-own", help="The case with a topic's own name. Default: skip it.", show_default=False),
-    ] = None,
-    seed: Annotated[int, Option(metavar="N", help="Of the method random.")] = 0,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-) -> None:
-    """Answer topics from their terms, their image and box, or both, as TREC runs.
-
-    Exits with 0 when all was answered, 3 when some file or box could not be used, and 2 when nothing was written.
-    """
-    one_thread_each()
-    with user_errors(), progress_bar("Searching", "topics") as progress:
-        done = fairmark.search(**keywords(locals(), methods=methods or ()))
-    runs = some(done.table()["method"].unique(maintain_order=True), 3)
-    finish(done.problems, f"Wrote {out}: {count(done.table()['topic'].n_unique(), 'topic')}, by {runs}.")
+    Examples:
+        cd fairmark-demo/detection
+        fairmark baseline detection images --masks masks --out marks.csv
+        fairmark score detection truth.csv marks.csv
+    """,
+)

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 import fairmark
 from fairmark.cli import options
+from fairmark.cli.help import under
 from fairmark.cli.rank import RankFormat
 from fairmark.cli.running import exit_status, one_thread_each, print_document, print_problems, progress_bar, user_errors
 from fairmark.core.errors import plain, some
@@ -18,31 +19,60 @@ if TYPE_CHECKING:
     from fairmark import Claim
     from fairmark.tasks.base import AnyTask
 
+_variation = under("How much the scores vary")
+_test = under("The planned test")
+
 Files = Annotated[
     list[str] | None,
-    Option("--out", metavar="FILE", help="Write a page to FILE.html, or the figure to .pdf or .svg; may be repeated."),
+    Option(
+        "--out",
+        metavar="FILE",
+        help="Write a page to an .html file, or the figure to a .pdf or .svg file. Can be repeated.",
+    ),
 ]
-Output = Annotated[RankFormat, Option("--format", help="csv and json give the figures in full.")]
+Output = Annotated[RankFormat, Option("--format", help="The output format. csv and json print the numbers in full.")]
 _Raters = Annotated[
     list[str],
-    Argument(metavar="RATER...", help="Each rater's annotations, in the form of a truth. NAME=PATH names one."),
+    Argument(
+        metavar="RATER...",
+        help="Each rater's annotations, in the same format as a ground truth. NAME=PATH gives a rater a name.",
+    ),
 ]
 _Submissions = Annotated[
     list[str] | None,
-    Option("--submission", "-s", metavar="PATH", help="An algorithm's answers, as for score; repeat it for more."),
+    Option(
+        "--submission",
+        "-s",
+        metavar="PATH",
+        help="An algorithm's predictions, as for `fairmark score`. Repeat it for more. Without it, only the raters' "
+        "agreement is shown.",
+    ),
 ]
 _Margin = Annotated[
-    float | None, Option(metavar="X", help="Also test whether each is no worse than the raters by X, and equivalent.")
+    float | None,
+    Option(
+        metavar="X",
+        help="Also test each algorithm for non-inferiority and equivalence to the average rater, with this margin.",
+    ),
+]
+_Metrics = Annotated[
+    list[str] | None,
+    Option(
+        "--metric",
+        "-m",
+        metavar="METRIC",
+        help="The metric to compare by. If you give several, the first is compared. `fairmark metrics` lists them.",
+    ),
 ]
 # Those of `raters TASK`, with their defaults. The task's own options follow the first four.
 RATER_PARAMETERS: dict[str, tuple[Any, Any]] = {
     "raters": (_Raters, ...),
     "submissions": (_Submissions, None),
     "margin": (_Margin, None),
-    "metrics": (options.Metrics, None),
+    "metrics": (_Metrics, None),
     "cases": (options.Cases, None),
     "group": (options.Unit, None),
-    "seed": (Annotated[int, Option(metavar="N", help="Of the resamples.")], 0),
+    "seed": (Annotated[int, Option(metavar="N", help="The random seed for the bootstrap.")], 0),
     "out": (Files, None),
     "output": (Output, RankFormat.table),
     "jobs": (options.Jobs, None),
@@ -58,42 +88,86 @@ def compare_raters(task: type[AnyTask], *, output: RankFormat, submissions: list
 
 
 def power(
-    pilot: Annotated[list[str] | None, Argument(metavar="[PILOT]...", help="Scores, as for rank.")] = None,
-    difference: Annotated[float | None, Option(metavar="X", help="The smallest lead to find.")] = None,
+    pilot: Annotated[
+        list[str] | None,
+        Argument(metavar="[PILOT]...", help="The scores of a pilot study, in any format that `fairmark rank` reads."),
+    ] = None,
+    difference: Annotated[float | None, Option(metavar="X", help="Plan to detect a difference of at least X.")] = None,
     margin: Annotated[
-        float | None, Option(metavar="X", help="The margin at which to show an equal algorithm non-inferior.")
+        float | None,
+        Option(metavar="X", help="Plan to show that an equally good algorithm is non-inferior, with this margin."),
     ] = None,
-    width: Annotated[float | None, Option(metavar="X", help="How wide a value's 95% interval may be.")] = None,
-    metric: Annotated[str | None, Option("--metric", "-m", metavar="METRIC", help="What the scores are.")] = None,
-    mean: Annotated[
-        list[float] | None, Option(metavar="X", help="The expected mean score; or, given twice, a paper's two.")
+    width: Annotated[
+        float | None,
+        Option(metavar="X", help="Plan for a 95% confidence interval that is at most X wide, from end to end."),
     ] = None,
-    sd: Annotated[
-        list[float] | None,
-        Option(metavar="X", help="The scores' standard deviation over the cases, in place of a pilot; once or twice."),
-    ] = None,
-    n: Annotated[int | None, Option("--n", metavar="N", help="The paper's number of cases.")] = None,
-    correlation: Annotated[
-        float, Option(metavar="X", help="Of two algorithms' scores, where no pilot shows it.")
-    ] = 0.5,
-    run_sd: Annotated[
-        float | None, Option(metavar="X", help="The standard deviation of a value between training runs.")
-    ] = None,
-    power: Annotated[float, Option(metavar="X", help="How often the study is to succeed.")] = 0.8,
-    comparisons: Annotated[int, Option(metavar="N", help="How many pairs it will test.")] = 1,
-    test: Annotated[str, Option(metavar="T", help="The one that rank will use: randomisation or t.")] = "randomisation",
-    against: Annotated[
-        str | None, Option(metavar="NAME", help="The pilot's baseline. Default: the second best.")
-    ] = None,
-    cases: options.Cases = None,
-    group: options.Unit = None,
+    metric: Annotated[str | None, Option("--metric", "-m", metavar="METRIC", help="The metric of the scores.")] = None,
     out: Files = None,
     output: Output = RankFormat.table,
+    sd: Annotated[
+        list[float] | None,
+        _variation(
+            metavar="X",
+            help="The standard deviation of the scores over the cases, if you have no pilot. Give it once, or once "
+            "for each of two algorithms.",
+        ),
+    ] = None,
+    mean: Annotated[
+        list[float] | None,
+        _variation(
+            metavar="X",
+            help="The expected mean score. With -m accuracy, sensitivity or specificity, it replaces --sd. To check a "
+            "paper, give it once for each of the two algorithms.",
+        ),
+    ] = None,
+    n: Annotated[int | None, _variation("--n", metavar="N", help="The number of test cases in the paper.")] = None,
+    correlation: Annotated[
+        float,
+        _variation(
+            metavar="X",
+            help="The correlation between two algorithms' scores, if no pilot shows it.",
+        ),
+    ] = 0.5,
+    run_sd: Annotated[
+        float | None,
+        _variation(
+            metavar="X",
+            help="The standard deviation of an algorithm's result between training runs. The output then gives the "
+            "number of cases for 2 to 50 runs.",
+        ),
+    ] = None,
+    against: Annotated[
+        str | None,
+        _variation(
+            metavar="NAME",
+            help="The algorithm in the pilot to compare the best one with. Default: the second best.",
+        ),
+    ] = None,
+    power: Annotated[
+        float, _test(metavar="X", help="The probability that the study succeeds, from 0.5 to 0.99.")
+    ] = 0.8,
+    comparisons: Annotated[
+        int,
+        _test(
+            metavar="N", help="The number of pairs that the study will test and correct for. Only with --difference."
+        ),
+    ] = 1,
+    test: Annotated[
+        str, _test(metavar="NAME", help="The test that `fairmark rank` will use: randomisation or t.")
+    ] = "randomisation",
+    cases: options.Cases = None,
+    group: options.Unit = None,
 ) -> None:
-    """Say how many cases and training runs a study needs, or how firm a published lead is.
+    """Calculate how many cases a study needs, or check a published difference.
 
-    To plan, give a pilot or --sd, and one of --difference, --margin and --width. To judge a paper, give --mean twice,
-    --sd and --n.
+    To plan a study, give a pilot or --sd, and one of --difference, --margin and --width. To check whether a paper's
+    difference is significant, give --mean twice, --sd and --n.
+
+    Examples:
+        # How many cases are needed to detect a gain of 0.02 Dice?
+        fairmark power -m dice --difference 0.02 --sd 0.04
+        # Is 0.87 really better than 0.86, on 60 cases?
+        fairmark power -m dice --mean 0.87 --mean 0.86 --sd 0.08 --n 60
     """
     one_thread_each()
     with user_errors():

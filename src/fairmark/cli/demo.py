@@ -14,11 +14,23 @@ from fairmark.core.errors import plain, quoted
 
 
 def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to put its files.")] = Path("fairmark-demo"),
-    serve: Annotated[bool, typer.Option("--serve", help="Open a challenge site that is filled with it.")] = False,
+    out: Annotated[
+        Path,
+        typer.Option(metavar="DIR", help="The folder for the demo's files. It must be new, empty or an earlier demo."),
+    ] = Path("fairmark-demo"),
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Start a challenge site filled with the demo's data, on --port.")
+    ] = False,
     port: Port = 8000,
 ) -> None:
-    """Try every task on made-up data: score and rank several entries, with a baseline where there is one."""
+    """Try every task on synthetic data.
+
+    It writes the data, runs the baselines, scores and ranks several algorithms in each task, and prints the commands
+    that do the same. The examples in the help of other commands use its files.
+
+    Examples:
+        fairmark demo
+    """
     one_thread_each()
     if serve:
         with user_errors():
@@ -40,13 +52,11 @@ def demo(
             verdict = fairmark.rank(scores).verdict
         print_problems(scores.problems)
         print_scores(scores, Format.table)
-        typer.echo(f"\n{verdict}\n\nTo do it yourself:")
+        typer.echo(f"\n{verdict}\n\nTo run this yourself:")
         typer.echo("\n".join(f"  fairmark {command}" for command in part.commands_in(out / part.task)))
     reports = [*(out / part.task / "result/report.html" for part in TOUR), _annotation(out)]
     first = out / TOUR[0].task
-    typer.echo(
-        f"\nLook through the cases:\n  fairmark view {quoted(first / 'result')} --images {quoted(first / 'images')}"
-    )
+    typer.echo(f"\nBrowse the cases:\n  fairmark view {quoted(first / 'result')} --images {quoted(first / 'images')}")
     typer.echo("\nOpen the reports:\n" + "\n".join(f"  {plain(str(path))}" for path in reports))
 
 
@@ -66,7 +76,8 @@ def _serve(out: Path, port: int) -> None:
 
     def welcome() -> None:
         typer.echo(
-            "\nLog in as the organiser, an entrant who has yet to submit this week, or a judge with cases to grade:"
+            "\nLog in as the organiser, as an entrant who can still submit this week, or as a judge with cases "
+            "to grade:"
         )
         typer.echo("\n".join(f"  {name:10} password {password}" for name, password in new_passwords().items()))
         typer.echo(plain(f"Files to submit are in {out / 'hosted/to-submit'}."))
@@ -84,7 +95,7 @@ def _annotation(out: Path) -> Path:
     from fairmark.demo.scenes import make_experiment
     from fairmark.study.experiments.schedule import FITTING
 
-    _heading("annotation", "four models learn the words of small drawn scenes.")
+    _heading("annotation", "four models learn to label small drawings with keywords.")
     with user_errors(), progress_bar("Fitting", "folds") as bar:
         file = make_experiment(out)
         experiment = fairmark.run_experiment(
@@ -93,6 +104,6 @@ def _annotation(out: Path) -> Path:
             progress=lambda stage, done, total, _: bar(done, total) if bar and stage == FITTING else None,
         )
     print_text(experiment.text())
-    typer.echo(f"\nTo change it, edit its file and run:\n  fairmark experiment {quoted(file)}")
+    typer.echo(f"\nTo change the experiment, edit its file and run:\n  fairmark experiment {quoted(file)}")
     assert experiment.report
     return experiment.report

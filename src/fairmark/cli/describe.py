@@ -29,37 +29,54 @@ class Format(StrEnum):
 
 
 def describe(
-    images: Annotated[list[str], Argument(metavar="IMAGE...", help="Images, or folders or zips of them.")],
+    images: Annotated[list[str], Argument(metavar="IMAGE...", help="Image files, or folders or zips of images.")],
     descriptors: Annotated[
         list[str] | None,
         Option(
             "--descriptor",
             "-d",
             metavar="NAME",
-            help="ch, eh, ht, sift, dense-sift, grid, dct or encoder; repeat it for more. Default: ch, eh and ht.",
+            help="ch, eh, ht, sift, dense-sift, grid, dct or encoder. Repeat it for more. Default: ch, eh and ht.",
         ),
     ] = None,
-    blocks: Annotated[bool, Option("--blocks", help="Describe each block, instead of the whole image.")] = False,
+    out: Annotated[
+        str | None,
+        Option(metavar="DIR", help=f"Where to save the arrays: a folder, or an .npz file. Default: {_USUAL}."),
+    ] = None,
+    output: Annotated[
+        Format,
+        Option(
+            "--format",
+            help="Save arrays, or print a JSON list with the keys image, descriptor and values. If values has several "
+            "rows, boxes gives the position of each.",
+        ),
+    ] = Format.arrays,
+    blocks: Annotated[
+        bool, options.features("--blocks", help="Compute ch, eh and ht for each block instead of the whole image.")
+    ] = False,
     native_size: options.NativeSize = False,
-    quantised: Annotated[bool, Option("--quantised", "--quantized", help="Give MPEG-7's codes.")] = False,
+    quantised: Annotated[
+        bool,
+        options.features("--quantised", "--quantized", help="Give ch, eh and ht as MPEG-7's codes of 4, 3 and 8 bits."),
+    ] = False,
     step: options.Step = None,
     encoder: options.Encoder = None,
-    out: Annotated[
-        str | None, Option(metavar="DIR", help=f"A folder, or a file in .npz, for the arrays. Default: {_USUAL}.")
-    ] = None,
-    output: Annotated[Format, Option("--format", help="Save arrays, or print JSON.")] = Format.arrays,
     cache: options.Cache = None,
     no_cache: options.NoCache = False,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Compute image features: MPEG-7, SIFT, and those of MBRM and SML.
+    """Compute image features, such as MPEG-7 descriptors and SIFT.
 
-    ch, eh and ht are MPEG-7's colour histogram, edge histogram and homogeneous texture. sift is taken at keypoints and
-    dense-sift on a lattice. grid has colour and texture for 24 rectangles, and dct the cosines of 8 x 8 windows.
-    encoder is a pretrained network, and needs the extra `deep`.
+    ch, eh and ht are MPEG-7's colour histogram, edge histogram and homogeneous texture. sift is computed at keypoints,
+    and dense-sift on a regular grid. grid gives colour and texture for 24 rectangles, as the model MBRM uses. dct gives
+    the cosine transform of 8 x 8 windows, as SML uses. encoder is a pretrained network, and needs the `deep` extra.
 
-    Exits with 0 when all was described, 3 when some image could not be read, and 2 when none could.
+    Examples:
+        cd fairmark-demo/annotation
+        fairmark describe images -d ch -d eh --native-size --out features
+
+    Exit status: 0 on success, 2 if no image could be read, 3 if some could not.
     """
     one_thread_each()
     out = out or (_USUAL if output is Format.arrays else None)

@@ -19,27 +19,45 @@ _LOG_EVERY = 15  # seconds
 
 
 def experiment(
-    file: Annotated[str, Argument(metavar="FILE.toml", help="The collections, descriptors and models.")],
+    file: Annotated[
+        str,
+        Argument(metavar="FILE.toml", help="The experiment file, which lists the collections, descriptors and models."),
+    ],
     out: Annotated[
-        str | None, Option(metavar="DIR", help="Where the results go. Default: FILE-results, beside the file.")
+        str | None, Option(metavar="DIR", help="The folder for the results. Default: FILE-results, next to the file.")
     ] = None,
     data: Annotated[
-        str | None, Option(metavar="DIR", help="Where the file's paths start. Default: its own folder.")
+        str | None,
+        Option(metavar="DIR", help="The folder that the file's paths are relative to. Default: the file's folder."),
     ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Check the file, and list what is left to do.")] = False,
-    fresh: Annotated[bool, Option("--fresh", help="Do all again, and not only what is unfinished or changed.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only check the file, find the images, and list the work that is left.")
+    ] = False,
+    fresh: Annotated[
+        bool, Option("--fresh", help="Run everything again. Without this, only unfinished or changed work is run.")
+    ] = False,
     cache: options.Cache = None,
     no_cache: options.NoCache = False,
     jobs: Annotated[
-        int | None, Option(metavar="N", help="Processes to work with; 1 starts none. Default: one a core.")
+        int | None,
+        options.performance(
+            metavar="N",
+            help="The number of processes. With 1, no other process is started, so you can use a debugger. Default: "
+            "one for each core.",
+        ),
     ] = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Run annotation models on collections and descriptors, over folds or a split, and compare them.
+    """Train and compare annotation models on several collections and descriptors.
 
-    Settings are tuned on each fold's training images alone. Run it again after a stop, and it goes on where it was.
+    It uses cross-validation or a fixed split, and tunes each model's settings on the training images only. If it is
+    interrupted, run it again to continue.
 
-    Exits with 0 when all was done, 3 when some cell failed or some image could not be read, and 2 when nothing was.
+    Examples:
+        cd fairmark-demo/annotation
+        fairmark experiment scenes.toml
+
+    Exit status: 0 on success, 2 if nothing could be run, 3 if some combination failed or some image could not be read.
     """
     one_thread_each()
     with user_errors():

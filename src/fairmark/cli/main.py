@@ -7,77 +7,77 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
 
 from fairmark import __version__
+from fairmark.cli.groups import Commands, Group
+from fairmark.cli.help import listing, write_help
 from fairmark.cli.running import output_errors, print_problems
 from fairmark.core.errors import InputError, Problem
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
-# Each command's module in this package, and its function or group there.
-_COMMANDS = {
-    "demo": "demo.demo",
-    "metrics": "metrics.metrics",
-    "protocol": "protocol.protocol",
-    "rank": "rank.rank",
-    "report": "rank.report",
-    "view": "view.view",
-    "power": "claims.power",
-    "trec-eval": "compat.trec_eval",
-    "evaluate-segmentation": "compat.evaluate_segmentation",
-    "pool": "merge.pool",
-    "fuse": "merge.fuse",
-    "sample": "sample.sample",
-    "describe": "describe.describe",
-    "experiment": "experiment.experiment",
-    "serve": "serve.serve",
-    "worker": "serve.worker",
-    "submit": "submit.submit",
-    "challenge": "challenge.app",
-    "baseline": "baseline.app",
-    "score": "score.score_app",
-    "check": "score.check_app",
-    "raters": "score.raters_app",
+# By job: each command's module in this package, and its function or group there.
+_JOBS = {
+    "Compare algorithms": {
+        "score": "score.score_group",
+        "rank": "rank.rank",
+        "check": "score.check_group",
+        "view": "view.view",
+        "report": "rank.report",
+        "demo": "demo.demo",
+    },
+    "Plan a study, compare raters": {"power": "claims.power", "raters": "score.raters_group"},
+    "Look up definitions": {"metrics": "metrics.metrics", "protocol": "protocol.protocol"},
+    "Run reference algorithms": {"baseline": "baseline.group"},
+    "Study image annotation": {
+        "sample": "sample.sample",
+        "describe": "describe.describe",
+        "experiment": "experiment.experiment",
+    },
+    "Combine retrieval runs": {"pool": "merge.pool", "fuse": "merge.fuse"},
+    "Host or enter a challenge": {
+        "challenge": "challenge.group",
+        "serve": "serve.serve",
+        "worker": "serve.worker",
+        "submit": "submit.submit",
+    },
+    "Replace another program": {
+        "trec-eval": "compat.trec_eval",
+        "evaluate-segmentation": "compat.evaluate_segmentation",
+    },
 }
+_HOMES = {name: home for commands in _JOBS.values() for name, home in commands.items()}
 
 
-class _Commands(Mapping[str, Any]):
-    """A command is built only when it is named, or listed. Building all would add a twentieth of a second to each."""
-
-    def __getitem__(self, name: str) -> Any:
-        module_name, _, member = _COMMANDS[name].partition(".")
-        module = import_module(f"{__package__}.{module_name}")
-        holder = typer.Typer(add_completion=False, rich_markup_mode=None)
-        if isinstance(found := getattr(module, member), typer.Typer):
-            holder.add_typer(found, name=name)
-        else:
-            holder.command(name, cls=getattr(module, "COMMAND_CLASS", None))(found)
-        return typer.main.get_group(holder).commands[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(_COMMANDS)
-
-    def __len__(self) -> int:
-        return len(_COMMANDS)
+def _find(name: str) -> Any:
+    module, _, member = _HOMES[name].partition(".")
+    return getattr(import_module(f"{__package__}.{module}"), member)
 
 
-class _Group(TyperGroup):
+class _Root(Group):
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
-        self.commands = _Commands()  # type: ignore[assignment]  # none is ever added
+        super().__init__(Commands(lambda: _JOBS, _find), **settings)
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        """To fit on one screen, only the first job's commands get a summary."""
+        (main_job, commands), *others = _JOBS.items()
+        flags = ", ".join(own.opts[0] for own in self.params)
+        blocks = [
+            listing(main_job, self.summaries(commands), formatter.width),
+            listing("More commands", [(f"{job}:", ", ".join(names)) for job, names in others], formatter.width),
+            f"Start with `fairmark demo`. For details, run `fairmark COMMAND --help`.\nOptions: {flags}",
+        ]
+        write_help(self, ctx, formatter, blocks)
 
 
 app = typer.Typer(
-    cls=_Group,
-    help="Tells whether one image-analysis algorithm is really better than another. Start with `fairmark demo`.",
-    no_args_is_help=True,
+    cls=_Root,
+    help="Find out whether one image-analysis algorithm is really better than another.",
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # Rich's help would double the time that it takes to appear
     context_settings={"max_content_width": 110, "help_option_names": ["-h", "--help"]},
@@ -115,7 +115,7 @@ def _run() -> None:
             if error.errno not in _NO_ROOM:
                 raise
             cause = f"{error.filename or 'The output'} cannot be written ({error.strerror})."
-            raise InputError(cause, "Make room, or send it elsewhere.") from None
+            raise InputError(cause, "Free some disk space, or send it elsewhere.") from None
         finally:
             with output_errors():
                 pass  # it flushes

@@ -18,9 +18,10 @@ if TYPE_CHECKING:
     from fairmark.core.metric import Definition, Parameter
 
 _SPELLING = (
-    "Write a metric as `dice`, `hd95`, `nsd@2`, `nsd(surface=area)@2`, `sensitivity@0.5`, `P@10` or `map(rel=2)`, in "
-    "any letter case, and quote brackets in a shell. trec_eval's `P_10` is read too. Results leave the defaults out of "
-    "a name and spell out all else."
+    "Write a metric as in these examples: `dice`, `hd95`, `nsd@2`, `nsd(surface=area)@2`, `sensitivity@0.5`, `P@10` or "
+    "`map(rel=2)`. Letter case does not matter. In a shell, put quotes around a metric with brackets. trec_eval's "
+    "spelling, such as `P_10`, works too. In results, a metric's name shows only the parameters that differ from their "
+    "defaults."
 )
 
 
@@ -31,11 +32,18 @@ class Style(StrEnum):
 
 def metrics(
     task: Annotated[
-        str | None, typer.Argument(metavar="[TASK]", help="As `fairmark score --help` lists them. By default all.")
+        str | None,
+        typer.Argument(metavar="[TASK]", help="A task that `fairmark score --help` lists. Default: all tasks."),
     ] = None,
-    style: Annotated[Style, typer.Option("--format", help="For a terminal, or for a document.")] = Style.text,
+    style: Annotated[
+        Style, typer.Option("--format", help="Print text for a terminal, or Markdown for a document.")
+    ] = Style.text,
 ) -> None:
-    """Explain each metric and its conventions."""
+    """Explain each metric, with its parameters and conventions.
+
+    Examples:
+        fairmark metrics segmentation
+    """
     with user_errors():
         catalogues = [catalogue_of(task) or task_class(task).catalogue] if task else all_catalogues()
     typer.echo("\n".join((_markdown if style is Style.markdown else _text)(catalogues)))
@@ -71,7 +79,7 @@ def _markdown(catalogues: list[Catalogue]) -> Iterator[str]:
 
 def _facts(definition: Definition) -> str:
     worst = getattr(definition.worst, "sentence", None) or f"{definition.worst:g}"
-    aliases = f" Also read as {some(f'`{alias}`' for alias in definition.aliases)}." if definition.aliases else ""
+    aliases = f" Also accepted as {some(f'`{alias}`' for alias in definition.aliases)}." if definition.aliases else ""
     return (
         f"{definition.direction.capitalize()} is better: at best {definition.best:g}, at worst {worst}."
         f"{aliases} Source: {definition.source}."

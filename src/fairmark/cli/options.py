@@ -5,6 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from fairmark.cli.help import under
+
+selection = under("Cases and groups")
+performance = under("Performance")
+features = under("Image features")
+
 
 class Format(StrEnum):
     table = "table"
@@ -18,70 +24,114 @@ Metrics = Annotated[
         "--metric",
         "-m",
         metavar="METRIC",
-        help="A metric to score; repeat it for more. See `fairmark metrics`. "
-        "A custom one is 'FILE.py:NAME(direction=higher,worst=0)'.",
+        help="A metric to compute. Repeat it for more; the first decides the ranking. `fairmark metrics` lists them. "
+        "Write a custom metric as 'FILE.py:NAME(direction=higher,worst=0)'.",
     ),
 ]
 Cases = Annotated[
-    str | None, Option(metavar="FILE", help="The cases to use, one a row. Further columns become strata.")
+    str | None,
+    selection(
+        metavar="FILE",
+        help="A table of the cases to use, one in each row. Other columns, such as site or patient, are metadata that "
+        "divides the cases into groups (strata).",
+    ),
 ]
 Algorithms = Annotated[
-    str | None, Option(metavar="FILE", help="The algorithms to use, one a row. Further columns become strata.")
+    str | None,
+    selection(
+        metavar="FILE",
+        help="A table of the algorithms to use, one in each row. Other columns, such as team, are metadata for --by.",
+    ),
 ]
 By = Annotated[
     list[str] | None,
-    Option(
-        metavar="COLUMN", help="Also summarise each value of this stratum. A number gets bins: set them with age=40,60."
+    selection(
+        metavar="COLUMN",
+        help="Also show results for each value of this metadata column. Numbers are put into bins: age=40,60 sets the "
+        "edges, and age=each keeps every value. Can be repeated.",
     ),
 ]
 Unit = Annotated[
     str | None,
-    Option(
+    selection(
         metavar="COLUMN",
-        help="Count the cases that share a value as one unit in intervals and tests. "
-        "Default: a column that names the patient. With case, each case is a unit.",
+        help="Treat cases with the same value in this column as one unit in confidence intervals and tests. With "
+        "`--group case`, each case is its own unit. Default: a column that names the patient, if there is one.",
     ),
 ]
-Out = Annotated[str | None, Option(metavar="DIR", help="Write the scores, the ranking and report.html there.")]
+Out = Annotated[str | None, Option(metavar="DIR", help="Write the scores, the ranking and report.html to this folder.")]
 Images = Annotated[
     str | None,
     Option(
-        metavar="DIR", help="The scans, as CASE.nii.gz or CASE_0000.nii.gz, to show the worst cases over in the report."
+        metavar="DIR",
+        help="The scans or pictures, named CASE.nii.gz, CASE_0000.nii.gz or similar. The report draws the worst cases "
+        "over them.",
     ),
 ]
-Fresh = Annotated[bool, Option("--fresh", help="Score also the cases that an earlier run into --out has finished.")]
-Output = Annotated[Format, Option("--format", help="The summary as a table, or every score as CSV or JSON.")]
-Jobs = Annotated[int | None, Option(metavar="N", help="Cores to work with. Default: all, up to 8.")]
+Fresh = Annotated[
+    bool,
+    performance(
+        "--fresh",
+        help="Score every case again. Without this, cases that an earlier run into --out finished are reused.",
+    ),
+]
+Output = Annotated[Format, Option("--format", help="Print a summary table, or every score as CSV or JSON.")]
+Jobs = Annotated[
+    int | None,
+    performance(
+        metavar="N",
+        help="How many cases or files to work on at once. More jobs need more memory. Default: one for each core, up "
+        "to 8. Polars, which reads large tables, has its own threads; POLARS_MAX_THREADS limits them.",
+    ),
+]
 Scheduler = Annotated[
     str | None,
-    Option(metavar="ADDRESS", help="Work on this Dask cluster: tcp://HOST:PORT, or its scheduler file."),
+    performance(
+        metavar="ADDRESS",
+        help="Do the work on a Dask cluster. Give tcp://HOST:PORT or its scheduler file. Needs the `cluster` extra.",
+    ),
 ]
 
 Runs = Annotated[
     list[str],
     Argument(
         metavar="RUN...",
-        help="A file for each run, or - for standard input. NAME=PATH names it. "
-        "A folder, a zip or a repeated name joins files with different topics. "
-        "Under a repeated name, files with the same topics are training runs.",
+        help="One file for each run, or - for standard input. NAME=PATH gives a run a name. A folder, a zip or a "
+        "repeated name joins files with different topics. Files with the same name and the same topics are "
+        "repeated training runs.",
     ),
 ]
 LikeTrec = Annotated[
     str | None,
-    Option(
-        "--like", metavar="TOOL", help="Break ties, and read an ambiguous run, as trec_eval-9 or trec_eval-10 does."
+    under("Reading the runs")(
+        "--like",
+        metavar="TOOL",
+        help="Break ties as trec_eval-9 (the default) or trec_eval-10 does. If you name either, an ambiguous run is "
+        "read as that program reads it.",
     ),
 ]
 
-Split = Annotated[
-    str | None, Option(metavar="NAME", help="Use only the images with this value in the column split, such as test.")
+NativeSize = Annotated[
+    bool, features("--native-size", help="Keep each image's size. Without this, it is resized to fit 512 x 512.")
 ]
-
-NativeSize = Annotated[bool, Option("--native-size", help="Do not fit the image to 512 x 512 first.")]
-Step = Annotated[int | None, Option(metavar="N", help="Pixels between the windows of dense-sift (8) and dct (2).")]
-Cache = Annotated[str | None, Option(metavar="DIR", help="Where features are kept for the next time.")]
-NoCache = Annotated[bool, Option("--no-cache", help="Neither use nor keep them.")]
+Step = Annotated[
+    int | None,
+    features(metavar="N", help="The distance between windows, in pixels. Default: 8 for dense-sift, 2 for dct."),
+]
 Encoder = Annotated[
     str | None,
-    Option(metavar="MODEL", help="The encoder's name on the Hugging Face hub, or its folder. Default: DINOv2-small."),
+    features(
+        metavar="MODEL",
+        help="The pretrained model for the descriptor `encoder`: a name on the Hugging Face hub, or a folder. "
+        "Default: facebook/dinov2-small.",
+    ),
 ]
+Cache = Annotated[
+    str | None,
+    performance(
+        metavar="DIR",
+        help="The folder in which image features are cached. Default: FAIRMARK_CACHE, or else the system's cache "
+        "folder, such as ~/.cache/fairmark.",
+    ),
+]
+NoCache = Annotated[bool, performance("--no-cache", help="Do not read or write the cache of image features.")]

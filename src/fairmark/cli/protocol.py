@@ -10,10 +10,18 @@ from fairmark.core.errors import InputError
 
 def protocol(
     name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="The one to print. By default all are listed.")
+        str | None, typer.Argument(metavar="[NAME]", help="The protocol to print. Without it, all are listed.")
     ] = None,
 ) -> None:
-    """List the protocols that --like takes, or print one as a file to start your own from."""
+    """List the protocols that --like accepts, or print one.
+
+    A protocol holds the scoring and ranking rules of a challenge or of another tool. To write a custom one, save a
+    printed protocol as a TOML file and edit it.
+
+    Examples:
+        fairmark protocol
+        fairmark protocol kits23
+    """
     from fairmark.tasks.protocols import load_protocol, name_or_file, shipped
 
     with user_errors():
@@ -25,5 +33,5 @@ def protocol(
             print_text(shipped()[found].read_text("utf-8"))
         else:
             raise InputError(
-                f"{name} is a file, and no protocol that fairmark ships.", "Give a name, or none for the list."
+                f"{name} is a file, not the name of a built-in protocol.", "Run `fairmark protocol` to list the names."
             )

@@ -11,8 +11,13 @@ from typer import Argument, Option
 
 import fairmark
 from fairmark.cli import options
+from fairmark.cli.help import under
 from fairmark.cli.running import print_document, print_problems, printed_warnings, user_errors
 from fairmark.core.errors import InputError, plain
+
+_rule = under("Ranking rules")
+_statistics = under("Statistics")
+_missing = under("Missing values in other tools' tables")
 
 
 class RankFormat(StrEnum):
@@ -28,8 +33,8 @@ def rank(
         list[str],
         Argument(
             metavar="SCORES...",
-            help="Result folders; a long table (algorithm, case, target, value); one wide table an algorithm "
-            "(a case a row, a target a column), named by NAME=PATH; a table of published means; "
+            help="Result folders; a long table (algorithm, case, target, value); one wide table for each algorithm (a "
+            "row for each case, a column for each target), named with NAME=PATH; a table of published means; "
             "nnU-Net's summary.json; or the output of trec_eval -q.",
         ),
     ],
@@ -39,85 +44,170 @@ def rank(
             "--metric",
             "-m",
             metavar="METRIC",
-            help="A metric to rank, or what a table holds; the first decides. "
-            "For one that fairmark does not know, add its direction: -m runtime:lower, -m accuracy:higher.",
+            help="A metric to rank by, or the metric that a table holds. Repeat it for more; the first decides the "
+            "ranking. If fairmark does not know the metric, add its direction: -m runtime:lower. Default: all.",
         ),
     ] = None,
+    against: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Test each algorithm against this baseline only. This needs less correction for multiple tests than "
+            "testing all pairs.",
+        ),
+    ] = None,
+    margin: Annotated[
+        float | None,
+        Option(
+            metavar="X",
+            help="Also test each algorithm for non-inferiority and equivalence to the --against baseline. The margin "
+            "is a positive number in the first metric's unit.",
+        ),
+    ] = None,
+    pairs: Annotated[
+        bool, Option("--pairs", help="Print each pair's difference and test instead of the ranking.")
+    ] = False,
+    out: Annotated[
+        str | None,
+        Option(
+            metavar="DIR",
+            help="Write the scores, the ranking and report.html to this folder. If you rank a single result, this can "
+            "be its own folder.",
+        ),
+    ] = None,
+    output: Annotated[
+        RankFormat, Option("--format", help="The output format. csv and json print the rows of ranking.csv.")
+    ] = RankFormat.table,
+    cases: Annotated[
+        str | None,
+        options.selection(
+            metavar="FILE",
+            help="A table of the cases to rank on, one in each row. Other columns, such as site or patient, are "
+            "metadata that divides the cases into groups (strata). It can list more cases than were scored.",
+        ),
+    ] = None,
+    algorithms: options.Algorithms = None,
     by: Annotated[
         list[str] | None,
-        Option(
+        options.selection(
             metavar="COLUMN",
-            help="Also rank within each value of this stratum. A number gets bins: set them with age=40,60.",
+            help="Also rank within each value of this metadata column. Numbers are put into bins: age=40,60 sets the "
+            "edges, and age=each keeps every value. Can be repeated. Default: the columns used for scoring.",
         ),
-    ] = None,
-    tie: Annotated[float | None, Option(metavar="X", help="Everyone within X of the best is a winner.")] = None,
-    cutoff: Annotated[float | None, Option(metavar="X", help="A value worse than X is not successful.")] = None,
-    scheme: Annotated[
-        str | None,
-        Option(metavar="S", help="mean, median, rank-then-mean or test-then-rank. Default: the protocol's, or mean."),
-    ] = None,
-    mean_rank: Annotated[
-        list[str] | None,
-        Option(
-            metavar="METRICS", help="Let the mean rank over these metrics decide. A weight follows a colon: dice:2."
-        ),
-    ] = None,
-    tie_break: Annotated[
-        list[str] | None,
-        Option(metavar="METRIC", help="What settles equal mean ranks. A target follows a colon: dice:tumour."),
-    ] = None,
-    shared_rank: Annotated[
-        str | None,
-        Option(metavar="mean|best", help="The rank that equal values share in the mean rank. Default: mean."),
-    ] = None,
-    like: Annotated[
-        str | None,
-        Option(metavar="NAME", help="Rank as this protocol does. Default: the one that the scores followed."),
-    ] = None,
-    test: Annotated[str, Option(metavar="T", help="randomisation, wilcoxon, t or delong.")] = "randomisation",
-    against: Annotated[str | None, Option(metavar="NAME", help="Test each algorithm against this one alone.")] = None,
-    margin: Annotated[
-        float | None, Option(metavar="X", help="Also test whether each is no worse than that one by X, and equivalent.")
     ] = None,
     subgroups: Annotated[
         bool,
-        Option("--subgroups", help="Show the gaps between subgroups, in the columns of --by or else all of --cases."),
+        options.selection(
+            "--subgroups",
+            help="Show the gaps between subgroups instead of the leaderboards. It uses the columns of --by, or else "
+            "all columns of --cases.",
+        ),
     ] = False,
     group: options.Unit = None,
     repeats: Annotated[
         str | None,
-        Option(
-            metavar="COLUMN", help="What tells training runs apart, or none. Default: a column called seed or repeat."
+        options.selection(
+            metavar="COLUMN",
+            help="The column that identifies an algorithm's training runs, or `none`. Default: a column called seed "
+            "or repeat.",
         ),
     ] = None,
+    scheme: Annotated[
+        str | None,
+        _rule(
+            metavar="NAME",
+            help="What to rank by: mean or median (over the cases), rank-then-mean (the mean of the ranks in each "
+            "case) or test-then-rank (the number of rivals beaten in a test). Default: the protocol's, or mean.",
+        ),
+    ] = None,
+    like: Annotated[
+        str | None,
+        _rule(
+            metavar="NAME",
+            help="Rank as this protocol does; see `fairmark protocol`. Default: the protocol that all the results "
+            "were scored with, unless -m is given.",
+        ),
+    ] = None,
+    tie: Annotated[
+        float | None,
+        _rule(metavar="X", help="Count every algorithm within X of the best as a winner. Ranks do not change."),
+    ] = None,
+    cutoff: Annotated[
+        float | None, _rule(metavar="X", help="Mark a value worse than X as not successful. It is shown in brackets.")
+    ] = None,
+    mean_rank: Annotated[
+        list[str] | None,
+        _rule(
+            metavar="METRICS",
+            help="Order the algorithms by their mean rank over these metrics. A weight can follow a colon: "
+            "dice:2,hd95.",
+        ),
+    ] = None,
+    tie_break: Annotated[
+        list[str] | None,
+        _rule(
+            metavar="METRIC",
+            help="Break ties in the mean rank with this metric. A target can follow a colon: dice:tumour. Can be "
+            "repeated.",
+        ),
+    ] = None,
+    shared_rank: Annotated[
+        str | None,
+        _rule(
+            metavar="mean|best",
+            help="The rank that equal values get in the mean rank: the mean (1.5, 1.5, 3) or the best (1, 1, 3). "
+            "Default: mean.",
+        ),
+    ] = None,
+    test: Annotated[
+        str,
+        _statistics(
+            metavar="NAME",
+            help="The paired test: randomisation, wilcoxon or t; or delong, for the AUROC of a classifier.",
+        ),
+    ] = "randomisation",
+    interval: Annotated[
+        str,
+        _statistics(
+            metavar="KIND",
+            help="The kind of confidence interval: guarded, which accounts for small samples and rare failures, or "
+            "percentile, the plain bootstrap interval.",
+        ),
+    ] = "guarded",
+    resamples: Annotated[int, _statistics(metavar="N", help="The number of bootstrap resamples.")] = 2000,
+    seed: Annotated[
+        int, _statistics(metavar="N", help="The random seed for the bootstrap and the randomisation test.")
+    ] = 0,
     worst: Annotated[
         list[str] | None,
-        Option(metavar="X", help="What a missing or failed distance counts as. Repeat METRIC=X to give each its own."),
+        _missing(
+            metavar="X",
+            help="The value that a missing or failed distance counts as. To give each metric its own, repeat it: "
+            "--worst hd95=370 --worst assd=100.",
+        ),
     ] = None,
     partial: Annotated[
-        bool, Option("--partial", help="Leave missing values out, not count them as the worst.")
+        bool, _missing("--partial", help="Leave missing values out instead of counting them as the worst value.")
     ] = False,
     empty: Annotated[
         str | None,
-        Option(metavar="absent|missing", help="What an empty Dice or IoU means where the other algorithms have 0."),
+        _missing(
+            metavar="absent|missing",
+            help="What an empty Dice or IoU means where the other algorithms have 0: absent if there was nothing to "
+            "find, or missing if there was no prediction.",
+        ),
     ] = None,
-    cases: options.Cases = None,
-    algorithms: options.Algorithms = None,
-    seed: Annotated[int, Option(metavar="N", help="Of the resamples and the randomisation test.")] = 0,
-    resamples: Annotated[int, Option(metavar="N", help="How many the bootstrap draws.")] = 2000,
-    interval: Annotated[
-        str, Option(metavar="KIND", help="guarded allows for few cases and rare failures; percentile does not.")
-    ] = "guarded",
-    pairs: Annotated[bool, Option("--pairs", help="Print each pair's difference and test, not the ranking.")] = False,
-    out: options.Out = None,
-    output: Annotated[
-        RankFormat, Option("--format", help="csv and json give the rows of ranking.csv.")
-    ] = RankFormat.table,
 ) -> None:
-    """Rank algorithms, and say how firm the ranking is.
+    """Rank algorithms, with confidence intervals and significance tests.
 
-    A value that is empty for every algorithm is absent. One that is empty for only some is missing, and counts as the
-    worst.
+    Examples:
+        cd fairmark-demo/segmentation
+        fairmark rank result
+        # Is each algorithm at most 0.02 Dice worse than "rival"?
+        fairmark rank result -m dice --against rival --margin 0.02
+
+    In a table, a value that is empty for every algorithm is absent and is left out. A value that is empty for only some
+    algorithms is missing and counts as the worst value.
     """
     with user_errors():
         ranking = fairmark.rank(
@@ -161,13 +251,20 @@ def _worst(given: list[str]) -> dict[str | None, float]:
 
 
 def report(
-    folder: Annotated[str, Argument(metavar="DIR", help="A folder that --out has written.")],
+    folder: Annotated[str, Argument(metavar="DIR", help="A result folder, written with --out.")],
     images: options.Images = None,
     figures: Annotated[
-        str | None, Option(metavar="svg|pdf", help="Also save every figure, in DIR/report-figures.")
+        str | None, Option(metavar="svg|pdf", help="Also save every figure in this format, in DIR/report-figures.")
     ] = None,
 ) -> None:
-    """Write a result's report.html again, and print its path."""
+    """Rebuild the HTML report of a result, or save its figures.
+
+    It prints the path of report.html.
+
+    Examples:
+        cd fairmark-demo/classification
+        fairmark report result --figures pdf
+    """
     with user_errors(), printed_warnings():
         path = fairmark.write_report(folder, images=images, figures=figures and figures.casefold())
     if figures:

@@ -27,8 +27,8 @@ _WORTH_HELPERS_BYTES = 2**16  # of packed masks: a CT's, or a hundred pictures'
 def print_problems(problems: Iterable[Problem], *, err: bool = True) -> None:
     for problem in problems:
         label = typer.style(f"{problem.level}:", fg=_COLOURS[problem.level], bold=True)
-        mend = f"\n{' ' * len(problem.level)}  {plain(problem.mend)}" if problem.mend else ""
-        typer.echo(f"{label} {plain(problem.cause)}{mend}", err=err)
+        fix = f"\n{' ' * len(problem.level)}  {plain(problem.mend)}" if problem.mend else ""
+        typer.echo(f"{label} {plain(problem.cause)}{fix}", err=err)
 
 
 def print_log(log: str) -> None:
@@ -155,7 +155,9 @@ def numbers(option: str, text: str | None) -> list[float] | None:
     try:
         return None if text is None else [float(part) for part in re.split(r"[,x ]+", text.strip())]
     except ValueError:
-        raise InputError(f"{option} cannot be '{text}'.", "Give numbers between commas, such as 0.5,0.5.") from None
+        raise InputError(
+            f"{option} cannot be '{text}'.", "Give numbers separated by commas, such as 0.5,0.5."
+        ) from None
 
 
 def keywords(arguments: Mapping[str, Any], **converted: Any) -> dict[str, Any]:

@@ -2,16 +2,17 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Argument, Option
-from typer.core import TyperGroup
+from typer import Argument
 
 import fairmark
 from fairmark.cli import claims, options
+from fairmark.cli.groups import Commands, Group
+from fairmark.cli.help import COMMON, under
 from fairmark.cli.running import (
     exit_status,
     helpers_to_start,
@@ -20,6 +21,7 @@ from fairmark.cli.running import (
     progress_bar,
     user_errors,
 )
+from fairmark.cli.task_help import task_help
 from fairmark.core.errors import count, flag, plain, quoted, some
 from fairmark.tasks import all_catalogues, helper_module, task_class, task_names
 
@@ -29,33 +31,23 @@ if TYPE_CHECKING:
 
 _LEVELS = {"error": "error", "invalid": "invalid file", "warning": "warning"}
 _METAVARS = {int: "N", float: "X", Path: "FILE", str: "NAME"}
+_COMMON_FIELDS = 2  # a task's first options are listed among the common ones
 
 
-class TaskCommands(Mapping[str, Any]):
-    """A task is loaded only when it is named, or listed."""
+class TaskGroup(Group):
+    """A command for each task. A task is loaded only when it is named or listed."""
 
-    def __init__(self, verb: str) -> None:
-        self._verb = verb
+    member = "TASK"
 
-    def __getitem__(self, name: str) -> Any:
-        one_thread_each()
-        with user_errors():
-            task = task_class(name)
-        app = typer.Typer(add_completion=False, rich_markup_mode=None)
-        app.command(name)(_command(task, self._verb))
-        return typer.main.get_command(app)
+    def __init__(self, verb: str, help: str) -> None:
+        def find(name: str) -> Callable[..., None]:
+            one_thread_each()
+            with user_errors():
+                task = task_class(name)
+            return _command(task, verb)
 
-    def __iter__(self) -> Iterator[str]:
-        return iter([catalogue.task for catalogue in all_catalogues()])
-
-    def __len__(self) -> int:
-        return len(task_names())
-
-
-class TaskGroup(TyperGroup):
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
-        self.commands = TaskCommands(str(self.name))  # type: ignore[assignment]  # none is ever added
+        tasks = Commands(lambda: {"Tasks": [catalogue.task for catalogue in all_catalogues()]}, find)
+        super().__init__(tasks, name=verb, help=help)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if (module := helper_module(args[0])) and self.name != "raters" and not ctx.resilient_parsing:
@@ -69,10 +61,31 @@ class TaskGroup(TyperGroup):
         return None if is_completing and cmd_name not in task_names() else self.commands[cmd_name]
 
 
-score_app = typer.Typer(cls=TaskGroup, help="Score submissions against the truth.", no_args_is_help=True)
-check_app = typer.Typer(cls=TaskGroup, help="List every problem in the files, without scoring.", no_args_is_help=True)
-raters_app = typer.Typer(
-    cls=TaskGroup, help="Compare raters with one another, and algorithms with them.", no_args_is_help=True
+score_group = TaskGroup(
+    "score",
+    """Score predictions against the ground truth.
+
+    Examples:
+        cd fairmark-demo/classification
+        fairmark score classification truth.csv submissions/*
+    """,
+)
+check_group = TaskGroup(
+    "check",
+    """List every problem in the input files, without scoring them.
+
+    Examples:
+        cd fairmark-demo/classification
+        fairmark check classification truth.csv submissions/*
+    """,
+)
+raters_group = TaskGroup(
+    "raters",
+    """Measure how well human raters agree, and compare algorithms with them.
+
+    Examples:
+        fairmark raters segmentation rater_1 rater_2 --submission model
+    """,
 )
 
 
@@ -89,7 +102,13 @@ def _command(task: "type[AnyTask]", verb: str) -> Callable[..., None]:
         actions: dict[str, Callable[..., None]] = {"score": _score, "check": _check, "raters": claims.compare_raters}
         actions[verb](task, **given)
 
-    own = {name: (_annotation(option), option.default) for name, option in task_options.items()}
+    own = {
+        name: (
+            _annotation(option, COMMON if place < _COMMON_FIELDS else f"More options for {task.catalogue.task}"),
+            option.default,
+        )
+        for place, (name, option) in enumerate(task_options.items())
+    }
     if verb == "raters":
         parameters = dict([*claims.RATER_PARAMETERS.items()][:4]) | own | claims.RATER_PARAMETERS
     else:
@@ -102,14 +121,7 @@ def _command(task: "type[AnyTask]", verb: str) -> Callable[..., None]:
         ]
     )
     command.__annotations__ = {name: kind for name, (kind, _) in parameters.items()}
-    summary = {
-        "score": inspect.getdoc(task),
-        "check": f"Read the {task.wording.truth[0]} and every {task.wording.submission[0]}, and list what is wrong.",
-        "raters": f"Take each rater as the {task.wording.truth[0]} in turn, and score the others and any algorithms.",
-    }[verb]
-    command.__doc__ = (
-        f"{summary}\n\nExits with 2 after an error, 3 after an invalid {task.catalogue.case}, and otherwise with 0."
-    )
+    command.__doc__ = task_help(task, verb)
     return command
 
 
@@ -127,7 +139,7 @@ def _parameters(
         "cases": (options.Cases, None),
         "algorithms": (options.Algorithms, None),
         "by": (options.By, None),
-        "partial": (Annotated[bool, Option("--partial", help=wording.partial)], False),
+        "partial": (Annotated[bool, options.selection("--partial", help=wording.partial)], False),
     }
     if not is_check:
         parameters |= {"group": (options.Unit, None), "out": (options.Out, None)}
@@ -138,11 +150,11 @@ def _parameters(
     return parameters
 
 
-def _annotation(option: "declared.Option") -> Any:
+def _annotation(option: "declared.Option", heading: str) -> Any:
     metavar = option.metavar or _METAVARS.get(option.kind)
     kind = str if option.kind is Path else option.kind
     spelling = flag(option.name) + f"/{flag('no_' + option.name)}" * (option.default is True)
-    return Annotated[kind | None, Option(spelling, *option.aliases, metavar=metavar, help=option.help)]
+    return Annotated[kind | None, under(heading)(spelling, *option.aliases, metavar=metavar, help=option.help)]
 
 
 def _score(task: "type[AnyTask]", *, output: options.Format, **given: Any) -> None:
@@ -157,7 +169,7 @@ def _score(task: "type[AnyTask]", *, output: options.Format, **given: Any) -> No
             print_verdict(scores)
     if given["out"]:
         typer.echo(f"Wrote {plain(given['out'])}, with a ranking and report.html.", err=True)
-        typer.echo(f"To look through its cases: fairmark view {quoted(Path(given['out']))}", err=True)
+        typer.echo(f"To browse its cases: fairmark view {quoted(Path(given['out']))}", err=True)
     raise typer.Exit(exit_status(scores.problems))
 
 

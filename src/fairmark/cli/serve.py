@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from fairmark.server.site import Site
 
 Folder = Annotated[Path, Argument(metavar="DIR", readable=False, help="The site's folder.")]
-Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any that is free.")]
+Port = Annotated[
+    int,
+    Option(metavar="N", min=0, max=65535, help="The port to listen on, up to 65535. With 0, any free port is used."),
+]
 
 
 def need_the_extra() -> None:
@@ -52,11 +55,27 @@ def warning_if_new(folder: Path) -> Iterator[None]:
 def serve(
     folder: Folder,
     port: Port = 8000,
-    host: Annotated[str, Option(metavar="ADDRESS", help="Any but loopback needs url in site.toml.")] = "127.0.0.1",
-    workers: Annotated[int, Option(metavar="N", min=0, max=64, help="Submissions to score at once.")] = 1,
-    check: Annotated[bool, Option("--check", help="Run Django's deployment check instead.")] = False,
+    host: Annotated[
+        str,
+        Option(
+            metavar="ADDRESS",
+            help="The address to listen on. For any address other than loopback, set `url` in site.toml.",
+        ),
+    ] = "127.0.0.1",
+    workers: Annotated[
+        int, Option(metavar="N", min=0, max=64, help="How many submissions to score at once, from 0 to 64.")
+    ] = 1,
+    check: Annotated[
+        bool, Option("--check", help="Run Django's deployment check instead of starting the site.")
+    ] = False,
 ) -> None:
-    """Host challenges: start the site and its worker. The first start makes DIR, and gives a link for a password."""
+    """Start a challenge site and its worker.
+
+    The first start creates DIR, and prints a link for setting the organiser's password.
+
+    Examples:
+        fairmark serve site
+    """
     with user_errors():
         site = open_site(folder, create=not check)
         if check:
@@ -98,7 +117,11 @@ def _check(site: "Site") -> None:
 
     if findings := run_checks(include_deployment_checks=True):
         typer.echo("\n".join(map(str, findings)), err=True)
-        mend = "See above." if site.is_secure else f"Set url to the https address in {site.folder / 'site.toml'}."
+        mend = (
+            "Fix the problems listed above."
+            if site.is_secure
+            else f"Set url to the https address in {site.folder / 'site.toml'}."
+        )
         raise InputError("The site is not ready to be public.", mend)
     typer.echo("Django's deployment check finds nothing.")
 
@@ -108,7 +131,14 @@ def worker(
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Score the cases on this Dask cluster.")] = None,
     tied_to_input: Annotated[bool, Option("--tied-to-input", hidden=True)] = False,
 ) -> None:
-    """Score a site's submissions, beside the workers that `fairmark serve` starts; with PostgreSQL, on any machine."""
+    """Start an extra worker that scores a site's submissions.
+
+    It runs alongside the workers of `fairmark serve`, on the same machine. If the site uses PostgreSQL, it can run on
+    any machine.
+
+    Examples:
+        fairmark worker site
+    """
     with user_errors():
         need_the_extra()
         from fairmark.server.opening import join_site, use

@@ -8,25 +8,56 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from fairmark.cli.help import under
 from fairmark.cli.running import print_log, print_problems, print_text, progress_bar, user_errors
 from fairmark.core.errors import InputError, Problem, plain
 
+_about = under("About the method")
 _STANDING = ("accepted", "scored")
 _STEPS = {"trying": "It is being tried on the training case.", "running": "It is running on the hidden cases."}
 
 
 def submit(
-    address: Annotated[str, Argument(metavar="URL", help="A phase's page, or a challenge's if one phase is open.")],
-    path: Annotated[Path, Argument(metavar="PATH", readable=False, help="A file, a folder or a zip.")],
-    method: Annotated[str | None, Option(metavar="NAME", help="As the board shows it. Default: the path's.")] = None,
-    input_used: Annotated[str, Option(metavar="TEXT", help="What the method was given.")] = "",
-    external_data: Annotated[str, Option(metavar="TEXT", help="Other data or models that it learned from.")] = "",
-    citation: Annotated[str, Option(metavar="TEXT", help="A paper or page that describes it.")] = "",
-    publish: Annotated[bool, Option("--publish", help="Publish the result; in a final phase, choose it.")] = False,
-    no_wait: Annotated[bool, Option("--no-wait", help="End once it is in the queue.")] = False,
-    as_json: Annotated[bool, Option("--json", help="Print the API's answer in place of the table.")] = False,
+    address: Annotated[
+        str,
+        Argument(
+            metavar="URL",
+            help="The address of a phase's page. If only one phase is open, the challenge's page works too.",
+        ),
+    ],
+    path: Annotated[
+        Path, Argument(metavar="PATH", readable=False, help="The predictions or the code: a file, a folder or a zip.")
+    ],
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="The method's name on the leaderboard. Default: the name of PATH.")
+    ] = None,
+    publish: Annotated[
+        bool, Option("--publish", help="Publish the result. In a final phase, make it the submission that counts.")
+    ] = False,
+    no_wait: Annotated[bool, Option("--no-wait", help="Exit once the submission is in the queue.")] = False,
+    as_json: Annotated[
+        bool,
+        Option(
+            "--json",
+            help="Print the API's response instead of the table. It has every group of cases and confidence interval.",
+        ),
+    ] = False,
+    input_used: Annotated[
+        str, _about(metavar="TEXT", help="The input that the method used. A challenge may have a list to choose from.")
+    ] = "",
+    external_data: Annotated[
+        str, _about(metavar="TEXT", help="Other data or pretrained models that the method used.")
+    ] = "",
+    citation: Annotated[str, _about(metavar="TEXT", help="A paper or web page that describes the method.")] = "",
 ) -> None:
-    """Send results or code to a hosted challenge, and wait for their scores. The token comes from FAIRMARK_TOKEN."""
+    """Send predictions or code to a challenge site, and wait for the scores.
+
+    Create a token on your account's page, and put it in the environment variable FAIRMARK_TOKEN. Without that, the
+    command asks for the token.
+
+    Examples:
+        fairmark submit http://127.0.0.1:8000/challenges/organs/test/ predictions --method "3D U-Net"
+    """
     from fairmark.client.connection import PENDING, Connection, one_file
     from fairmark.io.submissions import distinct_names
 
@@ -35,7 +66,7 @@ def submit(
         details["method"] = method or distinct_names([path], set())[0]
         details = {name: plain(text) for name, text in details.items()}
         if publish and no_wait:
-            raise InputError("--publish needs the result, for which --no-wait does not wait.", "Leave one out.")
+            raise InputError("--publish needs the result, so it cannot be used with --no-wait.", "Leave one out.")
         connection = Connection(address, _token())
         connection.check(details)
         with one_file(path, is_program=connection.takes_code) as file, progress_bar("Uploading", "MB") as progress:
@@ -59,7 +90,7 @@ def _token() -> str:
     if token := os.environ.get("FAIRMARK_TOKEN", "").strip():
         return token
     if not sys.stdin.isatty():
-        raise InputError("There is no token.", "Make one on your account's page, and put it in FAIRMARK_TOKEN.")
+        raise InputError("There is no token.", "Create one on your account's page, and put it in FAIRMARK_TOKEN.")
     return typer.prompt("Token, from your account's page", hide_input=True, err=True).strip()
 
 
@@ -77,14 +108,16 @@ def _print(submission: dict[str, Any], *, as_json: bool) -> None:
     if state in ("rejected", "failed", "cancelled"):
         typer.echo(plain(" ".join(f"It is {state}, and cost no quota. {submission['reason']}".split())), err=True)
     elif state == "empty":
-        typer.echo("It ran on the hidden cases, and left nothing to score. That counts against the quota.", err=True)
+        typer.echo("It ran on the hidden cases, but wrote nothing to score. That counts against the quota.", err=True)
     elif state == "accepted":
-        typer.echo("It is in order, and is scored once the judges are done.", err=True)
+        typer.echo("It is valid, and will be scored once the judges are done.", err=True)
     elif state == "scored" and submission["counts"] is not None:
         which = "It counts for your team." if submission["counts"] else "Another submission counts for your team."
         typer.echo(which + " Its scores are hidden for now." * (submission["scores"] is None), err=True)
     elif state == "scored":
-        typer.echo("It is public." if submission["published"] else "It is private. Its page can publish it.", err=True)
+        typer.echo(
+            "It is public." if submission["published"] else "It is private. You can publish it on its page.", err=True
+        )
 
 
 def _table(scores: list[dict[str, Any]]) -> str:

@@ -13,24 +13,35 @@ from fairmark.cli.serve import Port
 
 
 def view(
-    folder: Annotated[str, Argument(metavar="RESULT", help="A folder that --out has written.")],
+    folder: Annotated[str, Argument(metavar="RESULT", help="A result folder, written with --out.")],
     images: Annotated[
         str | None,
-        Option(metavar="DIR", help="The scans or pictures, as CASE.nii.gz, CASE_0000.nii.gz, CASE.jpg or the like."),
+        Option(metavar="DIR", help="The scans or pictures, named CASE.nii.gz, CASE_0000.nii.gz, CASE.jpg or similar."),
     ] = None,
     moved: Annotated[
         list[str] | None,
-        Option(metavar="OLD=NEW", help="Where a scored file or folder is now. OLD may be a folder above several."),
+        Option(
+            metavar="OLD=NEW",
+            help="The new path of a file or folder that has moved since it was scored. OLD can be a folder that "
+            "contains several inputs. Can be repeated.",
+        ),
     ] = None,
     flags: Annotated[
-        str | None, Option(metavar="FILE", help="The CSV that flagged cases are kept in. Default: RESULT/flags.csv.")
+        str | None,
+        Option(metavar="FILE", help="The CSV file in which flagged cases are saved. Default: RESULT/flags.csv."),
     ] = None,
     port: Port = 0,
-    browser: Annotated[bool, Option(help="Open the page in a browser, if this is a terminal with a screen.")] = True,
+    browser: Annotated[
+        bool, Option(help="Whether to open the page in a browser. Default: yes, if this is a terminal with a screen.")
+    ] = True,
 ) -> None:
-    """Look through a result's cases in the browser, to see where and why an algorithm fails.
+    """Browse the cases of a result, to see where an algorithm fails.
 
-    The page is served to this machine alone, until you press Ctrl-C.
+    The viewer runs in your browser until you press Ctrl-C. Only this machine can reach it.
+
+    Examples:
+        cd fairmark-demo/segmentation
+        fairmark view result --images images
     """
     one_thread_each()
     from fairmark.viewer.server import view as serve

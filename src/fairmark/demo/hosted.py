@@ -68,7 +68,7 @@ _FILES = {
     "organs": (
         "segmentation",
         "Six organs in CT and MR",
-        "Outline six organs. Submit a zip with one label map a scan, named after it: `ct_01.nii.gz`.",
+        "Outline six organs. Submit a zip with one label map for each scan, named after it: `ct_01.nii.gz`.",
         'training = "atlases"',
         '[scoring]\nmetrics = ["dice", "hd95", "nsd@2"]\nlabels = "labels.toml"\npartial = true\n\n'
         '[ranking]\nby = ["modality"]\ntie = 0.01\ncutoff = 0.6\n\n'
@@ -86,7 +86,7 @@ _FILES = {
     ),
     "cases": (
         "retrieval",
-        "Finding like cases",
+        "Finding similar cases",
         "Rank the collection's cases for each topic. Submit a run in TREC's format.",
         'training = "cases"\ninputs_used = ["image", "text", "mixed"]',
         '[scoring]\nmetrics = ["map", "bpref", "P@10"]\nmax_depth = 300\n\n'

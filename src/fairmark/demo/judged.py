@@ -12,7 +12,7 @@ from fairmark.server.models import Challenge, Person
 JUDGE, _COLLEAGUE = "judge", "colleague"
 CHALLENGE = (
     "retrieval",
-    "Like cases, judged by experts",
+    "Similar cases, graded by judges",
     "Rank the collection's cases for each topic, and submit a run in TREC's format. There is no truth beforehand: "
     "judges grade the top cases of every run. A case is relevant if it has a lesion of the topic's texture in the "
     "same organ.",

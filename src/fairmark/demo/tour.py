@@ -78,7 +78,7 @@ def _of_own_data(name: str) -> DemoTask | None:
 _WITH_BASELINES = (
     DemoTask(
         "segmentation",
-        "four entrants and the multi-atlas baseline outline six organs.",
+        "four algorithms and the multi-atlas baseline segment six organs.",
         _segmentation,
         {"truth": "truth", "labels": "labels.toml", "cases": "cases.csv", "images": "images"},
         (
@@ -90,7 +90,7 @@ _WITH_BASELINES = (
     ),
     DemoTask(
         "detection",
-        "two entrants and the blob detector mark lesions in livers.",
+        "two algorithms and the blob detector look for lesions in the liver.",
         _detection,
         {"truth": "truth.csv"},
         (
@@ -100,7 +100,7 @@ _WITH_BASELINES = (
     ),
     DemoTask(
         "retrieval",
-        "the methods of VISCERAL's four teams find like cases, by report and by image.",
+        "the methods of VISCERAL's four teams find similar cases, by report and by image.",
         _retrieval,
         {"truth": "qrels.txt"},
         (

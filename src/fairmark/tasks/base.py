@@ -146,14 +146,17 @@ class Coverage:
 class Wording:
     """What commands and pages call the things of a task."""
 
-    truth: tuple[str, str] = "truth", "A file, a folder or a zip."  # the argument's name, and its help
+    truth: tuple[str, str] = "truth", "The ground truth: a file, a folder or a zip."  # its name, and its help
     submission: tuple[str, str] = (
         "submission",
-        "A file, a folder or a zip for each algorithm. NAME=PATH names it. "
-        "A repeated name, or a quoted pattern such as big='runs/fold_*/validation', joins folds, "
-        "or training runs if they hold the same cases.",
+        "Each algorithm's predictions: a file, a folder or a zip. NAME=PATH gives the algorithm a name. "
+        "To join several paths, repeat the name or quote a pattern, such as big='runs/fold_*/validation'. "
+        "Paths with different cases are folds, and paths with the same cases are repeated training runs.",
     )
-    partial: str = "Let an algorithm leave out whole targets and strata."  # the help of --partial
+    partial: str = (  # the help of --partial
+        "Allow an algorithm to leave out whole groups of cases (the strata of --by), or whole targets if the task "
+        "permits that. It is then ranked only on the rest."
+    )
     progress: str = "files"  # what a progress bar counts
     target: str = "target"
     pictures: str = "Up to three are shown for each algorithm, each in the slice where they differ most."
@@ -163,6 +166,8 @@ class Wording:
 @dataclass(frozen=True, kw_only=True)
 class Task(ABC, Generic[T, A]):
     """Turns a truth and submissions into scores. Its docstring is its command's help, and its fields its options.
+
+    The docstring may hold the command's examples, in the form that `cli/help.py` describes.
 
     Only the abstract methods must be written. Where each case has one value on either side, start from `PerCaseTask`.
     """

@@ -86,7 +86,7 @@ def custom_metric(
     unit: str = "",
     name: str | None = None,
 ) -> CustomFunction:
-    """Make a function of one case into a metric, to be listed in `metrics=`. Its values are averaged over the cases.
+    """Turn a function of one case into a metric that you can list in `metrics`. Its values are averaged over the cases.
 
     >>> import fairmark
     >>> def excess(truth, submission, spacing):
@@ -96,12 +96,15 @@ def custom_metric(
     2.0
 
     Args:
-        function: Its arguments depend on the task. In segmentation they are two Boolean arrays and the spacing.
+        function: It returns a number. Its arguments depend on the task. In segmentation they are two Boolean arrays and
+            the spacing.
         direction: "higher" or "lower", whichever is better.
-        worst: What a missing case counts as. No value may be worse.
-        best: The best value, if there is one.
-        unit: For tables and reports.
-        name: By default the function's.
+        worst: The value that a missing case, a missed structure or a false structure counts as. No value may be worse.
+        best: The best possible value, if there is one. Without it, `absent="score"` cannot reward a correctly empty
+            prediction.
+        unit: The unit to show in tables and reports.
+        name: The metric's name, which must differ from those of the task's other metrics. The default is the function's
+            name.
     """
     name = name or getattr(function, "__name__", "")
     if not callable(function):
@@ -112,7 +115,7 @@ def custom_metric(
         if not (isinstance(number, Real) and math.isfinite(number)):
             raise InputError(f"The {end} value of {name} cannot be {number!r}.", "Give a finite number.")
     if best is not None and (best <= worst if direction == "higher" else best >= worst):
-        raise InputError(f"For {name}, best is not {direction} than worst.", "Correct one of the three.")
+        raise InputError(f"For {name}, best is not {direction} than worst.", "Correct direction, best or worst.")
     return CustomFunction(function, name, direction, float(worst), None if best is None else float(best), unit)
 
 
@@ -124,7 +127,7 @@ def check_name(name: str, catalogue: Catalogue, taken: Iterable[str] = ()) -> No
     with suppress(InputError):
         is_taken |= bool(catalogue.read(name))
     if is_taken or not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
-        raise InputError(f"{name} cannot be a metric's name.", "Use small letters, digits and _, and a new name.")
+        raise InputError(f"{name} cannot be a metric's name.", "Use lower-case letters, digits and _, and a new name.")
 
 
 def read_metrics(given: object, task: AnyTask) -> list[str | Metric]:
@@ -155,7 +158,7 @@ def _loaded(text: str) -> str | CustomFunction:
     settings: dict[str, Any] = {key.strip().casefold(): value.strip(" '\"") for key, _, value in pairs}
     if unknown := [key for key in settings if key not in _SETTINGS]:
         cause = f"'{text}': a custom metric takes no {with_nearest(unknown, _SETTINGS)}."
-        raise InputError(cause, "It takes direction and worst, and perhaps best, unit and name.")
+        raise InputError(cause, "It takes direction and worst, and optionally best, unit and name.")
     if not {"direction", "worst"} <= settings.keys():
         raise InputError(
             f"'{text}' does not give both its direction and its worst value, which a missing case counts as.",

@@ -27,13 +27,15 @@ _TAKEN = """task truth submissions metrics cases algorithms by bins group partia
 
 
 def option(default: Any, help: str, **details: Any) -> Any:
-    """Declare a field of a task as an option. Its annotation gives its type: bool, int, float, str or Path.
+    """Declare a field of a task as an option. The field's annotation gives its type: bool, int, float, str or Path.
+
+    `--help` lists a task's first two options among the common ones, so declare the most used ones first.
 
     Args:
-        default: Its value where it is not given.
-        help: One or two sentences, for `--help` and the reference.
-        details: `metavar` names the value in the help, `choices` lists the allowed words, and `least` is a number's
-            lower bound. `challenge="phase"` lets each phase of a challenge have its own value.
+        default: The value to use if the option is not given.
+        help: One or two sentences, for `--help` and the reference pages.
+        details: `metavar` names the value in the help, `choices` lists the allowed words, and `least` is the lowest
+            allowed number. `challenge="phase"` lets each phase of a challenge have its own value.
     """
     return field(default=default, metadata={"option": {"help": help, **details}})
 

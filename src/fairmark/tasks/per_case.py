@@ -40,16 +40,21 @@ _ENDLESS = (-math.inf, math.inf)
 
 @dataclass(frozen=True, kw_only=True)
 class PerCaseTask(Task[ByCase, ByCase]):
-    """A task that needs only a `catalogue` and `read`. A metric is a function of one case's truth and prediction.
+    """A base class for a task in which each case has one true value and one predicted value.
 
-    A missing case gets the metric's worst value, and so does one for which the function gives no finite number.
-    If the worst value is infinite, every case must be answered. A value beyond the best or the worst is an error.
-    From Python, either side may also be a dict by case.
+    A subclass needs only a `catalogue` of metrics and the method `read`. Each metric is a function of one case's ground
+    truth and prediction. From Python, either side can also be a dict by case.
+
+    A missing case gets the metric's worst value. So does a case for which the function returns no finite number. If the
+    worst value is infinite, every case must have a prediction. A value beyond the best or the worst is an error.
     """
 
     @abstractmethod
     def read(self, source: Path) -> ByCase:
-        """The value of each case in a file, folder or zip. An entrant is shown any InputError about their own file."""
+        """Return the value of each case in a file, folder or zip.
+
+        On a challenge site, entrants see any `InputError` that this raises about their own file.
+        """
 
     def read_truth(self, job: Job) -> Truth[ByCase]:
         values = self._values(job.truth)

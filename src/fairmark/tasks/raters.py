@@ -116,7 +116,7 @@ def _with_metrics(task: AnyTask, job: Job) -> Job:
         return replace(job, metrics=allowed[:1])
     names = {metric.definition.name for metric in task.catalogue.read_all(allowed)}
     for metric in (metric for metric in task.catalogue.read_all(job.metrics) if metric.definition.name not in names):
-        cause = f"Raters give answers and no scores, so {metric} would not compare them on equal terms."
+        cause = f"Raters give no confidence scores, so {metric} would not compare them on equal terms."
         raise InputError(cause, f"Choose among {some(allowed, 20)}.")
     return job
 
@@ -129,7 +129,7 @@ def _common_cases(task: AnyTask, truths: Mapping[str, Truth[Any]]) -> tuple[List
         examples = some((f"{name} has {truth.cases[0]}" for name, truth in truths.items()), 3)
         raise InputError(
             f"The raters have no {noun} in common: {examples}.",
-            f"Name each {noun} alike for all, and leave out any rater who annotated other {noun}s.",
+            f"Use the same {noun} names for all, and leave out any rater who annotated other {noun}s.",
         )
     if common == every:
         return None, []
