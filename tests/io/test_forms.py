@@ -54,7 +54,7 @@ def test_toml_reads_in_any_encoding_and_letter_case(encoding):
         ("a = 1,5", "decimal point"),
         ("a = \u201cb\u201d", "straight quotation marks"),
         ("a = 007", "leading zeros"),
-        ("a = True", "small letters"),
+        ("a = True", "lower case"),
         ("a\u00a0= 1", "no-break spaces"),
         ("fémur = 1", "quotes around a name"),
         ("left lung = 1", "quotes around a name"),

@@ -211,7 +211,7 @@ def test_an_item_that_ends_every_worker_fails_alone(monkeypatch):
     with running_cluster("cluster") as cluster:
         found = dict(Processes(Executor(scheduler=cluster.address)).each(lambda n: n or os._exit(1), [0]))
         found |= Processes(Executor(scheduler=cluster.address)).each(abs, [-2])
-        with pytest.raises(ClusterError, match="The work on case_7 has ended every worker"):
+        with pytest.raises(ClusterError, match="The work on case_7 has crashed every worker"):
             Executor(scheduler=cluster.address).map(lambda _: os._exit(1), ["case_7"], portable=True)
     assert (type(found[0]), found[-2]) == (WorkerDied, 2)
 
@@ -229,7 +229,7 @@ def test_an_item_that_shared_a_worker_with_the_one_that_ended_it_is_not_blamed(m
     with running_cluster("cluster", threads=(2,)) as cluster:
         first, taken = cluster.workers[0].pid, []
         threading.Thread(target=lambda: cluster.workers[0].wait() and [cluster.add_worker() for _ in "ab"]).start()
-        with pytest.raises(ClusterError, match="The work on guilty has ended every worker"):
+        with pytest.raises(ClusterError, match="The work on guilty has crashed every worker"):
             Executor(scheduler=cluster.address).stream(work, ["innocent", "guilty"], taken.append, portable=True)
     assert taken == ["innocent"]
 

@@ -109,7 +109,7 @@ def _assign(lesions: Ints, answers: Ints, costs: Floats, priorities: Floats | No
     if shape[0] * shape[1] > MAX_RIVALRY:
         raise InputError(
             f"{shape[0]:,} lesions of one case compete for {shape[1]:,} answers, past the limit of {MAX_RIVALRY:,} "
-            "for the two multiplied.",
+            "for the product of the two numbers.",
             "Check the sizes of the lesions, and their unit.",
         )
     gains = np.zeros(shape)

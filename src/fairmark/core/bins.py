@@ -49,7 +49,7 @@ def read_by(given: Iterable[str]) -> tuple[list[str], Edges]:
             try:
                 edges[name.casefold()] = sorted({float(edge) for edge in rest.split(",")})
             except ValueError:
-                raise bad_option("by", text, f"Give numbers between commas: {name}=40,60.") from None
+                raise bad_option("by", text, f"Give numbers separated by commas: {name}=40,60.") from None
         else:
             name = text
         names.append(name)

@@ -129,7 +129,7 @@ def _refuse_undecided(alike: Sequence[str], groups: Sequence[list[str]], owners:
     for (ours, one), (theirs, other) in combinations(users.items(), 2):
         if not ours & theirs:
             raise InputError(
-                f"The ids {one} and {other} may name one case or two, as there are several ids like them.",
+                f"The ids {one} and {other} may name one case or two, because several ids look alike.",
                 "Give each case the same id everywhere.",
             )
 

@@ -21,7 +21,7 @@ _TAIL = re.compile(
 
 
 class Catalogue:
-    """The metrics of one task. `Catalogue("counting")` starts one, and gives the task its name."""
+    """The metrics of one task. `Catalogue("counting")` creates an empty catalogue for a task named counting."""
 
     def __init__(
         self,

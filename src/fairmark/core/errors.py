@@ -57,8 +57,8 @@ class InputError(ValueError):
     """Input that cannot be used. It is a `ValueError`.
 
     Attributes:
-        cause: The file, the place and the fault.
-        mend: What to do.
+        cause: The file, the place in it, and what is wrong.
+        mend: How to fix it.
     """
 
     def __init__(self, cause: str, mend: str, *, safe: bool = False) -> None:
@@ -105,22 +105,22 @@ class WorkerDiedError(ClusterError):
 
 
 class InputWarning(UserWarning):
-    """Something in the input that was scored all the same, and that the user should know of."""
+    """Something in the input that you should know about, although it did not stop the scoring."""
 
     @property
     def problem(self) -> Problem | None:
-        """The finding itself."""
+        """The `Problem` that caused this warning."""
         return next((given for given in self.args if isinstance(given, Problem)), None)
 
 
 @dataclass(frozen=True)
 class Problem:
-    """One finding about the input.
+    """One problem that was found in the input.
 
     Attributes:
-        level: An `error` stops a run, `invalid` costs one case, and a `warning` costs nothing.
-        cause, mend: What is wrong and where, and what to do.
-        algorithm, case: Whose it is, or None.
+        level: An `error` stops the scoring, `invalid` fails one case, and a `warning` changes no score.
+        cause, mend: What is wrong and where, and how to fix it.
+        algorithm, case: The algorithm and the case that it concerns, or None.
     """
 
     level: Literal["error", "invalid", "warning"]

@@ -126,7 +126,7 @@ class RankingRules(Stored):
             return
         check_positive("margin", self.margin, MARGIN_MEANS)
         if self.against is None:
-            raise InputError(Message("{margin} needs a baseline to be no worse than."), Message("Add {against} NAME."))
+            raise InputError(Message("{margin} needs a baseline to compare against."), Message("Add {against} NAME."))
         if self.mean_rank or self.scheme not in ("mean", "median"):
             raise InputError(
                 Message("{margin} is in a metric's unit, and here ranks decide."),

@@ -46,13 +46,13 @@ class Picture:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scores:
-    """A value and a status for each algorithm, case, target and metric. A notebook shows their means and a
-    figure, and `+` joins them as `join` does.
+    """A value and a status for each algorithm, case, target and metric. In a notebook, it is displayed as a table of
+    means and a figure. `a + b` joins two of them, as `join` does.
 
     Attributes:
         algorithms, cases, targets: The names of each, as text. An algorithm with several training runs has a name
             for each, such as "unet (seed1)".
-        repeats: The algorithm of each of those runs, by the run's name.
+        repeats: Maps the name of each training run to its algorithm.
         evidence: The tables that pooled metrics are computed from, as Polars data frames by name.
         problems: Warnings raised during scoring.
     """
@@ -83,15 +83,15 @@ class Scores:
         return frame(self.columns(), list(self.rows()))
 
     def summary(self) -> pl.DataFrame:
-        """The rows of `summary.csv`, but for the intervals, which a ranking adds."""
+        """The rows of `summary.csv`, without the confidence intervals, which a ranking adds."""
         columns = self.summary_columns()
         return frame(columns, [[row[name] for name in columns] for row in summarise(self)])
 
     def value(self, metric: str, target: str | int = ALL, algorithm: str | None = None) -> float:
-        """One metric over all cases, NaN where no case has a value. A lone algorithm needs no naming.
+        """The value of one metric over all cases, or NaN if no case has a value.
 
-        The metric's brackets may be left out where it was scored in one way only.
-        An algorithm with several training runs has the mean of their values.
+        You can leave out `algorithm` if there is only one, and the metric's parameters in brackets if it was scored
+        in only one way. For an algorithm with several training runs, this is the mean over those runs.
         """
         places = repeats_by_algorithm(self)
         if algorithm is None and len(places) == 1:

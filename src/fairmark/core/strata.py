@@ -52,7 +52,7 @@ def near_duplicates(strata: Strata) -> Iterator[Problem]:
         if alike := [" and ".join(values) for values in spellings.values() if len(values) > 1]:
             examples = "; ".join(alike[:3])
             cause = f"The stratum {name} has values that look alike or differ only in letter case: {examples}."
-            yield Problem("warning", cause, "They count as different. Spell them alike if they are one.")
+            yield Problem("warning", cause, "They count as different. If they mean the same, spell them the same.")
 
 
 def find_stratum(name: str, strata: Iterable[str]) -> str | None:

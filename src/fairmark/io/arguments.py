@@ -34,7 +34,9 @@ def listing(path: PathLike | None, kind: str) -> Listing | None:
     if path is None:
         return None
     if not is_path(path):
-        raise InputError(f"{kind}s is a {type(path).__name__}, and not a path.", f"Give a file with one {kind} a row.")
+        raise InputError(
+            f"{kind}s is a {type(path).__name__}, and not a path.", f"Give a file with one {kind} per row."
+        )
     from fairmark.io.listings import read_listing  # a run without lists loads no reader of tables
 
     return read_listing(Path(path), kind)

@@ -35,7 +35,7 @@ _BRIGHTNESS = np.array([0.3, 0.59, 0.11], np.float32)  # of red, green and blue
 _OF_LABELS = re.compile(r"(labels?|masks?|seg(mentation)?s?|truth|gt|pred(iction)?s?)(Tr|Ts)?", re.IGNORECASE)
 _TURNED = Note(
     "is turned or mirrored, as its EXIF orientation says.",
-    "If the truth was drawn on the pixels as they are stored, it lies in the wrong place: remove that tag.",
+    "If the truth was drawn on the pixels as they are stored, it is misplaced. To fix that, remove the EXIF tag.",
 )
 
 

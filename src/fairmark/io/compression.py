@@ -14,7 +14,7 @@ from zlib_ng import gzip_ng
 from fairmark.core.errors import InputError
 from fairmark.io.sources import damage_as_input_error
 
-_AS_TEXT = "Give the text itself; it may be gzipped."
+_AS_TEXT = "Give a plain text file, or one that is gzipped once."
 _AS_XLSX = "Save it as .xlsx without a password, or as CSV."
 _NOT_TEXT = {
     rb"(?s)PK\x03\x04.{26}mimetypeapplication/vnd\.oasis": ("an OpenDocument file", _AS_XLSX),

@@ -25,7 +25,7 @@ def check_folder(folder: Path, record: str, format: str, earlier: str) -> None:
         if not home.is_dir():
             raise InputError(f"--out {folder}: {home} is a file.", "Name a new or empty folder.")
         if not os.access(home, os.W_OK):
-            raise InputError(f"--out {folder}: {home} may not be written to.", "Name another folder.")
+            raise InputError(f"--out {folder}: {home} is not writable.", "Name another folder.")
         if (
             home == folder
             and any(not path.name.startswith(".") for path in folder.iterdir())
@@ -54,7 +54,7 @@ def writing_to(place: Path) -> Iterator[None]:
         yield
     except OSError as error:
         cause = f"{place} cannot be written ({error.strerror})."
-        raise InputError(cause, "Make room, or use another folder.") from None
+        raise InputError(cause, "Free some disk space, or use another folder.") from None
 
 
 def publish(folder: Path, fill: Callable[[Path], None], outdated: Sequence[str]) -> None:
@@ -85,7 +85,7 @@ def write_tables(folder: Path, tables: Mapping[str, Records]) -> None:
 
 def check_version(path: Path, stored: object, known: int) -> None:
     if not isinstance(stored, int):
-        raise InputError(f"{path} is damaged: it states no format version.", "Restore it, or write it anew.")
+        raise InputError(f"{path} is damaged: it states no format version.", "Restore it, or create it again.")
     if stored > known:
         raise InputError(f"{path} has format version {stored}, and this release reads {known}.", "Upgrade fairmark.")
 

@@ -60,18 +60,24 @@ class Footer:
 
     @property
     def ambiguity(self) -> InputError:
+        """A last row with only some signs of a note or summary is refused, such as `Mean` directly under `run1` and
+        `run2`. Start a note with `#` and a space, or move a data row up among the others. `fairmark rank` gives a
+        warning instead, which says whether the row was ranked.
+        """
         return InputError(
             f"{self.source}, line {self.rows[0].line}: '{self.names[0]}' may be a row of the table, "
             "or a note or summary under it.",
-            "Start a note or summary with '# ', or delete it. Move a row of the table up among the others.",
+            "Start a note or summary with '# ', or delete it. If it is data, move it up among the other rows.",
         )
 
     def problems(self) -> list[Problem]:
         if not self.rows:
             return []
         names = some((f"'{name[:40]}'" for name in self.names), 3)
-        cause = f"{self.source}, line {self.rows[0].line}: {names} {'are' if self.rows[1:] else 'is'} passed over."
-        return [Problem("warning", cause, "If that is no note or summary, move it up among the table's rows.")]
+        cause = f"{self.source}, line {self.rows[0].line}: {names} {'are' if self.rows[1:] else 'is'} ignored."
+        return [
+            Problem("warning", cause, "If that is data and not a note or summary, move it up among the table's rows.")
+        ]
 
 
 class _RowKind(Enum):
@@ -81,7 +87,13 @@ class _RowKind(Enum):
 
 
 def find_footer(source: object, last: Callable[[int | None], Sequence[Row]]) -> Footer:
-    """`last(n)` gives the last n rows. `last(None)` gives all that fit in memory, and is rarely needed."""
+    """The last rows of a table are ignored if they are notes or summaries. For scores, lesions, marks and words, a
+    warning names those rows.
+
+    This does not apply to a plain list of words or documents, or to a run or qrels with fields separated by white
+    space.
+    """
+    # `last(n)` gives the last n rows. `last(None)` gives all that fit in memory, and is rarely needed.
     if not any(map(_may_be_in_a_footer, last(1))):
         return Footer()
     tail, sizes = last(MOST_ROWS + 1), []
@@ -136,6 +148,13 @@ class _Body:
         return [cell for cell in cells if cell.casefold() not in _NO_VALUE]
 
     def classify(self, row: Row, *, is_apart: bool) -> _RowKind:
+        """A row is a note if it starts like one, as `Note: all in mm` and `* rescanned` do. Text after an empty row,
+        such as `Checked in March`, is also a note if it has more words than any name above it and does not fill the
+        columns.
+
+        A row whose name is like those above it is data even without numbers, such as a scan without lesions. Names
+        that merely contain a statistic, such as `mean_shift` or `Total Hip`, are data too.
+        """
         column, name = row.first
         names = set(self._values(column))
         if name in names or _FILE.search(name):
@@ -161,6 +180,13 @@ class _Body:
         return _RowKind.AMBIGUOUS if (are_ids and is_sentence) or kind else _RowKind.DATA
 
     def _of_summary(self, row: Row, kind: str, *, is_apart: bool, are_ids: bool, stands_out: bool) -> _RowKind:
+        """A summary has a name such as `Total`, `Median`, `25quantile`, `95% CI`, `Mean ± SD`, `Mean (n=5)` or
+        `SD Dice`. It also needs one of three signs: it follows an empty row, its cells summarise their columns, or its
+        cells do not fit their columns. `Total` needs no sign if every name above it contains a digit.
+
+        A name in lower case, such as `sum` or `max`, could also be an id. It is a summary with two of the three signs,
+        ambiguous with one, and data with none.
+        """
         name = row.first[1]
         if any(map(_MERGED_LABELS.fullmatch, row.cells)):
             return _RowKind.DATA

@@ -31,6 +31,6 @@ def json_errors(source: str) -> Iterator[None]:
         raise
     except json.JSONDecodeError as error:
         cause = f"{source}, line {error.lineno}: it is not valid JSON ({error.msg})."
-        raise InputError(cause, "Correct that place.") from None
+        raise InputError(cause, "Fix the syntax there.") from None
     except (RecursionError, ValueError) as error:
         raise InputError(f"{source} cannot be read as JSON ({error}).", "Check that it is the right file.") from None

@@ -56,6 +56,9 @@ class _ListingWithoutHeader(Listing):
     odd_first: Row | None = None  # a first row that looks unlike the ids below it
 
     def check_header(self, is_known: Callable[[str], bool]) -> None:
+        """If the first line merely looks unlike the numbered ids below it, it must be a known case, or the list is
+        refused. To remove any doubt, start the title with `#` and a space, or add the header `name`.
+        """
         ambiguous = [row for row in self.titles if is_known(row.cells[0])]
         first = self.odd_first
         if first and not (is_known(first.cells[0]) or is_known(without_extension(first.cells[0]))):
@@ -79,7 +82,10 @@ def _stands_out(name: str, others: Sequence[str]) -> bool:
 
 
 def _titles(rows: Sequence[Row]) -> Sequence[Row]:
-    """The first lines of a list without a header, if their words or an empty line below mark them as a title."""
+    """A list of cases or algorithms with a single column needs no header, even if it has a title. Its first lines are
+    a title if they end in a colon. They are also a title if they look unlike the names below, and either describe a
+    list (`Test cases`) or are followed by an empty line.
+    """
     for size in range(min(_MOST_TITLES, len(rows) - 1), 0, -1):
         names = [row.cells[0] for row in rows[size : size + 1000]]
         gaps = [row.is_apart_from(above) for above, row in pairwise(rows[size - 1 : size + 1000])]
@@ -130,7 +136,7 @@ def read_listing(path: Path, kind: str) -> Listing:
             raise InputError(f"{path}, line {row.line}: {name} is already on line {lines[name]}.", "Keep one row.")
         strata[name], lines[name] = others, row.line
     if not strata:
-        raise InputError(f"{path} lists no {kind}.", "Add one a row, or leave the option out.")
+        raise InputError(f"{path} lists no {kind}.", "Add one per row, or leave the option out.")
     if header:
         unknown_heading = header.cells[key] if key_column(columns) is None else ""
         return Listing(str(path), (*columns[:key], *columns[key + 1 :]), strata, lines, unknown_heading)

@@ -45,7 +45,8 @@ def read_numbers(cells: pl.Series, delimiter: str, place: Callable[[int], str]) 
 
 
 def parse_numbers(cells: pl.Series, delimiter: str, place: Callable[[int], str]) -> tuple[pl.Series, list[int]]:
-    """The numbers, with null where there is none, and the indices of the cells that hold other text."""
+    """`0.5`, `0,5`, `5e-1` and `50%` are all the same number. So are `1,024.5`, `1.024,5`, `1 024,5` and `1'024.5`."""
+    # Gives the numbers, with null where there is none, and the indices of the cells that hold other text.
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.is_null().sum() == (cells == "").sum():
         return numbers, []
@@ -57,7 +58,12 @@ def parse_numbers(cells: pl.Series, delimiter: str, place: Callable[[int], str])
 
 
 def with_points(cells: pl.Series, delimiter: str, place: Callable[[int], str]) -> pl.Series:
-    """Decimal commas become points. A comma that could also mark thousands is refused."""
+    """A table must use one decimal separator throughout, so `0,5` next to `0.25` is refused.
+
+    A single point in a number is a decimal point. In a table with semicolons, a single comma is a decimal comma.
+    Elsewhere `1,024` is refused unless another cell shows what the comma means. Write `1.024` or `1024` instead.
+    Labels and regions of interest have stricter rules.
+    """
     numeric = cells.str.contains(r"(?i)^[+-]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?$")
     commas, points = (numeric & cells.str.contains(mark, literal=True) for mark in ",.")
     if not commas.any():
@@ -75,5 +81,5 @@ def with_points(cells: pl.Series, delimiter: str, place: Callable[[int], str]) -
     reason = "other cells have a decimal point" if points.any() else "it may mark decimals or thousands"
     raise InputError(
         f"{place(first)}: '{cells[first]}' has a comma, and {reason}.",
-        "Write every number with a decimal point and no mark for thousands.",
+        "Write every number with a decimal point and without a thousands separator.",
     )

@@ -42,14 +42,14 @@ class Plugin:
         try:
             found = reduce(getattr, name.split("."), import_module(module))
         except (Exception, SystemExit) as error:
-            mend = f"Give MODULE:NAME, where the module is installed or lies in {self.home}."
+            mend = f"Give MODULE:NAME, where the module is installed or is in {self.home}."
             raise InputError(f"{self.path} cannot be imported ({fault_in(error)}).", mend) from None
         if not callable(found):
             raise InputError(f"{self.path} is a {type(found).__name__}.", "Name a class or a function.")
         fingerprint = self.fingerprint()
         if not local and _INSTALLED.setdefault((self.path, sys.modules[module]), fingerprint) != fingerprint:
             cause = f"{self.path} has been edited since this process imported it."
-            raise InputError(cause, "Start Python anew, or on a cluster the workers.")
+            raise InputError(cause, "Restart Python. On a cluster, restart the workers.")
         serialize_as(found, partial(self._load_as_it_was, fingerprint))
         return found
 

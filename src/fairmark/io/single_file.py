@@ -47,7 +47,7 @@ def _writing(path: Path) -> Iterator[BinaryIO]:
             yield file
     except OSError as error:
         raise InputError(
-            f"{path} cannot be written ({error.strerror}).", "Check its folder, and that there is room."
+            f"{path} cannot be written ({error.strerror}).", "Check its folder and the free disk space."
         ) from None
 
 

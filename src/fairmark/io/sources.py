@@ -66,7 +66,7 @@ class File:
     def open(self) -> Iterator[IO[bytes]]:
         """The file's bytes. An error in reading or decompressing them becomes an InputError that names the file."""
         if self.content is None and not self.archive and not self.path.is_file():
-            raise InputError(f"{self} is not there, or is a link to nothing.", "Restore the file.")
+            raise InputError(f"{self} is missing, or is a broken link.", "Restore the file.")
         with damage_as_input_error(self), self._stream() as stream:
             yield stream
 
@@ -103,7 +103,9 @@ def damage_as_input_error(name: object) -> Iterator[None]:
     try:
         yield
     except PermissionError:
-        raise InputError(f"{name} may not be read.", "Give yourself permission to read it.") from None
+        raise InputError(
+            f"{name} cannot be read: permission is denied.", "Give yourself permission to read it."
+        ) from None
     except EOFError:
         raise InputError(f"{name} is truncated: it ends too early.", "Save or copy it again.") from None
     except _DAMAGE as error:
@@ -160,7 +162,9 @@ def normal(name: str) -> str:
 
 
 def is_hidden(name: str) -> bool:
-    """Also what macOS adds to a zip, and the ~$ file that Excel keeps beside an open workbook."""
+    """Hidden files are ignored, as are the `__MACOSX` folder that macOS adds to a zip and the `~$` file that Excel
+    keeps next to an open workbook.
+    """
     return name.startswith((".", "~$")) or name == "__MACOSX"
 
 
@@ -202,6 +206,7 @@ def _members(path: Path, hidden: bool) -> Iterator[File]:
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:
+    """File names in a zip may be UTF-8 even if the zip lacks the flag that says so."""
     name = member.filename
     if not member.flag_bits & 0x800:  # macOS writes UTF-8 without the flag that says so
         with suppress(UnicodeError):

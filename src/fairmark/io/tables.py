@@ -24,7 +24,10 @@ _EXTENSION = re.compile(rf"\.({TABLE_EXTENSIONS})(\.(gz|bz2|xz))?$", re.IGNORECA
 
 
 def table_stem(name: str) -> str | None:
-    """A file's name without its extensions, or None if it is no table's."""
+    """In a folder, a file counts as a table if its name ends in `.csv`, `.tsv`, `.txt` or `.xlsx`. So keep only one
+    copy of each table there.
+    """
+    # Gives the name without its extensions, or None for any other file.
     return name[: found.start()] if (found := _EXTENSION.search(name)) else None
 
 
@@ -45,7 +48,10 @@ def table_in(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> t
 
 
 def rows_in(source: object, text: str, is_header: Callable[[list[str]], bool]) -> list[Row]:
-    """The rows from the header on, if there is one, without padding. Repeated headers and a footer are dropped."""
+    """Empty rows and columns, spaces around a cell, a repeated header and rows that start with `#` and a space are
+    ignored. So are Excel's first line `sep=;` and the row numbers that pandas and R write.
+    """
+    # Gives the rows from the header on, if there is one, without padding and without a footer.
     text = without_markup(text)
     delimiter, start = find_header(source, text, is_header)
     repeated = start[0].cells if start and is_header(start[0].cells) else None
@@ -75,7 +81,10 @@ def without_markup(text: str) -> str:
 
 
 def find_header(source: object, text: str, is_header: Callable[[list[str]], bool]) -> tuple[str, list[Row]]:
-    """The delimiter, and the first few rows from the header on."""
+    """Columns can be separated by commas, semicolons, tabs or `|`. The header may have a title above it. Headings are
+    compared without letter case, spaces and punctuation, so `Case ID` is the same as `case_id`.
+    """
+    # Gives the delimiter, and the first few rows from the header on.
     tables, fault = [], None
     for delimiter in _DELIMITERS:
         try:
@@ -119,9 +128,12 @@ def refuse_repeated_headings(source: object, headings: Iterable[str]) -> None:
 
 
 def unnamed_column(source: object, line: int, cell: str) -> InputError:
+    """A cell in a column without a heading is refused, because a delimiter may have split another cell in two. Name
+    the column, or put quotation marks around the cell.
+    """
     return InputError(
         f"{source}, line {line}: '{cell}' stands in a column that has no name.",
-        "Name the column in the first row, or put quotation marks around a cell that holds a separator.",
+        "Name the column in the first row, or put quotation marks around a cell that contains the delimiter.",
     )
 
 

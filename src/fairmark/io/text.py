@@ -24,7 +24,15 @@ _START_BYTES = 2**20
 
 
 def read_text(source: Path | File, limit: int = MAX_TEXT_BYTES) -> str:
-    """With \\n at the ends of lines. A path may be a pipe, or a zip of one file."""
+    """A text file may be encoded as UTF-8, UTF-16, UTF-32 or Windows-1252, with or without a byte-order mark. The
+    whole file must have one encoding. Any other encoding is refused, or misread as Windows-1252.
+
+    Line endings may be those of Unix, Windows or old Macs. Accents in ids and file names may be composed with their
+    letters, or stored separately as on macOS.
+
+    The file may be compressed with gzip, bzip2 or xz, whatever its name. It may also be the only file in a zip.
+    """
+    # Lines end in \n. A path may be a pipe.
     file = source if isinstance(source, File) else single_file(source)
     if file.size > limit:
         raise _too_large(file, limit)
@@ -83,7 +91,7 @@ def refuse_zero_bytes(data: bytes | bytearray, name: str, first_line: int = 1) -
         line = first_line + data.count(b"\n", 0, data.index(b"\0"))
         raise InputError(
             f"{name}, line {line}: there is a zero byte, so it is not text.",
-            "Check that it is the right file, and that it was written to its end.",
+            "Check that it is the right file, and that it was written completely.",
         )
 
 

@@ -23,18 +23,24 @@ from fairmark.io.text import read_text
 Readers = Mapping[str, Callable[["Table", str], Any]]
 
 _SYNTAX_HINTS = {
-    r'"[^"]*\\': "A path with backslashes goes between single quotes.",
-    "[\u2018\u2019\u201c-\u201e]": "Use straight quotation marks, where a word processor has curled them.",
+    r'"[^"]*\\': "Put a path with backslashes between single quotes.",
+    "[\u2018\u2019\u201c-\u201e]": "Use straight quotation marks instead of a word processor's curly ones.",
     "\u00a0": "Replace the no-break spaces in that line by plain ones.",
     r"=\s*-?\d+,\d": "Write a number with a decimal point, and a list between [ and ].",
     r"=\s*-?0\d": "Drop the number's leading zeros; or put quotes around it, if it is an id.",
-    r"=\s*(True|TRUE|False|FALSE)\b": "Write true and false in small letters.",
+    r"=\s*(True|TRUE|False|FALSE)\b": "Write true and false in lower case.",
     r"^[^=\"'#]*[^\0-\x7f].*=|^\s*\w+( \w+)+\s*=": "Put quotes around a name that has an accent or a space.",
     r"^\s*\w[^=]*$": "Write key = value, and start a title or a note with #.",
 }
 
 
 def read_toml(path: Path) -> Table:
+    """Labels, experiments, challenges and a site's settings are TOML files. They may use any of the text encodings,
+    and keys in any letter case. A path may use backslashes if it is between single quotes.
+
+    TOML's own syntax still applies. A decimal comma, a curly quotation mark, `True`, or a title without `#` is
+    refused, and the message gives the line and the fix.
+    """
     text = read_text(path, MAX_TOML_BYTES)
     try:
         return Table(str(path), (), tomllib.loads(text))
@@ -42,7 +48,7 @@ def read_toml(path: Path) -> Table:
         at = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(at[1]) - 1] if at else text.rstrip().rpartition("\n")[2]
         hints = (hint for pattern, hint in _SYNTAX_HINTS.items() if re.search(pattern, line[:1000]))
-        raise InputError(f"{path} is not valid TOML: {error}.", next(hints, "Correct that place.")) from None
+        raise InputError(f"{path} is not valid TOML: {error}.", next(hints, "Fix the syntax there.")) from None
 
 
 @dataclass(frozen=True)
@@ -164,7 +170,7 @@ class Table:
                 return (value if value.tzinfo else value.replace(tzinfo=zone)).astimezone(UTC)
             if isinstance(value, date):
                 return datetime.combine(value + timedelta(days=end_of_day), time(), zone).astimezone(UTC)
-        raise self._wrong(key, "a date or a moment, such as 2027-03-31 or 2027-03-31T17:00:00+01:00")
+        raise self._wrong(key, "a date, or a date and time, such as 2027-03-31 or 2027-03-31T17:00:00+01:00")
 
     def place(self, key: str, base: Path | None = None) -> Path | None:
         """A file or folder that exists, from `base` or else from this file's own folder."""

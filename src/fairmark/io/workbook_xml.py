@@ -55,6 +55,12 @@ class WorkbookXml:
         self._paddings = dict(self._padded_styles())
 
     def details(self, worksheet: str) -> SheetDetails:
+        """A formula is read as the value that was saved with it. A formula that a program wrote and nothing has
+        calculated is refused. Open the workbook in Excel or LibreOffice, and save it again.
+
+        `#N/A` means that there is no value: no score, no word and no stratum. Other errors, such as `#DIV/0!` or
+        `#REF!`, are refused, so correct or empty those cells.
+        """
         found, height, width, length = SheetDetails(), 0, 0, 0
         for (row, column), cell in self._cells(self.worksheets[worksheet], found.hidden):
             found.is_filled, height, width = True, max(height, row + 1), max(width, column + 1)
@@ -158,7 +164,10 @@ def padding_of(code: str) -> Padding | None:
 
 
 def padded(digits: str, padding: Padding) -> str:
-    """As in Excel, the first place takes the digits that are too many."""
+    """A whole number with a format such as `000`, `"case_"000` or `\\P000` is read as it is displayed: `007`,
+    `case_007` or `P007`.
+    """
+    # As in Excel, the first place takes any extra digits.
     digits = digits.zfill(len(padding) - 1)
     first = len(digits) - len(padding) + 2
     return padding[0] + "".join(map(str.__add__, [digits[:first], *digits[first:]], padding[1:]))

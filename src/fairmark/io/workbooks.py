@@ -20,7 +20,10 @@ _BREAKS = str.maketrans({"\t": " ", "\n": "\v", "\r": ""})  # a line must stay a
 
 
 def workbook_text(stream: IO[bytes], source: str) -> str | None:
-    """None for a zip that is no workbook."""
+    """An `.xlsx` or `.xlsm` file is read as a table, and the line numbers in messages are its row numbers. Save
+    `.xls`, `.xlsb` and `.ods` files, and workbooks with a password, as `.xlsx` or CSV first.
+    """
+    # Gives None for a zip that is not a workbook.
     try:
         archive = ZipFile(stream)
     except (BadZipFile, ValueError, NotImplementedError, OSError):
@@ -36,7 +39,7 @@ def workbook_text(stream: IO[bytes], source: str) -> str | None:
         # A panic in calamine is no Exception, and its class cannot be imported.
         if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
             raise
-        raise InputError(f"{source} is a damaged workbook ({error}).", "Save it again, or as CSV.") from None
+        raise InputError(f"{source} is a damaged workbook ({error}).", "Save it again, or save it as CSV.") from None
 
 
 def _text(stream: IO[bytes], source: str, xml: WorkbookXml) -> str:
@@ -44,7 +47,8 @@ def _text(stream: IO[bytes], source: str, xml: WorkbookXml) -> str:
         return ""
     if len(filled) > 1:
         raise InputError(
-            f"{source} has several worksheets: {some(filled)}.", "Hide or delete all but one, or save each by itself."
+            f"{source} has several worksheets: {some(filled)}.",
+            "Hide or delete all but one, or save each as a separate file.",
         )
     ((name, details),) = filled.items()
     if details.fault:
@@ -65,17 +69,23 @@ def _text(stream: IO[bytes], source: str, xml: WorkbookXml) -> str:
 
 
 def _refuse_hidden(source: str, lines: list[int]) -> None:
-    """A filter may select the intended rows, or may have been left on by accident."""
+    """A workbook with hidden or filtered rows is refused, unless those rows are empty. The filter may select the rows
+    that you want, or it may have been left on by accident. Unhide the rows, or copy the visible ones to a new
+    workbook. Hidden columns are read as if they were visible.
+    """
     if lines:
         which = f"rows {some(lines)} are" if lines[1:] else f"row {lines[0]} is"
         raise InputError(
-            f"{source}: {which} hidden or filtered out, and may or may not be meant to count.",
+            f"{source}: {which} hidden or filtered out, so it is unclear which rows should count.",
             "To count all rows, clear the filter and unhide them. Otherwise copy the visible ones to a new workbook.",
         )
 
 
 def _filled_worksheets(xml: WorkbookXml) -> dict[str, SheetDetails]:
-    """Notes count only where there is nothing else."""
+    """A workbook must have only one worksheet with data, so hide or delete the others. Worksheets that are empty or
+    hidden do not count. Nor do those called Notes, README, Info, About, Legend, Cover, Instructions or Description,
+    unless there is no other.
+    """
     for are_notes in (False, True):
         names = [name for name in xml.worksheets if bool(_NOTES.fullmatch(name)) == are_notes]
         if filled := {name: details for name in names if (details := xml.details(name)).is_filled}:
@@ -94,7 +104,15 @@ def _texts(source: str, values: list[list[Any]], details: SheetDetails) -> list[
 
 
 def _spelled(value: object, source: str, cell: Cell) -> str:
-    """The value in full, however few digits the cell shows."""
+    """A number is read with its full value, however it is displayed: 86% may be `0.8567`, and 7.0 is `7`. A number of
+    16 to 20 digits is refused, because Excel keeps only 15, which changes an id.
+
+    Excel stores an id such as `007` or `1.10` as `7` or `1.1` if the cell has no format. To keep an id, format its
+    column as text and enter it again.
+
+    A date is read as `2024-05-01`. Excel may turn entries such as `1.5` or `1-2` into dates, which are then no longer
+    numbers.
+    """
     if isinstance(value, str):
         return value if value.isprintable() else value.translate(_BREAKS)
     if isinstance(value, bool):
@@ -108,7 +126,8 @@ def _spelled(value: object, source: str, cell: Cell) -> str:
 
 
 def _fill_merged(rows: list[list[str]], ranges: Iterable[tuple[Cell, Cell]]) -> None:
-    """Copy a merged cell into each row that has other content. So titles and tall rows are not repeated."""
+    """A merged cell gives the same value to each cell that it covers, except in a row that holds nothing else."""
+    # So titles and tall rows are not repeated.
     counts = [sum(map(bool, row)) for row in rows]
     for (top, left), (bottom, right) in ranges:
         if top < len(rows) and left < len(rows[top]):

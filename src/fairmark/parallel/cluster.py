@@ -48,7 +48,7 @@ def connected(address: str) -> Iterator[Any]:
     with suppress(OSError, ValueError, KeyError, TypeError):
         address = str(json.loads(Path(address).read_bytes())["address"])
     if not re.fullmatch(r"\w+://.+|[^/\\]+:\d+", address):
-        raise ClusterError(f"--scheduler '{address}' is no address, and no file that holds one.", _ADDRESS)
+        raise ClusterError(f"--scheduler '{address}' is neither an address nor a scheduler file.", _ADDRESS)
     with ExitStack() as stack:
         stack.callback(close_archives)
         for log in map(logging.getLogger, ("distributed.client", "distributed.batched", "distributed.core")):
@@ -220,7 +220,7 @@ class ClusterMap:
         try:
             yield
         except (OSError, CancelledError, ClosedClientError) as error:
-            raise ClusterError(f"The scheduler was lost ({error}).", "Start it anew, and run this again.") from None
+            raise ClusterError(f"The scheduler was lost ({error}).", "Restart it, and run this again.") from None
 
 
 def _no_workers_timeout() -> float:
@@ -244,7 +244,7 @@ def _as_cluster_error(error: BaseException, task: _Task) -> BaseException:
         mend = "They may have run out of memory: give them more, or fewer threads."
         if error.task != task.future.key:
             return ClusterError("Workers keep dying while the work is sent to them.", mend)
-        return WorkerDiedError(f"{_name_of(task.item)} has ended every worker that took it.", mend)
+        return WorkerDiedError(f"{_name_of(task.item)} has crashed every worker that tried it.", mend)
     if isinstance(error, NoWorkerError):  # the scheduler's own patience has run out
         return ClusterError(NO_WORKERS, _START_ONE)
     if isinstance(error, ModuleNotFoundError):

@@ -164,7 +164,7 @@ def make_executor(
 ) -> Executor:
     """Connects to the cluster at once, so that a wrong address is refused before any work."""
     if jobs is not None and jobs < 1:
-        raise InputError(f"--jobs cannot be {jobs}.", "Give 1 or more, or leave it out to use the cores there are.")
+        raise InputError(f"--jobs cannot be {jobs}.", "Give 1 or more, or leave it out to use the available cores.")
     if scheduler is None:
         return Executor(jobs or default_jobs(), progress)
     from fairmark.parallel.cluster import connected

@@ -27,7 +27,7 @@ from fairmark.core.release import install
 from fairmark.parallel.pickling import WorkPickler, close_archives, pickled
 from fairmark.parallel.serialization import PATH_WATCHERS, RESET_HOOKS
 
-SAME_INSTALL = "Start every worker anew, from the same environment as this command."
+SAME_INSTALL = "Restart every worker in the same environment as this command."
 _LAG_SECONDS = 10.0  # a network file system may take this long to show what another machine has written
 _DASKS_TRIM_THRESHOLD = "65536"  # any other is the user's choice
 _MALLOC_SETTINGS = {-1: 2**26, -3: 2**25}  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, as high as glibc itself raises them
@@ -64,7 +64,7 @@ class Payload:
                 fault = "does not see" if (theirs if worker else ours) is None else "sees another size or time for"
                 raise ClusterError(
                     f"The worker on {worker or platform.node()} {fault} {path}.",
-                    "Keep the files, unchanged, on a disk that all workers see under the same path, and run there.",
+                    "Run this on a disk that all workers see under the same path, and leave the files unchanged.",
                 )
         return pickle.loads(self.content)
 

@@ -16,8 +16,26 @@ from fairmark.core.errors import InputError, some
 from fairmark.core.names import bare, in_order
 from fairmark.tasks.retrieval.reading.batch import Batch
 
-BY_RANK, BY_SCORE = ("rrf", "borda"), ("combsum", "combmnz")
-NORMS = ("min-max", "max", "sum", "zscore", "rank", "none")
+# Each method, with the term that one run adds to a document's score.
+BY_RANK = {
+    "rrf": "1 / (k + rank), where --k is 60 by default. A run that lacks the document adds 0.",
+    "borda": "c + 1 - rank, where all runs together have c documents for the topic. "
+    "A run with n documents that lacks this one adds (c - n + 1) / 2.",
+}
+BY_SCORE = {
+    "combsum": "The normalised score. A run that lacks the document adds 0.",
+    "combmnz": "As for combsum. The sum is then multiplied by the number of runs that have the document "
+    "and a weight above 0.",
+}
+# What a score s becomes, among the n scores of one run and topic.
+NORMS = {
+    "min-max": "(s - min) / (max - min), or 1 if all scores are equal. This is the default.",
+    "max": "s / max. The maximum must be above 0.",
+    "sum": "s - min, divided by the sum of those differences, or 1 / n if all scores are equal.",
+    "zscore": "(s - mean) / sd, where the variance divides by n, or 0 if all scores are equal.",
+    "rank": "1 - (rank - 1) / n.",
+    "none": "s, unchanged.",
+}
 _SYNONYMS = {"reciprocalrank": "rrf", "bordafuse": "borda", "sum": "combsum", "mnz": "combmnz"}
 _END = "\0"  # no file can have it in an id
 _GROUP_VOTES = 150_000
@@ -55,10 +73,13 @@ class FusionRules:
             raise InputError(f"--k cannot be {k:g}.", "Give 0 or more; 60 is usual.")
         for name, weight in weights.items():
             if not 0 <= weight < 1e100 or not any(weights.values()):
-                raise InputError(f"The weight of {name} cannot be {weight:g}.", "Give 0 or more, and one above 0.")
+                raise InputError(
+                    f"The weight of {name} cannot be {weight:g}.",
+                    "Give weights of 0 or more, with at least one above 0.",
+                )
         if depth is not None and depth < 1:
             raise InputError(f"--depth cannot be {depth}.", "Give 1 or more.")
-        norm = _choice("--norm", norm or NORMS[0], NORMS, {"zmuv": "zscore", "z": "zscore"})
+        norm = _choice("--norm", norm or "min-max", tuple(NORMS), {"zmuv": "zscore", "z": "zscore"})
         return cls(method, norm, 60 if k is None else k, tuple(weights.values()), depth, version == 9)
 
 
@@ -105,7 +126,14 @@ def topic_groups(runs: Sequence[Mapping[str, Votes]]) -> Iterator[list[str]]:
 
 
 def fused(runs: Sequence[Mapping[str, Votes]], rules: FusionRules, topics: list[str]) -> pl.DataFrame:
-    """Some topics of the fused run, in order, with the columns topic, document, rank and score."""
+    """A document's fused score is a sum with one term for each run, multiplied by that run's weight. The weights are
+    not rescaled. In a run that has only ranks, the score is the negated rank.
+
+    Fused scores keep 12 significant digits, so that rounding errors do not break ties. The rank column shows the order
+    in which the fused run will be scored. The ids of all runs are held in memory, and the fused run is written a few
+    topics at a time.
+    """
+    # Gives these topics in order, with the columns topic, document, rank and score.
     cast = [run[topic] for topic in topics for run in runs if topic in run]
     sizes = np.array([[run[topic].size if topic in run else 0 for run in runs] for topic in topics])
     topic, run = (axis.ravel().repeat(sizes.ravel()) for axis in np.indices(sizes.shape))
@@ -167,7 +195,11 @@ def normalised(batch: Batch, ranks: Ints, norm: str, run: str) -> Floats:
     np.maximum.at(highest, topic, scores)
     np.minimum.at(lowest, topic, scores)
     if norm == "max":
-        refuse(np.flatnonzero(highest[topic] <= 0), "no score is above 0, to divide by", "Use --norm min-max.")
+        refuse(
+            np.flatnonzero(highest[topic] <= 0),
+            "no score is above 0, so there is no maximum to divide by",
+            "Use --norm min-max.",
+        )
         return scores / highest[topic]
     span = (highest - lowest)[topic]
     shares = np.divide(scores - lowest[topic], span, out=np.ones(len(scores)), where=span > 0)  # equals are all best

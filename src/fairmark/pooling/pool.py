@@ -34,14 +34,14 @@ _KEY = ("topic", "document")
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """What `pool` gives. The first three are Polars data frames.
+    """The result of `pool`. The first three attributes are Polars data frames.
 
     Attributes:
         documents: What to judge: `topic` and `document`, in the order in which to show them.
         runs: For each `run`: its `team`, how many documents it `pooled`, and how many of those are `unique` to it;
             with qrels, also `unique_unjudged` and `unique_relevant`.
-        reuse: With qrels, each run's value and rank when the judgements that only its team led to are left out.
-        already_judged: How many of the runs' top documents the qrels hold, and so are not in the pool.
+        reuse: With qrels, each run's value and rank without the judgements of documents that only its team found.
+        already_judged: How many of the runs' top documents were left out because the qrels already judge them.
         problems: Warnings raised while reading the runs.
     """
 
@@ -65,7 +65,13 @@ class Pool:
 
 
 def make_pool(job: Job, depth: int, seed: int, version: int, *, strict: bool = False) -> Pool:
-    """The job's truth is the qrels, or None."""
+    """The pool has one line, `topic document`, for each document in the top ranks of any run. With `--qrels`,
+    documents that are already judged are left out. A document with a negative grade is not judged, so it stays in.
+
+    `--out` writes CSV or JSON if the file name ends that way, and gzips the file if it ends in `.gz`. JSON also holds
+    the two tables of the report. The report goes to standard error, or with `--out` to standard output.
+    """
+    # The job's truth is the qrels, or None.
     for option, value, least in (("--depth", depth, 1), ("--seed", seed, 0)):
         if value < least:
             raise InputError(f"{option} cannot be {value}.", f"Give {least} or more.")
@@ -159,16 +165,21 @@ def with_judgements(table: pl.DataFrame, judgements: Judgements | None) -> pl.Da
 
 
 def shuffled(table: pl.DataFrame, seed: int) -> pl.DataFrame:
-    """In an order that depends on the seed and the documents alone, and so tells nothing of runs or ranks."""
+    """Within a topic, the order depends only on the random seed and the documents. It tells an assessor nothing about
+    runs or ranks.
+    """
     return table.select(_KEY).sort(_KEY)[np.random.PCG64(seed).random_raw(len(table)).argsort(kind="stable")]
 
 
 def report_tables(pool: Pool) -> Iterator[Figure]:
+    """The report's first table counts each run's `unique` documents, which no other run has in its top ranks. With
+    qrels, it also shows how many of them are unjudged and how many are relevant.
+    """
     title = f"{count(len(pool.documents), 'document')} to judge in {count(pool.documents['topic'].n_unique(), 'topic')}"
     yield _table(title + (f"; {pool.already_judged:,} more are judged already" if len(pool.reuse) else ""), pool.runs)
     for (metric,), rows in pool.reuse.group_by("metric", maintain_order=True):
         named = rows.drop("metric").rename({"value": str(metric), "value_without": "without"})
-        yield _table("Without the judgements that only one team led to", named)
+        yield _table("Without the judgements of documents that only one team found", named)
 
 
 def _table(title: str, rows: pl.DataFrame) -> Figure:
@@ -185,5 +196,5 @@ def _table(title: str, rows: pl.DataFrame) -> Figure:
 def report_notes(pool: Pool) -> Iterator[str]:
     yield "unique: documents that no other run has in its top ranks."
     if len(pool.reuse):
-        yield "A run that drops much without its team's finds would have been judged unfairly, had it come later."
-        yield "tau: Kendall's tau-b between the rankings of all runs, with and without them."
+        yield "If a run drops a lot without its team's documents, these qrels would be unfair to a new run like it."
+        yield "tau: Kendall's tau-b between the rankings of all runs, with and without those documents."

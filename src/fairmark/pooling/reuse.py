@@ -33,7 +33,13 @@ COLUMNS: dict[str, type] = {
 def left_out(
     pooled: pl.DataFrame, rankings: Sequence[JudgedRanking], runs: Sequence[str], teams: Sequence[str], metric: Metric
 ) -> Iterator[tuple[Cell, ...]]:
-    """A row for each run: its value and rank, with all judgements and without those that only its team led to."""
+    """With qrels, a second table tests whether they would be fair to a new team (Zobel, 1998). For each team in turn,
+    the judgements of the documents that only its runs have in their top ranks are removed. All runs are then scored
+    again, over all topics of the qrels.
+
+    The table shows the team's values and ranks before and after, and Kendall's tau-b between the two rankings of all
+    runs. Teams come from `--algorithms`. Without that option, each run is its own team.
+    """
     everything = np.ones(len(rankings[0].grade), bool)
     before, level = _means(rankings, metric, everything), level_of(metric)
     for number, team in enumerate(dict.fromkeys(teams)):

@@ -29,7 +29,7 @@ def test_partial_averages_over_the_answered_topics_and_says_so():
     scores = scored(FIRST, partial=True)
     assert statuses(scores) == [("1", "all", 0.5, "ok"), ("2", "all", None, "skipped")]
     assert scores.value("map") == 0.5
-    assert "With --partial its means are over the others alone" in said(scores)
+    assert "With --partial its means leave them out" in said(scores)
 
 
 def test_a_topic_without_judgements_is_ignored():
@@ -47,11 +47,11 @@ def test_a_topic_without_a_relevant_document_counts_as_0(grade):
 
 @pytest.mark.parametrize("twin", ["02", "2.0", "q2", "topic_02", "\u200b2", "\uff12", '"2"'])
 def test_topics_that_look_alike_are_refused_unless_trec_eval_is_named(twin):
-    with pytest.raises(InputError, match="spells 1 topic otherwise"):
+    with pytest.raises(InputError, match="spells 1 topic differently"):
         scored(RUN.replace("2 Q0", f"{twin} Q0"))
     scores = scored(RUN.replace("2 Q0", f"{twin} Q0"), like="trec_eval-9")
     assert by_topic(scores)["2"] == 0
-    assert f"spells 1 topic otherwise than the qrels: {twin!a} for '2'" in said(scores)
+    assert f"spells 1 topic differently from the qrels: {twin!a} for '2'" in said(scores)
 
 
 def test_the_same_turn_of_another_conversation_is_another_topic():
@@ -84,7 +84,7 @@ def test_a_run_without_a_judged_document_is_pointed_out():
     ],
 )
 def test_documents_that_are_spelled_otherwise_are_refused(judged, given):
-    with pytest.raises(InputError, match=f"otherwise than the qrels: '{given[0]}' for '{judged[0]}'"):
+    with pytest.raises(InputError, match=f"differently from the qrels: '{given[0]}' for '{judged[0]}'"):
         scored({"1": given}, {"1": judged})
 
 
@@ -172,7 +172,7 @@ def test_runs_are_grouped_by_type_and_each_teams_best_is_shown(visceral):
         "eight: missing in 2 topics",
     ):
         assert words in page
-    assert "whole is ahead on 2, behind on 1 and level on 7" in page
+    assert "whole is ahead on 2, behind on 1 and tied on 7" in page
 
 
 def test_a_result_needs_nothing_but_its_folder(visceral):

@@ -13,20 +13,25 @@ from fairmark.core.errors import InputError, Problem, some
 # By letter: the long name, the argument if it takes one, and the help.
 FLAGS = {
     "q": ("query_eval_wanted", "", "Print each topic's values before the summary."),
-    "m": ("measure", "NAME[.P1,P2]", "A measure or a group, with parameters; repeat it for more. Default: official."),
-    "c": ("complete_rel_info_wanted", "", "Average over all topics of the qrels. One that the run lacks scores 0."),
+    "m": ("measure", "NAME[.P1,P2]", "A measure or a group, with any parameters. Can be repeated. Default: official."),
+    "c": ("complete_rel_info_wanted", "", "Average over all topics of the qrels. A missing topic scores 0."),
     "l": ("level_for_rel", "N", "The lowest grade that is relevant. Default: 1."),
     "n": ("nosummary", "", "Print no summary."),
-    "J": ("Judged_docs_only", "", "Take the unjudged documents out of the run, which flatters it."),
+    "J": ("Judged_docs_only", "", "Remove unjudged documents (after -M), which makes the run look better."),
     "M": ("Max_retrieved_per_topic", "N", "Use the first N documents of each topic."),
     "N": ("Number_docs_in_coll", "N", "The size of the collection, for utility. Default: 0."),
-    "R": ("Rel_info_format", "FORMAT", "qrels (the default), qrels_jg, qrels_prefs or prefs."),
-    "T": ("Results_format", "FORMAT", "trec_results, the only one."),
-    "Z": ("Zscore", "FILE", "Print z-scores, by a file with the lines: topic measure mean deviation."),
-    "D": ("Debug_level", "N[.TOPIC]", "Score that topic alone. No debugging output is printed."),
+    "R": (
+        "Rel_info_format",
+        "FORMAT",
+        "qrels (the default); qrels_jg or qrels_prefs, whose second column names a group of assessors; "
+        "or prefs, with the lines: topic group subgroup document level.",
+    ),
+    "T": ("Results_format", "FORMAT", "The only format is trec_results."),
+    "Z": ("Zscore", "FILE", "Print z-scores, using a file with the lines: topic measure mean deviation."),
+    "D": ("Debug_level", "N[.TOPIC]", "Score only that topic. No debugging output is printed."),
     "o": ("Output_old_results_format", "", "Has no effect. As in trec_eval, its long form takes an argument."),
     "v": ("version", "", "Show the version."),
-    "h": ("help", "", "Show this help; with -m, also what those measures are."),
+    "h": ("help", "", "Show this help. With -m, also describe those measures."),
 }
 FORMATS = ("qrels", "qrels_jg", "qrels_prefs", "prefs")
 _HELP = "`fairmark trec-eval -h` lists the flags."
@@ -48,7 +53,9 @@ class CommandLine:
 
 
 def read_call(arguments: Sequence[str]) -> CommandLine:
-    """As GNU getopt reads it: flags in any place, joined or apart, and long names cut short."""
+    """As in GNU getopt, flags may appear anywhere and may be joined, as in `-qc` or `-M100`. Long names may be
+    shortened, as in `--meas=map`.
+    """
     short = "".join(letter + ":" * bool(takes) for letter, (_, takes, _) in FLAGS.items())
     letters = {f"--{name}": f"-{letter}" for letter, (name, _, _) in FLAGS.items()}
     long = [name + "=" * bool(takes or letter == "o") for letter, (name, takes, _) in FLAGS.items()]
@@ -88,7 +95,7 @@ def _apply(call: CommandLine, flag: str, text: str) -> None:
             level, dot, topic = text.partition(".")
             call.topic = topic if dot else None
             if whole(level or "0", flag, call.problems):
-                call.problems.append(Problem("warning", "-D prints no debugging output.", "The scores are as without."))
+                call.problems.append(Problem("warning", "-D prints no debugging output.", "The scores are unchanged."))
         case "--like":
             call.like = text
         case _:

@@ -80,11 +80,11 @@ class TrecEvaluation:
             cause = f"{self.run.name} lacks {count(len(lacking), 'topic')} of the qrels: {some(in_order(lacking))}."
             if ranking.version == 10:
                 raise InputError(cause, "Add -c to score them 0, or leave out --like to average over the others.")
-            self._warn(cause, "They are left out of the means, which then do not compare with a whole run's. Add -c.")
+            self._warn(cause, "They are left out of the means, which are then not comparable with other runs. Add -c.")
         if ranking.version == 9:
             names = [name for name in names if name in self.run.folds]
         if not names:
-            raise InputError(f"-D names the topic {call.topic}, which the files do not both have.", "Check its id.")
+            raise InputError(f"-D names the topic {call.topic}, which is not in both files.", "Check its id.")
         return names
 
     @cached_property
@@ -134,7 +134,7 @@ class TrecEvaluation:
             self._warn(
                 f"{self.call.z_file} has no mean and deviation above 0 for {request.label} on "
                 f"{count(int(lacking.sum()), 'topic')}.",
-                f"As in trec_eval, their z-score is {NO_Z_SCORE}, which spoils the summary.",
+                f"As in trec_eval, their z-score is {NO_Z_SCORE}, which distorts the summary.",
             )
         return np.where(lacking, NO_Z_SCORE, scores)
 

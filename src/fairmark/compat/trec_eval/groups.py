@@ -63,7 +63,7 @@ def preference_values(judgements: Judgements, ranking: JudgedRanking, topics: In
                 raise InputError(
                     f"{judgements.name}, line {row['line']}: in topic {name}, the group {row['group']} contradicts "
                     f"itself about {row['document']}.",
-                    "Give opinions that differ to different groups.",
+                    "Put conflicting preferences in different groups.",
                 ) from None
         for measure, value in measures(groups, int(places.searchsorted(last)), len(places)).items():
             values.setdefault(measure, np.zeros(ranking.topics))[t] = value

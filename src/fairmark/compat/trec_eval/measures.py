@@ -29,6 +29,11 @@ class Measure:
     needs: Literal["qrels", "qrels_jg", "prefs", ""] = "qrels"
     since: int = 9
 
+    @property
+    def usage(self) -> str:
+        """As -m takes it, with its default parameters."""
+        return self.name + (".GRADE=GAIN,..." if self.takes == "gains" else f".{self.default}" * bool(self.default))
+
 
 def _relative_precision(ranking: JudgedRanking, cutoff: int) -> Floats:
     return share(ranking.hits.top(cutoff).count, np.minimum(cutoff, ranking.relevant))
@@ -86,21 +91,26 @@ _OFFICIAL = (
     Measure("runid", "The tag of the run's last line.", summary="special", needs=""),
     Measure("num_q", "The number of topics in the means.", summary="special", needs=""),
     Measure("num_ret", "Documents retrieved.", lambda ranking: ranking.retrieved, summary="sum"),
-    Measure("num_rel", "Documents judged relevant: R.", lambda ranking: ranking.relevant, summary="sum"),
-    Measure("num_rel_ret", "Relevant documents retrieved: hits.", lambda ranking: ranking.hits.count, summary="sum"),
+    Measure("num_rel", "Documents judged relevant, called R.", lambda ranking: ranking.relevant, summary="sum"),
+    Measure("num_rel_ret", "Relevant documents retrieved (hits).", lambda ranking: ranking.hits.count, summary="sum"),
     Measure("map", "Average precision.", metrics.average_precision),
     Measure("gm_map", "The geometric mean of average precision.", metrics.average_precision, summary="geometric"),
     Measure("Rprec", "Precision at rank R.", metrics.r_precision),
-    Measure("bpref", "How seldom a judged non-relevant document stands above a relevant one.", metrics.bpref),
-    Measure("recip_rank", "1 over the rank of the first hit.", metrics.reciprocal_rank),
+    Measure("bpref", "How seldom a judged non-relevant document outranks a relevant one.", metrics.bpref),
+    Measure("recip_rank", "1 divided by the rank of the first hit.", metrics.reciprocal_rank),
     Measure(
-        "iprec_at_recall", "The best precision from a recall on.", metrics.interpolated_precision, "fractions", _RECALLS
+        "iprec_at_recall", "Interpolated precision at a recall.", metrics.interpolated_precision, "fractions", _RECALLS
     ),
     Measure("P", "Precision at a rank.", metrics.precision, "cutoffs", _CUTOFFS),
 )
 _FURTHER = (
     Measure(
-        "relstring", "The first grades; - has none, . a negative one, > one above 9.", _grades, "length", "10", "none"
+        "relstring",
+        "The grades of the top ranks. A dash means no grade, a dot a negative grade, and > a grade above 9.",
+        _grades,
+        "length",
+        "10",
+        "none",
     ),
     Measure("recall", "Recall at a rank.", metrics.recall, "cutoffs", _CUTOFFS),
     Measure("infAP", "Average precision, inferred from a sampled pool.", metrics.inferred_average_precision),
@@ -108,25 +118,27 @@ _FURTHER = (
     Measure("Rprec_mult", "Precision at a multiple of R.", metrics.r_precision, "fractions", _MULTIPLES),
     Measure(
         "utility",
-        "Hits, other retrieved, other relevant and remaining documents, each times its worth.",
+        "A weighted sum of four counts: hits, other retrieved, other relevant and all remaining documents.",
         _utility,
         "worths",
         "1,-1,0,0",
     ),
     Measure("11pt_avg", "The mean of iprec_at_recall.", _mean_interpolated, "points", _RECALLS),
-    Measure("binG", "Hits, discounted by the misses above them, over R.", _binary_gain),
+    Measure("binG", "Hits, discounted by the misses above them, divided by R.", _binary_gain),
     Measure("G", "Gains, discounted by the lag behind the ideal ranking.", graded.normalised_gain, "gains"),
     Measure("dcg", "Discounted cumulative gain.", _with_gains(graded.dcg), "gains", since=10),
     Measure("ideal_dcg", "The dcg of the ideal ranking.", _with_gains(graded.ideal_dcg), "gains", since=10),
-    Measure("ndcg", "Discounted cumulative gain, over that of the ideal ranking.", _with_gains(graded.ndcg), "gains"),
+    Measure("ndcg", "Normalised discounted cumulative gain.", _with_gains(graded.ndcg), "gains"),
     Measure("ndcg_rel", "The mean ndcg at the documents that have a gain.", graded.ndcg_at_relevant, "gains"),
     Measure("Rndcg", "The mean ndcg at the ranks where the ideal gain drops.", graded.ndcg_at_levels, "gains"),
     Measure("ndcg_cut", "ndcg at a rank.", graded.ndcg, "cutoffs", _CUTOFFS),
     Measure("map_cut", "Average precision of the hits down to a rank.", metrics.average_precision, "cutoffs", _CUTOFFS),
-    Measure("relative_P", "Hits down to a rank, over the most there can be.", _relative_precision, "cutoffs", _CUTOFFS),
+    Measure(
+        "relative_P", "Hits down to a rank, divided by the most possible.", _relative_precision, "cutoffs", _CUTOFFS
+    ),
     Measure("success", "1 if there is a hit down to a rank.", metrics.success, "cutoffs", "1,5,10"),
     Measure("set_P", "Precision of all that is retrieved.", metrics.set_precision),
-    Measure("set_relative_P", "Hits, over the most there can be.", _set_relative_precision),
+    Measure("set_relative_P", "Hits, divided by the most possible.", _set_relative_precision),
     Measure("set_recall", "Recall of all that is retrieved.", metrics.recall),
     Measure("set_map", "set_P times set_recall.", metrics.set_average_precision),
     Measure(
@@ -147,7 +159,7 @@ _SHARES = {
 }
 _SCOPES = {"": "", "_ret": ", where both documents are retrieved", "_imp": ", where either document is retrieved"}
 _COUNTS = {
-    "poss": "Preferences.",
+    "poss": "The number of preferences.",
     "ful": "Preferences that are fulfilled.",
     "ful_ret": "Preferences that are fulfilled, with both documents retrieved.",
 }
@@ -183,7 +195,7 @@ _NEWEST = (
         "p=0.9",
         since=10,
     ),
-    Measure("unj", "The share of the ranks down to one that is not judged.", _unjudged, "cutoffs", "5,10,20", since=10),
+    Measure("unj", "The share of the top ranks that is not judged.", _unjudged, "cutoffs", "5,10,20", since=10),
 )
 
 MEASURES = {m.name: m for m in (*_OFFICIAL, *_FURTHER, *_PREFERENCES, *_BY_GROUP, _YAAP, *_NEWEST)}

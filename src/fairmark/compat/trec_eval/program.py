@@ -50,5 +50,4 @@ def help_lines(call: CommandLine) -> Iterator[str]:
         yield textwrap.fill(names, 100, initial_indent="  ", subsequent_indent="  ")
         yield f"\nGroups:\n  {', '.join(GROUPS)}"
     for measure in chosen(call, max(RELEASES)) if call.measures else ():
-        default = ".GRADE=GAIN,..." if measure.takes == "gains" else f".{measure.default}" * bool(measure.default)
-        yield f"  {measure.name}{default}{'*' * (measure.since > 9)}\n        {measure.help}"
+        yield f"  {measure.usage}{'*' * (measure.since > 9)}\n        {measure.help}"

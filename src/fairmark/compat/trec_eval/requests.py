@@ -37,12 +37,12 @@ def chosen(call: CommandLine, version: int) -> dict[Measure, str]:
         elif not given.get(name):
             given[name] = parameters
         elif parameters not in ("", given[name]):
-            mend = f"As in trec_eval, -m {name}.{given[name]} holds. Give all cutoffs at once, between commas."
+            mend = f"As in trec_eval, -m {name}.{given[name]} is used. Give all cutoffs at once, separated by commas."
             call.problems.append(Problem("warning", f"-m {text} is ignored.", mend))
         if parameters and (name in GROUPS or MEASURES[name].takes == "nothing"):
             mend = "For a cutoff, use a measure that has one, such as map_cut.10, or cut the run with -M."
             call.problems.append(
-                Problem("warning", f"-m {text}: {name} takes nothing, so {parameters} is ignored.", mend)
+                Problem("warning", f"-m {text}: {name} takes no parameter, so {parameters} is ignored.", mend)
             )
     return {measure: given[name] for name, measure in MEASURES.items() if name in given}
 
@@ -75,7 +75,7 @@ def _of(measure: Measure, given: str, call: CommandLine) -> Iterator[Request]:
         case "cutoffs":
             cutoffs = sorted(whole(part, f"{what} the cutoff", call.problems) for part in parts)
             if cutoffs[0] == 0 or len(set(cutoffs)) < len(cutoffs):
-                raise InputError(f"{what} a cutoff is 0, or is given twice.", "Give each once, and from 1 up.")
+                raise InputError(f"{what} a cutoff is 0, or is given twice.", "Give each cutoff once, as 1 or more.")
             yield from (Request(f"{name}_{cutoff}", measure, (cutoff,)) for cutoff in cutoffs)
         case "fractions":
             fractions = sorted(_number(part, what) for part in parts)
@@ -86,7 +86,7 @@ def _of(measure: Measure, given: str, call: CommandLine) -> Iterator[Request]:
             points = [_number(part, what) for part in parts]
             if points != sorted(points):
                 cause = f"{what} trec_eval gives a wrong value for points that do not rise."
-                call.problems.append(Problem("warning", cause, "Here each point has its own precision."))
+                call.problems.append(Problem("warning", cause, "fairmark uses the correct precision at each point."))
             yield Request(label, measure, (tuple(sorted(points)),))
         case "worths":
             yield Request(label, measure, (_numbers(parts, 4, what, low=-math.inf), call.collection))
@@ -139,4 +139,4 @@ def _close_gains(gains: dict[int, float], what: str) -> Iterator[Problem]:
     scale = sorted({*gains.values(), *(grade for grade in nearby if grade >= 0 and grade not in gains)})
     if any(higher - lower < 1 for lower, higher in pairwise(scale)):
         cause = f"{what} trec_eval can put gains that differ by less than 1 in the wrong order."
-        yield Problem("warning", cause, "Here the ideal ranking is the best one, so the values may differ.")
+        yield Problem("warning", cause, "fairmark uses the true ideal ranking, so the values may differ.")

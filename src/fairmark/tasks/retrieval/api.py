@@ -40,10 +40,10 @@ def score_retrieval(
 
     Args:
         qrels: A file, {topic: {document: grade}}, a Polars or pandas data frame, or named tuples.
-        runs: One run in any of those forms, with scores for grades; or a list of runs, or a dict of them by name.
-        metrics: Text forms, such as "nDCG@10" or "map(rel=2)". By default map, gm_map, bpref, Rprec, P@10 and P@30.
+        runs: One run in any of those forms, with scores instead of grades; a list of runs; or a dict of runs by name.
+        metrics: Metric names, such as "nDCG@10" or "map(rel=2)". By default map, gm_map, bpref, Rprec, P@10 and P@30.
         {options}
-        partial: Average a run over the topics that it answers. Otherwise the others score 0.
+        partial: Average each run over only the topics that it answers. By default, a missing topic scores 0.
 
     The other arguments, and the errors, are those of `score`.
     """
@@ -68,7 +68,7 @@ def check_retrieval(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[Problem]:
-    """Every problem that `score_retrieval` would meet, and every breach of a challenge's limits.
+    """List every problem that `score_retrieval` would find, and every challenge limit that a run exceeds.
 
     Args:
         {options}

@@ -56,7 +56,7 @@ class SubmissionLimits:
         for team, runs in teams.items():
             if self.runs is not None and runs > self.runs:
                 who = f"The team {team} has" if team else "There are"
-                yield Problem("error", f"{who} {runs} runs, and the limit is {self.runs}.", "Choose among them.")
+                yield Problem("error", f"{who} {runs} runs, and the limit is {self.runs}.", "Submit fewer runs.")
 
     @safe_to_show()
     def check(self, run: Submission, topics: Topics | None, version: int, job: Job) -> list[Problem]:
@@ -93,13 +93,16 @@ class SubmissionLimits:
             lines = f"{name} has {count(total, 'line')} whose document is not in"
             in_challenge = f"{lines} the collection, such as {examples}."
             cause = Message("{} {documents}, such as {}.", lines, examples, for_entrants=in_challenge)
-            yield Problem("error", cause, "Use the collection's own ids.")
+            yield Problem("error", cause, "Use only ids from the collection.")
         if self.complete and lacking:
             yield Problem("error", f"{name} does not answer every topic.", "The challenge asks for all of them.")
 
 
 def read_documents(given: Path | Iterable[object]) -> pl.Series:
-    """Sorted. In a file, an id is the first field of a line, unless a header names their column."""
+    """In the file of `--documents`, the id is the first field of each line. If the file has a header with one of the
+    headings for a document, that column is used instead.
+    """
+    # The ids are returned sorted.
     if isinstance(given, Path):
         with closing(Text(File(given, (given.name,)) if is_single(given) else single_file(given))) as text:
             parts = _ids_in(text)
@@ -108,7 +111,7 @@ def read_documents(given: Path | Iterable[object]) -> pl.Series:
             raise InputError("documents is a data frame.", "Give its column of ids.")
         parts = [as_ids(list(given), "document", "documents")]
     if not sum(map(len, parts)):
-        raise InputError(Message("{documents} {} is empty.", given), "List the collection's ids, one a line.")
+        raise InputError(Message("{documents} {} is empty.", given), "List the collection's ids, one per line.")
     return pl.concat(parts).sort()
 
 

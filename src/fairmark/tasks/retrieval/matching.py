@@ -67,6 +67,7 @@ def match(run: Submission, judgements: Judgements, version: int, executor: Execu
 
 
 def match_of(reading: RunReading[Any], batches: Sequence[Found], judgements: Judgements, version: int) -> Match:
+    """A run without any judged document is scored with a warning, which shows an example id from each file."""
     ranks, retrieved = np.zeros(len(judgements.topic), np.int64), np.zeros(len(judgements.topics) + 1, np.int64)
     for found in batches:
         ranks[found.judgements] = found.ranks
@@ -74,18 +75,18 @@ def match_of(reading: RunReading[Any], batches: Sequence[Found], judgements: Jud
     ranking = JudgedRanking(judgements.topic, judgements.values, ranks, retrieved[:-1], version=version)
     problems = as_safe([*reading.problems, *unmatched_topics(reading.name, reading.folds, judgements)])
     twins = {given: theirs for found in batches for given, theirs in found.twins.items()}
-    mend = "Ids are text, so those would count as not judged. Spell them alike."
+    mend = "Ids are compared as text, so those would count as not judged. Spell them the same in both files."
     if twins:
-        mend += " A spreadsheet drops the zeros of what it takes for a number: format the column as text."
+        mend += " A spreadsheet drops zeros from ids that look like numbers, so format the column as text."
     elif is_systematic([found.renamed for found in batches]):
         twins = dict(pair for found in batches for pair in found.renamed.pairs)
     if twins:
-        cause = f"{reading.name} spells {count(len(twins), 'document')} otherwise than the qrels: {paired(twins)}."
+        cause = f"{reading.name} spells {count(len(twins), 'document')} differently from the qrels: {paired(twins)}."
         problems.append(Ambiguity("warning", cause, mend))
     elif ranking.retrieved.any() and not ranks.any():
         theirs = judgements.frame["document"][0]
         cause = (
             f"{reading.name} has no judged document: its ids are like {batches[0].example}, the qrels' like {theirs}."
         )
-        problems.append(Problem("warning", cause, "Check that both name the documents alike."))
+        problems.append(Problem("warning", cause, "Check that both files use the same document ids."))
     return Match(reading.name, ranking, reading.folds, reading.tag, problems, reading.paths)

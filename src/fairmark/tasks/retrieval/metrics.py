@@ -27,18 +27,18 @@ _SMOOTHING = 0.00001  # of infAP
 _DEPTH = Parameter(
     "cutoff",
     None,
-    "Only so many ranks count, as in `map@100`. Without `@`, all do.",
+    "The number of top ranks that count, as in `map@100`. Without `@`, all ranks count.",
     bounds=(1, 1e9),
     whole=True,
     place="at",
     quiet=True,
 )
-_CUTOFF = replace(_DEPTH, sentence="Only so many ranks count, as in `P@10`.", required=True)
+_CUTOFF = replace(_DEPTH, sentence="The number of top ranks that count, as in `P@10`.", required=True)
 _REL = Parameter("rel", 1, "The lowest grade that is relevant, as in `map(rel=2)`.", whole=True, quiet=True)
 _JUDGED_ONLY = Parameter(
     "judged_only",
     "false",
-    "`true`: unjudged documents are taken out of the run first, which flatters it.",
+    "If `true`, unjudged documents are removed from the run first, which makes the run look better.",
     ("false", "true"),
     quiet=True,
 )
@@ -70,22 +70,22 @@ def values_of(metric: Metric, ranking: JudgedRanking) -> Floats:
 
 @_metric("map", _TREC, _DEPTH, *_BINARY, aliases=("AP", "map_cut", "average_precision", "mean_average_precision"))
 def average_precision(ranking: JudgedRanking, cutoff: int | None = None) -> Floats:
-    """Average precision: the sum of the precisions at the ranks of the relevant documents, over the number R of all
-    relevant documents."""
+    """Average precision: the sum of the precisions at the ranks of the relevant documents, divided by the number
+    R of all relevant documents."""
     return share(summed_precisions(ranking, cutoff), ranking.relevant)
 
 
 @_metric("gm_map", "Robertson, 2006", _DEPTH, *_BINARY, combine=geometric_mean_over_cases, aliases=("gmap",))
 def _gm_map(ranking: JudgedRanking, cutoff: int | None) -> Floats:
-    """Average precision, with topics combined by their geometric mean, in which none counts as less than 0.00001.
-    It stresses the topics on which a run fails."""
+    """The geometric mean of average precision over topics, where a value below 0.00001 counts as 0.00001.
+    It gives more weight to the topics on which a run fails."""
     return average_precision(ranking, cutoff)
 
 
 @_metric("bpref", "Buckley and Voorhees, 2004", _REL)
 def bpref(ranking: JudgedRanking) -> Floats:
     """How seldom a judged non-relevant document is ranked above a relevant one. Each retrieved relevant document adds
-    (1 - min(n, R) / min(N, R)) / R, where n of the N judged non-relevant ones stand above it."""
+    (1 - min(n, R) / min(N, R)) / R, where n of the N judged non-relevant ones are ranked above it."""
     # Unjudged documents play no part, which is what makes bpref fit for shallow pools.
     hits, judged = ranking.hits, ranking.judged
     above = judged.above(judged.grade < ranking.level)[judged.grade >= ranking.level]
@@ -95,7 +95,7 @@ def bpref(ranking: JudgedRanking) -> Floats:
 
 @_metric("gm_bpref", "trec_eval", _REL, combine=geometric_mean_over_cases)
 def _gm_bpref(ranking: JudgedRanking) -> Floats:
-    """`bpref`, with topics combined as for `gm_map`."""
+    """The geometric mean of `bpref` over topics, with the same floor as `gm_map`."""
     return bpref(ranking)
 
 
@@ -108,26 +108,27 @@ def r_precision(ranking: JudgedRanking, multiple: float = 1) -> Floats:
 
 @_metric("P", _TREC, _CUTOFF, *_BINARY, aliases=("precision",))
 def precision(ranking: JudgedRanking, cutoff: int) -> Floats:
-    """The share of the first ranks that hold a relevant document. Ranks that a short run leaves empty count."""
+    """Precision: the share of the top ranks that hold a relevant document. If a run is too short, its empty ranks
+    count as not relevant."""
     return ranking.hits.top(cutoff).count / cutoff
 
 
 @_metric("R", _TREC, _CUTOFF, *_BINARY, aliases=("recall",))
 def recall(ranking: JudgedRanking, cutoff: int | None = None) -> Floats:
-    """The share of the relevant documents that stand in the first ranks."""
+    """Recall: the share of the relevant documents that are in the top ranks."""
     return share(ranking.hits.top(cutoff).count, ranking.relevant)
 
 
 @_metric("RR", "Voorhees, 1999", _DEPTH, *_BINARY, aliases=("MRR", "recip_rank"))
 def reciprocal_rank(ranking: JudgedRanking, cutoff: int | None = None) -> Floats:
-    """1 over the rank of the first relevant document, and 0 without one."""
+    """Reciprocal rank: 1 divided by the rank of the first relevant document, or 0 if there is none."""
     hits = ranking.hits.top(cutoff)
     return hits.sum((hits.ordinal == 1) / hits.rank)
 
 
 @_metric("success", "trec_eval", _CUTOFF, *_BINARY, aliases=("hit_rate",))
 def success(ranking: JudgedRanking, cutoff: int) -> Floats:
-    """1 if the first ranks hold a relevant document, and 0 if not."""
+    """1 if the top ranks hold a relevant document, and 0 if not."""
     return (ranking.hits.top(cutoff).count > 0).astype(float)
 
 
@@ -140,14 +141,15 @@ def success(ranking: JudgedRanking, cutoff: int) -> Floats:
     aliases=("ndcg_cut",),
 )
 def _ndcg(ranking: JudgedRanking, cutoff: int | None, dcg: str) -> Floats:
-    """The sum of each gain over log2(rank + 1), as a share of that sum for the best ranking of the judged documents."""
+    """Normalised discounted cumulative gain: the sum of gain / log2(rank + 1), divided by the same sum for the ideal
+    ranking of the judged documents."""
     return graded.ndcg(ranking, cutoff, graded.LINEAR if dcg == "log2" else graded.EXPONENTIAL)
 
 
 @_metric("judged", "ir_measures", _DEPTH, merit=False)
 def judged_share(ranking: JudgedRanking, cutoff: int | None = None) -> Floats:
-    """The share of the documents in the first ranks that are judged. It tells how far the other metrics can be trusted
-    for a run, and not how good the run is; so it is ranked only when `rank -m` names it."""
+    """The share of the documents in the top ranks that are judged. It shows how far the other metrics can be trusted,
+    not how good a run is. So runs are ranked by it only when `rank -m` names it."""
     return share(ranking.judged.top(cutoff).count, ranking.retrieved.clip(0, cutoff))
 
 
@@ -159,7 +161,10 @@ def judged_share(ranking: JudgedRanking, cutoff: int | None = None) -> Floats:
     aliases=("iprec_at_recall",),
 )
 def interpolated_precision(ranking: JudgedRanking, recall: float) -> Floats:
-    """Interpolated precision: the best precision from the rank that reaches a recall on, and 0 if none does."""
+    """Interpolated precision: the best precision at any rank that reaches the given recall, or 0 if none does. To
+    reach recall c with R relevant documents, trec_eval 9 needs cR + 0.9 of them, rounded down. trec_eval 10 needs cR,
+    rounded to the nearest whole number with halves up.
+    """
     exact = recall * ranking.relevant
     needed = _nearly_ceiling(exact) if ranking.version == 9 else np.floor(exact) + (exact % 1 >= 0.5)
     hits, best = ranking.hits, np.zeros(ranking.topics)
@@ -169,8 +174,8 @@ def interpolated_precision(ranking: JudgedRanking, recall: float) -> Floats:
 
 @_metric("infAP", "Yilmaz and Aslam, 2006", _REL)
 def inferred_average_precision(ranking: JudgedRanking) -> Floats:
-    """Average precision, estimated from a pool of which a random sample was judged. A negative grade marks a document
-    of the pool that was not."""
+    """Inferred average precision, for a pool of which only a random sample was judged. A negative grade marks a
+    document that is in the pool but was not judged."""
     # The pool's documents above a hit are taken to be relevant as often as the judged ones among them.
     hits, pooled = ranking.hits, ranking.pooled
     is_hit = pooled.grade >= ranking.level
@@ -184,11 +189,11 @@ def inferred_average_precision(ranking: JudgedRanking) -> Floats:
     "ERR",
     "Chapelle et al., 2009",
     _CUTOFF,
-    Parameter("max_grade", 4, "The top of the scale of grades.", bounds=(1, 40), whole=True),
+    Parameter("max_grade", 4, "The highest possible grade.", bounds=(1, 40), whole=True),
     _JUDGED_ONLY,
 )
 def expected_reciprocal_rank(ranking: JudgedRanking, cutoff: int, max_grade: int) -> Floats:
-    """The expected reciprocal rank at which a reader stops, who does so at each document with the chance
+    """The expected reciprocal of the rank at which a reader stops. The reader stops at a document with probability
     (2^grade - 1) / 2^max_grade."""
     judged = ranking.judged.top(cutoff)
     stops = graded.EXPONENTIAL(judged.grade) / 2**max_grade
@@ -199,13 +204,13 @@ def expected_reciprocal_rank(ranking: JudgedRanking, cutoff: int, max_grade: int
 @_metric(
     "RBP",
     "Moffat and Zobel, 2008",
-    Parameter("p", None, "The chance that a reader goes on, as in `RBP(p=0.8)`.", bounds=(0, 1), required=True),
-    Parameter("rel", None, "With it, a grade from there up gains 1, and any other 0.", whole=True, quiet=True),
+    Parameter("p", None, "The probability that a reader continues, as in `RBP(p=0.8)`.", bounds=(0, 1), required=True),
+    Parameter("rel", None, "If set, the gain is 1 from this grade up, and 0 below it.", whole=True, quiet=True),
     _JUDGED_ONLY,
 )
 def _rank_biased_precision(ranking: JudgedRanking, p: float, rel: int | None) -> Floats:
-    """Rank-biased precision: (1 - p) times the sum of each gain times p^(rank - 1). The gain is the grade over the
-    topic's highest."""
+    """Rank-biased precision: (1 - p) times the sum of each gain times p^(rank - 1). The gain is the grade divided
+    by the topic's highest grade."""
     if rel is not None:
         ranking = replace(ranking, grade=(ranking.grade >= rel).astype(float))
     return graded.rank_biased_precision(ranking, p)
@@ -225,7 +230,7 @@ def _set_recall(ranking: JudgedRanking) -> Floats:
 
 @_metric("SetF", _SET, Parameter("beta", 1, "The weight of recall."), *_BINARY, aliases=("set_F",))
 def set_f(ranking: JudgedRanking, beta: float = 1) -> Floats:
-    """(beta + 1) P R / (beta P + R), of `SetP` and `SetR`. As in trec_eval, beta is not squared."""
+    """(beta + 1) P R / (beta P + R), where P is `SetP` and R is `SetR`. As in trec_eval, beta is not squared."""
     p, r = set_precision(ranking), recall(ranking)
     return share((beta + 1) * p * r, beta * p + r)
 
@@ -252,4 +257,4 @@ def check_grades(metrics: Iterable[Metric], top: float, source: str) -> None:
         scale = metric.settings.get("max_grade") or (100 if metric.settings.get("dcg") == "exp-log2" else None)
         if scale and top > float(scale):
             mend = "Use plain nDCG." if "dcg" in metric.settings else "State the scale, as in ERR(max_grade=5)@20."
-            raise InputError(f"{source} has the grade {top:.0f}, and {metric} takes none above {scale}.", mend)
+            raise InputError(f"{source} has the grade {top:.0f}, and {metric} allows none above {scale}.", mend)

@@ -16,9 +16,16 @@ from fairmark.tasks.retrieval.reading.source import check_one_pipe
 
 
 def named_runs(runs: Any, qrels: Any = None) -> list[Submission]:
+    """A run is named after its file, unless you write `NAME=PATH`.
+
+    If you repeat a name for files with different topics, they form one run, with `fold` as a stratum. If those files
+    have the same topics, they are training runs of one system.
+    """
     named = _named(list(runs) if isinstance(runs, Iterator) else runs)
     if len({run.name for run in named}) < len(named):
-        raise InputError(f"Two runs have one name, among {some(run.name for run in named)}.", "Name each otherwise.")
+        raise InputError(
+            f"Two runs have the same name, among {some(run.name for run in named)}.", "Give each a different name."
+        )
     check_one_pipe([qrels, *(part for run in named for part in run.parts.values())])
     return [
         replace(run, name="stdin" if run.name == "-" else run.name.encode(errors="backslashreplace").decode())

@@ -25,7 +25,7 @@ def figures(scores: Scores, against: str | None) -> Iterator[Figure]:
     pairs = [(order[0], rival) for rival in order[1:]]
     if against in scores.algorithms:
         pairs = [(a, scores.algorithms.index(against)) for a in order if scores.algorithms[a] != against]
-    cut = f" Such a figure is drawn for the best {_PAIRS} of the {len(pairs)} other runs; scores.csv has all topics."
+    cut = f" This figure is drawn for the best {_PAIRS} of the {len(pairs)} other runs; scores.csv has all topics."
     yield from (_differences(runs, *pair, cut if pairs[_PAIRS:] else "") for pair in pairs[:_PAIRS])
     if runs.team_and_type[0]:
         yield from (_bars(runs, m) for m in scores.metrics if m is scores.metrics[0] or str(m) == "P@30")
@@ -45,7 +45,7 @@ def _curves(runs: RunTables, order: Sequence[int]) -> Figure:
         for r, recall in enumerate(RECALLS.values())
     ]
     columns = as_columns(("run", "recall", "precision"), rows)
-    caption = "Interpolated precision at 11 recalls, averaged over the topics, with grades from 1 up as relevant."
+    caption = "Interpolated precision at 11 recall levels, averaged over topics. Grades of 1 or more are relevant."
     caption += f" The best {_CURVES} of {len(order)} runs are shown." if order[_CURVES:] else ""
     return Figure("Precision and recall", "lines", columns, x="recall", y="precision", series="run", caption=caption)
 
@@ -56,7 +56,7 @@ def _differences(runs: RunTables, first: int, second: int, note: str) -> Figure:
     order = np.argsort(-differences, kind="stable")[: np.count_nonzero(~np.isnan(differences))]
     ahead, behind = (int((sign * differences > 1e-12).sum()) for sign in (1, -1))
     one, other, y = scores.algorithms[first], scores.algorithms[second], f"difference in {metric}"
-    caption = f"{one} is ahead on {ahead:,}, behind on {behind:,} and level on {len(order) - ahead - behind:,}."
+    caption = f"{one} is ahead on {ahead:,}, behind on {behind:,} and tied on {len(order) - ahead - behind:,}."
     if left_out := len(differences) - len(order):
         caption += f" Left out: {count(left_out, 'topic')} without a value for both."
     return Figure(

@@ -26,6 +26,7 @@ _BY_CHANCE = 0.05  # where titles are ids, a few match by accident, as `AC/DC` a
 
 
 def unmatched_topics(name: str, topics: dict[str, str], judgements: Judgements) -> Iterator[Problem]:
+    """A topic is spelled differently from the qrels, such as `01` or `q1` for `1`. Use the same spelling in both."""
     strays = in_order([topic for topic in topics if topic not in judgements.places])
     if not strays:
         return
@@ -39,11 +40,13 @@ def unmatched_topics(name: str, topics: dict[str, str], judgements: Judgements) 
     if len(strays) == len(topics):
         how = f"it has {pairs}" if twins else f"it has {some(strays, 3)}; they have {some(judgements.topics, 3)}"
         cause = f"{name} has no topic of the qrels: {how}."
-        yield Problem("error", cause, "Ids are text, so spell them alike; or check that the two files belong together.")
+        yield Problem(
+            "error", cause, "Check that the two files belong together, and spell the topic ids the same in both."
+        )
     elif twins:
-        cause = f"{name} spells {count(len(twins), 'topic')} otherwise than the qrels: {pairs}."
+        cause = f"{name} spells {count(len(twins), 'topic')} differently from the qrels: {pairs}."
         yield Ambiguity(
-            "warning", cause, "Ids are text, so those topics would count as not answered. Spell them alike."
+            "warning", cause, "Those topics would count as not answered. Spell them the same in both files."
         )
 
 
@@ -58,9 +61,11 @@ def uneven_topics(runs: Sequence[RunReading[Any]]) -> Iterator[Problem]:
             who = group[0].name + (f" and {count(len(group) - 1, 'more run')} lack" if group[1:] else " lacks")
             cause = f"{who} {count(len(lacking), 'topic')} that another has: {some(lacking)}."
             if twins := look_alikes(list(group[0].folds), lacking):
-                yield Ambiguity("warning", f"{cause} It has {paired(twins)}.", "Ids are text, so spell them alike.")
+                yield Ambiguity(
+                    "warning", f"{cause} It has {paired(twins)}.", "Spell the topic ids the same in all runs."
+                )
             else:
-                yield Problem("warning", cause, "Those come from the other runs alone.")
+                yield Problem("warning", cause, "For those topics, only the other runs are used.")
 
 
 def as_number(ids: pl.Series) -> pl.Series:
@@ -69,6 +74,8 @@ def as_number(ids: pl.Series) -> pl.Series:
 
 
 class NumberedIds:
+    """A spreadsheet has changed the document ids of one file, such as `007` to `7`. Format the column as text."""
+
     def __init__(self, judgements: Judgements) -> None:
         self._judgements = judgements
         self._documents = judgements.frame["document"]
@@ -114,7 +121,10 @@ class Renamed(NamedTuple):
 
 
 def is_systematic(batches: Sequence[Renamed]) -> bool:
-    """Letter case tells documents apart in some collections, so it counts only where it loses most of the judged."""
+    """The document ids differ from the judged ones by a file extension or a folder, or most of them differ in letter
+    case. Use the same spelling in both files.
+    """
+    # Letter case distinguishes documents in some collections, so it counts only where it loses most of the judged.
     pairs, exact = [pair for batch in batches for pair in batch.pairs], sum(batch.exact for batch in batches)
     as_files = sum(given.lower() != theirs.lower() for given, theirs in pairs)
     return len(pairs) > exact or as_files > _BY_CHANCE * exact

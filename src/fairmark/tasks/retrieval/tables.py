@@ -144,8 +144,8 @@ class RunTables:
         return Figure(f"Each team's best run by {metric}", "table", columns, decimals=4)
 
     def notes(self) -> Iterator[str]:
-        yield "Means over n topics. judged@10: how much of the top 10 is judged. The rest counts as not relevant."
+        yield "Means over n topics. judged@10: the judged share of the top 10. Unjudged counts as not relevant."
         if (self.statuses == Status.MISSING).any():
             yield "missing: the run lacks the topic, which scores 0."
         if (self.statuses == Status.SKIPPED).any():
-            yield "skipped: with --partial, a run's means are over the topics that it answered. Whole runs come first."
+            yield "skipped: with --partial, a run is averaged over the topics it answered. Complete runs come first."

@@ -58,8 +58,8 @@ ScoredRuns = Prepared[PerProcess[Topics], ScoredRun | None]  # a check scores no
 class Retrieval(Task[PerProcess[Topics], ScoredRun | None]):
     """Score ranked lists against relevance judgements.
 
-    Reads the layouts of TREC, MS MARCO and BEIR, gzipped or not. A case is a topic here.
-    The default metrics are map, gm_map, bpref, Rprec, P@10 and P@30; others are written as nDCG@10 or map(rel=2).
+    Reads the TREC, MS MARCO and BEIR formats, gzipped or not. Each topic (query) counts as one case.
+    The default metrics are map, gm_map, bpref, Rprec, P@10 and P@30. Others are written like nDCG@10 or map(rel=2).
     """
 
     catalogue = CATALOGUE
@@ -67,32 +67,39 @@ class Retrieval(Task[PerProcess[Topics], ScoredRun | None]):
         truth=("qrels", "The relevance judgements."),
         submission=(
             "run",
-            "A file for each run, or - for standard input. NAME=PATH names it. "
-            "A folder, a zip or a repeated name joins files with different topics. "
-            "Under a repeated name, files with the same topics are training runs.",
+            "One file per run, or - for standard input. Write NAME=PATH to name a run. "
+            "Files with different topics form one run if they share a folder, a zip or a name. "
+            "Files with the same topics and the same name are training runs of one system.",
         ),
-        partial="Average a run over the topics that it answers. Otherwise the others score 0.",
+        partial="Average each run over only the topics that it answers. By default, a missing topic scores 0.",
         progress="runs",
     )
     silence_is_an_answer = is_judged = True
 
     like: str | None = option(
         None,
-        "Follow the ties and rounding of trec_eval-9 (the default) or trec_eval-10. Naming one also reads an "
-        "ambiguous run as trec_eval does, in place of refusing it.",
+        "Break ties and round like trec_eval-9 (the default) or trec_eval-10. If you give this option, an "
+        "ambiguous run is read as trec_eval reads it, instead of being refused.",
         metavar="TOOL",
         read=lambda given: f"trec_eval-{version_like(given)}",
     )
     max_depth: int | None = option(
-        None, "The most documents that a topic may have. VISCERAL: 300.", aliases=("--depth",), least=1, only="check"
+        None,
+        "The maximum number of documents per topic. VISCERAL allowed 300.",
+        aliases=("--depth",),
+        least=1,
+        only="check",
     )
     max_runs: int | None = option(
-        None, "The most runs that a team may have. VISCERAL: 10.", least=1, only="check", challenge=None
+        None, "The maximum number of runs per team. VISCERAL allowed 10.", least=1, only="check", challenge=None
     )
     documents: Path | Iterable[str] | None = option(
-        None, "A file of the ids that a run may use, one a line.", in_python="Or a list of them.", only="check"
+        None,
+        "A file of the document ids that a run may use, one per line.",
+        in_python="Or a list of them.",
+        only="check",
     )
-    all_topics: bool = option(False, "A run must answer every topic.", only="check", challenge=None)
+    all_topics: bool = option(False, "Require each run to answer every topic.", only="check", challenge=None)
 
     def name_inputs(self, truth: Any, submissions: Any) -> tuple[Any, list[Submission]]:
         _ = self._limits  # an unusable file of documents is refused before any run is read
@@ -186,10 +193,10 @@ class Retrieval(Task[PerProcess[Topics], ScoredRun | None]):
     def conventions(self, scores: Scores) -> dict[str, str]:
         precision, version = ("double", 10) if scores.options.get("like") == "trec_eval-10" else ("single", 9)
         return {
-            "ties": f"Documents were ranked by score, in {precision} precision, and equal scores by id, the last "
-            f"first, as in trec_eval {version}.",
-            "relevance": "A grade of 1 or more was relevant unless a metric sets its own level, and a document without "
-            "a grade, or with a negative one, was not judged and not relevant.",
+            "ties": f"Documents were ranked by score, in {precision} precision. Ties were broken by id, in "
+            f"descending order, as in trec_eval {version}.",
+            "relevance": "A grade of 1 or more counted as relevant, unless a metric set another threshold. A document "
+            "with no grade or a negative grade counted as not judged and not relevant.",
         }
 
     def views(self, inputs: ViewInputs) -> CaseViews:

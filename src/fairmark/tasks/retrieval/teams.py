@@ -13,7 +13,12 @@ _TYPES = {"text", "textual", "image", "visual", "mixed", ""}
 
 
 def team_and_type(columns: Mapping[str, Iterable[str]]) -> tuple[str | None, str | None]:
-    """From each column's values, by its name."""
+    """In the file of `--algorithms`, the column of teams is called `team`, `participant` or `group`.
+
+    The column of types is the one that holds only the values text, image, visual or mixed. If there is none, it is the
+    one called `type`, `input`, `modality`, `kind` or `technique`.
+    """
+    # `columns` holds each column's values, by its name.
     plain = {bare(name): name for name in columns}
     typed = (name for name, values in columns.items() if {""} != {value.casefold() for value in values} <= _TYPES)
     kind = next(typed, None)

@@ -71,7 +71,7 @@ class Topics:
             )
             if partial:
                 mend = Message(
-                    "With {partial} its means are over the others alone, and do not compare with a whole run's."
+                    "With {partial} its means leave them out, so they are not comparable with a complete run's."
                 )
             cause = f"{run.name} lacks {len(lacking):,} of the {count(len(self.names), 'topic')}: {some(lacking)}."
             yield MissingCases("warning", cause, mend)

@@ -166,7 +166,7 @@ def test_a_bad_line_of_qrels_is_refused_with_its_number(line, words):
         (lzma.compress(RUN.encode()) + lzma.compress(b"3 Q0 a 1 1 t\n")[:-20], "run is truncated"),
         (gzip.compress(gzip.compress(RUN.encode())), "packed twice"),
         ("1,a,0.5\n1,b,0.4\n", "no known header"),
-        ("1,a,0.5\nqid,docno,score\n1,b,0.4\n", "line 1: a record stands above the header"),
+        ("1,a,0.5\nqid,docno,score\n1,b,0.4\n", "line 1: a data row is above the header"),
         ("qid\tdocno\tscore\trank\tquery\n1\ta\t\t1\tx y\n", "line 2: the score of a in topic 1 is empty"),
         ("qid,docno,score\n1,a,abc\n", "line 2: the score of a in topic 1 is 'abc'"),
         ('\n{"qid": 1, "docno": "a", "score": "\\ud800"}', "record 1: the score of a"),

@@ -64,7 +64,7 @@ def test_several_runs_are_a_list_or_a_dict_of_any_forms():
         (pl.DataFrame({"qid": [1, None], "docno": ["a", "b"], "score": 1}), "cannot be the id of a topic"),
         (pl.DataFrame({"a": [1]}), "has the columns a, and needs a topic, a document and a score"),
         (pd.Series([1.0]), "of the type Series"),
-        ({1: LISTS, "1": LISTS}, "Two runs have one name"),
+        ({1: LISTS, "1": LISTS}, "Two runs have the same name"),
         ({}, "is empty"),
         (7, "of the type int"),
     ],

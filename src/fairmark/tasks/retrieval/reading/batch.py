@@ -93,7 +93,8 @@ class Batch:
         return firsts
 
     def repeats(self, unit: str, *within: str) -> list[LineFault]:
-        """The documents that a topic has twice, with the same values in the columns `within`."""
+        """A document that appears twice in one topic is refused, in a run or in qrels. The message names both lines."""
+        # Rows that differ in one of the columns `within` are not repeats.
         alike = np.flatnonzero((self._index[1:] ^ self._index[:-1]) < 2**self._row_bits)
         if not len(alike):
             return []
@@ -110,10 +111,13 @@ class Batch:
         return [LineFault("error", "Keep each document once in a topic.", examples, len(later))] if examples else []
 
     def ranks(self, rows: Ints, *, single: bool, last_first: bool = True) -> Ints:
-        """From 1, by trec_eval's order: the highest score first, and among equals the id that is last bytewise.
+        """A run is ordered by score, with the highest first, and its rank column is ignored. Documents with equal
+        scores are ordered by the bytes of their ids, in descending order. This is trec_eval's order.
 
-        `single` compares the scores in single precision. Ids are compared only in the ties that hold one of `rows`.
+        trec_eval 9 compares scores in single precision, so 1.00000002 and 1.00000001 are a tie. trec_eval 10 uses
+        double precision.
         """
+        # Ranks start at 1. Ids are compared only in the ties that hold one of `rows`.
         scores = self.frame["value"].to_numpy()
         if single:
             with np.errstate(over="ignore"):

@@ -62,7 +62,7 @@ class Text:
         if size > MAX_RUN_BYTES:
             raise InputError(
                 f"{self.name} is past the limit of {MAX_RUN_BYTES >> 30} GB of text.",
-                "Keep fewer documents a topic, or split it by topic into the files of one folder.",
+                "Keep fewer documents per topic, or split it by topic into several files in one folder.",
             )
 
     @contextmanager

@@ -87,18 +87,27 @@ class ScorePattern(NamedTuple):
 
 
 def read_as_scores() -> LineFault:
-    cause = "of its three columns, the last holds no ranks, so it is read as scores, the highest first"
-    return _fault("warning", cause, f"To say so, {_SAY_SO}")
+    cause = "its third column holds no ranks, so it is read as scores, the highest first"
+    return _fault("warning", cause, f"To confirm that, {_SAY_SO}")
 
 
 def several_tags(tags: Sequence[str]) -> Iterator[LineFault]:
+    """A file with several tags is scored as one run, with a warning."""
     if len(distinct := list(dict.fromkeys(tags))) > 1:
         cause = f"it has several tags or names of runs, such as {some(distinct[:3])}"
-        yield _fault("warning", cause, "It is read as one run. If it is several, give each by itself.")
+        yield _fault("warning", cause, "It is read as one run. If it holds several, give each its own file.")
 
 
 def _of_scores(scores: _Topics, ranks: _Topics, ids: Sequence[Sequence[str]], *, named: bool) -> Iterator[LineFault]:
-    """Only the scores order a run, which people who write distances or one score for all do not expect."""
+    """The scores rise with the ranks, as distances do, or they rise down a three-column file without a header. To fix
+    this, negate the distances.
+
+    Within every topic all scores are equal, and the ranks give a different order from the ids. Use the negated rank as
+    the score. If no rank contradicts the order of the ids, or the run has only a few lines, it is ordered by id with a
+    warning instead.
+
+    The scores count 1, 2, 3 and the ranks do not. Swap the two columns.
+    """
     steps, moves = _steps(scores), _steps(ranks)
     gains = [step * move for step, move in zip(steps, moves, strict=False) if move]
     if steps[1:] and not any(steps):
@@ -120,7 +129,9 @@ def _of_scores(scores: _Topics, ranks: _Topics, ids: Sequence[Sequence[str]], *,
 
 
 def _of_ranks(ranks: _Topics) -> Iterator[LineFault]:
-    """Whole numbers in the last of three columns are MS MARCO's ranks, or else scores."""
+    """The file has three columns and no header, and the whole numbers in the last column neither rise nor are each
+    topic's ranks. Add the header `topic document score` or `topic document rank`.
+    """
     if all(map(_are_ranks, ranks)):
         return
     cause = "its third column would be read as MS MARCO's rank, the lowest first, though it does not count 1, 2, 3"
@@ -133,6 +144,7 @@ def _of_ranks(ranks: _Topics) -> Iterator[LineFault]:
 
 
 def _of_tags(tags: Sequence[Any], ranks: Sequence[Any], rows: Mapping[str, Sequence[int]]) -> Iterator[LineFault]:
+    """Two tags each rank the same topic starting from 1. Give each run its own file."""
     for topic, places in rows.items():
         starts = list(dict.fromkeys(str(tags[row]) for row in places if _number(ranks[row]) == 1))
         if starts[1:] and any(_number(ranks[row]) == 2 for row in places):

@@ -19,7 +19,7 @@ _MENDS = {
     "score": "Give every document a score, such as 0.9 or -12.5.",
     "rank": "Give ranks such as 1, 2 and 3.",
     "grade": "Give 0 for not relevant, 1 or more for relevant, and -1 for not judged.",
-    "level": "Give 0 for not relevant, and more to the documents that are preferred.",
+    "level": "Give 0 for not relevant, and higher levels to the documents that are preferred.",
 }
 
 
@@ -103,7 +103,12 @@ class CheckedRows:
 
 
 def checked(frame: pl.DataFrame, kind: str, faults: Sequence[LineFault] = ()) -> CheckedRows:
-    """The column `kind` becomes `value`, of which higher is better. Rows where it is unusable become faults."""
+    """A score must be a number. `abc` and `nan` are refused, while `inf` and `-inf` are accepted. `0,9` is accepted if
+    the first rows have decimal commas and no decimal point.
+
+    A grade must be a whole number. `1.0` is read as 1, and `0.9` is refused.
+    """
+    # The column `kind` becomes `value`, of which higher is better. Rows where it is unusable become faults.
     given, tags = frame[kind], _tags(frame)
     numbers = given.cast(pl.Float64, strict=False).to_numpy()
     usable = ~np.isnan(numbers)

@@ -84,6 +84,12 @@ class _Words:
         return codes.tobytes()
 
     def faults(self) -> Iterator[LineFault]:
+        """Blank lines and lines that start with `#` are skipped. If such a comment looks like data, as `#1 Q0 ...`
+        does, you get a warning.
+
+        A line with too few fields is refused, and so is a line of qrels with too many. In a run, any fields after the
+        tag are ignored with a warning.
+        """
         form = self._layout.form
         for flags, mend in (
             (self._meant & (self._counts < self._width), f"Write each line as: {form}."),
@@ -96,14 +102,16 @@ class _Words:
                 mend = "An id seems to hold a space, which moves the score. Take the space out."
                 yield LineFault("ambiguous", mend, [self._miscount(shifted[0])], len(shifted))
             else:
-                yield LineFault("warning", "The further ones are ignored.", [self._miscount(lines[0])], len(lines))
+                yield LineFault("warning", "The extra fields are ignored.", [self._miscount(lines[0])], len(lines))
         lines = np.flatnonzero(self._comments & (self._counts == self._width))
         if (lines := lines[self._filled[self._starts[self._firsts[lines]] + 1]]).size:
             example = self._block.first + int(lines[0]), f"{quoted(self._text(lines[0]))} is skipped as a comment"
-            yield LineFault("warning", "If it is none, give the topic an id without #.", [example], len(lines))
+            yield LineFault("warning", "If it is not a comment, give the topic an id without #.", [example], len(lines))
 
     def _is_shifted(self, line: int) -> bool:
-        """Whether a long line has a number in the tag's place, as it does when an id has taken two fields."""
+        """A line has too many fields and a number where the tag should be, as when an id contains a space. Remove the
+        space.
+        """
         return any(map(is_number, self._text(line).split()[self._width - 1 : -1][:1]))
 
     def _text(self, line: int) -> str:

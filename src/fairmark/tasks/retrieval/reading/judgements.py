@@ -62,6 +62,9 @@ class Judgements:
 
 
 def read_judgements(given: Any, executor: Executor, kind: Kind = "qrels", *, thorough: bool = False) -> Judgements:
+    """Qrels and a run that are given in the wrong order are refused if they are in TREC's layout. In the other
+    layouts, they are refused if the grades count from 1 to 5 or more in each topic, as ranks do.
+    """
     with sources_of(given, kind, "The qrels") as sources:
         if len(sources) > 1:
             raise InputError(

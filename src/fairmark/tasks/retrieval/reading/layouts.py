@@ -54,7 +54,14 @@ class LineLayout:
         return " ".join(self.header or self.columns).replace("position", "rank")
 
 
-_SCORES = LineLayout(("topic", "document", "score"))
+WITHOUT_HEADER = {
+    "TREC run": LineLayout(TREC["run"]),
+    "MS MARCO run": LineLayout(("topic", "document", "rank")),
+    "ColBERT run": LineLayout(("topic", "document", "position", "score")),
+    "Run of scores": LineLayout(("topic", "document", "score")),
+    "TREC or MS MARCO qrels": LineLayout(TREC["qrels"]),
+    "BEIR qrels": LineLayout(("topic", "document", "grade")),
+}
 
 
 def value_among(roles: Iterable[str]) -> str:
@@ -62,7 +69,13 @@ def value_among(roles: Iterable[str]) -> str:
 
 
 def named_columns(headings: Iterable[object], kind: Kind) -> dict[str, int]:
-    """The places of the topic, the document and the value, and of any position and tag; none without those three."""
+    """A table with a header may have its columns in any order, and so may a data frame. It needs a topic, a document
+    and a value. A run's value is its score, or its rank if it has no score. The value in qrels is the grade.
+
+    Headings are compared without letter case and punctuation, so `query_id` matches `queryid`. If a table has several
+    headings for one column, the one that is listed first is used.
+    """
+    # Gives the place of each column by its role, or nothing if one of the three is missing.
     places = dict.fromkeys(HEADINGS, -1) | columns_of(list(map(str, headings)), HEADINGS)
     value = "grade" if kind != "run" else "score" if places["score"] >= 0 else "rank"
     chosen = {role: places[role] for role in ("topic", "document", value)}
@@ -87,10 +100,15 @@ def first_lines(data: bytes, first: int) -> list[Line]:
 
 
 def layout_of(lines: Sequence[Line], kind: Kind, source: str) -> tuple[LineLayout, list[LineFault]]:
+    """In a file without a header, the majority of the first lines decides the layout.
+
+    In an MS MARCO run, the lowest rank comes first. If a run has three columns and no header, the third is read as a
+    rank when it holds whole numbers, and as a score otherwise.
+    """
     layout = _by_header(lines, kind) or _by_look(lines, kind, source)
     rows = [fields for _, fields in lines if len(fields) >= len(layout.columns) and tuple(fields) != layout.header]
     columns = {role: [fields[c] for fields in rows] for c, role in enumerate(layout.columns)}
-    guessed = [read_as_scores()] if layout == _SCORES else []
+    guessed = [read_as_scores()] if layout == WITHOUT_HEADER["Run of scores"] else []
     layout = replace(layout, decimal_commas=_has_decimal_commas(columns[layout.value]))
     return layout, [*guessed, *number_faults(columns, named=bool(layout.header))]
 
@@ -134,8 +152,8 @@ def _by_look(lines: Sequence[Line], kind: Kind, source: str) -> LineLayout:
     if marked or (kind, width) not in (("qrels", 3), ("run", 3), ("run", 4)):
         return LineLayout(TREC[kind])
     if kind == "qrels":
-        return LineLayout(("topic", "document", "grade"))
+        return WITHOUT_HEADER["BEIR qrels"]
     if width == 4:
-        return LineLayout(("topic", "document", "position", "score"))
+        return WITHOUT_HEADER["ColBERT run"]
     whole = all(re.fullmatch(r"\d+(\.0*)?", fields[2]) for fields in usual if is_number(fields[2]))
-    return LineLayout(("topic", "document", "rank")) if whole else _SCORES
+    return WITHOUT_HEADER["MS MARCO run" if whole else "Run of scores"]

@@ -54,7 +54,14 @@ class _ScatteredError(Exception):
 def read_run(
     run: Submission, work: Callable[[Batch], Result], executor: Executor, *, thorough: bool = False
 ) -> RunReading[Result]:
-    """Apply `work` to batches of whole topics. If `thorough`, faulty lines are listed as problems and not raised."""
+    """A run whose lines are grouped by topic is read 8 MB at a time, so a longer run needs no more memory. `--jobs`
+    sets how many of those blocks are processed at once. Polars also uses its own threads, which the variable
+    `POLARS_MAX_THREADS` limits.
+
+    The qrels are held in memory completely. So is a run in any other order, and one in CSV, JSON, a workbook or a wide
+    table with tabs. A pipe is first copied to a temporary file.
+    """
+    # `work` is applied to batches of whole topics. If `thorough`, faulty lines are listed as problems and not raised.
     reading, homes = RunReading[Result](), dict[str, str]()
     name = "The run" if run.name == "run" else f"The run {run.name}"
     for fold, part in run.parts.items():
@@ -65,7 +72,7 @@ def read_run(
                     raise InputError(
                         f"{homes[shared]} and {source.name} are parts of the run {run.name}, and both have the "
                         f"topic {shared}.",
-                        "Give each topic in one part. If they are different runs, give each file by itself: runs/*.",
+                        "Give each topic in one part. If they are different runs, give each file separately: runs/*.",
                     )
                 homes |= dict.fromkeys(in_file.folds, source.name)
                 reading.folds |= dict.fromkeys(in_file.folds, fold)

@@ -43,6 +43,14 @@ _SIDE_FILE = re.compile(
 
 
 class RowSource:
+    """A run or qrels may be a text file, a workbook, or `-` for standard input. Its lines may come in any order.
+
+    Fields are separated by any spaces and tabs. Commas and semicolons work too, but then the file needs a header or
+    TREC's layout, because otherwise any column could be the document.
+
+    JSON may be `{topic: {document: value}}`, a list of records, or one record per line.
+    """
+
     def __init__(self, given: Any, kind: Kind, name: str) -> None:
         """`name` is what messages call data in memory."""
         self._kind = kind
@@ -86,7 +94,9 @@ class RowSource:
 
 @contextmanager
 def sources_of(given: Any, kind: Kind, name: str) -> Iterator[list[RowSource]]:
-    """A file, `-` or data in memory is one source. So is each file of a folder or zip, except a README and the like."""
+    """A folder or a zip is read as one run, whose files must have different topics. A README, scripts, logs and
+    similar files in it are ignored.
+    """
     if not isinstance(given, Path):
         sources = [RowSource(given, kind, name)]
     elif given == STDIN or is_single(given):
@@ -147,7 +157,7 @@ def parse_delimited(text: str, kind: Kind, name: str) -> CheckedRows:
         if named_columns(fields, kind):
             break
         if len(fields) == len(sheet.columns) and sum(map(bool, fields)) > 2 and any(map(is_number, fields)):
-            raise InputError(f"{name}, line {line}: a record stands above the header.", "Put the header first.")
+            raise InputError(f"{name}, line {line}: a data row is above the header.", "Put the header first.")
     return _rows(sheet, kind)
 
 

@@ -13,10 +13,10 @@ from fairmark.tasks.retrieval.reading.faults import quoted
 _ROWS = 200_000  # made into text at a time
 
 
-def by_topic(table: pl.DataFrame, *then: str) -> pl.DataFrame:
-    """Sorted by topic and these columns, and otherwise as it was."""
+def by_topic(table: pl.DataFrame) -> pl.DataFrame:
+    """Sorted by topic, and otherwise as it was."""
     topics = pl.Enum(in_order(table["topic"].unique().to_list()))
-    return table.sort(pl.col("topic").cast(topics).to_physical(), *then, maintain_order=True)
+    return table.sort(pl.col("topic").cast(topics).to_physical(), maintain_order=True)
 
 
 def write_fields(stream: TextIO, table: pl.DataFrame) -> None:
