@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import typer
@@ -12,6 +13,7 @@ from fairmark.cli.compat import RawCommand
 from fairmark.cli.groups import Group
 from fairmark.cli.help import COMMON, HelpText, sections
 from fairmark.cli.main import app
+from fairmark.cli.task_help import task_help
 from fairmark.demo.examples import DEMO_FILES
 from fairmark.tasks import built_in_catalogues
 from tests.support import command
@@ -90,6 +92,25 @@ def test_a_long_example_is_continued_before_an_option():
 
 def test_the_examples_know_the_demos_files_of_every_task():
     assert set(DEMO_FILES) == {catalogue.task for catalogue in built_in_catalogues()}
+
+
+def test_a_task_from_another_package_gets_an_example_or_gives_its_own():
+    class Counting:
+        """Score counts.
+
+        Examples:
+            fairmark score counting cells.csv mine.csv
+        """
+
+        catalogue = SimpleNamespace(task="counting", case="slide")
+
+    scoring, checking = (HelpText.of(task_help(Counting, verb)) for verb in ("score", "check"))
+    assert (scoring.description, scoring.examples) == (
+        ["Score counts."],
+        ["fairmark score counting cells.csv mine.csv"],
+    )
+    assert checking.examples == ["fairmark check counting path/to/truth path/to/predictions"]
+    assert "any slide was invalid" in scoring.notes[-1]
 
 
 def examples(name):

@@ -16,7 +16,7 @@ def test_the_notebook_is_stored_without_outputs():
 
 @pytest.mark.deep
 def test_the_guide_can_be_followed(monkeypatch):
-    assert Reader(monkeypatch).follow("docs/guides/training.md") == 6
+    assert Reader(monkeypatch).follow("docs/guides/training.md") == 7
     assert Path("last-epoch/report.html").is_file()
 
 

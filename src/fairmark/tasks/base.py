@@ -154,8 +154,8 @@ class Wording:
         "Paths with different cases are folds, and paths with the same cases are repeated training runs.",
     )
     partial: str = (  # the help of --partial
-        "Allow an algorithm to leave out whole groups of cases (the strata of --by), or whole targets if the task "
-        "permits that. It is then ranked only on the rest."
+        "Allow an algorithm to leave out whole groups of cases (strata, such as those of --by), or whole targets if "
+        "the task permits that. It is then ranked only on the rest."
     )
     progress: str = "files"  # what a progress bar counts
     target: str = "target"
