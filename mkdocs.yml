@@ -31,77 +31,66 @@ markdown_extensions:
 nav:
   - Home: index.md
   - Installing: install.md
-  - Upgrading: CHANGELOG.md
+  - Tutorial: tutorial.md
   - Guides:
-      - guides/scoring.md
-      - guides/training.md
-      - guides/comparing.md
-      - guides/claims.md
-      - guides/annotation-study.md
-      - guides/hosting.md
-      - guides/entering.md
-  - Coming from:
-      - MedPy: coming-from/medpy.md
-      - MONAI: coming-from/monai.md
-      - trec_eval: coming-from/trec-eval.md
-      - EvaluateSegmentation: coming-from/evaluate-segmentation.md
-  - Segmentation:
-      - segmentation.md
-      - protocols.md
-      - lesions.md
-      - shape-metrics.md
-      - inputs.md
-      - evaluate-segmentation.md
-  - Detection:
-      - detection.md
-      - points.md
-  - Retrieval:
-      - retrieval.md
-      - runs.md
-      - trec-eval.md
-      - pooling.md
-  - Classification: classification.md
-  - Boxes: boxes.md
-  - Landmarks: landmarks.md
-  - Annotation:
-      - annotation.md
-      - collections.md
-      - sampling.md
-      - descriptors.md
-      - experiments.md
-      - study.md
-  - Ranking:
-      - ranking.md
-      - statistics.md
-      - claims.md
-      - report.md
-      - viewer.md
-  - Baselines:
-      - Segmentation and detection: baselines.md
-      - Case retrieval: case-retrieval.md
-      - models.md
-  - Challenges:
-      - The site: hosting.md
-      - editing.md
-      - challenges.md
-      - boards.md
-      - Submissions and the API: entering.md
-      - code.md
-      - judging.md
-      - large-sites.md
+      - Scoring a task:
+          - guides/segmentation.md
+          - guides/official-scores.md
+          - guides/classification.md
+          - guides/boxes.md
+          - guides/landmarks.md
+          - guides/detection.md
+          - guides/retrieval.md
+          - guides/annotation.md
+      - Comparing:
+          - guides/comparing.md
+          - guides/claims.md
+          - guides/report-and-viewer.md
+          - guides/baselines.md
+          - guides/annotation-study.md
+      - Python and large jobs:
+          - guides/python.md
+          - guides/training.md
+          - guides/cluster.md
+      - Replacing another tool:
+          - guides/medpy-and-monai.md
+          - guides/trec-eval.md
+          - guides/evaluate-segmentation.md
+      - Challenges:
+          - guides/hosting.md
+          - guides/entering.md
+          - guides/code-entries.md
+          - guides/judging.md
+          - guides/large-sites.md
+  - Explanations:
+      - explanations/verdicts.md
+      - explanations/statuses.md
+      - explanations/conventions.md
+      - explanations/files.md
+      - explanations/annotation-study.md
   - Reference:
-      - commands.md
-      - metrics.md
-      - custom-metrics.md
-      - python.md
-      - accumulator.md
-      - notebooks.md
-      - api.md
-      - files.md
-      - results.md
-      - cluster.md
-      - limits.md
-      - benchmarks.md
+      - reference/commands.md
+      - reference/api.md
+      - reference/metrics.md
+      - reference/statistics.md
+      - reference/protocols.md
+      - reference/label-maps.md
+      - reference/task-files.md
+      - reference/runs.md
+      - reference/collections.md
+      - reference/score-tables.md
+      - reference/results.md
+      - reference/limits.md
+      - reference/baselines.md
+      - reference/models.md
+      - reference/descriptors.md
+      - reference/experiments.md
+      - reference/challenge-file.md
+      - reference/site.md
+      - reference/http-api.md
+      - reference/benchmarks.md
+      - reference/study.md
+  - Upgrading: CHANGELOG.md
   - Development:
       - CONTRIBUTING.md
       - architecture.md

@@ -15,11 +15,14 @@ import contextlib
 import io
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
+
+import httpx
 
 from tests.support import command, until, write
 
@@ -100,6 +103,8 @@ class Reader(contextlib.ExitStack):
             return self._monkeypatch.chdir(rest)
         if program == "export":
             return self._monkeypatch.setenv(*rest.split("=", 1))
+        if line.startswith("fairmark view"):
+            return _view(line)
         if program != "fairmark" or self.address or re.search("[|<>]", rest):
             return _bash(line, status)
         result = command(*_bash(f"printf '%s\\0' {rest}").split("\0")[:-1])
@@ -126,6 +131,17 @@ def _bash(line, status=0):
     done = subprocess.run(["bash", "-o", "pipefail", "-ec", line], capture_output=True, encoding="utf-8")
     assert done.returncode == status, (line, done.stdout, done.stderr)
     return done.stdout + done.stderr
+
+
+def _view(line):
+    """Starts the viewer, loads its first page and presses Ctrl-C."""
+    with subprocess.Popen(shlex.split(line), stdout=subprocess.PIPE, text=True, start_new_session=True) as viewer:
+        try:
+            printed = viewer.stdout.readline()
+            httpx.get(re.search(r"http\S+", printed)[0], trust_env=False, timeout=90).raise_for_status()
+        finally:
+            _stop(viewer)
+    return printed
 
 
 def _stop(server):
