@@ -38,7 +38,7 @@ def test_a_distance_needs_its_worst_value(hole):
     with pytest.raises(InputError, match=r"first for b in case c001.*--worst X"):
         ranked(values, "hd95")
     assert column(ranked(values, "hd95", worst=99), "value") == {"a": 3, "b": 50}
-    assert "Leaving a case out can then beat answering it" in said(ranked(values, "hd95", worst=3))
+    assert "could then gain by leaving a case out" in said(ranked(values, "hd95", worst=3))
 
 
 def test_worst_is_for_the_metrics_that_have_none():

@@ -63,12 +63,12 @@ def _of_the_whole(standings: Standings) -> Iterator[tuple[str, str]]:
                     Message(
                         "{by} {}: it is blank for {} of {}.", name, count(cases, "case"), count(algorithms, "algorithm")
                     ),
-                    "Those count in the overall rows alone.",
+                    "Those cases count only in the overall rows.",
                 )
             if name in scores.strata and scores.per_case and (mixed := _mixed(scores, name)):
                 yield (
                     Message("{by} {}: the algorithms disagree on the {} of {}.", name, name, some(mixed, 3)),
-                    f"So within a {name} they are ranked on different cases. Give each case one.",
+                    f"So within a {name} they are ranked on different cases. Give each case one value.",
                 )
 
 
@@ -102,7 +102,7 @@ def _of_contest(contest: Contest) -> Iterator[tuple[str, str]]:
     if metric.unit == "voxel":
         yield (
             f"{metric} is in voxels, whose size differs from one modality to the next.",
-            "Its values do not compare across modalities: read them within each.",
+            "Compare its values only within one modality.",
         )
     if contest.scheme != rules.scheme:
         yield (
@@ -111,14 +111,17 @@ def _of_contest(contest: Contest) -> Iterator[tuple[str, str]]:
         )
     if rules.test == "delong":
         if not takes_delong(metric):
-            yield f"The {TESTS[rules.test]} does not apply to {metric}.", "That metric is randomised."
+            yield f"The {TESTS[rules.test]} does not apply to {metric}.", "That metric gets the randomisation test."
         elif has_repeats(contest.scored):
             yield (
                 f"The {TESTS[rules.test]} cannot allow for training runs.",
                 "The test for several runs is used instead.",
             )
     elif metric.pooled and rules.test != "randomisation":
-        yield f"{metric} is pooled over the cases, which the {TESTS[rules.test]} cannot take.", "It is randomised."
+        yield (
+            f"{metric} is pooled over the cases, which the {TESTS[rules.test]} cannot take.",
+            "It gets the randomisation test.",
+        )
     elif has_repeats(contest.scored) and rules.test == "wilcoxon":
         yield f"The {TESTS[rules.test]} cannot allow for training runs.", "The test for several runs is used instead."
     if has_repeats(contest.scored) and contest.scheme in RELATIVE:
@@ -136,7 +139,7 @@ def _of_contest(contest: Contest) -> Iterator[tuple[str, str]]:
     if units == 1 and len(sample.units) > 1:
         yield (
             f"With a single {unit}, there is no confidence interval and no difference can be significant.",
-            Message("Score more {}s. For a claim about this one alone, pass {group} case.", unit),
+            Message("Score more {}s. For a claim about only this one, pass {group} case.", unit),
         )
     elif pairs and contest.method.test != "t" and pairs * smallest_p(units, pairs) > ALPHA:
         among = f" among {pairs:,} pairs" if pairs > 1 else ""
@@ -162,5 +165,5 @@ def _of_targets(contest: Contest) -> Iterator[tuple[str, str]]:
         if rare:
             yield (
                 f"{some(rare)}{where}: fewer than {_FEW} {contest.unit_noun}s each, yet a full share of `all`.",
-                "So few say little: take the intervals and wins at `all` as rough.",
+                "That is too few to be reliable, so treat the intervals and wins at `all` as rough.",
             )

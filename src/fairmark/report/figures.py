@@ -44,7 +44,7 @@ def figures_of(contest: Contest, target: str, *, tests: bool = True) -> Iterator
         yield RowDrawing.of(f"Rank stability: {where}", caption + best, partial(_stability, board))
     if tests and contest.rules.margin and contest.comparisons[target]:
         pairs = [(found.algorithm, found.difference, found.low, found.high) for found in contest.comparisons[target]]
-        axis = f"{wording.metric_name(contest)}, less that of {contest.rules.against}"
+        axis = f"{wording.metric_name(contest)}, minus that of {contest.rules.against}"
         caption = (
             "Each difference with its 95% interval. The dashed lines are the margin; the orange one, on the worse side."
         )
@@ -53,7 +53,7 @@ def figures_of(contest: Contest, target: str, *, tests: bool = True) -> Iterator
     if tests and contest.comparisons[target]:
         caption = (
             "The row is significantly better than the column (blue, pointing up), worse (orange, pointing down), "
-            "or not to be told from it (grey)."
+            "or not significantly different (grey)."
         )
         yield RowDrawing.of(f"Significance: {where}", caption + best, partial(_significance, contest, board))
 

@@ -203,7 +203,7 @@ def _on_tests(rules: RankingRules, contests: Sequence[Contest]) -> Iterator[str]
         "and metric."
     )
     if costly and test != by_errors:
-        yield f"For {some(dict.fromkeys(costly), 9)}, a {by_errors} took its place."
+        yield f"For {some(dict.fromkeys(costly), 9)}, a {by_errors} was used instead."
     if not any(is_repeated):
         yield "With one run of each algorithm, the results hold for these trained models."
     else:
@@ -225,7 +225,7 @@ def _on_tests(rules: RankingRules, contests: Sequence[Contest]) -> Iterator[str]
     if method.estimate != "value":
         estimate = "mean" if method.estimate == "mean" else "Hodges-Lehmann estimate"
         yield f"A difference is the {estimate} of the {contests[0].unit_noun}s' differences, with its usual interval."
-    yield "Where a difference's interval and the corrected test disagreed on 0, the nearer end was set from the test."
+    yield "Where a difference's interval and the corrected test disagreed, the test set the end nearer to 0."
 
 
 def _exchanges(contests: Sequence[Contest]) -> str:

@@ -135,7 +135,7 @@ def mean_rank_rule(contest: Contest) -> str:
     where = "in each case and target" if rules.scheme == "rank-then-mean" else "over all targets"
     metrics = weighted_metrics(rules, contest.scored.scores)
     ties = f" Ties are broken by {tie_break_name(contest)}." if rules.tie_break else ""
-    return f"The mean rank decides: that of the ranks by {metrics}, {where}.{ties}"
+    return f"The order is the mean of the ranks by {metrics}, {where}.{ties}"
 
 
 def weighted_metrics(rules: RankingRules, scores: Scores) -> str:

@@ -57,7 +57,7 @@ def test_a_pilot_gives_the_deviation_of_its_differences_and_counts_patients():
 def test_more_cases_cannot_make_up_for_too_few_runs():
     claim = fairmark.power(sd=0.04, run_sd=0.01, difference=0.02)
     # With endless cases it is a t test of runs, for which an effect of 2 deviations takes 6 on each side.
-    assert (claim.text().count("none would do"), needed(sd=0.04, run_sd=0.01, difference=0.02)["runs"]) == (3, 10)
+    assert (claim.text().count("none is enough"), needed(sd=0.04, run_sd=0.01, difference=0.02)["runs"]) == (3, 10)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -35,7 +35,7 @@ from fairmark.io.sheets import Sheet
 
 AXES = ("algorithm", "case", "target", "metric")
 _STATUSES = {"": NO_ROW, **{str(status): int(status) for status in Status}}
-AS_FRACTIONS = "It is ranked from 0 to 1, as are --tie, --cutoff and a margin."
+AS_FRACTIONS = "It is converted to a fraction. Give --tie, --cutoff and --margin as fractions too."
 _TOLERANCE = 1e-4  # a smoothed or float32 Dice can pass 1
 _LARGEST = 1e100  # whose square is still a number
 

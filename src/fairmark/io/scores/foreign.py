@@ -69,7 +69,7 @@ class Hints:
 def read_table(sheet: Sheet, hints: Hints, warnings: Sequence[Problem] = ()) -> list[Part]:
     """A part for each collection in it. `warnings` are those of the reader that made the sheet."""
     if not len(sheet):
-        raise InputError(f"{sheet.source} has no row below its header.", "Give one row a score, below a header.")
+        raise InputError(f"{sheet.source} has no row below its header.", "Add a row for each score below the header.")
     spelled = precisions(list(sheet.columns), hints.names)
     sheet = replace(sheet, columns={spelled.get(heading, heading): cells for heading, cells in sheet.columns.items()})
     layout = find_layout(sheet, hints.names, hints.strata, hints.repeats)
@@ -103,9 +103,9 @@ def _compare_columns(sheet: Sheet, layout: ScoreLayout) -> None:
         if gaps := [c.heading for c in layout.values if is_empty(sheet.columns[c.heading]).any()]:
             raise InputError(
                 f"{sheet.source}: {some(names)} may be algorithms or targets, and {gaps[0]} has an empty cell. That "
-                "counts as the worst for an algorithm, and nowhere for a target.",
-                f"If they are targets, name their algorithm: NAME={sheet.source}. If they are algorithms, give one "
-                "row a score, under algorithm,case,value.",
+                "counts as the worst value for an algorithm, but is left out for a target.",
+                f"If they are targets, name their algorithm: NAME={sheet.source}. If they are algorithms, give each "
+                "score a row, under algorithm,case,value.",
             )
         layout.values = [replace(column, target=None, algorithm=column.target) for column in layout.values]
         layout.warn(
@@ -127,7 +127,10 @@ def _with_one_name_an_algorithm(sheet: Sheet, layout: ScoreLayout) -> Sheet:
         rows = pl.DataFrame({key: sheet.columns[key] for key in (heading, *keys)}).filter(column.is_in(alike))
         if rows.n_unique() == rows.n_unique(keys):
             column = column.replace(alike, alike[0])
-            layout.warn(f"{sheet.source}: {some(alike)} count as one algorithm.", "Rename any that is another.")
+            layout.warn(
+                f"{sheet.source}: {some(alike)} count as one algorithm.",
+                "If they are different algorithms, rename them.",
+            )
     return replace(sheet, columns=sheet.columns | {heading: column})
 
 
@@ -275,6 +278,6 @@ class _ForeignTable(ScoreTable):
         if ALL in targets.names and len(targets.names) > 1 and not may_give_all:
             raise InputError(
                 f"{self.sheet.source} has a target called '{ALL}', which stands for the mean over all targets.",
-                "Rename it, or delete it: fairmark computes that mean.",
+                "Rename it, or delete it, since fairmark computes that mean itself.",
             )
         return targets.renamed([self.hints.spellings.setdefault(fold(loose_spelling(n)), n) for n in targets.names])

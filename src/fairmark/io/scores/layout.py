@@ -67,7 +67,7 @@ def find_layout(sheet: Sheet, names: MetricNames, wanted: Sequence[str], repeats
     """`wanted` holds the strata that options name, and `repeats` is the option of that name."""
     if numbers := [heading for heading in sheet.columns if re.fullmatch(FRACTION, heading)]:
         raise InputError(
-            f"{sheet.source} starts with the number {numbers[0]}, where the names of its columns should stand.",
+            f"{sheet.source} starts with the number {numbers[0]}, where the column names should be.",
             "Add a first row, such as case,liver,spleen, with no # before it.",
         )
     names, strata = names_for(list(sheet.columns), names), {name.casefold() for name in wanted}
@@ -200,7 +200,7 @@ def _find_values(sheet: Sheet, layout: ScoreLayout, names: MetricNames, free: Se
     if passed_over := [c.heading for c in numeric if c.heading not in used]:
         layout.warn(
             f"{sheet.source}: {some(passed_over)} not ranked.",
-            "Rename any that is a target. To rank by one, give its direction: -m 'NAME:higher' or -m 'NAME:lower'.",
+            "If one is a target, rename it. To rank by one, give its direction: -m 'NAME:higher' or -m 'NAME:lower'.",
         )
 
 
@@ -220,7 +220,7 @@ def _of_known_direction(
         heading = next(c.heading for c in scores if c not in kept)
         raise InputError(
             f"{sheet.source}: the column '{heading}' may be an algorithm, or another measure.",
-            "Delete it if it is no algorithm. Otherwise give each algorithm a row, under a column called algorithm.",
+            "Delete it if it is a measure. Otherwise give each algorithm a row, under a column called algorithm.",
         )
     return kept
 

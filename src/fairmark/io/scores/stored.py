@@ -59,7 +59,7 @@ def read_record(folder: Path) -> dict[str, Any]:
     with _intact(path):
         record: dict[str, Any] = json.loads(read_text(path))
         if record["format"] != FORMAT:
-            raise InputError(f"{path} is not fairmark's.", "Give a folder that --out has written.")
+            raise InputError(f"{path} was not written by fairmark.", "Give a folder that --out has written.")
         check_version(folder, record["format_version"], FORMAT_VERSION)
     return record
 

@@ -61,7 +61,7 @@ def without_summary_rows(sheet: Sheet, layout: ScoreLayout, names: MetricNames) 
     footer, problems = sheet.footer, []
     if footer.is_sure and footer.rows:
         cause = f"{sheet.source}: the rows called {some(footer.names, 10)} are not ranked."
-        mend = f"From line {footer.rows[0].line} on they look like notes or summaries. Move up any that is neither."
+        mend = f"From line {footer.rows[0].line} on they look like notes or summaries. Move any real row further up."
         problems.append(Problem("warning", cause, mend))
     sheet, dropped = _without_unnamed(sheet, layout, names)
     for role in ("case", "target", "algorithm", "repeat"):
@@ -69,7 +69,7 @@ def without_summary_rows(sheet: Sheet, layout: ScoreLayout, names: MetricNames) 
             sheet, dropped = sheet.filter(~sheet.columns[layout.roles[role]].is_in(summaries)), dropped + summaries
     if dropped:
         cause = f"{sheet.source}: the rows called {some(dict.fromkeys(dropped), 10)} are not ranked."
-        problems.append(Problem("warning", cause, "They look like summaries. Rename any that is not."))
+        problems.append(Problem("warning", cause, "They look like summaries. If one is not a summary, rename it."))
     if not footer.is_sure and footer.names[0] not in dropped:
         problems.append(Problem("warning", f"{footer.ambiguity.cause} It is ranked.", footer.ambiguity.mend))
     return sheet, problems

@@ -43,7 +43,7 @@ class Pilot:
         if not (board and sample.scores.per_case and sample.metric.definition.resamples):
             raise InputError(
                 f"The pilot gives no confidence interval of {contest.metric} over all targets.",
-                Message("Give each case's score; or, in place of the pilot, {sd}."),
+                Message("Give a pilot with each case's score, or give {sd} in place of a pilot."),
             )
         others = [board.algorithms[a] for a in board.order if board.algorithms[a] != baseline]
         names = [*others[:1], baseline] if baseline else others[:2]
@@ -55,14 +55,16 @@ class Pilot:
         units = int(sample.count_units(sample.counted[t, places].max(axis=0)))
         if not resamples or units < FEWEST_UNITS:
             cause = f"The pilot has {count(units, contest.unit_noun)}, too few to show how much the scores vary."
-            raise InputError(cause, Message("Give at least {}; or, in place of the pilot, {sd}.", FEWEST_UNITS))
+            raise InputError(
+                cause, Message("Give a pilot with at least {}, or give {sd} in place of a pilot.", FEWEST_UNITS)
+            )
         signs = np.array([1, -1])[: len(places)] * contest.metric.sign
         terms = _unit_terms(sample, places, signs)
         drawn = variance_of(signs @ resamples.of_cases[t, places], resamples.units[t, places].min())
         variance = float(units * drawn if terms is None else terms.var(ddof=1))
         if not variance > (ROUNDING * np.abs(sample.observed[t, places]).max()) ** 2:
-            cause = f"In the pilot, {' less '.join(names)} is the same in every {contest.unit_noun}."
-            raise InputError(cause, Message("Give a larger pilot; or, in its place, {sd}."))
+            cause = f"In the pilot, {' minus '.join(names)} is the same in every {contest.unit_noun}."
+            raise InputError(cause, Message("Give a larger pilot, or give {sd} in place of a pilot."))
         shape = None if terms is None else Shape((terms - terms.mean()) / terms.std())
         variation = Variation(variance, distances=_distances(contest, sample, places, goal), shape=shape)
         runs = np.array([len(repeat_places(sample)[a]) for a in places])

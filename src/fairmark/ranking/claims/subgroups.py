@@ -70,7 +70,10 @@ def choose_columns(
 ) -> tuple[tuple[str, ...], dict[str, str]]:
     """Those that are named, or else all that can be used; and why each of the others cannot."""
     if not all(scores.per_case for scores in collections):
-        raise InputError(Message("{subgroups} needs each case's score, and these are means."), "Rank those instead.")
+        raise InputError(
+            Message("{subgroups} needs each case's score, and these are means."),
+            "Give a table with a score for each case.",
+        )
     reasons: dict[str, str] = {}
     for scores in collections:
         of_cases = columns_of_cases(scores)
@@ -81,7 +84,7 @@ def choose_columns(
     passed_over = {name: reason for name, reason in reasons.items() if reason}
     if passed_over and (named or passed_over == reasons):
         name, reason = next(iter(passed_over.items()))
-        mend = Message("Name with {by} a column of {cases} whose values several cases share, such as site or sex.")
+        mend = Message("Use {by} with a column of {cases} whose values several cases share, such as site or sex.")
         raise InputError(Message("{subgroups} cannot use {}: {}.", name, reason), mend)
     if not reasons:
         cause = Message("{subgroups} needs columns that describe the cases, and the scores have none.")

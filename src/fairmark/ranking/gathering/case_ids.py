@@ -48,7 +48,9 @@ def with_one_id_a_case(parts: Sequence[Part], *, partial: bool) -> tuple[list[Pa
             members = [_renamed(part, ids) for part in members]
             examples = some((f"{name} for {usual}" for name, usual in ids.items()), 2)
             cause = f"The tables spell {count(len(set(ids.values())), 'case')} in several ways: {examples}."
-            problems.append(Problem("warning", cause, "Each counts as one case. Rename any that is another."))
+            problems.append(
+                Problem("warning", cause, "Each counts as one case. If they are different algorithms, rename them.")
+            )
         _refuse_twins(members, partial=partial)
         for place, part in zip(places, members, strict=True):
             joined[place] = part
@@ -152,7 +154,7 @@ def _refuse_twins(parts: Sequence[Part], *, partial: bool) -> None:
                 f"{algorithm} has the case {one} and {fullest} has {other}, which may be the same case"
                 + (f"; so may {count(len(pairs) - 1, 'more pair')} of ids." if len(pairs) > 1 else "."),
                 "Give each case the same id in every table. Results on different collections need a column called "
-                "collection; entries that each do a part need --partial.",
+                "collection; entries that each cover only a part need --partial.",
             )
 
 
@@ -204,7 +206,7 @@ def check_listed(listing: Listing, collections: Sequence[Collection[str]]) -> li
             "Correct the name, or delete the row.",
         )
     cause = f"{listing.source}: no algorithm has scores for {len(strays):,} of the {len(listing.rows):,} listed cases"
-    return [Problem("warning", f"{cause}: {some(strays, 3)}.", "The ranking rests on the others.")]
+    return [Problem("warning", f"{cause}: {some(strays, 3)}.", "The ranking uses the other cases.")]
 
 
 def _misspelt(strays: Sequence[str], unlisted: Sequence[str], scored: Collection[str]) -> list[str]:

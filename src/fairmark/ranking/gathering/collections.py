@@ -55,7 +55,7 @@ def sort_into_collections(parts: Sequence[Part]) -> tuple[dict[str | None, list[
     cause = f"{one.source} and {other.source} are different collections: "
     cause += difference(one, other) or f"they share no case ({one.scores.cases[0]} against {other.scores.cases[0]})"
     cause += "."
-    return named, [Problem("warning", cause, "They stand side by side, and are not ranked against each other.")]
+    return named, [Problem("warning", cause, "They are shown side by side, and are not ranked against each other.")]
 
 
 def _joins(part: Part, members: Sequence[Part]) -> bool:

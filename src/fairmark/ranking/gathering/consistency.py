@@ -157,7 +157,7 @@ def under_one_column(parts: Sequence[Part], asked: str | None) -> list[Part]:
     column = next((part.scores.repeat_column for part in parts if part.scores.repeats), "")
     if column and is_none(asked):
         raise InputError(
-            "--repeats none: a result holds training runs.", f"Leave it out. To rank each, add --by {column}."
+            "--repeats none: a result holds training runs.", f"Remove that option. To rank each run, add --by {column}."
         )
     if asked and not is_none(asked) and not any(p.scores.repeat_column.casefold() == asked.casefold() for p in parts):
         raise InputError(f"--repeats {asked}: no table has such a column.", "Name the one that tells the runs apart.")

@@ -93,7 +93,7 @@ def _with_lost_cases(scores: Scores, blanks: NDArray[np.uint8], is_foreign: Flag
         return scores
     for a in np.flatnonzero(lost.any(axis=(1, 2, 3))):
         name, cases = scores.algorithms[a], np.array(scores.cases)[lost[a].any(axis=(1, 2))]
-        mend = "They count as the worst, even for a target that is absent. --partial would leave them out."
+        mend = "They get the worst value, even for a target that is absent. --partial would leave them out."
         problems.append(
             Problem("warning", f"{name} has no row for {count(len(cases), 'case')}: {some(cases, 3)}.", mend, name)
         )
@@ -129,9 +129,9 @@ def _rightly_empty(
             f"{scores.algorithms[a]} has no overlap in case {scores.cases[c]}, target {scores.targets[t]}, where "
             f"{scores.algorithms[apart[:, c, t].argmax()]} has 0. It may rightly have found nothing where there is "
             "nothing, or its result may be missing.",
-            "Say which: --empty absent counts such cells nowhere, and --empty missing counts them as the worst.",
+            "Say which: --empty absent leaves such cells out, and --empty missing gives them the worst value.",
         )
     cause = f"In {count(int(found.any(axis=0).sum()), 'pair')} of case and target, the overlap is either empty or 0."
-    mend = "The target is absent there: empty counts nowhere, and 0 is a false finding. If not, pass --empty missing."
+    mend = "The target is taken as absent: empty is left out, and 0 is a false positive. If not, pass --empty missing."
     problems.append(Problem("warning", cause, mend))
     return found

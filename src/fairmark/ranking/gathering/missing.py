@@ -77,7 +77,7 @@ def fill_missing(
     ]
     if not scores.task and (absent := int((empty & ~lacking).all(axis=(0, 3)).sum())) and scores.per_case:
         cause = f"{absent:,} of the {empty[0, ..., 0].size:,} pairs of case and target are empty for every algorithm."
-        problems.append(Problem("warning", cause, "They are absent, and count nowhere."))
+        problems.append(Problem("warning", cause, "Those targets are taken to be absent, and are left out."))
     if partial and not lacking.any() and (statuses == Status.MISSING).any():
         cause = "--partial changes nothing here: these missing cases were given the worst value when they were scored."
         problems.append(Problem("warning", cause, "To leave cases out, list the others in --cases."))
@@ -92,7 +92,7 @@ def _failed_distances(scores: Scores, m: int, failed: Flags) -> InputError:
     case = f"case {scores.cases[c]}, " if scores.per_case else ""
     return InputError(
         f"{scores.metrics[m]} is 0, empty or infinite {count(int(failed.sum()), 'time')} where nothing overlaps, first "
-        f"for {scores.algorithms[a]} in {case}target {scores.targets[t]}. That is a failure, and no perfect distance.",
+        f"for {scores.algorithms[a]} in {case}target {scores.targets[t]}. That is a failure, not a perfect distance.",
         "Say what a failure counts as with --worst X, such as the image's diagonal.",
     )
 
@@ -107,10 +107,12 @@ def _checked_worst(scores: Scores, m: int, cells: Flags, value: float | None, pr
             "Give one with --worst X, such as the image's diagonal. --partial leaves empty cells out instead.",
         )
     if not metric.bounds[0] <= value <= metric.bounds[1]:
-        raise InputError(f"--worst {value:g} cannot be a value of {metric}.", "Give one that it can take.")
+        raise InputError(f"--worst {value:g} cannot be a value of {metric}.", "Give a value within its range.")
     if beyond := int((metric.sign * scores.values[..., m] < metric.sign * value).sum()):
         cause = f"--worst {value:g} is better than {count(beyond, 'value')} of {metric} in the scores."
-        problems.append(Problem("warning", cause, "Leaving a case out can then beat answering it. Give a worse one."))
+        problems.append(
+            Problem("warning", cause, "An algorithm could then gain by leaving a case out. Give a worse value.")
+        )
     return value
 
 
@@ -127,7 +129,7 @@ def _missing_warning(scores: Scores, a: int, lacking: Flags, *, partial: bool) -
         return Problem("warning", cause, "That run is left out of its algorithm's mean.", name)
     if partial:
         return Problem("warning", cause, "They are skipped, so it is unranked at `all`.", name)
-    return Problem("warning", cause, "They are missing, and count as the worst. --partial would leave them out.", name)
+    return Problem("warning", cause, "They are missing, and get the worst value. --partial would leave them out.", name)
 
 
 def _check_overlap(scores: Scores, given: Flags, lacking: Flags) -> None:
@@ -144,7 +146,7 @@ def _check_overlap(scores: Scores, given: Flags, lacking: Flags) -> None:
                 f"{some((names[i] for i in np.flatnonzero(has[a])), 2)}, and they have "
                 f"{some((names[i] for i in np.flatnonzero(has.any(axis=0) & ~has[a])), 2)}.",
                 f"Name the {kind}s alike. Results on different collections need a column called collection; "
-                "entries that each do a part need --partial.",
+                "entries that each cover only a part need --partial.",
             )
 
 

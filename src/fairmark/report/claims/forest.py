@@ -36,7 +36,7 @@ def subgroup_figures(found: Subgroups) -> list[Drawing]:
     for row in (row for row in found.records if row["gap"] is not None):
         estimate = f"{row['column']} {row['subgroup']}", row["gap"], row["gap_low"], row["gap_high"]
         by_algorithm.setdefault(row["algorithm"], []).append(estimate)
-    caption = "Each subgroup less the other cases. The intervals of all algorithms hold together 95% of the time."
+    caption = "Each subgroup minus the other cases. The 95% confidence holds for all intervals together."
     caption += f" The best {_MOST_ALGORITHMS} algorithms are drawn." * (len(by_algorithm) > _MOST_ALGORITHMS)
     axis, drawings = f"gap in {wording.column_name(found.overall)}", list[Drawing]()
     for name, estimates in list(by_algorithm.items())[:_MOST_ALGORITHMS]:

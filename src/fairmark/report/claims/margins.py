@@ -29,7 +29,7 @@ def margin_sentence(
 ) -> str:
     start, level, size = f"On {evidence} {name} is", "one-sided 2.5%", f"{margin:g} {quantity}"
     if within.loss is None:
-        why = f"that takes a confidence interval, from at least {FEWEST_UNITS} independent cases"
+        why = f"that needs a confidence interval, from at least {FEWEST_UNITS} independent cases"
         return f"{start} not shown to be non-inferior to {baseline} at a margin of {size}: {why}."
     if within.inferior:
         return f"{start} worse than {baseline} by more than the margin of {size} ({level})."

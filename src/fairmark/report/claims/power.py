@@ -95,7 +95,7 @@ class PlanReport:
         what = "scores" if plan.goal == "width" else "differences"
         deviation = f"a standard deviation of {math.sqrt(spread.of_units + spread.noise):.3g} over the {self._unit}s"
         between = f", and one of {math.sqrt(spread.of_runs):.3g} between runs" * bool(spread.trained)
-        source = f" In the pilot, that is {' less '.join(self.pilot.algorithms)}." if self.pilot else ""
+        source = f" In the pilot, that is {' minus '.join(self.pilot.algorithms)}." if self.pilot else ""
         yield f"That assumes that the {what} have {deviation}{between}.{source}"
         if self.correlation is not None:
             yield f"The two algorithms' scores are assumed to have a correlation of {self.correlation:g}."
@@ -113,7 +113,7 @@ class PlanReport:
     def _tables(self, curve: list[tuple[int, int, float]]) -> Iterator[TextTable]:
         plan, units = self.plan, f"{self._unit}s"
         if plan.variation.trained:
-            rows = [[str(runs), f"{n:,}" if n else "none would do"] for runs, n in plan.by_runs.items()]
+            rows = [[str(runs), f"{n:,}" if n else "none is enough"] for runs, n in plan.by_runs.items()]
             yield _table(f"The {units} needed, by the number of training runs", ["runs", units], rows)
         shown = [(n, outcome) for n, runs, outcome in curve if runs == plan.runs][::2]
         rows = [
@@ -170,7 +170,7 @@ def published_statement(lead: PublishedLead, correlation: float, quantity: str) 
         f"If the two algorithms' scores have a correlation of {correlation:g}, a lead of {size} (95%: {ends}) on "
         f"{count(lead.n, 'case')} {outcome} ({wording.p_is(p)}).",
         f"The risk that the order is really the reverse is then {risk}.",
-        "It is significant at any correlation from 0 up."
+        "It is significant at any correlation of 0 or more."
         if least <= 0
         else f"It is significant only if the correlation is above {least:.2f}."
         if least < most
@@ -194,6 +194,6 @@ def published_statement(lead: PublishedLead, correlation: float, quantity: str) 
         (x, ALPHA, "0.05") for x in (0, most)
     ]
     figure = Figure(
-        "How firm the lead is", "lines", as_columns(("correlation", "p", "line"), points), "correlation", "p", "line"
+        "How certain the lead is", "lines", as_columns(("correlation", "p", "line"), points), "correlation", "p", "line"
     )
     return Statement("A published lead", sentences, [table], methods, columns, records, partial(_drawn, figure))

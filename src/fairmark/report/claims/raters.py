@@ -59,10 +59,10 @@ class RaterReport:
         value = self._with_ends(*panel.agreement, self._quantity)
         yield f"On {self._evidence}, {raters} agree with one another at {value}."
         if not panel.margin and not all(found.differs_from_average for found in panel.algorithms):
-            yield "A difference that is not shown may still be there. To claim that one is no worse, give a margin."
+            yield "A difference that is not significant may still exist. To claim that one is no worse, give a margin."
         yield from self._on_the_truths()
         if len(panel.raters) == 2:
-            yield "Two raters show little of how much raters differ, so the 95% intervals are for these two alone."
+            yield "Two raters say little about how raters vary, so the 95% intervals hold only for these two."
 
     def _on_algorithm(self, found: AgainstRaters) -> str:
         metric, value = self._panel.metric, number(found.value, self._digits)
@@ -105,7 +105,7 @@ class RaterReport:
             for found in self._panel.algorithms
         ]
         head = ["algorithm", self._column, "difference", "95% interval", "one more rater", "finding", *MARGIN_HEAD]
-        title = f"Agreement with the raters, less theirs with one another ({number(self._panel.agreement[0], digits)})"
+        title = f"Agreement with the raters, minus that among them ({number(self._panel.agreement[0], digits)})"
         table = TextTable(title, head, [list(map(TableCell, row)) for row in rows], frozenset({0, 5, 6, 7}))
         return table.without_empty_columns() if rows else None
 
@@ -156,7 +156,7 @@ class RaterReport:
         margin = panel.margin and panel.metric.sign * panel.margin
         caption = "Each difference with its 95% interval." + " The dashed lines are the margin." * bool(margin)
         return RowDrawing.of(
-            "Against the raters", caption, partial(forest, rows, f"{self._column}, less the raters'", margin)
+            "Against the raters", caption, partial(forest, rows, f"{self._column}, minus the raters'", margin)
         )
 
     def _methods(self) -> Iterator[str]:

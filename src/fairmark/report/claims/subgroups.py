@@ -39,9 +39,7 @@ def on_subgroups(found: Subgroups) -> list[str]:
     gaps = [row for row in found.records if row["gap"] is not None]
     if not gaps:
         least = f"{FEWEST_IN_SUBGROUP} {found.overall.unit_noun}s"
-        return [
-            f"Every subgroup is too small to tell: a gap takes a value from {least} inside it, and as many outside."
-        ]
+        return [f"Every subgroup is too small to tell: a gap needs values from {least} inside it, and as many outside."]
     return [*_on_gaps(found, gaps), *_on_the_winner(found), *_on_the_small(found)]
 
 
@@ -57,7 +55,7 @@ def _on_gaps(found: Subgroups, gaps: Sequence[Row]) -> Iterator[str]:
         widest = min([row for row in gaps if row["algorithm"] == best] or gaps, key=lambda row: sign * row["gap"])
         yield f"No gap between subgroups is more than chance, {corrected}."
         example = f" In the widest, {_gap(found, widest)}." if widest["gap"] else ""
-        yield f"That does not show that there is none.{example}"
+        yield f"That does not prove that there is no gap.{example}"
         return
     shown.sort(key=lambda row: (row["algorithm"] != best, sign * row["gap"]))
     yield f"{_gap(found, shown[0])}; that is more than chance, {corrected}."
@@ -107,7 +105,7 @@ def _on_the_winner(found: Subgroups) -> Iterator[str]:
 def _on_the_small(found: Subgroups) -> Iterator[str]:
     told = {(row["column"], row["subgroup"]) for row in found.records if row["gap"] is not None}
     if small := [_name(subgroup) for subgroup in found.subgroups if (subgroup.column, subgroup.name) not in told]:
-        why = f"a gap takes a value from {FEWEST_IN_SUBGROUP} {found.overall.unit_noun}s on each side"
+        why = f"a gap needs values from {FEWEST_IN_SUBGROUP} {found.overall.unit_noun}s on each side"
         yield f"Too small to tell, as {why}: {some(small, 6)}."
     blanks = {subgroup.column: int((subgroup.codes < 0).sum()) for subgroup in found.subgroups}
     if lacking := [f"{name} for {number:,}" for name, number in blanks.items() if number]:
@@ -143,7 +141,7 @@ def tables(found: Subgroups) -> Iterator[TextTable]:
             "95% interval",
             "p",
         ]
-        caption = "Each algorithm's worst subgroup, and its gap to the others, corrected for the number of looks"
+        caption = "Each algorithm's worst subgroup, and its gap to the others, corrected for multiple testing"
         yield TextTable(caption, head, [list(map(TableCell, line)) for line in lines], frozenset({0, 1, 2}), keys=2)
     rows = []
     for place, subgroup in enumerate(found.subgroups):
@@ -165,7 +163,7 @@ def subgroup_methods(found: Subgroups) -> Iterator[str]:
     columns = list(dict.fromkeys(subgroup.column for subgroup in found.subgroups))
     yield (
         f"Subgroups were formed by {some(columns, len(columns))}. A gap is the {wording.metric_name(contest)} in a "
-        "subgroup less that in the other cases with a known value"
+        "subgroup minus that in the other cases with a known value"
         + (", averaged over the targets that both have." if contest.sample.averages_targets else ".")
     )
     yield f"Subgroups with under {FEWEST_IN_SUBGROUP} {unit}s inside or outside were not tested."
