@@ -8,7 +8,9 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import yaml
 
+import fairmark
 from fairmark.core.extras import EXTRAS
 
 ROOT = Path(__file__).parents[1]
@@ -29,3 +31,10 @@ def test_wheel_holds_every_file_of_the_package_and_never_asks_an_index_for_fairm
 def test_every_extra_can_be_asked_for():
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
     assert set(declared) - {"dev"} == set(EXTRAS)
+
+
+def test_the_citation_and_the_changelog_name_this_version():
+    citation = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    assert (citation["version"], citation["license"]) == (fairmark.__version__, project["license"])
+    assert fairmark.__version__ in (ROOT / "CHANGELOG.md").read_text("utf-8")
