@@ -14,6 +14,7 @@ from pytest import approx
 
 import fairmark
 from fairmark import Features, InputError
+from fairmark.baselines.descriptors import recipes
 from fairmark.challenge.file import read_challenge
 from fairmark.study.experiments import grid, schedule
 from tests.cases import findings, write_boxes
@@ -59,7 +60,7 @@ def values(ranking, target, metric, **strata):
 
 def test_every_format_has_a_sample_of_its_present_version():
     wanted = {f"{name}-{version}" for name, version in make.versions()}
-    assert {name for name, _ in make.versions()} >= set(filter(None, make.HOMES.values()))
+    assert {name for name, _ in make.versions()} >= set(make.HOMES.values())
     assert {sample for sample in wanted if not (STORED / sample).is_dir()} == set()
 
 
@@ -131,6 +132,27 @@ def test_features_load_from_a_folder_and_from_an_archive():
     assert np.array_equal(wholes.values("ch"), [black, (black + white) / 2])
     assert [own.tolist() for own in blocks.boxes()] == [[[0, 0, 32, 32], [32, 0, 32, 32]], [[0, 0, 32, 32]]]
     assert np.array_equal(np.concatenate(blocks.values()), [black, black, (black + white) / 2])
+
+
+def test_a_cache_gives_the_features_that_are_computed_now(monkeypatch):
+    kept = copy_of("cache-1")
+    # An entry's name holds the versions of the libraries that made it.
+    monkeypatch.setattr(recipes, "version", lambda name: "13.0.0")
+    monkeypatch.setattr("cv2.__version__", "5.1.0")
+    with monkeypatch.context() as patch:
+        patch.setattr(recipes.Recipe, "rows", lambda *_: pytest.fail("a cached picture is described again"))
+        cached = make.describe_all(kept / "half.png", kept)
+    assert np.array_equal(cached[0].values("ch"), [np.eye(256)[[0, 192]].mean(axis=0)])
+    for then, now in zip(cached, make.describe_all(kept / "half.png", False), strict=True):
+        for name in then.descriptors:
+            assert then.values(name)[0] == approx(now.values(name)[0], abs=1e-4), name
+
+
+def test_a_journal_of_another_release_does_not_stop_a_run_into_its_folder():
+    kept = copy_of("journal-1")
+    make.segmentation(out=kept)
+    for (target, metric), expected in RESULTS["segmentation"].items():
+        assert values(fairmark.rank(kept), target, metric) == approx(expected)
 
 
 def searched(topics, method):

@@ -5,16 +5,19 @@ inputs here.
 """
 
 import contextlib
+import itertools
 import re
 import shutil
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
+from PIL import Image
 
 import fairmark
 from tests.cases import ONTOLOGY, findings
-from tests.support import at, boxes, command, save, write
+from tests.support import at, boxes, command, place, save, write
 
 STORED = Path(__file__).parent
 # The module that holds each format's version.
@@ -24,7 +27,7 @@ HOMES = {
     "baselines.retrieval.reading.index": "index",
     "study.experiments.folder": "experiment",
     "io.features": "features",
-    "io.journal": None,  # it serves only the install that wrote it
+    "io.journal": "journal",
     "io.results": "result",
     "io.samples": "sample",
     "io.volumes.writing": "label-maps",
@@ -35,6 +38,12 @@ HOMES = {
 }
 QRELS = {"q1": {"a": 1, "b": 0, "c": 1}, "q2": {"d": 1, "e": 0}}
 RUNS = {"first": {"q1": ["a", "b", "c"], "q2": ["d", "e"]}, "second": {"q1": ["b", "a"], "q2": ["e", "d"]}}
+CACHED = [
+    ("ch,eh,ht", {"native_size": True}),
+    ("ch,eh", {"native_size": True, "blocks": True}),
+    ("grid,sift,dense-sift", {"native_size": True}),
+    ("eh", {"quantised": True}),
+]
 
 
 def slab(length):
@@ -96,6 +105,26 @@ def features():
     fairmark.describe(images, "ch", native_size=True, blocks=True, cache=False, out="out/blocks.npz")
 
 
+def cache():
+    """With the picture whose features it holds, which is half white."""
+    picture = np.zeros((64, 64, 3), np.uint8)
+    picture[:32] = 255
+    Image.fromarray(picture).save(place("out/half.png"))
+    describe_all("out/half.png", "out")
+
+
+def describe_all(picture, cache):
+    return [fairmark.describe(picture, names, cache=cache, jobs=1, **options) for names, options in CACHED]
+
+
+def journal():
+    """A run keeps one only after two seconds."""
+    ticks = itertools.count(step=10)
+    with mock.patch("time.monotonic", lambda: next(ticks)):
+        segmentation(out="result", jobs=1)
+    shutil.copy("result/.fairmark-journal", place("out/.fairmark-journal"))
+
+
 def index():
     findings("cases/findings.csv", x="liver cyst", y="liver tumour, no lung cyst", z="lung tumour")
     for axis, name in enumerate("xyz"):
@@ -154,12 +183,15 @@ def versions():
     for path in sorted(source.rglob("*.py")):
         if found := re.search(r"(?m)^[\w, ]*FORMAT_VERSION\b[^=\n]*= .*?(\d+) *(#.*)?$", path.read_text("utf-8")):
             module = ".".join(path.relative_to(source).with_suffix("").parts)
-            if name := HOMES.get(module, module):
-                yield name, int(found[1])
+            yield HOMES.get(module, module), int(found[1])
+    yield (
+        "cache",
+        int(re.search(r'"features-(\d+)"', (source / "baselines/descriptors/cache.py").read_text("utf-8"))[1]),
+    )
 
 
 def main():
-    makers = (result, sample, features, index, experiment, label_maps, pool, challenge, try_)
+    makers = (result, sample, features, cache, journal, index, experiment, label_maps, pool, challenge, try_)
     for make in makers:
         name = make.__name__.strip("_").replace("_", "-")
         if not (folder := STORED / f"{name}-{dict(versions())[name]}").exists():
