@@ -15,22 +15,22 @@ cd "$scratch"
 rm -r src
 (($#)) || set -- lowest-direct highest
 
-# pyproject.toml is named beside the package, so that uv counts its dependencies as direct ones.
-install() { "$uv" pip install -q --python env --resolution "$resolution" -r pyproject.toml "$@"; }
+# Into a new environment. pyproject.toml is named too, so that uv counts its dependencies as direct ones.
+install() {
+    rm -rf env
+    "$uv" venv -q --python "${PYTHON:-python3}" env
+    "$uv" pip install -q --python env --resolution "$resolution" -r pyproject.toml "$@"
+    "$uv" pip freeze -q --python env | paste -s -d ' '
+    "$uv" pip install -q --python env pytest hypothesis
+}
 check() { env/bin/python -m pytest -q --tb=short --basetemp work -p no:cacheprovider tests/release/installed.py "$@"; }
 
 for resolution; do
-    rm -rf env
-    "$uv" venv -q --python "${PYTHON:-python3}" env
-    "$uv" pip install -q --python env pytest hypothesis
-
     echo "== $resolution, from the wheel"
     install dist/*.whl
     check -k 'not extra'
 
     echo "== $resolution, from the git URL"
-    "$uv" pip uninstall -q --python env fairmark
     install --extra cluster --extra dicom --extra server "fairmark[cluster,dicom,server] @ git+file://$root@$commit"
-    "$uv" pip freeze -q --python env | paste -s -d ' '
     FAIRMARK_NO_SKIPS=1 check
 done
