@@ -1,8 +1,11 @@
-"""Protocols: how a challenge or another tool scores and ranks, as a TOML file that gives defaults to a task's options.
+"""A protocol is a TOML file that says how a challenge or another tool scores and ranks.
 
-A task ships its own in its folder `protocols`. A shipped one never changes its meaning, since hosted challenges keep
-only its name. A new version of a challenge gets a new name.
+It gives defaults for a task's options, and runs no code. The meaning of a built-in protocol never changes, because
+hosted challenges store only its name. A new version of a challenge gets a new name.
 """
+
+# A task's built-in protocols are in its folder `protocols`. The comment at the top of each file describes it in the
+# manual.
 
 from __future__ import annotations
 
@@ -24,7 +27,19 @@ if TYPE_CHECKING:
     from fairmark.io.toml import Readers, Table
 
 FORMAT_VERSION = 1
-KEYS = ("format_version", "title", "version", "task", "scoring", "parameters", "ranking", "ranking_note")
+KEYS = {
+    "format_version": f"Optional. The version of this file format, which is {FORMAT_VERSION}.",
+    "title": "Optional. A short description.",
+    "version": "Optional. The output names a custom protocol by its file, this version and its checksum, so an edited "
+    "copy cannot be mistaken for the official one.",
+    "task": "The task, such as `segmentation`.",
+    "scoring": "A table with `metrics`, and defaults for the task's options. Labels must be written in the protocol "
+    "itself, not in another file.",
+    "parameters": "A table of defaults for the metrics' parameters. A plain key applies to every metric that takes it. "
+    "A table named after a metric, such as `hd = { penalty = 200 }`, takes priority.",
+    "ranking": "A table of defaults for the options of `fairmark rank`.",
+    "ranking_note": "A sentence to add at the end of the verdict.",
+}
 
 
 @dataclass(frozen=True)
@@ -118,7 +133,9 @@ def _read(path: Path) -> Protocol:
     from fairmark.io.toml import read_toml
 
     def refuse_file(key: str, _: str) -> NoReturn:
-        raise InputError(f"{key} names a file, and a protocol must stand alone.", f"Write a table [scoring.{key}].")
+        raise InputError(
+            f"{key} names a file, but a protocol cannot depend on other files.", f"Write a table [scoring.{key}]."
+        )
 
     top = replace(read_toml(path), find=refuse_file).only(
         KEYS, dict.fromkeys(("metrics", "labels", "absent"), "It belongs under [scoring].")

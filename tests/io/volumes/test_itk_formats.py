@@ -94,7 +94,7 @@ def test_a_header_cannot_name_a_file_outside_its_folder(header, tmp_path):
         (NRRD.replace("22 20 9", "many") + "\n", "broken NRRD header"),
         (NRRD.replace("22 20 9", "9999 9999 9999") + "\n", "past the limit"),
         (NRRD.replace("22 20 9", "2 22 20 9") + "\n", "holds channels"),
-        (NRRD.replace("raw", "ascii") + "\n1 2 x", "no number"),
+        (NRRD.replace("raw", "ascii") + "\n1 2 x", "not a number"),
         (f"{META}ElementDataFile = LOCAL\n".encode() + RAW[:99], "truncated"),
         (f"{META}CompressedData = True\nElementDataFile = LOCAL\nnot zlib at all", "corrupt"),
         (f"{META}ElementNumberOfChannels = 3\nElementDataFile = LOCAL\n", "several channels"),

@@ -69,7 +69,7 @@ def test_pictures_that_are_no_label_map_are_refused():
     for name, message in {
         "strip.tif": "part of the picture is not there",
         "colour.png": "is in colour",
-        "alpha.png": "in its transparency",
+        "alpha.png": "in the alpha channel",
         "lossy.png": "is a JPEG",
         "stack.tif": "channels or time points",
         "cut.png": "truncated or corrupt",

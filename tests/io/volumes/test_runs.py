@@ -49,10 +49,10 @@ def test_a_threshold_includes_its_value_and_leaves_label_maps_whole():
     assert score(CUBE, CUBE * np.float32(0.7), threshold=0.7).value("dice") == 1
     assert score(TWO, TWO.astype(float), threshold=0.5).value("dice") == 1
     assert score(CUBE, CUBE * 7 - 3.5, threshold=0).value("dice") == 1
-    assert "truth: cut at the threshold" in said(score(CUBE * 0.8, CUBE, threshold=0.5))
+    assert "truth: binarised at the threshold" in said(score(CUBE * 0.8, CUBE, threshold=0.5))
     assert score(CUBE, CUBE * 200 + 20, threshold=128).value("dice") == 1
     assert score(CUBE, CUBE * 16.0 - 8, threshold=0).value("dice") == 1
-    assert "would merge or erase the labels" in said(score(TWO, TWO * 0.8, threshold=0.5))
+    assert "would merge or erase labels" in said(score(TWO, TWO * 0.8, threshold=0.5))
 
 
 @pytest.mark.parametrize("threshold", [None, 0.5])

@@ -22,6 +22,6 @@ def test_name_that_windows_forbids_is_refused_there(case, monkeypatch):
 def test_case_never_replaces_one_that_the_disk_takes_for_the_same():
     folder = LabelFolder(Path("out"), [], {})
     path = folder.write("a", [(None, CUBE)], GRID)
-    with pytest.raises(InputError, match="takes it for another"):
+    with pytest.raises(InputError, match="same as another"):
         folder.write("a", [(None, 2 * CUBE)], GRID)
     assert load(path)[0].max() == 1

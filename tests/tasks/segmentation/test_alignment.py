@@ -60,7 +60,7 @@ def test_rounding_noise_passes(matrix):
         (ANSWER, affine((-0.75, 1.25, 3), GRID[:3, 3]), "its origin is 15.8 mm away"),
         (ANSWER, affine((0.75, 1.25, 3.03), GRID[:3, 3]), "spacing is 0.75 x 1.25 x 3.03 mm and the truth's 0.75 x"),
         (ANSWER, np.eye(4), "its spacing is 1 x 1 x 1 mm"),
-        (ANSWER, turned((5, 0)), "turned by 5.0 degrees"),
+        (ANSWER, turned((5, 0)), "rotated by 5.0 degrees"),
         (ANSWER[:-1], GRID, "its size is 21 x 20 x 15 and the truth's 22 x 20 x 15."),
         (ANSWER.T, GRID, "15 x 20 x 22 and the truth's 22 x 20 x 15, as if the axes"),
     ],
@@ -105,7 +105,7 @@ def test_what_is_marked_outside_a_cropped_truth_is_not_free(repeats):
         resample=True,
     )
     assert scores.values.ravel() == pytest.approx([2 * 1000 / (1000 + 12 * 10 * 13), np.hypot(2, 3)])
-    assert "outside the truth's grid is false" in said(scores)
+    assert "outside the truth's grid counts as a false" in said(scores)
 
 
 def test_a_coarser_grid_may_end_a_little_past_the_truths():

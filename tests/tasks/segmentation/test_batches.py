@@ -228,7 +228,7 @@ FLAT = HOT[..., 0]
         ("labels logits", LOGITS[:, :1], TRUTHS[:, None], {}, "stated to hold labels.*swapped"),
         ("one-hot logits", LOGITS, HOT, {}, "stated to be one-hot.*swapped"),
         ("labels logits", TRUTHS, PREDICTIONS[:, None], {}, "stated to hold logits"),
-        ("labels logits", TRUTHS > 0, 0.98 * HOT[:, 1:2] + 0.01, {}, "all of it would be mask"),
+        ("labels logits", TRUTHS > 0, 0.98 * HOT[:, 1:2] + 0.01, {}, "every voxel would be foreground"),
         ("labels probabilities", TRUTHS > 0, LOGITS[:, :1], {}, "stated to hold probabilities"),
         ("labels one-hot", TRUTHS, PREDICTIONS[:, None], {}, "stated to be one-hot"),
         ("labels labels", FLAT, FLAT, {}, "looks one-hot"),
@@ -244,7 +244,7 @@ FLAT = HOT[..., 0]
         ("labels logits", TRUTHS, np.moveaxis(LOGITS, 1, -1), {}, "Channels come first"),
         ("labels logits", TRUTHS, np.where(LOGITS < -2.99, np.nan, LOGITS), {}, "holds NaN"),
         ("labels labels", TRUTHS, TRUTHS, {"spacing": (1, 1)}, "the images have 3 axes"),
-        ("labels labels", TRUTHS, TRUTHS, {"spacing": 1.5}, "one number an axis"),
+        ("labels labels", TRUTHS, TRUTHS, {"spacing": 1.5}, "one number per axis"),
         ("labels labels", TRUTHS, TRUTHS, {"spacing": SPACINGS[:2]}, "2 rows, and the batch has 5"),
         ("labels labels", TRUTHS, TRUTHS, {"spacing": -SPACINGS}, "above 0"),
         ("labels labels", TRUTHS, TRUTHS, {"spacing": {"c0": (1, 1, 1)}}, "lacks the case c1"),
@@ -258,12 +258,12 @@ def test_a_batch_that_is_not_what_was_stated_is_refused(forms, truth, prediction
 
 
 def test_millimetres_need_a_spacing():
-    with pytest.raises(InputError, match="no spacing, which hd95"):
+    with pytest.raises(InputError, match="no spacing, which is needed for hd95"):
         accumulator(metrics="hd95").update(truth=TRUTHS, prediction=PREDICTIONS)
 
 
 def test_a_threshold_is_refused_where_the_highest_channel_wins():
-    with pytest.raises(InputError, match="threshold= has no use"):
+    with pytest.raises(InputError, match="threshold= has no effect"):
         accumulator("labels", "logits", threshold=0.3).update(truth=TRUTHS, prediction=LOGITS)
 
 
@@ -277,11 +277,11 @@ def test_each_channel_needs_its_region():
     [
         ("logits", {"regions": ["TC", "WT", "EC"], "labels": REGIONS}, r"EC \(nearest: .*does not define"),
         ("logits", {"regions": ["TC"]}, "labels= does not define"),
-        ("logits", {"regions": ["a", "A"]}, "a name of its own"),
+        ("logits", {"regions": ["a", "A"]}, "a different name"),
         ("labels", {"regions": ["a"]}, "labels have none"),
-        ("labels", {"threshold": 0.5}, "cannot cut a prediction of labels"),
+        ("labels", {"threshold": 0.5}, "cannot be applied to a prediction of labels"),
         ("probabilities", {"threshold": 128}, "between 0 and 1"),
-        ("labels", {"other_labels": "skip"}, "needs to know the labels"),
+        ("labels", {"other_labels": "skip"}, "needs a list of the labels"),
     ],
 )
 def test_options_that_do_not_fit_are_refused_before_the_first_batch(prediction, options, message):

@@ -8,7 +8,6 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 from fairmark.tasks.segmentation import bands
-from tests.docs.pages import Reader
 from tests.support import CUBE, EMPTY, affine, at, boxes, measure, save, score
 
 
@@ -133,7 +132,3 @@ def test_stored_values_of_metrics_reloaded_and_platipy():
     truth, submission, _ = blobs(2, 3)
     found = score(save("t.nii", truth), save("s.nii", submission), "boundary_iou@2,apl,apl@1.5").values.ravel()
     assert found == pytest.approx([0.5159817352, 60, 29], abs=1e-9)
-
-
-def test_the_manuals_example_prints_what_it_shows(monkeypatch):
-    assert Reader(monkeypatch).follow("docs/shape-metrics.md") == 1

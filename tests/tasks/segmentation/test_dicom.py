@@ -148,7 +148,7 @@ def test_thickness_is_not_taken_for_the_spacing():
     store("t.dcm", dataset)
     save("s.nii.gz", boxes(at[2:9, 3:8, 10:17], shape=SHAPE), affine((1, 1, 5)))
     assert liver(submission="s.nii.gz", metric="hd") == (10, "ok")
-    assert "the least gap" in said(score("t.dcm", "t.dcm"))
+    assert "the smallest gap" in said(score("t.dcm", "t.dcm"))
 
 
 def test_seg_that_states_no_spacing_takes_the_truths():
@@ -224,7 +224,9 @@ def test_doubtful_pairings_are_told():
     truth.SegmentSequence[0], guess.SegmentSequence[0] = (segment(1, "Segment_1", own) for own in ("Liver", "Spleen"))
     guess.FrameOfReferenceUID = "1.9"
     told = said(score(store("t.dcm", truth), store("s.dcm", guess)))
-    assert all(part in told for part in ("order of drawing", "coded type of segment_1", "FrameOfReferenceUID"))
+    assert all(
+        part in told for part in ("order in which they were drawn", "coded type of segment_1", "FrameOfReferenceUID")
+    )
 
 
 def test_segments_with_one_label_are_one_structure():

@@ -29,9 +29,9 @@ def test_each_form_gives_the_same_labels(name, text, expected):
     ("name", "text", "message"),
     [
         ("a.toml", "kidney = 1 + 2", "not valid TOML.*line 1"),
-        ("a.toml", "All = 1", "names the mean over all structures"),
+        ("a.toml", "All = 1", "is reserved for the mean over all structures"),
         ("a.toml", "a = { labels = 1, tolerence = 2 }", "the nearest is tolerance"),
-        ("a.toml", "a = { labels = 1, tolerance = -2 }", "no distance"),
+        ("a.toml", "a = { labels = 1, tolerance = -2 }", "not a distance"),
         ("a.toml", "a = 1.5", "1.5 is not a label"),
         ("a.toml", "a = true", "True is not a label"),
         ("a.toml", "background = 0\na = [0, 1]", "both the background and part of a"),

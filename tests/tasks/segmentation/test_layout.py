@@ -103,7 +103,7 @@ def test_two_files_for_one_thing_are_never_chosen_between():
     save_all("team", a=CUBE, b=CUBE)
     save("team/a.nii", HALF)
     assert cells(score()) == {("a", "1"): (0, "invalid"), ("b", "1"): (1, "ok")}
-    with pytest.raises(InputError, match=r"team/a.nii and team/a.nii.gz hold the same thing"):
+    with pytest.raises(InputError, match=r"team/a.nii and team/a.nii.gz hold the same case or structure"):
         score("team", "truth")
 
 
@@ -171,7 +171,7 @@ def test_accents_match_however_the_file_system_stores_them():
         ("other", "good", "other holds no NIfTI"),
         ("good", "other", "other holds no NIfTI"),
         ("good", "other/broken.zip", "cannot be read as a zip"),
-        ("blank", "good", "holds background alone"),
+        ("blank", "good", "holds only background"),
     ],
 )
 def test_unusable_places_are_refused(truth, team, message):
@@ -253,7 +253,7 @@ def test_cases_sorted_into_folders_are_still_cases():
     assert cells(score()) == {("c1", "1"): (1, "ok"), ("c2", "1"): (0, "missing"), ("c3", "1"): (1, "ok")}
     save_all("folds/f0", c1=CUBE)
     save_all("folds/f1", c2=CUBE)
-    assert "no two share a structure" in said(score("folds", "folds"))
+    assert "no two folders share a structure" in said(score("folds", "folds"))
 
 
 def test_a_cases_name_in_front_of_its_files_is_dropped():
@@ -277,7 +277,7 @@ def test_no_volume_that_could_answer_a_case_is_dropped_in_silence():
     save_all("mixed/c", label=CUBE, liver=CUBE)
     scores = score("maps", "mixed")
     assert [status for _, status in cells(scores).values()] == ["ok", "missing", "ok"]
-    assert "mixed/c/liver.nii.gz and mixed/final/b.nii.gz: passed over" in said(scores)
+    assert "mixed/c/liver.nii.gz and mixed/final/b.nii.gz: ignored" in said(scores)
 
 
 def test_a_list_without_its_header_does_not_lose_its_first_row():

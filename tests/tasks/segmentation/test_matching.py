@@ -94,7 +94,7 @@ def test_an_instance_maps_labels_are_objects_whatever_their_numbers():
 
 
 def test_several_labels_are_refused_until_it_is_said_what_they_are():
-    with pytest.raises(InputError, match="--instances labels, or --instances components"):
+    with pytest.raises(InputError, match=r"--instances labels .*, or --instances components"):
         score(CELLS, CELLS, "pq")
     assert score(CELLS, CELLS, "pq", instances="components").targets == ("1", "2", "3")
     assert score(CELLS, CELLS, "pq", labels={"a": 1, "b": [2, 3]}).value("pq") == 1

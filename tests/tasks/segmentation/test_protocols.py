@@ -128,9 +128,9 @@ def test_files_named_as_the_challenge_names_them_are_matched(protocol, truth, sc
 def test_a_truth_without_the_suffix_and_two_answers_to_one_id_are_named():
     save_all("truth", **{"x-00001-000-seg": CUBE, "x-00002-000": CUBE})
     save_all("team", **{"a-00001-000": CUBE})
-    assert "x-00002-000.nii.gz: passed over" in str(score(like="brats2023-gli").problems[0])
+    assert "x-00002-000.nii.gz: ignored" in str(score(like="brats2023-gli").problems[0])
     save_all("team", **{"b-00001-000": CUBE})
-    with pytest.raises(InputError, match="may be the answer to x-00001-000"):
+    with pytest.raises(InputError, match="may be the prediction for x-00001-000"):
         score(like="brats2023-gli")
 
 
@@ -205,9 +205,9 @@ HEAD = 'task = "segmentation"\n[scoring]\nmetrics = ["dice", "hd95"]\n'
         (f"format_version = 2\n{HEAD}", "Upgrade fairmark"),
         (f"{HEAD}absent = 'maybe'", r"\[scoring\]: absent cannot be 'maybe'"),
         (f"{HEAD}threshold = 0.5", "there is no key threshold"),
-        (f"{HEAD}labels = 'mine.toml'", "a protocol must stand alone"),
+        (f"{HEAD}labels = 'mine.toml'", "a protocol cannot depend on other files"),
         (f"{HEAD}labels = {{ a = {{ labels = 1, metrics = 'dise' }} }}", "a lists the metric dise"),
-        (f"{HEAD}other_labels = 'refuse'", "needs to know the labels"),
+        (f"{HEAD}other_labels = 'refuse'", "needs a list of the labels"),
         (f"{HEAD}case_id = '('", "Give a regular expression"),
         (f"{HEAD}decimals = 99", "from 0 to 15"),
         (f"{HEAD}[parameters]\ndilaton = 1", r"\[parameters\]: there is no key dilaton"),

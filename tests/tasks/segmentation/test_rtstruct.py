@@ -145,7 +145,7 @@ def test_label_maps_come_before_a_stray_rtstruct_and_other_cases_may_use_one():
     save("team/p1.nii.gz", label_map(GUESS), AXIAL)
     scores = score(labels=LABELS)
     assert cells(scores) == expected("p1", "p2")
-    assert "p3.dcm: passed over" in said(scores)
+    assert "p3.dcm: ignored" in said(scores)
 
 
 def test_case_whose_rtstruct_is_lacking_or_damaged_does_not_drop_out_in_silence():
@@ -153,7 +153,7 @@ def test_case_whose_rtstruct_is_lacking_or_damaged_does_not_drop_out_in_silence(
         export(f"truth/p{scan}", scan)
     damaged = export("truth/p3", 3)
     write(damaged, b"")
-    assert "p3: passed over" in said(score("truth", "truth"))
+    assert "p3: ignored" in said(score("truth", "truth"))
     write(damaged, export("truth/p3", 3).read_bytes()[:-30])
     with pytest.raises(InputError, match=r"p3/RS.*truncated"):
         score("truth", "truth")

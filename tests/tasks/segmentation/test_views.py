@@ -128,7 +128,7 @@ def test_only_the_errors_that_all_share_are_listed():
     with viewing() as session:
         assert {case: text for case, _, text in session.rows("truth")} == {
             "cut": "All add the same 500 mm³; the truth has 500 mm³.",
-            "forgotten": "The truth lacks it; all draw 500 mm³.",
+            "forgotten": "The truth lacks it; all algorithms predict 500 mm³.",
             "stray": "All miss a component of 12 mm³.",
             "unlabelled": "All add a component of 12 mm³.",
             "unfound": "No algorithm finds it; the truth has 500 mm³.",

@@ -1,4 +1,13 @@
-"""The original's command line."""
+"""The command line is that of the original, with these differences:
+
+- An unknown code, flag, unit or parameter is refused, and so is one code with two parameters. The original ignores
+  them.
+- Codes and units can be in any letter case, and the files can come after the flags.
+- `-use fast` and `-use visceral` give the codes listed for them. In the original, `fast` gives nothing, and `visceral`
+  leaves out its four codes.
+- Every line of `default.txt` is read. The original reads only the first.
+- URLs are refused. The original downloads them.
+"""
 
 from __future__ import annotations
 
@@ -13,9 +22,23 @@ from fairmark.core.errors import InputError, some, with_nearest
 from fairmark.io.text import read_text
 
 _DEFAULTS = Path("default.txt")
-_VALUED = ("-use", "-thd", "-unit", "-xml", "-mask")
-_SWITCHES = ("-det", "-loc", "-nostreaming", "-def", "-default", "-help", "-h")
-FLAGS = (*_VALUED, *_SWITCHES)
+FLAG_HELP = {
+    "-use CODES": "The metrics, separated by commas. Default: all. HDRFDST@0.95@ gives a quantile of the distances, "
+    "and FMEASR@0.5@ sets beta.",
+    "-thd T": "Binarise fuzzy images at this fraction of their range.",
+    "-unit UNIT": "voxel (the default) or millimeter, for HDRFDST, AVGDIST, bAVD, REFVOL and SEGVOL.",
+    "-xml FILE": "Also write the result to this file. After a failure, it holds the error message.",
+    "-mask FILE": "With -det: the region that was annotated.",
+    "-det": "Compare detected points with true lesions, under the detection rules called visceral-tool.",
+    "-loc": "Measure the distance from each landmark to the true landmark with the same label.",
+    "-nostreaming": "Turn off the warning about fuzzy images. It changes no value here, but the original needs it to "
+    "give the same values.",
+    "-def, -default": "Read more options from default.txt in the working folder.",
+    "-help, -h": "Show the flags and the codes.",
+}
+FLAGS = tuple(flag for usage in FLAG_HELP for flag in re.findall(r"-\w+", usage))
+_VALUED = tuple(usage.split()[0] for usage in FLAG_HELP if usage[-1].isupper())
+_SWITCHES = tuple(flag for flag in FLAGS if flag not in _VALUED)
 _TAKES = {"": ("-use", "-thd", "-unit", "-xml"), "-det": ("-mask", "-xml"), "-loc": ("-xml",)}
 _UNITS = {"voxel": "voxel", "millimeter": "mm", "millimetre": "mm", "mm": "mm"}
 _PARAMETERS = {"HDRFDST": ("a quantile from 0 to 1", 1.0), "FMEASR": ("a beta of 0 or more", 1e9)}
@@ -58,7 +81,7 @@ def read_call(arguments: Sequence[str]) -> EvaluateCall | None:
     unit = options.get("-unit", "voxel")
     if unit.casefold() not in _UNITS:
         raise InputError(f"-unit cannot be '{unit}'.", "Choose voxel or millimeter.")
-    threshold = _number(options["-thd"], "-thd", "a share from 0 to 1", 1) if "-thd" in options else None
+    threshold = _number(options["-thd"], "-thd", "a number from 0 to 1", 1) if "-thd" in options else None
     codes, (truth, test) = _codes(options.get("-use", "all")), paths
     xml, mask = options.get("-xml"), options.get("-mask")
     return EvaluateCall(
@@ -77,7 +100,7 @@ def _split(arguments: Sequence[str]) -> tuple[dict[str, str], list[str]]:
             if not waiting or not waiting[-1] or waiting[-1] in FLAGS:
                 raise InputError(f"{flag} has no value.", _HELP)
             if flag in options:
-                raise InputError(f"{flag} is given twice.", "Keep one; -use takes several codes between commas.")
+                raise InputError(f"{flag} is given twice.", "Keep one; -use takes several codes separated by commas.")
             options[flag] = waiting.pop()
             # A space after a comma, as in its README.
             while options[flag].endswith(",") and waiting and re.match("[A-Za-z]+($|[,@])", waiting[-1]):
@@ -96,7 +119,7 @@ def _defaults(mode: str) -> dict[str, str]:
     except InputError as error:
         raise InputError(f"{_DEFAULTS}: {error.cause}", error.mend) from None
     if paths:
-        raise InputError(f"{_DEFAULTS} holds {some(paths)}, which is no option.", "Give files on the command line.")
+        raise InputError(f"{_DEFAULTS} holds {some(paths)}, which is not an option.", "Give files on the command line.")
     return {flag: value for flag, value in options.items() if flag in (*_TAKES[mode], "-nostreaming")}
 
 
@@ -111,7 +134,9 @@ def _codes(text: str) -> dict[str, float | None]:
             raise InputError(f"-use {item}: {name} takes no parameter.", f"Only {some(_PARAMETERS)} do.")
         value = _number(parameter.removesuffix("@"), f"The parameter of {symbol}", *_PARAMETERS[symbol]) if at else None
         if asked.setdefault(symbol, value) != value:
-            raise InputError(f"-use names {symbol} twice.", "The output has one place for it, so run twice.")
+            raise InputError(
+                f"-use names {symbol} twice.", "The output has only one entry per code, so run the command twice."
+            )
     if not asked:
         raise InputError("-use names no metric.", _HELP)
     chosen = {symbol for name in asked for symbol in GROUPS.get(name, [name])}

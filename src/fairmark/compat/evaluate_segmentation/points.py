@@ -1,4 +1,13 @@
-"""-det and -loc: comparing two lists of points."""
+"""`-det` and `-loc` compare two lists of points, with these differences from the original:
+
+- Any list of points that `fairmark score detection` reads is accepted, in the coordinate system that it states. Points
+  are printed in RAS. The original reads only `label,x,y,z`, and always as RAS.
+- A repeated label in the truth, a lesion without a centre and a coordinate that is not a number are refused, with the
+  file and line. The original scores them.
+- With `-det`, `ln_1_C` is a lymph node even in lower case. The original treats it as an ordinary lesion.
+- With `-det`, a label that does not have the form `SITE_NUMBER_POINT` is a lesion with only a centre, at its point. The
+  original puts it at the origin.
+"""
 
 from __future__ import annotations
 
@@ -129,7 +138,10 @@ def _sum_up(
     metrics |= {"precision": precision, "recall": recall} | ({"lymphnode-detection-rate": rate} if nodes else {})
     output.add("Metrics", metrics)
     if fp < 0:
-        cause = f"The false positives come to {fp}: the original takes each detected lesion off the marks in the mask."
+        cause = (
+            f"The false positives come to {fp}: the original subtracts the number of detected lesions from the "
+            "number of marks in the mask."
+        )
         output.warn(cause, "`fairmark score detection` pairs marks and lesions one to one.")
 
 
@@ -143,7 +155,7 @@ def locate(call: EvaluateCall, output: Output) -> None:
             raise InputError(f"{points.place(unnamed['line'][0])}: the landmark has no label.", "Give it one.")
     if len(repeats := expected.filter(~pl.col("label").is_first_distinct())):
         cause = f"{truth.place(repeats['line'][0])}: the label {repeats['label'][0]} is repeated."
-        raise InputError(cause, "Give each landmark its own.")
+        raise InputError(cause, "Give each landmark a different label.")
     places = dict(zip(expected["label"], Cloud.of(expected).places, strict=True))
     output.lines += ["", "Landmarks results:", ""]
     landmarks = output.add("Landmarks")
@@ -159,4 +171,4 @@ def locate(call: EvaluateCall, output: Output) -> None:
         output.add("Landmark", {"id": label, **attributes}, landmarks)
     if lacking := sorted(places.keys() - set(given["label"])):
         cause = f"{call.test} lacks {count(len(lacking), 'landmark')} of the truth: {some(lacking)}."
-        output.warn(cause, "As in the original, those get no line.")
+        output.warn(cause, "As in the original, they are left out of the output.")

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
+from textwrap import fill
 from typing import NoReturn
 
-from fairmark.compat.evaluate_segmentation.call import EvaluateCall, read_call
+from fairmark.compat.evaluate_segmentation.call import FLAG_HELP, EvaluateCall, read_call
 from fairmark.compat.evaluate_segmentation.codes import CODES, GROUPS
 from fairmark.compat.evaluate_segmentation.output import Output
 from fairmark.core.errors import InputError, Problem, plain, some
@@ -16,23 +17,11 @@ from fairmark.io.single_file import write_file
 
 _FOOT = ["", "  ---** VISCERAL 2013, www.visceral.eu **---", ""]  # scripts count lines from the end
 _USAGE = """\
-Stands in for VISCERAL's EvaluateSegmentation. docs/evaluate-segmentation.md lists where the two differ.
+A replacement for VISCERAL's EvaluateSegmentation. docs/guides/evaluate-segmentation.md lists the differences.
 
   fairmark evaluate-segmentation TRUTH TEST [-use CODES] [-thd T] [-unit voxel|millimeter] [-xml FILE]
   fairmark evaluate-segmentation -det TRUTH TEST [-mask FILE] [-xml FILE]
   fairmark evaluate-segmentation -loc TRUTH TEST [-xml FILE]
-
-  -use CODES      The metrics, between commas. Default: all.
-                  HDRFDST@0.95@ is a quantile of the distances, and FMEASR@0.5@ sets beta.
-  -thd T          Make fuzzy images crisp at this share of their range.
-  -unit UNIT      Of distances and volumes. Default: voxel.
-  -xml FILE       Also write the result there.
-  -det            Compare marks with lesions, both as label,x,y,z. -mask is the region that was annotated.
-  -loc            Measure the distance between landmarks of the same label.
-  -def, -default  Take further options from default.txt in this folder.
-  -nostreaming    Changes no value. With it, the original gives the same for fuzzy images.
-
-Exits with 0 when it has compared the two, and with 2 when it could not.
 """
 
 
@@ -101,6 +90,9 @@ def _save(xml: str | None, output: Output) -> None:
 
 def _help() -> Iterator[str]:
     yield _USAGE
+    for usage, text in FLAG_HELP.items():
+        yield fill(text, 100, initial_indent=f"  {usage:<16}", subsequent_indent=" " * 18)
+    yield from ("", "Exits with 0 if the two files were compared, and with 2 if they could not be.", "")
     yield from (f"  {code.symbol:<9} {code.name.partition(' (new')[0]}" for code in CODES.values())
-    yield from ("", "  all       Every one.", "  fast      All but HDRFDST, AVGDIST and bAVD.")
+    yield from ("", "  all       All of the above.", "  fast      All but HDRFDST, AVGDIST and bAVD.")
     yield f"  visceral  {some(GROUPS['visceral'])}."

@@ -1,4 +1,16 @@
-"""Comparing two volumes."""
+"""Volumes are read and compared as in the original, with these differences:
+
+- The formats are NIfTI, Analyze, NRRD, MetaImage, and pictures without lossy compression. The original reads every ITK
+  format.
+- A palette picture is read by its indices, a colour picture is refused, and a pixel is 1 mm. The original converts both
+  to grey, and uses a TIFF's resolution as its spacing.
+- An image filled with one whole number above 0 is a full mask. The original calls it empty.
+- NaN and infinite voxels are refused. The original scores them.
+- A 2D file has the thickness in its header, if there is one. In the original it is 1 mm thick.
+- `MAHLNBS` of flat masks is measured in their plane, or is `inf` with a warning. The original crashes.
+- `PROBDST` is -1 for masks without overlap, as in the original.
+- Debugging lines, such as "Average distance details", are not printed, and the text of `-help` is different.
+"""
 
 from __future__ import annotations
 
@@ -37,7 +49,7 @@ def compare_volumes(call: EvaluateCall, output: Output) -> None:
         output.add(tag, {"filename": path}) for tag, path in (("fixed-image", call.truth), ("moving-image", call.test))
     ]
     if points := next((path for path in (call.truth, call.test) if re.search(r"\.(fcsv|csv|json)$", path)), None):
-        raise InputError(f"{points} is no volume.", "Lists of points are compared with -det or -loc.")
+        raise InputError(f"{points} is not a volume.", "Lists of points are compared with -det or -loc.")
     truth, test = (open_volume(single_file(Path(path))) for path in (call.truth, call.test))
     fuzzy = Fuzzy(*_read(truth, test, call, output))
     measures = _Measures(fuzzy, Space(truth.grid), call, output)
@@ -99,7 +111,7 @@ def _warn_of_stretching(name: str, side: Memberships, call: EvaluateCall, output
     if not side.is_as_meant:
         output.warn(
             f"{name} runs from {side.low:.4g} to {side.high:.4g}. As in the original, that is stretched to memberships "
-            f"from 0 to 1{'' if call.threshold is None else ', before -thd cuts it'}.",
+            f"from 0 to 1{'' if call.threshold is None else ', before -thd is applied'}.",
             "For a map of several labels, or a fixed threshold, use `fairmark score segmentation`.",
         )
     if not side.is_crisp and call.streaming:
@@ -170,6 +182,6 @@ class _Measures:
         if values:
             printed = some(f"{symbol} = {float(value):f}" for symbol, value in values.items())
             self._output.warn(
-                f"The original, by a slip of scale, prints {printed}.",
-                "Here the definition by Taha and Hanbury (2015) holds. Do not compare the two.",
+                f"Because of a scaling error, the original prints {printed}.",
+                "fairmark follows the definition by Taha and Hanbury (2015). Do not compare the two.",
             )

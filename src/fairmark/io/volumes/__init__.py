@@ -1,10 +1,22 @@
-"""Label maps and masks: NIfTI, Analyze, NRRD, MetaImage, pictures and arrays. DICOM has readers of its own.
+"""Label maps and masks can be stored in these formats:
 
-`dicom_seg` reads a SEG. `rtstruct` reads contours, and `contours` fills them on the grid that `series` finds.
+- **NIfTI 1 and 2** (`.nii`, `.nii.gz`, `.nii.bz2`, or `.hdr` with `.img`). The sform is used if it is set, and
+  otherwise the qform. Metres and microns are converted to mm. Either file of a pair can be gzipped.
+- **Analyze 7.5** (`.hdr` with `.img`, either of them gzipped). Voxels are compared as they are stored. SPM's `.mat`
+  file is not read.
+- **NRRD** (`.nrrd`, `.seg.nrrd`, `.nhdr`), encoded as raw, gzip, bzip2, text or hex, in one data file or several. Units
+  are converted to mm.
+- **MetaImage** (`.mha`, `.mhd`), raw, compressed or as text, in one data file or several.
+- **Pictures** (`.png`, `.tif`, `.tiff`, `.gif`, `.bmp`, `.jpg`, `.jpeg`), in greyscale, in colour or with a palette.
+- **TIFF stacks.** The spacing comes from nnU-Net's `CASE.json` next to the file, or else from ImageJ or OME metadata.
+- **DICOM SEG and RTSTRUCT** (`.dcm`, any other extension, or none). These need the `dicom` extra.
 
-A file is inflated a megabyte at a time (`stream.py`), and only its runs of equal labels are kept (`runs.py`).
-zlib-ng inflates, as on label maps it takes half the time of ISA-L. Each reader says why it parses its header itself.
+A separate data file must be in the same folder as its header. A zip is read directly, and never unpacked to disk.
 """
+
+# `dicom_seg` reads a SEG. `rtstruct` reads contours, and `contours` fills them on the grid that `series` finds.
+# A file is inflated a megabyte at a time (`stream.py`), and only its runs of equal labels are kept (`runs.py`). zlib-ng
+# inflates, as on label maps it takes half the time of ISA-L. Each reader says why it parses its header itself.
 
 from __future__ import annotations
 

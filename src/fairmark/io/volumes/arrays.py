@@ -50,7 +50,7 @@ def name_arrays(truth: Any, submissions: Any, spacing: object) -> tuple[dict[str
     def cases(side: str, given: Any) -> dict[str, Array]:
         if isinstance(given, Mapping) != isinstance(truth, Mapping) or (isinstance(given, Mapping) and not given):
             raise InputError(
-                f"{side} does not give cases as the truth does.", "Give one array each, or a dict by case."
+                f"{side} does not give cases in the same form as the truth.", "Give one array each, or a dict by case."
             )
         if isinstance(given, Mapping):
             return {str(case): Array.view(f"{side}[{case!r}]", data) for case, data in given.items()}
@@ -112,8 +112,8 @@ def open_array(array: Array, truth: Array, spacing: Sequence[float] | None) -> V
     if values.ndim > 3 or has_batch_axis:
         raise InputError(
             f"{array} has the shape {shape}: a batch or channels, not one label map.",
-            "Take the argmax of any channels. Give a batch as a dict of cases, or whole with one step for each axis of "
-            "an item. Give one volume as three axes.",
+            "Take the argmax of any channels. Give a batch as a dict of cases, or as one array with a spacing for each "
+            "image axis. Give one volume as three axes.",
         )
     sizes, steps = list(values.shape) or [1], None
     if spacing is not None:
@@ -121,7 +121,7 @@ def open_array(array: Array, truth: Array, spacing: Sequence[float] | None) -> V
             sizes = list(shape[-len(spacing) :])
             if len(sizes) != len(spacing) or len(sizes) > 3 or np.prod(sizes) != values.size:
                 raise InputError(
-                    f"{truth} has the shape {shape}, and the spacing is {tuple(spacing)}.", "Give one step an axis."
+                    f"{truth} has the shape {shape}, and the spacing is {tuple(spacing)}.", "Give one spacing per axis."
                 )
         steps = list(spacing)
     axes = tuple(range(len(sizes)))

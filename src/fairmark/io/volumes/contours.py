@@ -1,8 +1,29 @@
-"""An RTSTRUCT's contours on a scan's grid. Contours that do not lie on its slices are refused.
+"""A voxel belongs to a structure if its centre is inside the contours of its slice, or exactly on one of them.
 
-The messages may reach a challenge's entrant, so they give places in the contours' own millimetres, and never as slices
-of a truth that may be cropped to its structures.
+- A contour inside another, or a keyhole, is a hole. Voxel centres on the outline of the hole belong to the structure.
+- With `CLOSEDPLANAR_XOR`, overlapping contours cancel each other.
+- Other contours that cross are merged if up to a tenth of the smaller one overlaps. From nine tenths, it is a hole.
+  Between these limits the file is refused.
+- A repeated contour counts once.
+- If all points of a contour are within 0.011 mm of voxel centres, they are moved onto them. A mask that was traced
+  through its outermost voxels is therefore read back unchanged.
+- Slices without a contour are empty, because nothing is interpolated. A gap of one or two slices within a structure
+  gets a warning.
+
+An RTSTRUCT that does not fit its scan is refused. For a truth this stops the run, and for a submission it makes the
+case `invalid`, even with `--resample`. This happens in four situations:
+
+- Its frame of reference differs from that of the series, or from that of a truth in SEG.
+- A contour is more than a tenth of the spacing away from its slice, as when it was drawn on thinner slices.
+- A structure skips slices throughout, as when it was drawn on thicker slices: its contours are above one another, and
+  no two are on neighbouring slices.
+- A contour is outside the image, or more than one voxel past its edge. But if fewer than half of the structures extend
+  past the sides, as a treatment couch may, they are cropped with a warning. If the truth is a SEG or a Slicer
+  segmentation, which may itself be cropped, the parts beyond it are scored instead.
 """
+
+# The messages may reach a challenge's entrant, so they give places in the contours' own millimetres, and never as
+# slices of a truth that may be cropped to its structures.
 
 from __future__ import annotations
 
@@ -76,7 +97,7 @@ def open_rtstruct(file: File, scan: Scan, wanted: Callable[[str], bool], *, may_
 def _empty_rois(rois: Sequence[Roi]) -> Iterator[Note]:
     drawn = {roi.name for roi in rois if roi.contours}
     if empty := [roi.name for roi in rois if roi.name not in drawn]:
-        cause = f"an ROI without contours says that its structure is not there: {some(empty)}."
+        cause = f"an ROI without contours means that the structure is absent: {some(empty)}."
         yield Note(cause, Message("If it was merely not outlined, delete the ROI or pass {absent} skip."))
 
 
@@ -117,7 +138,9 @@ def _sticks_out(roi: Roi, grid: Grid) -> bool:
 def _cut_at_the_edge(names: Sequence[str]) -> Iterator[Note]:
     if names:
         yield Note(
-            f"only the part of {some(names)} that lies inside the image is scored.", "That suits a couch.", safe=True
+            f"only the part of {some(names)} that lies inside the image is scored.",
+            "This is normal for a treatment couch.",
+            safe=True,
         )
 
 

@@ -1,4 +1,12 @@
-"""DICOM SEG, which highdicom parses and decodes. It needs the extra `dicom`."""
+"""A DICOM SEG can be the truth or a submission, and can be compared with another SEG or any other format.
+
+It can be the case's file (`case_07.dcm`), or be at any depth in the case's folder, which may hold several. Binary,
+fractional and label-map SEGs are read with highdicom. Only `score segmentation`, `check segmentation` and segmentation
+challenges accept them. A fractional SEG with values between 0 and 1 needs `--threshold`.
+
+Tiled slides, time series and masks with lossy compression are refused. DICOM images next to a label map are ignored. If
+a case has nothing but DICOM images, the error names them.
+"""
 
 from __future__ import annotations
 
@@ -174,7 +182,9 @@ def _place(file: File, dataset: Any, other: Grid | None) -> tuple[Grid, Indices,
         return grid, np.zeros(len(positions), np.int64), ()
     cosines = _common(file, dataset, "PlaneOrientationSequence", "ImageOrientationPatient")
     if cosines is None or spacing is None or any(position is None for position in positions):
-        raise InputError(f"{file} lacks a frame's position, orientation or spacing.", "Save it with the scan's.")
+        raise InputError(
+            f"{file} lacks a frame's position, orientation or spacing.", "Save it with the scan's geometry."
+        )
     directions = cosines.reshape(2, 3).T
     steps = directions / np.linalg.norm(directions, axis=0).clip(1e-300) * spacing[::-1]
     between, thickness = (
@@ -243,9 +253,9 @@ def _frame_runs(file: File, dataset: Any, pixels: NDArray[Any], number: int | No
     elif len(partial_values):
         raise InputError(
             f"{file} holds values such as {partial_values[0] / full:.3g} in segment {number}: probabilities or "
-            "shares of a voxel, not a mask.",
+            "fractions of a voxel, not a mask.",
             Message(
-                "Save it as a BINARY SEG, or cut it with {threshold} 0.5.", for_entrants="Save it as a BINARY SEG."
+                "Save it as a BINARY SEG, or binarise it with {threshold} 0.5.", for_entrants="Save it as a BINARY SEG."
             ),
         )
     return replace(runs, labels=np.full(len(runs.starts), number))

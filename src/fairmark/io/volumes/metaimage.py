@@ -67,7 +67,7 @@ def open_metaimage(file: File) -> Volume:
         sizes = [int(size) for size in header["DimSize"].split()]
         shape = checked_shape(file, sizes)
         if int(header.get("ElementNumberOfChannels", 1)) != 1:
-            raise ChannelsError(f"{file} holds several channels.", "Save the argmax, or one binary file a structure.")
+            raise ChannelsError(f"{file} holds several channels.", "Save the argmax, or one binary file per structure.")
         unit = millimetres_in(file, header.get("DistanceUnits", ""))
         grid, *others = _grids(file, header, shape, len(sizes), unit)
         name, voxels = header["ElementDataFile"], math.prod(shape)
@@ -77,7 +77,7 @@ def open_metaimage(file: File) -> Volume:
     except InputError:
         raise
     except KeyError as error:
-        raise InputError(f"{file} lacks or misstates the MetaImage field {error}.", "Save it again.") from None
+        raise InputError(f"{file} has a missing or invalid MetaImage field {error}.", "Save it again.") from None
     except (ValueError, OverflowError) as error:
         raise InputError(f"{file} has a broken MetaImage header ({error}).", "Save it again.") from None
     others += unitless_grids([grid, *others], 1.0 if grid.known == "shape" else unit)

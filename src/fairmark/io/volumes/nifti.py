@@ -70,7 +70,7 @@ _NO_OFFSET = -2  # refused when the voxels are read
 _PAIR = re.compile(r"(.*\.)(hdr)(\.gz)?", re.IGNORECASE)
 
 _IN_METRES = Note("the header gives its spacing in metres.", "Correct xyzt_units if millimetres are meant.", safe=True)
-_TOOLS_DIFFER = "Tools differ on such files: correct the header if that is the wrong one."
+_TOOLS_DIFFER = "Tools read such files differently. Correct the header if that spacing is wrong."
 _BY_SFORM = Note("pixdim is unset, so the sform gives the spacing.", _TOOLS_DIFFER, safe=True)
 _BY_PIXDIM = Note("pixdim and the sform state different spacings; pixdim is used.", _TOOLS_DIFFER, safe=True)
 
@@ -159,7 +159,7 @@ def _dtype(file: File, header: _Header, order: str, *, is_analyze: bool) -> np.d
 def _image_file(header: File, raw_size: int) -> tuple[File, Codec]:
     """The second file of a pair. Either of the two may be compressed without the other."""
     if not (parts := _PAIR.fullmatch(header.name)):
-        raise InputError(f"{header} is a header whose voxels lie in another file.", "End its name in .hdr.")
+        raise InputError(f"{header} is a header whose voxels are in another file.", "End its name in .hdr.")
     stem, is_upper, is_packed = parts[1], parts[2].isupper(), bool(parts[3])
     endings = ("IMG", "img") if is_upper else ("img", "IMG")
     packings = (parts[3], "") if is_packed else ("", ".gz")

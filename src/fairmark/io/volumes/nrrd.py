@@ -90,7 +90,7 @@ def read_nrrd(file: File) -> Nrrd:
     except InputError:
         raise
     except KeyError as error:  # the functions below raise it with the name of a wrong field
-        raise InputError(f"{file} lacks or misstates the NRRD field {error}.", "Save it again.") from None
+        raise InputError(f"{file} has a missing or invalid NRRD field {error}.", "Save it again.") from None
     except (ValueError, OverflowError) as error:
         raise InputError(f"{file} has a broken NRRD header ({error}).", "Save it again.") from None
 
@@ -98,7 +98,7 @@ def read_nrrd(file: File) -> Nrrd:
 def channels_error(file: File) -> ChannelsError:
     return ChannelsError(
         f"{file} holds channels, layers or time points, not one label map.",
-        "Save the argmax over the channels, or one binary file a structure.",
+        "Save the argmax over the channels, or one binary file per structure.",
     )
 
 
@@ -120,7 +120,7 @@ def _header(file: File) -> _Header:
             key, _, value = (_unescaped(part.strip()) for part in line.partition(":="))
             header.pairs[key] = value
         elif not colon:
-            raise ValueError(f"line {number} is no field, and no empty line ends the header before it")
+            raise ValueError(f"line {number} is not a field, and no empty line ends the header before it")
     return header
 
 

@@ -93,11 +93,14 @@ def _pillow_slices(kind: str, file: File, stream: IO[bytes]) -> Iterator[NDArray
     image = _header(kind, stream)
     if kind == "Gif":
         if getattr(image, "is_animated", False):
-            raise InputError(f"{file} is an animation.", "Save one picture a file, or a stack as TIFF.")
+            raise InputError(f"{file} is an animation.", "Save one picture per file, or a stack as TIFF.")
         image = image.convert("RGBA")
     elif kind == "Jpeg" and image.mode != "L":
         if np.ptp(np.asarray(image.convert("RGB")), axis=2).max() > _JPEG_TINT:
-            raise InputError(f"{file} is a JPEG in colour: a photograph, or labels that it has mixed.", SAVE_AS_LABELS)
+            raise InputError(
+                f"{file} is a JPEG in colour: either a photograph, or a label map damaged by the compression.",
+                SAVE_AS_LABELS,
+            )
         image = image.convert("L")
     yield pixels_of(image)
 
@@ -108,7 +111,7 @@ def _chunks(file: File, slices: _Slices, shape: Shape, in_any_colours: bool) -> 
             if pixels.ndim == 3:
                 pixels = _one_value_a_pixel(file, pixels, in_any_colours)
             if pixels.shape != (shape[1], shape[0]) or pixels.dtype.kind not in "biuf":
-                raise InputError(f"{file} does not hold one number a pixel.", SAVE_AS_LABELS)
+                raise InputError(f"{file} does not hold one number per pixel.", SAVE_AS_LABELS)
             yield from array_chunks(pixels)
 
 
@@ -118,7 +121,7 @@ def _one_value_a_pixel(file: File, pixels: NDArray[Any], in_any_colours: bool) -
         shown = pixels[..., -1:] != 0
         pixels = pixels[..., :-1] * shown
         if shown.any() and not shown.all() and not pixels.any():
-            raise InputError(f"{file} keeps its mask in its transparency.", SAVE_AS_LABELS)
+            raise InputError(f"{file} stores its mask in the alpha channel.", SAVE_AS_LABELS)
     if (pixels == pixels[..., :1]).all():
         return pixels[..., 0]
     if not in_any_colours or pixels.dtype != np.uint8:

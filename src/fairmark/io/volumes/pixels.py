@@ -14,7 +14,7 @@ from fairmark.core.errors import InputError
 from fairmark.io.sources import File
 
 ORIENTATION = 274  # the TIFF and EXIF tag; from 5 up, rows and columns change places
-SAVE_AS_LABELS = "Save one label a pixel, as a greyscale or palette PNG."
+SAVE_AS_LABELS = "Save one label per pixel, as a greyscale or palette PNG."
 
 
 @contextmanager

@@ -1,4 +1,18 @@
-"""DICOM RTSTRUCT, which pydicom parses. It needs the extra `dicom`. `contours.py` puts it on a grid."""
+"""A DICOM RTSTRUCT can be the truth or a submission, and can be compared with any format that has a position in space.
+
+Each ROI is the structure named in its `ROIName`, and is matched in the same way as the segments of a SEG. Structures
+can overlap. Points and open contours are left out, and an ROI that has nothing else is not scored.
+
+Clinics outline only what a treatment plan needs, so a missing name does not mean that the organ is absent:
+
+- If the truth has no ROI with that name, the structure is unannotated and is left out for that case. To count it as
+  absent, pass `--absent penalise`.
+- If the truth has an ROI without contours, the structure is absent, so predicting it is penalised. There is a warning.
+  To leave it out, pass `--absent skip`.
+- If a submission lacks a structure, or leaves it without contours, the structure is missed.
+"""
+
+# pydicom parses the file, and `contours.py` puts it on a grid.
 
 from __future__ import annotations
 
@@ -115,7 +129,10 @@ def _structures(file: File, dataset: Any) -> Iterator[tuple[str, str, list[Any]]
         name, contours = _name(dataset, roi), by_number[int(roi.ROINumber)]
         is_drawn = any(_kind(file, name, contour) in _CLOSED for contour in contours)
         if is_drawn and not name:
-            raise InputError(f"{file} gives ROI {roi.ROINumber} no ROIName.", "Name it: structures go by their names.")
+            raise InputError(
+                f"{file} gives ROI {roi.ROINumber} no ROIName.",
+                "Give it a name, because structures are matched by name.",
+            )
         if is_drawn or (name and not contours):
             yield name, str(roi.get("ReferencedFrameOfReferenceUID") or ""), contours
 

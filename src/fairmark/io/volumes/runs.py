@@ -157,7 +157,7 @@ def _whole(volume: Volume, stored: NDArray[Any]) -> NDArray[Any]:
             f"{volume.name} holds values such as {values[error.argmax()]:.4g}: a probability map or interpolated "
             "labels, not a label map.",
             Message(
-                "Save the argmax of probabilities, or cut them with {threshold} 0.5. "
+                "Save the argmax of probabilities, or binarise them with {threshold} 0.5. "
                 "Resample labels by nearest neighbour.",
                 for_entrants="Save the argmax of probabilities. Resample labels by nearest neighbour.",
             ),

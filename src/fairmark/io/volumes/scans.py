@@ -58,8 +58,11 @@ def scans_among(files: Iterable[File]) -> tuple[dict[str, File], list[Problem]]:
         if channel == "0" and (other := scans.setdefault(case, file)) is not file:
             raise InputError(f"{other} and {file} are both scans of {case}.", "Give a folder with one for each case.")
     if further := [file for file, match in channels.items() if match[2] != "0"]:
-        cause = f"Only a case's first channel is used, and {count(len(further), 'file')} not: {some(further, 2)}."
-        problems.append(Problem("warning", cause, "To use another, give a folder of its own."))
+        cause = (
+            f"Only a case's first channel is used, so {count(len(further), 'file')} will be ignored: "
+            f"{some(further, 2)}."
+        )
+        problems.append(Problem("warning", cause, "To use another channel, put its files in a separate folder."))
     return {case: scans[case] for case in in_order(scans)}, problems
 
 

@@ -85,7 +85,7 @@ def stack_series(images: Sequence[Image]) -> Scan:
     name = f"the series of {images[0].file}"
     if unplaced := [image.file for image in images if not image.position]:
         cause = f"{unplaced[0]} holds several frames, or lacks its position, orientation or spacing."
-        raise InputError(cause, Message("Export the scan with one file a slice. {}", _AS_VOLUME))
+        raise InputError(cause, Message("Export the scan with one file per slice. {}", _AS_VOLUME))
     planes = np.array([image.plane for image in images])
     if not (alike := np.isclose(planes, planes[0], rtol=0, atol=1e-3).all(axis=1)).all():
         cause = f"{images[0].file} and {images[alike.argmin()].file} are of one series, but differ in size, spacing"

@@ -1,4 +1,12 @@
-"""3D Slicer's segmentations: NRRD whose header names the segments, perhaps in layers, and perhaps cropped to them."""
+"""A 3D Slicer segmentation is an NRRD file whose header names the segments.
+
+Overlapping segments are read from their layers. On either side, a file can be cropped to its segments, as long as its
+voxels line up with those of the other side. A file with one empty voxel is an empty segmentation.
+
+Worst values and true negatives depend on the size of the scan. This is taken from the reference geometry that Slicer
+writes into the truth's header. Without it, the size of the stored truth is used. For an empty truth, the worst values
+come from the largest of the other cases.
+"""
 
 from __future__ import annotations
 
@@ -53,7 +61,9 @@ def open_nrrd(file: File) -> Volume:
 
 
 def _refuse_chunks(file: File) -> Iterator[NDArray[Any]]:
-    raise ChannelsError(f"{file} has overlapping segments, in layers.", "Export one label map, or one file a segment.")
+    raise ChannelsError(
+        f"{file} has overlapping segments, in layers.", "Export one label map, or one file per segment."
+    )
 
 
 def _segments(file: File, nrrd: Nrrd) -> list[_SlicerSegment]:

@@ -1,4 +1,16 @@
-"""The grid on which a DICOM SEG's frames lie. They come in any order, and empty ones may be left out."""
+"""The frames of a SEG are placed by their positions, in whatever order they are stored.
+
+- If `SpacingBetweenSlices` fits the positions, it is the slice spacing, and slices without a frame are empty. There is
+  a warning if the file has three or more frames and no two of them are neighbours.
+- If it is not stated, `SliceThickness` is used, provided that it equals the smallest gap between frames. Otherwise a
+  submission takes the truth's spacing, if its frames fit that.
+- If neither fits, the smallest gap is the spacing, with a warning. If that gap occurs only once and is a multiple of
+  `SliceThickness`, the file is refused.
+- If the gaps are not multiples of one spacing, or the frames differ in orientation, the file is refused.
+- A truth with one frame is treated as a slice of a volume and scored in 3D, with a warning. It must state
+  `SpacingBetweenSlices`.
+- A SEG without positions, such as that of a radiograph, is a 2D picture.
+"""
 
 from __future__ import annotations
 
@@ -15,8 +27,8 @@ _SLACK = 0.05  # of a voxel: how far from its place a frame may lie
 _ROUNDING = 0.011  # mm: positions are often written with two decimals
 
 _GUESSED = Note(
-    "its frames fit no SpacingBetweenSlices that it states, so the least gap between them is taken for it.",
-    "If empty frames were left out everywhere, that is too large: save it with the scan's spacing.",
+    "its SpacingBetweenSlices is missing or does not fit its frames, so the smallest gap between frames is used.",
+    "If empty frames were left out everywhere, that gap is too large: save it with the scan's spacing.",
     safe=True,
 )
 _STRIPED = Note(
@@ -95,7 +107,7 @@ def _step(name: object, heights: Floats, frames: Frames, lent: float | None) -> 
     if is_lone and not frames.between and frames.thickness and _fitted(heights, gaps, frames.thickness):
         raise InputError(
             f"{name} states no SpacingBetweenSlices, and its frames fit both {frames.thickness:.4g} mm, their "
-            f"thickness, and {least:.4g} mm, the least gap between them.",
+            f"thickness, and {least:.4g} mm, the smallest gap between them.",
             "State the scan's spacing in it, or save it with its empty frames.",
         )
     if step := _fitted(heights, gaps, least):

@@ -54,7 +54,7 @@ def binary_chunks(
     elif skip == AT_END:
         skip = max(0, _unpacked_size(file, codec, start, limit=size + MAX_HEADER_BYTES) - size)
     if start < 0 or not 0 <= skip <= MAX_HEADER_BYTES:
-        raise InputError(f"{file} is truncated, or its header misstates where the voxels start.", _RESAVE)
+        raise InputError(f"{file} is truncated, or its header gives the wrong offset for the voxels.", _RESAVE)
     length = CHUNK_BYTES // dtype.itemsize
     with file.open() as packed:
         packed.seek(min(start, file.size))
@@ -105,7 +105,7 @@ def text_chunks(file: File, voxels: int, *, start: int) -> Chunks:
             try:
                 yield np.fromiter(map(float, words), float)
             except ValueError:
-                raise InputError(f"{file} holds text that is no number among its voxels.", _RESAVE) from None
+                raise InputError(f"{file} holds text that is not a number in its voxel data.", _RESAVE) from None
     if done != voxels:
         raise _wrong_length(file, done, voxels)
 

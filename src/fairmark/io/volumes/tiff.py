@@ -39,7 +39,7 @@ def tiff_header(file: File, stream: IO[bytes]) -> TiffHeader:
         if first.samplesperpixel > 4 or first.imagedepth > 1 or "T" in axes or len(axes.replace("S", "")) > 3:
             raise InputError(f"{file} holds channels or time points, not one label map.", SAVE_AS_LABELS)
         if any((page.shape, page.dtype) != (first.shape, first.dtype) for page in others):
-            raise InputError(f"{file} holds pictures of different sizes or types.", "Save one label map a file.")
+            raise InputError(f"{file} holds pictures of different sizes or types.", "Save one label map per file.")
         if (tiff.imagej_metadata or {}).get("images", 1) > len(pages):
             raise InputError(f"{file} lists only some of its slices.", "Save it again, or as NRRD.")
         for page in pages:
@@ -139,7 +139,7 @@ def _pictures(file: File, stream: IO[bytes]) -> Iterator[NDArray[Any]]:
             except (ValueError, ImportError, NotImplementedError):
                 if tiff.byteorder == ">" and page.sampleformat != 1:  # Pillow would leave the bytes swapped
                     cause = (
-                        f"{file} has signed or fractional numbers, high byte first, in a packing that cannot be read."
+                        f"{file} has big-endian signed or floating-point values, in a compression that cannot be read."
                     )
                     raise InputError(cause, "Save it without compression, or with Deflate.") from None
                 with_pillow().seek(page.index)

@@ -118,11 +118,11 @@ def checked_shape(name: object, sizes: Sequence[int]) -> Shape:
     if math.prod(sizes[3:]) > 1:
         raise ChannelsError(
             f"{name} has the size {shown}: it holds channels or time points, not one label map.",
-            "Save the argmax over the channels, or one binary file a structure.",
+            "Save the argmax over the channels, or one binary file per structure.",
         )
     if math.prod(sizes) > MAX_VOXELS or max(sizes) > MAX_SIDE:
         raise InputError(
-            f"{name} states the size {shown}, past the limit of {MAX_VOXELS:,} voxels and {MAX_SIDE:,} a side.",
+            f"{name} states the size {shown}, past the limit of {MAX_VOXELS:,} voxels and {MAX_SIDE:,} per side.",
             "If that size is right, crop it; if not, save it again.",
         )
     x, y, z = (*map(int, sizes), 1, 1)[:3]

@@ -64,7 +64,10 @@ class LabelFolder:
             self._clear()
         # A zip can hold names that this disk cannot, or cannot tell apart.
         if (sys.platform == "win32" and _NOT_ON_WINDOWS.search(name)) or (self._folder / name).exists():
-            cause = f"{self._folder} cannot hold {name}: this system forbids the name, or takes it for another case's."
+            cause = (
+                f"{self._folder} cannot hold {name}: this system forbids the name, "
+                "or treats it as the same as another case's name."
+            )
             raise InputError(cause, "Rename the case or structure.")
         (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
         self._names.append(name)

@@ -1,4 +1,12 @@
-"""Matching a submission's names with the truth's cases, where a prefix or suffix such as `_seg` sets them apart."""
+"""Cases are matched by name, whatever the file extension.
+
+- If you compare one file with one file, their names do not need to match.
+- A submission can add the same prefix or suffix to all its names, as in `s01_seg`, `s01_0000` or `unet_s01`. So can the
+  truth, as in `s01_lesion`.
+- If both sides add something, one of them may only add words that describe the file, such as `-seg`, `_gt` or
+  `prediction_`. This is why `train_01` never matches `test_01`.
+- A name is refused if it differs from that of a missing case only in letter case, punctuation or leading zeros.
+"""
 
 from __future__ import annotations
 
@@ -77,8 +85,8 @@ def matched_names(source: object, names: Iterable[str], truth: Collection[str], 
     for case, rivals in by_case.items():
         if len(rivals) > 1:
             raise InputError(
-                f"{source} has {some(rivals, 3)}, and any of them may be the answer to {case}.",
-                "Keep one label map a case, or put each case's structures in a folder of the case's name.",
+                f"{source} has {some(rivals, 3)}, and any of them may be the prediction for {case}.",
+                "Keep one label map per case, or put each case's structures in a folder named after the case.",
             )
     if not best and len(chosen) > 1:  # names that share no affix are not known to be of one kind
         return chosen[0] if len(chosen[0]) > len(chosen[1]) else {}

@@ -35,7 +35,7 @@ _LOWER: dict[str, Any] = {"direction": "lower", "best": 0.0, "symmetric": True, 
 
 @CATALOGUE.declare(**_HIGHER, worst=-1.0, symmetric=True)
 def kappa(pair: Confusion) -> float:
-    """Cohen's kappa: the share of voxels on which the two agree, beyond what chance would give."""
+    """Cohen's kappa: the agreement between the two masks over all voxels, corrected for chance."""
     tp, fp, fn, tn = pair.table
     return float(2 * (tp * tn - fp * fn) / ((tp + fp) * (fp + tn) + (tp + fn) * (fn + tn))) if fp or fn else 1.0
 
@@ -49,7 +49,9 @@ def auc(pair: Confusion) -> float:
 
 @CATALOGUE.declare(**_HIGHER, worst=0.0, symmetric=True, without_truth="computed", aliases=("rand_index",))
 def rand(pair: Confusion) -> float:
-    """The Rand index: the share of all pairs of voxels that both put together, or both apart."""
+    """The Rand index: the fraction of all pairs of voxels that both masks put in the same class, or both put in
+    different classes.
+    """
     together, in_truth, in_submission, every = _pairs(pair)
     return float(1 - Fraction(in_truth + in_submission - 2 * together) / every) if every else 1.0
 
@@ -66,8 +68,9 @@ def adjusted_rand(pair: Confusion) -> float:
 
 @CATALOGUE.declare(**_HIGHER, worst=-1.0, symmetric=True)
 def icc(pair: Confusion) -> float:
-    """The one-way intraclass correlation, with the voxels as subjects and the two masks as raters:
-    (MSb - MSw) / (MSb + MSw), of the mean squares between and within voxels."""
+    """The one-way intraclass correlation, with the voxels as subjects and the two masks as raters: (MSb - MSw) / (MSb +
+    MSw), where MSb and MSw are the mean squares between and within voxels.
+    """
     (tp, fp, fn, tn), (product, squares) = pair.table, pair.products
     if not (fp or fn):
         return 1.0
@@ -79,22 +82,24 @@ def icc(pair: Confusion) -> float:
 
 @CATALOGUE.declare(**_HIGHER, worst=0.0, vacuous=0.0, unit="bits", symmetric=True)
 def mutual_information(pair: Confusion) -> float:
-    """How many bits a voxel's label in one mask tells of that in the other. A perfect submission reaches only the
-    truth's entropy, which is 1 where the structure fills half of the image."""
+    """The mutual information of the two masks, in bits. A perfect prediction reaches only the entropy of the truth,
+    which is 1 if the structure fills half of the image.
+    """
     return max(0.0, math.fsum(cell * _bits(cell / (row * column)) for cell, row, column in _shares(pair)))
 
 
 @CATALOGUE.declare(**_LOWER, worst=2.0, unit="bits", without_truth="computed", aliases=("voi",))
 def variation_of_information(pair: Confusion) -> float:
-    """The bits that are lost and gained from one mask to the other: both entropies, less twice their mutual
-    information."""
+    """The sum of the two masks' entropies, minus twice their mutual information, in bits."""
     return math.fsum(cell * _bits(row * column / cell**2) for cell, row, column in _shares(pair))
 
 
 @CATALOGUE.declare(**_LOWER, worst=1.0, without_truth="computed", aliases=("gce",))
 def global_consistency_error(pair: Confusion) -> float:
-    """The lesser of FN (FN + 2 TP) / (TP + FN) + FP (FP + 2 TN) / (TN + FP) and the same with FP and FN exchanged,
-    over the number of voxels. It forgives a mask that lies wholly inside the other, so an empty one can win it."""
+    """The smaller of FN (FN + 2 TP) / (TP + FN) + FP (FP + 2 TN) / (TN + FP) and the same with FP and FN swapped,
+    divided by the number of voxels. It favours a mask that lies entirely inside the other, so an empty prediction can
+    score best.
+    """
     tp, fp, fn, tn = pair.table
 
     def error(right: Count, wrong: Count) -> Count:
@@ -107,8 +112,9 @@ def global_consistency_error(pair: Confusion) -> float:
     **_LOWER, worst=Bound("half the image's voxels", lambda space, _: space.voxels / 2), aliases=("pbd",)
 )
 def probabilistic_distance(pair: Confusion) -> float:
-    """The summed difference of the memberships over twice their summed product: (FP + FN) / (2 TP) for crisp masks.
-    Without overlap it takes its worst value, which then outweighs every other case in a mean."""
+    """The sum of the differences between the two masks, divided by twice the sum of their products: (FP + FN) / (2 TP)
+    for binary masks. Without overlap it takes its worst value, which then outweighs every other case in a mean.
+    """
     (_, fp, fn, _), (product, _) = pair.table, pair.products
     if not product:
         raise UndefinedError

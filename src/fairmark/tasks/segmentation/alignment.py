@@ -1,4 +1,21 @@
-"""Whether a volume lies on the truth's grid, and how its voxels correspond to the truth's."""
+"""A prediction must be on the same grid in space as the truth, and the spacing is taken from the truth.
+
+The prediction can be stored flipped or with its axes in any order, if its header says so. Rounding in the header is
+accepted if the spacing is within 0.1%, the position is within 0.05 voxel, and no voxel is off by half a voxel.
+
+- **The size, spacing, direction or origin differs.** The case is `invalid`, and the message says what differs. With
+  `--resample`, each voxel of the truth takes the nearest predicted label, as in ITK. Anything predicted outside the
+  truth's grid then counts as a false positive.
+- **The header was lost.** The file has the truth's size, an origin of 0, and a spacing of 1 mm or that of the truth.
+  The case is `invalid`, even with `--resample`.
+- **The grids match only if a header is read as another library would read it:** by the qform, by `pixdim` or without
+  its unit. This is accepted with a warning, and distances use the truth's spacing.
+- **A header has no orientation.** The size and spacing must match, and voxels are compared as they are stored.
+- **The truth's `pixdim` and sform give different spacings.** `pixdim` is used, unless it is unset (all 1, or 0). There
+  is a warning.
+- **The grid is sheared**, for example by a tilted gantry. Distances are in true millimetres. There is a warning,
+  because other tools ignore the shear.
+"""
 
 from __future__ import annotations
 
@@ -32,13 +49,14 @@ RESAMPLED = Note(
     safe=True,
 )
 _OTHER_LIBRARY = Note(
-    "its header matches the truth's only as another library reads one of the two: by the qform, by pixdim or without "
+    "its header matches the truth's only if one of them is read as another library would: by the qform, "
+    "by pixdim or without "
     "the unit of length. The voxels are compared that way.",
     "Distances use the truth's spacing. Correct the truth's header if that is the wrong one.",
     safe=True,
 )
 _LOST = Message(
-    "Its header looks lost (steps along the axes from 0), so {resample} cannot place it. Save it "
+    "Its header looks lost (it has a default origin and orientation), so {resample} cannot place it. Save it "
     "with the input image's header.",
     for_entrants="Save it with the input image's header.",
 )
@@ -182,7 +200,7 @@ def _check_voxels(grid: Grid, goal: Grid, axes: list[int], drift: Floats, if_shi
             return
     if stretch > min(turn, _STEP_SLACK):
         raise _spacing_mismatch(lengths, goal_lengths)
-    raise MismatchError(f"its axes are turned by {_rounded(math.degrees(2 * math.asin(min(turn / 2, 1))))} degrees")
+    raise MismatchError(f"its axes are rotated by {_rounded(math.degrees(2 * math.asin(min(turn / 2, 1))))} degrees")
 
 
 def _check_as_stored(grid: Grid, goal: Grid) -> None:

@@ -58,10 +58,10 @@ def score_segmentation(
             batch of the shape (B, 1, ...).
         submissions: A path or pattern, a list of them, or a dict of them by algorithm. With arrays: the same
             form as the truth, or a dict of those by algorithm.
-        metrics: Text forms, such as "hd95" or "nsd@2". By default dice, hd95, assd and nsd@2.
+        metrics: Metric names, such as "hd95" or "nsd@2". By default dice, hd95, assd and nsd@2.
         {options}
 
-    The other arguments, and the errors, are those of `score`.
+    The other arguments and the errors are the same as for `score`.
     """
     return forward(fairmark.score, Segmentation, locals())
 
@@ -91,5 +91,5 @@ def check_segmentation(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[Problem]:
-    """Every problem that `score_segmentation` would meet in the truth and the submissions, without scoring them."""
+    """List every problem that `score_segmentation` would find in the truth and the submissions, without scoring."""
     return forward(fairmark.check, Segmentation, locals())

@@ -1,4 +1,9 @@
-"""The band of a mask: its surface, and its voxels that are nearer to the surface than some width."""
+"""`boundary_iou` compares the bands along the edges of the two masks.
+
+A band is a mask's surface voxels, plus its voxels that are less than the width away from one. The width is in mm, and
+is 1 by default. MetricsReloaded measures it in voxels whatever the spacing, as `boundary_iou(width_unit=voxel)@2` does.
+A hollow mask can have the same band as a solid one, so report Dice too.
+"""
 
 from __future__ import annotations
 

@@ -27,7 +27,9 @@ def spacings_of(batch: Batch, given: Any, axes: int) -> Sequence[Spacing | None]
     if isinstance(given, Mapping):
         by_name = {str(case): steps for case, steps in given.items()}
         if lacking := [case for case in batch.cases if case not in by_name]:
-            raise InputError(f"spacing= lacks the case {lacking[0]}.", "Add it, or name the cases as it does.")
+            raise InputError(
+                f"spacing= lacks the case {lacking[0]}.", "Add it, or use the same case names in both places."
+            )
         given = np.array([_steps(by_name[case], axes) for case in batch.cases])
     rows = _numbers(given)
     if rows.ndim < 2:
@@ -36,9 +38,9 @@ def spacings_of(batch: Batch, given: Any, axes: int) -> Sequence[Spacing | None]
     if isinstance(given, list | tuple) and is_torch(given[0]) and rows.shape == (axes, cases):
         if axes == cases and not np.array_equal(rows, rows.T):
             raise InputError(
-                f"spacing= is {count(axes, 'tensor')} of {axes} steps, which may go by case or by axis.",
-                "Stack them with a row for each case. For a DataLoader's, that is torch.stack(spacing, dim=1). "
-                f"For MONAI's, pass spacing={AFFINE!r}.",
+                f"spacing= is {count(axes, 'tensor')} of {axes} steps, which could be ordered by case or by axis.",
+                "Stack them with a row for each case. For spacing from a DataLoader, use torch.stack(spacing, dim=1). "
+                f"With MONAI, pass spacing={AFFINE!r}.",
             )
         rows = rows.T
     if len(rows) != cases:
@@ -57,7 +59,9 @@ def _steps(given: Any, axes: int) -> Spacing:
     steps = read_steps(_numbers(given).tolist())
     if len(steps) != axes:
         cause = f"The spacing is {steps}, and the images have {axes} axes."
-        raise InputError(cause, "Give one step for each. The first axis of a batch is that of its cases.")
+        raise InputError(
+            cause, "Give one spacing for each axis. The first axis of a batch counts the cases and takes no spacing."
+        )
     return steps
 
 
@@ -76,12 +80,12 @@ def _of_affines(batch: Batch, axes: int) -> list[Spacing]:
         name, steps = f"truth[{case!r}]", np.eye(4)
         steps[: len(matrix), : len(matrix)] = matrix
         if np.array_equal(steps, np.eye(4)):
-            cause = f"{name} has the identity for its affine, as MONAI gives an image whose spacing it does not know."
+            cause = f"{name} has the identity for its affine, which MONAI uses when the spacing is unknown."
             raise InputError(cause, f"Give the millimetres, such as spacing={(1.0,) * axes}.")
         steps[:, axes:3] = 0
         grid = placed_grid(name, (2, 2, axes - 1), steps[:3, :3], np.zeros(3))
         if grid.sheared:
-            cause = f"{name} lies on a sheared grid, on which a spacing does not give the distances."
+            cause = f"{name} lies on a sheared grid, so distances cannot be computed from the spacing alone."
             raise InputError(cause, "Resample it, or score the files.")
         spacings.append(_steps(grid.spacing[:axes], axes))
     return spacings

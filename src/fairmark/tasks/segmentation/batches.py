@@ -129,7 +129,8 @@ class SegmentationBatches(BatchScorer[CaseOutcome]):
             raise InputError(
                 f"Case {case}: as {forms.truth}, the truth is an image of {tuple(truth.shape[1:])}, and as "
                 f"{forms.prediction}, the prediction is one of {tuple(prediction.shape[1:])}.",
-                "Check the forms, and that the sides are not swapped. Channels come first, and a batch's images are "
+                "Check the forms, and that the truth and the prediction are not swapped. "
+                "Channels come first, and a batch's images are "
                 "all 2D or all 3D.",
             )
         sides = ("truth", truth, forms.truth), ("prediction", prediction, forms.prediction)
@@ -140,7 +141,7 @@ class SegmentationBatches(BatchScorer[CaseOutcome]):
                 raise InputError(cause, "Name each channel, in order.")
         if len({max(number, 2) for number in channels.values()}) > 1:
             cause = f"Case {case}: the truth has {count(len(truth), 'channel')}, and the prediction {len(prediction)}."
-            raise InputError(cause, "Give both the same channels, with the background's first.")
+            raise InputError(cause, "Give both the same channels, with the background first.")
 
     def _check_channels(self, case: str, outcome: CaseOutcome, channels: int) -> None:
         """A structure that has no channel shows that the channels are not what they were stated to be."""
@@ -151,7 +152,7 @@ class SegmentationBatches(BatchScorer[CaseOutcome]):
             raise InputError(
                 f"{_name('truth', case)} has the structure {some(lacking)}, and the prediction's "
                 f"{count(channels, 'channel')} cannot give that: they are the labels up to {max(channels - 1, 1)}.",
-                "If each channel is a mask of its own, name them in regions=. Otherwise renumber the truth, or say in "
+                "If each channel is a separate mask, name them in regions=. Otherwise renumber the truth, or say in "
                 "labels= which labels are scored and which is ignored.",
             )
 
@@ -173,14 +174,14 @@ def _items(side: str, given: object, form: str, cases: Sequence[str]) -> list[Te
 
 def _check_forms(forms: Forms, labels: Labels, threshold: float | None) -> None:
     if threshold is not None and not (0 < threshold < 1 and forms.prediction in (LOGITS, PROBABILITIES)):
-        cause = f"threshold={threshold:g} cannot cut a prediction of {forms.prediction}."
-        raise InputError(cause, "It is a probability between 0 and 1, and cuts logits or probabilities.")
+        cause = f"threshold={threshold:g} cannot be applied to a prediction of {forms.prediction}."
+        raise InputError(cause, "Give a probability between 0 and 1. It applies only to logits or probabilities.")
     if not forms.regions:
         return
     if forms.truth == forms.prediction == LABELS:
         raise InputError("regions= names channels, and labels have none.", "Define groups of labels in labels=.")
     if len(set(map(key_of, forms.regions))) < len(forms.regions) or not all(forms.regions):
-        raise InputError(f"regions= cannot be {list(forms.regions)}.", "Give each channel a name of its own.")
+        raise InputError(f"regions= cannot be {list(forms.regions)}.", "Give each channel a different name.")
     named = {key_of(structure.name): structure.name for structure in labels.structures}
     unknown = [region for region in forms.regions if key_of(region) not in named]
     if unknown and (named or LABELS in (forms.truth, forms.prediction)):

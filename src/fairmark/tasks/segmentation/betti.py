@@ -1,4 +1,15 @@
-"""Betti numbers, found on a mask's runs. Beyond the image is background."""
+"""A Betti error is the absolute difference between two counts of components, loops or cavities.
+
+It ignores where these are, so report it together with an overlap metric. Foreground voxels are connected by a face, an
+edge or a corner, and background voxels only by a face. `connectivity=6` swaps the two rules. Everything outside the
+image is background.
+
+A missed structure scores the truth's count, and a spurious structure scores its own count. An empty prediction can
+therefore beat one with stray islands, so do not rank by a Betti error alone. A missing case scores the number of voxels
+in the image.
+"""
+
+# The counts are found on a mask's runs.
 
 from __future__ import annotations
 

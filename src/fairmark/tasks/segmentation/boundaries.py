@@ -1,4 +1,27 @@
-"""Metrics of the outline: boundary IoU, and the added path length."""
+"""The added path length (`apl`) compares outlines slice by slice.
+
+In each slice, a mask's outline is its pixels that have a side on the background or on the edge of the image. A pixel of
+the true outline must be drawn if no pixel of the predicted outline in that slice is within the tolerance, which is 0 by
+default.
+
+- **The slices are those closest to axial**, according to the header. Without an orientation, they lie across the axis
+  whose spacing differs from the other two, or else is the largest. If all three are equal, or with `slices=stored`,
+  they lie across the axis that is stored slowest. A 2D image is one slice.
+- **Only drawing has a cost.** A false positive costs nothing, and a structure that the truth lacks has no value. Noise
+  has an outline everywhere, and so scores well. Report `apl` together with `nsd`, and do not rank by it alone.
+- **An empty prediction** scores the whole true outline. A missing case scores an outline through every voxel.
+
+platipy 0.7.2 differs in five ways:
+
+- Its default tolerance is 3 mm.
+- It rounds the tolerance up to whole pixels, and then reaches half a pixel further. On 1 mm pixels, its tolerance of 1
+  mm equals `apl@1.5`.
+- For pixels that are not square, it always uses the mean of the two sides.
+- It does not count the outline along the edge of the image.
+- It always slices across the third axis.
+"""
+
+# This module also declares boundary IoU, whose bands come from `bands.py`.
 
 from __future__ import annotations
 
@@ -22,7 +45,7 @@ CATALOGUE = Catalogue("segmentation")
     best=1.0,
     worst=0.0,
     parameters=(
-        Parameter("width_unit", "mm", "`voxel` takes each step between voxels as 1.", ("mm", "voxel")),
+        Parameter("width_unit", "mm", "`voxel` ignores the spacing and measures in voxels.", ("mm", "voxel")),
         Parameter("width", 1.0, "The band's width, as in `boundary_iou@2`.", place="at"),
     ),
     symmetric=True,
@@ -30,8 +53,9 @@ CATALOGUE = Catalogue("segmentation")
     source="Cheng et al., 2021",
 )
 def boundary_iou(pair: Pair, *, width_unit: str, width: float) -> float:
-    """The IoU of the two masks' bands. A band is a mask's surface voxels, and its voxels that are less than the width
-    away from one."""
+    """The IoU of the two masks' boundary bands. A mask's band is its surface voxels, plus its voxels that are less than
+    the width away from a surface voxel.
+    """
     steps = pair.space.steps(width_unit)
     ours, theirs = (band(mask, width, pair.space.axes, steps) for mask in (pair.truth, pair.submission))
     shared = (ours & theirs).size()
@@ -63,15 +87,16 @@ def _longest_outline(space: Space, metric: Metric) -> float:
     source="Vaassen et al., 2020",
 )
 def added_path_length(pair: Pair, *, slices: str, tolerance: float) -> float:
-    """The length that must be drawn to correct the submission: that of the truth's outline, slice by slice, which is
-    further than the tolerance from the submission's outline. Deleting a false part costs nothing."""
+    """The length of outline that must be drawn to correct the prediction. It is the part of the true outline, slice by
+    slice, that is further than the tolerance from the predicted outline. Deleting a false positive costs nothing.
+    """
     plane = _plane(pair.space, slices)
     drawn = pair.submission.surface(plane)
     added = (pair.truth.surface(plane) - drawn).keys()
     if drawn and tolerance:
         distances = distances_to(added, drawn.keys(), _slices_apart(pair.space, plane, 2 * tolerance))
         added = added[distances > tolerance * (1 + 1e-6)]  # headers round the spacing
-    return _length(added, pair.truth, plane, pair.space.grid.spacing)
+    return outline_length(added, pair.truth, plane, pair.space.grid.spacing)
 
 
 def _plane(space: Space, slices: str) -> list[int]:
@@ -102,8 +127,12 @@ def _slices_apart(space: Space, plane: list[int], gap: float) -> Floats:
     return steps
 
 
-def _length(pixels: Indices, mask: Mask, plane: list[int], spacing: Floats) -> float:
-    """A pixel of the mask's outline counts its side along the outline, and at a corner the mean of its two sides."""
+def outline_length(pixels: Indices, mask: Mask, plane: list[int], spacing: Floats) -> float:
+    """A pixel's length is that of its side along the outline. At a corner, it is the mean of the pixel's two sides.
+
+    For square pixels, this gives the usual number of pixels times their width. A diagonal step counts as one side, so a
+    circle measures about 10% too short.
+    """
     first, second = plane
     along_first, along_second = (mask.surface([axis]).contains(pixels) for axis in (second, first))
     corners = np.count_nonzero(along_first & along_second) / 2

@@ -1,4 +1,19 @@
-"""Scoring one case: its truth is read once, for all algorithms."""
+"""Each case is scored separately, and its truth is read once for all algorithms.
+
+An image that is one voxel thick is scored in 2D, so its surface is its outline. The volume of a 2D mask is its area
+times 1 mm.
+
+If neither the files nor `--spacing` give a spacing, then distances, tolerances and sizes are in pixels, and the tables
+say `px`. If only some cases of the truth have a spacing, metrics that need one are refused.
+
+A submitted file that is truncated, corrupt or has the wrong shape makes its case `invalid`. So do two files for the
+same case or structure. The other cases are still scored. A bad truth file, an unreadable zip or a submission that
+matches no case stops the run.
+
+Memory use depends on the surface of the masks, not on the size of the image, and each of the `--jobs` holds one case.
+Noise is the worst input, because all of it is surface. A map of random 0 and 1 takes about 40 bytes per voxel for
+surface distances, and 15 for overlap metrics.
+"""
 
 from __future__ import annotations
 
@@ -28,10 +43,12 @@ _NO_SPACING = Note(
     "no spacing is stated, so distances, tolerances and sizes are in pixels.",
     Message("For millimetres, pass {spacing}."),
 )
-_ONE_SLICE = Note("one slice thick, so scored in 2D: the surface is the outline.", "Say so where you report distances.")
+_ONE_SLICE = Note(
+    "one slice thick, so it is scored in 2D: the surface is the outline.", "Say so where you report distances."
+)
 _CROPPED = Note(
     "a DICOM SEG does not state how far the scan reaches, so the image is taken to end at its first and last frame.",
-    "That changes only true negatives and worst values, such as a missed organ's distance. To have the whole scan's, "
+    "That changes only true negatives and worst values, such as a missed organ's distance. To use the whole scan, "
     "save the truth with its empty frames.",
 )
 _ONE_FRAME = Note(
@@ -40,7 +57,7 @@ _ONE_FRAME = Note(
 )
 _SHEARED = Note(
     "the grid is sheared, as by a tilted gantry, and distances are measured on it in true millimetres.",
-    "Expect other values from tools that know only the spacing.",
+    "Expect other values from tools that use only the spacing.",
 )
 
 
@@ -214,7 +231,7 @@ class CaseScorer:
         reading.notes += [(note, truth.name) for note in (*truth.notes, *[_CROPPED] * grid.cropped)]
         if physical := list(filter(needs_spacing, self.metrics)):
             if grid.known == "shape" and case.in_memory:
-                cause = f"{truth.name} has no spacing, which {some(physical)} cannot do without."
+                cause = f"{truth.name} has no spacing, which is needed for {some(physical)}."
                 reading.fail(InputError(cause, "Pass spacing=, the millimetres along each axis of the array."))
             applies = {
                 _NO_SPACING: grid.known == "shape",
@@ -228,7 +245,8 @@ class CaseScorer:
                 is_due = any(self.rules.structures.is_scored_by(target, metric) for metric in bare)
                 if is_due and self.rules.structures.tolerance(target) is None:
                     cause = Message(
-                        "A bare nsd takes each structure's tolerance from {labels}, which gives none for {}.", target
+                        "Without @, nsd takes each structure's tolerance from {labels}, which gives none for {}.",
+                        target,
                     )
                     reading.fail(InputError(cause, "Add it there, or ask for one tolerance, such as nsd@2."))
 

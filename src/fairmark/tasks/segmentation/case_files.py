@@ -98,7 +98,9 @@ class CaseFiles:
             return {None: unread[0]}  # reading it will tell what is wrong with it
         rivals = self.all() if None in self.files else max(self.files.values(), key=len)
         if len(rivals) > 1:
-            raise InputError(f"{some(rivals, 2)} hold the same thing, and only one can count.", "Keep one of them.")
+            raise InputError(
+                f"{some(rivals, 2)} hold the same case or structure, and only one can be scored.", "Keep one of them."
+            )
         return {key: files[0] for key, files in self.files.items()}
 
 

@@ -13,7 +13,7 @@ from fairmark.io.volumes.encoded import channel_runs
 from fairmark.io.volumes.runs import Runs
 from fairmark.tasks.batches import LABELS, LOGITS, ONE_HOT, PROBABILITIES
 
-_OVERLAP = "If each channel is a mask of its own, as after a sigmoid, name the channels in regions=."
+_OVERLAP = "If each channel is a separate mask, as after a sigmoid, name the channels in regions=."
 
 
 def with_channels(name: str, item: Tensor, form: str) -> Tensor:
@@ -41,14 +41,14 @@ def label_runs(name: str, channels: Tensor, form: str, threshold: float | None) 
         return _one_hot(name, channels)
     if threshold is not None:
         raise InputError(
-            f"{name} has {count(len(channels), 'channel')}, of which the highest wins, so threshold= has no use.",
+            f"{name} has {count(len(channels), 'channel')}, and the argmax is taken, so threshold= has no effect.",
             f"Leave it out. {_OVERLAP}",
         )
     return channel_runs(argmax(name, channels)[None])[0]
 
 
 def mask_runs(name: str, channels: Tensor, form: str, threshold: float | None) -> list[Runs]:
-    """Each channel as a mask of its own."""
+    """Each channel as a separate mask."""
     if form != ONE_HOT:
         cut = 0.5 if threshold is None else threshold
         channels = widened(channels)
@@ -80,7 +80,8 @@ def _labels(name: str, channels: Tensor) -> Runs:
             value = runs.labels[is_off.argmax()] if np.isfinite(whole).all() else math.inf
             raise InputError(
                 f"{name} was stated to hold labels, and holds values such as {value:.4g}.",
-                f"Check that the sides are not swapped. State a prediction's form as {LOGITS!r} or {PROBABILITIES!r}, "
+                "Check that the truth and the prediction are not swapped. "
+                f"State a prediction's form as {LOGITS!r} or {PROBABILITIES!r}, "
                 "and resample labels by nearest neighbour.",
             )
     return runs
@@ -96,7 +97,7 @@ def _one_hot(name: str, channels: Tensor) -> Runs:
     if not np.array_equal(np.sort(opened, kind="stable"), np.sort(closed, kind="stable")):
         raise InputError(
             f"{name} is not one-hot: some voxels are in several channels, or in none.",
-            f"The first channel is the background's. {_OVERLAP}",
+            f"The first channel must be the background. {_OVERLAP}",
         )
     order = starts.argsort(kind="stable")
     return Runs(starts[order], stops[order], owners[first:][order].astype(np.uint8 if len(channels) <= 256 else int))
@@ -106,7 +107,7 @@ def _check_binary(name: str, runs: Runs, is_right: Tensor) -> None:
     if not is_right.all():
         raise InputError(
             f"{name} was stated to be one-hot, and holds values such as {runs.labels[is_right.argmin()]:.4g}.",
-            "Give only 0 and 1, or state its real form. Check that the sides are not swapped.",
+            "Give only 0 and 1, or state its real form. Check that the truth and the prediction are not swapped.",
         )
 
 
@@ -118,5 +119,10 @@ def _check_scores(name: str, channels: Tensor, form: str) -> None:
         cause = f"{name} was stated to hold probabilities, and runs from {low:.4g} to {high:.4g}."
         raise InputError(cause, f"State the form {LOGITS!r}, or apply the sigmoid.")
     if form == LOGITS and low >= 0 and high > 0 and (0.9 < high - low <= high <= 1 or not (channels % 1).any()):
-        cause = f"{name} was stated to hold logits, and runs from {low:.4g} to {high:.4g}, so all of it would be mask."
-        raise InputError(cause, f"If it is past the sigmoid or the cut, state {PROBABILITIES!r} or {LABELS!r}.")
+        cause = (
+            f"{name} was stated to hold logits, and runs from {low:.4g} to {high:.4g}, "
+            "so every voxel would be foreground."
+        )
+        raise InputError(
+            cause, f"If the sigmoid or the threshold is already applied, state {PROBABILITIES!r} or {LABELS!r}."
+        )

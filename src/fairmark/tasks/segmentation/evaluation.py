@@ -102,4 +102,4 @@ def _join_binary_labels(outcomes: Sequence[CaseOutcome], structures: Structures)
 
 def _no_targets(prepared: Files) -> InputError:
     mend = Message("Check the path, or name the structures in {labels}.")
-    return InputError(f"{prepared.job.truth} holds background alone.", mend)
+    return InputError(f"{prepared.job.truth} holds only background.", mend)

@@ -1,4 +1,13 @@
-"""Cases in files that are named by a stated rule, as a challenge's are."""
+r"""Two options match files that follow a challenge's naming rule. Protocols set them for you.
+
+`--truth-suffix TEXT` selects the truth's label maps. If any file name in the truth ends with this text, those files are
+the label maps, at any depth. The suffix is not part of the case name. For example, `-seg` finds
+`BraTS-GLI-00001-000/BraTS-GLI-00001-000-seg.nii.gz` among the scans.
+
+`--case-id PATTERN` is a regular expression for the case ID. A prediction whose name matches no case goes to the case
+with the same ID. For example, `\d{5}-\d{3}` matches `team_00001-000.nii.gz` with the case above. Names that start the
+same and then differ in a word, such as `BraTS-GLI-00001-000` and `BraTS-MEN-00001-000`, are never matched.
+"""
 
 from __future__ import annotations
 
@@ -43,8 +52,8 @@ class FileNames:
             for file, stem in stems.items()
             if self._id(stem) not in ids and not any(stem[:length] in cases for length in lengths)
         ]
-        cause = f"{some(strays, 3)}: passed over, as the truth's other label maps end with {suffix}."
-        problems = [Problem("warning", cause, "If that is a case's truth, give it the same ending.")]
+        cause = f"{some(strays, 3)}: ignored, because the truth's other label maps end with {suffix}."
+        problems = [Problem("warning", cause, "If it is the truth for a case, give it the same suffix.")]
         return dict(sorted(cases.items())), problems if strays else []
 
     def paired(self, source: object, submitted: Cases, truth: Collection[str]) -> Cases:
@@ -58,8 +67,8 @@ class FileNames:
             is_paired = len(rivals) == 1 and rivals[0] not in submitted and not _of_other_sets(name, rivals[0])
             case = rivals[0] if is_paired else name
             if names.setdefault(case, name) != name:
-                cause = f"{source} has {names[case]} and {name}, and either may be the answer to {case}."
-                raise InputError(cause, "Keep one label map a case.")
+                cause = f"{source} has {names[case]} and {name}, and either may be the prediction for {case}."
+                raise InputError(cause, "Keep one label map per case.")
         return {case: submitted[name] for case, name in names.items()}
 
     def _id(self, name: str) -> str | None:

@@ -23,6 +23,7 @@ def check_folds(results: Sequence[Scores], folds: Folds) -> None:
             is_cut_short = listed.endswith("more.")
             if lost := [t for t in lacking if is_cut_short or re.search(rf"(?<!\w){re.escape(t)}(?!\w)", listed)]:
                 raise InputError(
-                    f"One fold's truth never has {some(lost)}, so what {algorithm} draws of it there was not scored.",
+                    f"One fold's truth never has {some(lost)}, so the predictions of {algorithm} for it were "
+                    "not scored in that fold.",
                     Message("Score every fold with the same {labels}, or all the cases in one call."),
                 )

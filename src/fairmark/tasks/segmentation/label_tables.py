@@ -86,9 +86,12 @@ def _read_colour_table(file: File) -> dict[int, str]:
     names: dict[int, str] = {}
     for number, match in matches.items():
         if not match or max(colour := [int(part) for part in match["colour"].split(",")]) > 255:
-            raise InputError(f"{file}, line {number}: it is no name with a colour.", "Write it as polyp:250,50,83::")
+            raise InputError(f"{file}, line {number}: expected a name and a colour.", "Write it as polyp:250,50,83::")
         name = match["name"].strip()
         if (other := names.setdefault(int(colour_labels(colour)), name)) != name:
-            cause = f"{file}, line {number}: {name} has the colour of {other}, so the masks cannot tell them apart."
+            cause = (
+                f"{file}, line {number}: {name} has the colour of {other}, "
+                "so they cannot be distinguished in the masks."
+            )
             raise InputError(cause, "Give each label its own colour, and export again.")
     return names

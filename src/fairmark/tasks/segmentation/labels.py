@@ -1,4 +1,30 @@
-"""What `--labels` says: names, merged groups, tolerances, the background and the ignore label."""
+"""`--labels` names the structures, merges labels, and sets tolerances, the background and the ignore label.
+
+In a TOML file, each key under `[structures]` is the name of a structure. Its value is one of these:
+
+- A label, as in `tumour = 2`.
+- A list of labels, other structures or file names, which are merged into one mask. `"1 + 2"` means the same as `[1,
+  2]`. If a case has a file named after the group, that file is the whole group.
+- `"*"`, which merges every label.
+- A colour, as in `polyp = "#fa3253"`. Palette pictures are then read by colour instead of by index.
+- A table of settings, as in `cyst = { labels = 3, tolerance = 1.15 }`.
+
+Two keys can come before `[structures]`:
+
+- `ignore = 255` removes the voxels with this label in the truth from both masks, before anything is counted or
+  measured. The edge of an ignored region can therefore become part of a surface.
+- `background = 255` makes another value the background. Label 0 is then an ordinary structure. It is also one if a
+  structure lists it, as in `road = 0`, unless the name is `background`, `unlabelled`, `Clear Label` or similar.
+
+A label in the truth that the file does not mention is scored under its number, unless `--other-labels` says otherwise.
+
+Instead of TOML, you can give any of these:
+
+- A table with the columns `name`, `label` and optionally `tolerance`. A row named `ignore` gives the ignore label.
+- The `dataset.json` of nnU-Net, with its regions and ignore label, or of the Medical Segmentation Decathlon.
+- Any JSON file that maps names to labels, or labels to names.
+- The word `visceral`, for the 20 structures of VISCERAL's Anatomy benchmarks by RadLex id.
+"""
 
 from __future__ import annotations
 
@@ -30,7 +56,14 @@ _IGNORE = ("ignore", "ignore_label", "ignore_index")
 _NOTHING = re.compile(r"back|^bg$|clear|unlabel|unknown|none|void|empty|nothing|outside|exterior|^0$", re.IGNORECASE)
 EVERY_LABEL = "*"
 SLICES = ("all", "truth", "truth-but-last")  # those of the third axis in which a structure is scored
-_SETTINGS = ("labels", "tolerance", "slices", "metrics")
+SETTINGS = {
+    "labels": "The labels, structures or files that make up the structure.",
+    "tolerance": "The tolerance in mm for `-m nsd`. `nsd@2` always uses 2 mm.",
+    "slices": '`"truth"` scores only the slices along the third axis from the first to the last that has the true '
+    'structure. `"truth-but-last"` also leaves out the last slice, unless it is the only one.',
+    "metrics": 'A list such as `["cldice"]`. The structure gets only these metrics, and other structures do not get '
+    "them.",
+}
 _Entry = tuple[str, str, Any]  # its place in the file, its name, and its members or a table of settings
 
 
@@ -93,7 +126,7 @@ def labels_from(document: object, source: str) -> Labels:
     elif "structures" in tables:
         beside = [pair for pair in pairs if pair[1] is not tables["structures"]]
         if strays := [key for key, _ in beside if str(key).casefold() not in ("ignore", "background")]:
-            mend = "Only background and ignore stand beside [structures]."
+            mend = "Only background and ignore are allowed outside [structures]."
             raise InputError(f"{source} has the unknown key '{strays[0]}'.", mend)
         pairs = [*tables["structures"].items(), *beside]
     pairs = [
@@ -130,12 +163,12 @@ def _labels(source: str, entries: Iterable[_Entry]) -> Labels:
         by_colour |= bool(re.search(r"#[0-9a-fA-F]{6}", str(spec)))
         if fold(name) in _IGNORE:
             if others or isinstance(first, str) or ignore is not None:
-                raise InputError(f"{place}: there can be one ignore label.", "Give one number.")
+                raise InputError(f"{place}: there can be only one ignore label.", "Give one number.")
             ignore = first
         elif fold(name) == "background" or (structure.members == (0,) and _NOTHING.search(name)):
             if others or isinstance(first, str) or first < 0 or (background and background[1] != first):
                 mend = "Give one number. To leave out a further label, call it ignore."
-                raise InputError(f"{place}: there can be one background label.", mend)
+                raise InputError(f"{place}: there can be only one background label.", mend)
             background = name, first
         else:
             _check(place, structure)
@@ -171,13 +204,13 @@ def _structure(place: str, name: str, spec: Any) -> Structure:
         raise InputError(f"{place}: metrics cannot be {metrics!r}.", 'Give a list of names, such as ["cldice"].')
     for key in settings:
         raise InputError(
-            f"{place}: '{key}' is no setting; the nearest is {nearest(str(key), _SETTINGS)}.",
-            f"A structure takes {some(_SETTINGS)}.",
+            f"{place}: '{key}' is not a setting; the nearest is {nearest(str(key), SETTINGS)}.",
+            f"A structure takes {some(SETTINGS)}.",
         )
     if isinstance(members, str):
         if re.fullmatch(r"[1-9]\d?[,.\s]\d{3}", members.strip()):
-            cause = f"{place}: '{members}' may be one label with a mark for thousands, or two."
-            raise InputError(cause, "Write one as 1002, and two as 1 + 255.")
+            cause = f"{place}: '{members}' may be one label with a thousands separator, or two labels."
+            raise InputError(cause, "Write one label as 1002, and two labels as 1 + 255.")
         members = re.split(r"[+,;]|(?<=\d)\s+(?=\d+\b)", members.strip("[]() "))
     members = list(members) if isinstance(members, Iterable) else [members]
     if not name or not members:
@@ -216,14 +249,16 @@ def _tolerance(place: str, value: Any) -> float | None:
     except ValueError:
         tolerance = math.nan
     if not 0 <= tolerance < math.inf:
-        raise InputError(f"{place}: the tolerance {value!r} is no distance.", "Give millimetres, such as 1.5.")
+        raise InputError(f"{place}: the tolerance {value!r} is not a distance.", "Give millimetres, such as 1.5.")
     return tolerance
 
 
 def _check(place: str, structure: Structure) -> None:
     name = structure.name
     if name.casefold() == ALL:
-        raise InputError(f"{place}: '{ALL}' names the mean over all structures.", "Call the structure something else.")
+        raise InputError(
+            f"{place}: '{ALL}' is reserved for the mean over all structures.", "Call the structure something else."
+        )
     if "tolerance" in name.casefold():
         raise InputError(
             f"{place}: a tolerance belongs to a structure.",
@@ -232,4 +267,4 @@ def _check(place: str, structure: Structure) -> None:
     if _number(name) is not None and structure.members != (_number(name),):
         raise InputError(f"{place}: the name {name} would be taken for label {name}.", "Use a word as the name.")
     if any(isinstance(member, int) and member < 0 for member in structure.members):
-        raise InputError(f"{place}: only the ignore label can be negative.", "Remove the others.")
+        raise InputError(f"{place}: only the ignore label can be negative.", "Remove the other negative labels.")

@@ -1,8 +1,24 @@
-"""Volumes whose voxels coincide though their extents differ, as when a DICOM SEG or Slicer leaves out empty slices.
+"""A SEG can cover a different extent from the other side, as long as their voxels line up.
 
-Masks keep the truth's coordinates, in which what lies before its first voxel is negative. Keys can be compared and
-merged as they are, but not unpacked: `enclose` gives a grid on which they can.
+This is because a SEG usually leaves out its empty frames, and does not say where the scan ends. Everything that is
+predicted counts, even beyond the truth's last frame or outside a cropped truth. Overlaps, volumes and measured
+distances are the same as for the same masks in NIfTI.
+
+A case is `invalid` if the two sides do not overlap, although two SEGs do not need to share a slice. It is also
+`invalid` if their slices have the same size but are shifted sideways. A volume that covers only part of a SEG truth
+gets a warning. If a volume covers the truth but its origin is wrong by whole slices, the mistake cannot be detected.
+
+If the truth is a SEG, the image is taken to run from its first frame to its last, for all algorithms, and a warning
+says so. This affects two things:
+
+- Worst values, such as the diagonal that a missed organ scores. A stray prediction can be further away than that.
+- True negatives, and therefore specificity and similar metrics. They are counted only within those frames.
+
+To get the values for the whole scan, save the truth with its empty frames, or as NIfTI.
 """
+
+# Masks keep the truth's coordinates, in which what lies before its first voxel is negative. Keys can be compared and
+# merged as they are, but not unpacked: `enclose` gives a grid on which they can.
 
 from __future__ import annotations
 
@@ -31,7 +47,8 @@ _PART = Note(
 )
 # It is the same whether or not a volume reaches past the truth, whose extent may be hidden.
 _BEYOND = Note(
-    "resampled onto the truth's voxels by nearest neighbour; whatever it marks outside the truth's grid is false.",
+    "resampled onto the truth's voxels by nearest neighbour; anything it predicts outside the truth's grid "
+    "counts as a false positive.",
     "If the truth is unannotated there, crop the submission, or pad the truth with an ignore label.",
     safe=True,
 )
@@ -80,7 +97,7 @@ def place(volume: Volume, truth: Volume, *, resample: bool = False) -> Placement
             start[2], stop = min(np.floor(depths.min()), 0), max(np.ceil(depths.max()), goal.shape[2] - 1)
             goal = _part(volume.name, goal, start, np.array([goal.shape[0] - 1, goal.shape[1] - 1, stop]))
     elif (grid.cropped or goal.cropped) and max(grid.shape[2], goal.shape[2]) > 1:
-        cause += ": one of them states no position, and a DICOM SEG's slices have no order but their positions."
+        cause += ": one of them states no position, and a DICOM SEG's slices can only be ordered by position."
         raise InputError(cause, "Save it with the input image's header.")
     matrix, note = voxel_map(volume, replace(truth, grid=goal), resample=resample)
     return Placement(matrix, goal.shape, start, note)

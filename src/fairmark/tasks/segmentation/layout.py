@@ -1,4 +1,28 @@
-"""Which file belongs to which case and structure."""
+"""The names of files and folders say which case and structure each file holds.
+
+The truth and each submission can be a file, a folder or a zip. They do not need to use the same layout:
+
+- **One label map per case:** `case_07.nii.gz`, or `case_07/segmentation.nii.gz`. Each label is a structure.
+- **One folder per case, with one binary mask per structure**, as TotalSegmentator writes: `s01/liver.nii.gz`, or
+  `s01/segmentations/liver.nii.gz`. The file name may start with the case name, as in `s01_liver`.
+- **VISCERAL's names:** `10000005_1_CT_wb_58_4.nii.gz` is structure `58` of the case `10000005_1_CT_wb`, whose
+  `modality` is CT. No VISCERAL volume is public, so this layout has been tested only on synthetic files.
+
+In a case's folder, a file is the label map if it is called `seg`, `segmentation`, `label` or `labels`, or has just the
+case name. A file called `mask`, `pred`, `gt` or similar is the label map if it is alone, or next to only the scan
+(`image`, `ct` or the case name). In a submission, a single file is also the label map if its name is not the name of a
+structure.
+
+Each folder in the truth is a case. There is one exception, for layouts such as `benign/c1.png` and `malignant/c2.png`:
+if the file names are all numbered and all different, and the folder names are not numbered, the files are the cases.
+The top folder of a zip is treated as a wrapper, unless its name is numbered and its files are not.
+
+A submission's cases are found at any depth. Files that are deeper than the other cases are ignored, with a warning if
+this leaves a case without a prediction.
+
+Hidden files and files in other formats are ignored. So are pictures next to volumes, and JPEG, GIF or BMP photographs
+next to PNG or TIFF masks. In an export from CVAT or Pascal VOC, only `SegmentationClass` is read.
+"""
 
 from __future__ import annotations
 
@@ -53,7 +77,10 @@ def _label_map_cases(path: Path, contents: Contents, version_1: bool) -> tuple[C
     folders = list(dict.fromkeys(file.parts[0] for file in nested))
     problems = []
     if nested and (top or cases):
-        cause = f"{path}: {count(len(nested), 'file')} in {some(folders)} passed over, as other files give the cases."
+        cause = (
+            f"{path}: {count(len(nested), 'file')} in {some(folders)} ignored, "
+            "because the cases were found in other files."
+        )
         problems.append(Problem("warning", cause, "To score them, keep all cases in one layout."))
     elif len(folders) < 2 or len({_structure(file, 0) for file in nested}) < len(nested):
         _take_folders([(file, 0) for file in nested], cases, contents, version_1)
@@ -61,7 +88,9 @@ def _label_map_cases(path: Path, contents: Contents, version_1: bool) -> tuple[C
         top = nested
     else:
         _take_folders([(file, 0) for file in nested], cases, contents, version_1)
-        cause = f"{path}: each folder is read as a case and its files as structures, yet no two share a structure."
+        cause = (
+            f"{path}: each folder is read as a case and its files as structures, but no two folders share a structure."
+        )
         problems.append(Problem("warning", cause, "If the files are the cases, put them in one folder."))
     for file in top:
         cases.setdefault(stem_of(file), CaseFiles()).add(file)
@@ -72,8 +101,11 @@ def _label_map_cases(path: Path, contents: Contents, version_1: bool) -> tuple[C
         if file.parts[:-1] in homes:
             cases[stem_of(file)] = CaseFiles().add(file)
     if strays := [file for file in strays if file.parts[:-1] not in homes]:
-        cause = f"{some(strays, 2)}: passed over, as DICOM that is no SEG, or is damaged."
-        mend = "If that is a case's truth, save it as a SEG or as NIfTI. RTSTRUCT is read where there is no label map."
+        cause = f"{some(strays, 2)}: ignored, because it is DICOM but not a SEG, or is damaged."
+        mend = (
+            "If it is the truth for a case, save it as a SEG or as NIfTI. "
+            "RTSTRUCT is read only if the truth has no label maps."
+        )
         problems.append(Problem("warning", cause, mend))
     return {name: case.with_segments(contents) for name, case in sorted(cases.items())}, problems
 
@@ -232,5 +264,5 @@ def _refuse_several_submissions(path: Path, cases: Cases) -> None:
             if len({file.parts[:-1] for file in files if isinstance(file, File)}) > 1:
                 raise InputError(
                     f"{path} holds {name} in more than one folder: {some(files, 2)}.",
-                    "Give each algorithm's folder as a submission of its own.",
+                    "Give each algorithm's folder as a separate submission.",
                 )

@@ -1,7 +1,28 @@
-"""Which structure each label of a named label map is. It goes by name, or by number if a side has no names.
+"""Labels are matched by name where possible, because two programs seldom number structures in the same way.
 
-`--labels` takes precedence for a name, and for a number that agrees with the file's names.
+Three kinds of label map name their labels: 3D Slicer segmentations, NIfTI files with a label table in the header (as
+TotalSegmentator writes), and CVAT masks with `labelmap.txt`. Names ignore letter case, and treat a space, `-` and `_`
+as the same.
+
+- **Both sides have names**, or one side has files named after structures. Labels are matched by name, with the words in
+  any order.
+- **One side has no names**, or only names such as `Segment_1`. Labels are matched by number, if each name has the same
+  number in all files of its side. Otherwise `--labels` must give the numbers. It must also give them to match label
+  maps without names against files named after structures.
+- **The sides give one number two names**, such as `tumour` and `lesion`. This is refused until `--labels` gives the
+  number: `tumour = 2`.
+- **A name is spelled in two ways**, between the sides, in file names or within the truth. This is refused until
+  `--labels` joins them: `tumor = ["tumour"]`.
+
+A truth that names only one structure is matched with binary masks, whatever number it gives that structure. A segment
+called `background` is not scored.
+
+Results use the names of Slicer's segments and CVAT's labels. The labels of a NIfTI truth are shown as numbers, unless
+the tables differ between its files. A table in a header can be left over from another file, so it is refused if
+`--labels` gives other names to all the numbers in the files.
 """
+
+# `--labels` takes precedence for a name, and for a number that agrees with the file's names.
 
 from __future__ import annotations
 
@@ -187,7 +208,9 @@ class Legend:
                 ),
             )
         if conflict := numbering.conflict or self._numbering.conflict:
-            cause = f"{table.file} has {name}, which the truth does not name, and numbers cannot match them"
+            cause = (
+                f"{table.file} has {name}, which the truth does not name, and the labels cannot be matched by number"
+            )
             raise InputError(
                 Message("{}: {}.", cause, conflict, for_entrants=f"{cause}."),
                 Message("Pass {labels} with each structure's name and number."),
@@ -207,7 +230,7 @@ class Legend:
         tables = label_tables({name: case for name, case in cases.items() if not case.keys})
         unnamed = [cases[case].all()[0] for case, table in tables.items() if table is None]
         if unnamed and unnumbered:
-            cause = f"{unnamed[0]} has numbers without names, and the truth's numbers cannot stand for its names"
+            cause = f"{unnamed[0]} has numbers without names, and the truth's names cannot be matched by number"
             raise InputError(
                 Message("{}: {}.", cause, self._numbering.conflict, for_entrants=f"{cause}."),
                 Message("Pass {labels} with each structure's number in such files: {}.", some(unnumbered, 3)),

@@ -1,4 +1,8 @@
-"""The table with a row for each true lesion and each false component, and the report's figures from it."""
+"""Any lesion-wise metric adds a table with one row for each true lesion and each false component.
+
+It is `evidence/lesions.csv` in a result folder, and `scores.evidence["lesions"]` in Python. The first lesion-wise
+metric decides the pairing. The report uses the table to show what fraction of the lesions of each size is found.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +27,18 @@ if TYPE_CHECKING:
 LESIONS = "lesions"
 _OUTCOMES = ("found", "missed", "not counted", "false")
 _FOUND, _MISSED, _NOT_COUNTED, _FALSE = range(len(_OUTCOMES))
-_NUMBERS = ("number", "outcome", "voxels", "volume", "i", "j", "k", "r", "a", "s", "dice", "components")
+COLUMNS = {
+    ("algorithm", "case", "target", "number"): "These identify the row. True lesions come first, and have the same "
+    "numbers for every algorithm.",
+    ("outcome",): "`found`, `missed`, `false`, or `not counted` for a lesion that is excluded by its size. In a "
+    "missing or invalid case, every lesion is missed.",
+    ("voxels", "volume"): "The size in voxels, and in mm³ if there is a spacing.",
+    ("i", "j", "k"): "The centre of mass, as indices from 0 along the axes of the truth's file or array.",
+    ("r", "a", "s"): "The centre of mass in RAS millimetres, if the file has a position.",
+    ("dice", "components"): "For a true lesion: its Dice with the components paired with it, and their number.",
+    ("rules",): "The parameters of the pairing. The report leaves out a target if its results differ in these.",
+}
+_NUMBERS = [name for names in COLUMNS for name in names][3:-1]  # all but the three names and the rules
 _WHOLE = ("number", "voxels", "components")
 _MOST_TARGETS = 6  # that get figures
 

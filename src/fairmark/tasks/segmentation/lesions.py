@@ -1,4 +1,19 @@
-"""Lesion-wise metrics: each connected component of a structure is a lesion, and counts the same whatever its size."""
+"""Lesion-wise and panoptic metrics give every object the same weight, whatever its size.
+
+For panoptic quality, objects are paired if their IoU is 0.5 or more. `rq` is the F1 score of this pairing, `sq` is the
+mean IoU of the pairs, and `pq` is their product. Each is computed per case and then averaged. Kirillov et al. instead
+pool all images, and require an IoU above 0.5. `pq(overlap=0.500001)` gives their threshold.
+
+What counts as an object depends on the files:
+
+- In binary masks, it is a connected component.
+- In maps of classes, it is a connected component of one class. Pass `--labels` or `--instances components`.
+- In instance maps, it is a label, and the two sides do not need to use the same numbers. Pass `--instances labels`. All
+  labels then form one target called `objects`, unless `--labels` lists the labels of each class.
+
+For panoptic metrics, a truth with several labels is refused without one of these options, because it could hold classes
+or instances. `--instances labels` also applies to the other lesion-wise metrics.
+"""
 
 from __future__ import annotations
 
@@ -28,16 +43,16 @@ _CONNECTIVITY = Parameter(
 _PAIRING = Parameter(
     "pairing",
     "most",
-    "`most`: one to one, as many pairs as can be, and then for the highest Dice. A component that could be paired with "
-    "a lesion that does not count is not false. `dice`: one to one, for the highest summed Dice. The lesions that do "
-    "not count are then left out with their partners. `any`: a lesion's answer is every component that touches it, and "
-    "a component may answer several lesions.",
+    "`most`: one to one, maximising the number of pairs and then Dice. A component that could be paired with a lesion "
+    "excluded by size is not a false positive. `dice`: one to one, maximising the sum of Dice. Lesions excluded by "
+    "size are then dropped with their partners. `any`: a lesion is paired with every component that touches it, and a "
+    "component can be paired with several lesions.",
     ("most", "dice", "any"),
 )
 _OVERLAP = Parameter(
     "overlap",
     0.0,
-    "The least IoU at which a lesion and a component that touch may be paired, as in `lesion_f1(overlap=0.5)`.",
+    "The minimum IoU at which a lesion and a component that touch may be paired, as in `lesion_f1(overlap=0.5)`.",
     bounds=(0, 1),
 )
 _MATCHING = (
@@ -46,8 +61,8 @@ _MATCHING = (
     Parameter(
         "dilation",
         0,
-        "The truth is dilated this many times by the 18 neighbours. Components that then touch are one lesion, and a "
-        "submitted component need only touch the dilated lesion. Overlaps and distances use the lesion itself.",
+        "The truth is dilated this many times, with 18-connectivity. Components that then touch are one lesion, and a "
+        "predicted component need only touch the dilated lesion. Overlaps and distances use the lesion itself.",
         bounds=(0, 20),
         whole=True,
         quiet=True,
@@ -56,12 +71,13 @@ _MATCHING = (
     Parameter(
         "min_size",
         0,
-        "The truth's lesions of fewer voxels do not count. An unpaired component is false, however small.",
+        "True lesions with fewer voxels than this are not counted. "
+        "An unpaired predicted component is a false positive, however small it is.",
         whole=True,
     ),
-    Parameter("min_volume", 0.0, "The truth's lesions of fewer cubic millimetres do not count.", quiet=True),
-    Parameter("over_volume", 0.0, "Only the truth's lesions of more cubic millimetres count.", quiet=True),
-    Parameter("under_volume", None, "Only the truth's lesions of fewer cubic millimetres count.", quiet=True),
+    Parameter("min_volume", 0.0, "True lesions smaller than this, in mm³, are not counted.", quiet=True),
+    Parameter("over_volume", 0.0, "Only true lesions larger than this, in mm³, are counted.", quiet=True),
+    Parameter("under_volume", None, "Only true lesions smaller than this, in mm³, are counted.", quiet=True),
     Parameter(
         "no_lesion",
         "score",
@@ -74,7 +90,7 @@ _MATCHING = (
 _FOUND_DICE = Parameter(
     "found_dice",
     0.0,
-    "A paired lesion with a lower Dice is missed, though its component is not false.",
+    "A paired lesion with a Dice below this counts as missed, but its component is not a false positive.",
     bounds=(0, 1),
     quiet=True,
 )
@@ -89,7 +105,7 @@ _OVER = Parameter(
 _SPACING = Parameter(
     "spacing",
     "stated",
-    "`reversed`: the first and the third axis exchange their spacing, which copies a fault of panoptica 2.1.7.",
+    "`reversed`: the spacings of the first and third axes are swapped, which reproduces a bug in panoptica 2.1.7.",
     ("stated", "reversed"),
     quiet=True,
 )
@@ -157,8 +173,9 @@ def lesion_nsd(pair: Pair, **settings: Any) -> float:
 
 @CATALOGUE.declare(**_COUNTS)
 def lesion_precision(pair: Pair, **settings: Any) -> float:
-    """The share of the submission's connected components that are paired with a lesion of the truth. If it has none,
-    that is 0, or 1 where the truth has no lesion either."""
+    """The fraction of the predicted connected components that are paired with a true lesion. For an empty prediction it
+    is 0, or 1 if the truth has no lesion either.
+    """
     matching = match(pair, settings)
     (_, fp, fn), (lesions, components, _) = matching.counts, matching.links
     true = len(np.unique(components[matching.found[lesions]]))
@@ -167,8 +184,9 @@ def lesion_precision(pair: Pair, **settings: Any) -> float:
 
 @CATALOGUE.declare(**_COUNTS | {"without_truth": "undefined"})
 def lesion_recall(pair: Pair, **settings: Any) -> float:
-    """The share of the truth's connected components that are paired with one of the submission's. It has no
-    value if all are too small to count."""
+    """The fraction of the true lesions that are paired with a predicted component. It has no value if all lesions are
+    too small to count.
+    """
     tp, _, fn = match(pair, settings).counts
     if not tp + fn:
         return 1.0 if settings.get("filter_both_sides") else math.nan
@@ -177,7 +195,7 @@ def lesion_recall(pair: Pair, **settings: Any) -> float:
 
 @CATALOGUE.declare(**_COUNTS)
 def lesion_f1(pair: Pair, **settings: Any) -> float:
-    """2 TP / (2 TP + FP + FN), counted in a case's connected components, or 1 if none counts."""
+    """2 TP / (2 TP + FP + FN), counted in a case's connected components, or 1 if there are none to count."""
     matching = match(pair, settings)
     return math.nan if _is_skipped(matching, settings) else _f1(*matching.counts)
 
@@ -202,7 +220,7 @@ _VOLUME = _AMOUNT | {
     source="the ISLES 2022 challenge",
 )
 def lesion_count_difference(pair: Pair, **settings: Any) -> float:
-    """The absolute difference between the two sides' numbers of lesions, wherever they lie."""
+    """The absolute difference between the true and the predicted number of lesions, regardless of position."""
     matching = match(pair, settings)
     return float(abs(len(matching.lesions) - len(matching.components)))
 
@@ -221,9 +239,7 @@ def false_negative_volume(pair: Pair, **settings: Any) -> float:
     return float(matching.lesions.sizes[~matching.paired].sum() * pair.space.voxel_ml)
 
 
-_ONE_TO_ONE = (
-    "`most`: as many pairs as can be. `dice`: for the highest summed Dice. They differ only at a lower overlap."
-)
+_ONE_TO_ONE = "`most` maximises the number of pairs, and `dice` the sum of Dice. They differ only at a lower `overlap`."
 _PANOPTIC = _SHARE | {
     "parameters": (
         _CONNECTIVITY,

@@ -1,4 +1,16 @@
-"""Pairing the truth's lesions with the submission's components, under any of the rules that challenges use."""
+"""Lesion-wise metrics treat each connected component of a structure as one lesion, and pair true and predicted ones.
+
+The pairing is controlled by the metric's parameters, such as `connectivity`, `pairing`, `overlap`, `dilation`,
+`min_size` and `min_volume`. By default, lesions are 26-connected and are paired one to one, and a single shared voxel
+is enough. A true lesion below the minimum size does not need to be found, and finding it is not a false positive. A
+false component counts however small it is.
+
+Each metric is computed per case and then averaged over the cases. A false lesion in a healthy case scores worst. The
+exceptions are `lesion_recall` and `false_negative_volume`, which have no value if there is nothing to find.
+
+With `overlap=0.5`, `lesion_precision`, `lesion_recall` and `lesion_f1` equal panoptica's `prec`, `rec` and `rq` with
+its default matching. In 2D, also set `connectivity=6`.
+"""
 
 from __future__ import annotations
 
@@ -130,7 +142,9 @@ def _touching(pair: Pair, rules: LesionRules) -> tuple[Objects, Objects, tuple[I
     """The lesions, the components, and each pair of them that touches, with the voxels that the two share."""
     if pair.instances:
         if rules.dilation:
-            cause = Message("A dilation joins components into lesions, but {instances} says that each label is one.")
+            cause = Message(
+                "A dilation joins components into lesions, but {instances} says that each label is one lesion."
+            )
             raise InputError(cause, "Leave out one of the two.")
         lesions, components = map(Objects.of, pair.instances)
         return lesions, components, lesions.overlaps(components)

@@ -29,24 +29,26 @@ CATALOGUE = Catalogue("segmentation", order=1)
 _RELOADED = "Maier-Hein et al., 2024 (Metrics Reloaded)"
 
 _SHARE = {"direction": "higher", "best": 1.0, "worst": 0.0}
-_MIN_DICE = Parameter("min_dice", 0.0, "With a lower Dice, it takes its worst value.", bounds=(0, 1), quiet=True)
+_MIN_DICE = Parameter(
+    "min_dice", 0.0, "If Dice is below this, the metric takes its worst value.", bounds=(0, 1), quiet=True
+)
 
 
 @CATALOGUE.declare(**_SHARE, symmetric=True, aliases=("dsc",), source="Dice, 1945")
 def dice(pair: Pair) -> float:
-    """Twice the overlap, over the sum of the two volumes: 2 TP / (2 TP + FP + FN)."""
+    """Twice the overlap, divided by the sum of the two volumes: 2 TP / (2 TP + FP + FN)."""
     return 2 * pair.tp / (2 * pair.tp + pair.fp + pair.fn)
 
 
 @CATALOGUE.declare(**_SHARE, symmetric=True, aliases=("jaccard",), source="Jaccard, 1912")
 def iou(pair: Pair) -> float:
-    """The overlap over the union: TP / (TP + FP + FN)."""
+    """The overlap divided by the union: TP / (TP + FP + FN)."""
     return pair.tp / (pair.tp + pair.fp + pair.fn)
 
 
 @CATALOGUE.declare(**_SHARE, source=TAHA)
 def precision(pair: Pair) -> float:
-    """The share of the submission that lies in the truth: TP / (TP + FP)."""
+    """The fraction of the prediction that is inside the truth: TP / (TP + FP)."""
     if not pair.tp + pair.fp:
         raise UndefinedError
     return pair.tp / (pair.tp + pair.fp)
@@ -54,7 +56,7 @@ def precision(pair: Pair) -> float:
 
 @CATALOGUE.declare(**_SHARE, without_truth="undefined", aliases=("sensitivity",), source=TAHA)
 def recall(pair: Pair) -> float:
-    """The share of the truth that the submission covers: TP / (TP + FN)."""
+    """The fraction of the truth that the prediction covers: TP / (TP + FN)."""
     return pair.tp / (pair.tp + pair.fn)
 
 
@@ -62,7 +64,7 @@ def recall(pair: Pair) -> float:
     **_SHARE,
     parameters=(
         Parameter(
-            "beta", 1.0, "How many times as much recall weighs, as in `fbeta@2`.", bounds=(1e-6, 1e6), place="at"
+            "beta", 1.0, "The weight of recall relative to precision, as in `fbeta@2`.", bounds=(1e-6, 1e6), place="at"
         ),
     ),
     aliases=("f_beta",),
@@ -76,14 +78,15 @@ def fbeta(pair: Pair, *, beta: float) -> float:
 
 @CATALOGUE.declare(**_SHARE, without_truth="computed", source=TAHA)
 def specificity(pair: Pair) -> float:
-    """The share of the rest of the image that the submission leaves out: TN / (TN + FP), or 1 if there is no rest.
-    It grows with the field of view."""
+    """The fraction of the true background that is predicted as background: TN / (TN + FP), or 1 if there is no
+    background. It grows with the field of view.
+    """
     return pair.tn / (pair.tn + pair.fp) if pair.fp else 1.0
 
 
 @CATALOGUE.declare(**_SHARE, symmetric=True, aliases=("vs",), source=TAHA)
 def volume_similarity(pair: Pair) -> float:
-    """How alike the two volumes are, wherever they lie: 1 - |FN - FP| / (2 TP + FP + FN)."""
+    """How similar the two volumes are in size, regardless of position: 1 - |FN - FP| / (2 TP + FP + FN)."""
     return 1 - abs(pair.fn - pair.fp) / (2 * pair.tp + pair.fp + pair.fn)
 
 
@@ -114,7 +117,7 @@ def volume_difference(pair: Pair, *, unit: str) -> float:
     source=_RELOADED,
 )
 def relative_volume_difference(pair: Pair) -> float:
-    """The absolute difference between the two volumes, over the truth's: |FN - FP| / (TP + FN)."""
+    """The absolute difference between the two volumes, divided by the true volume: |FN - FP| / (TP + FN)."""
     return abs(pair.fn - pair.fp) / (pair.tp + pair.fn)
 
 
@@ -135,22 +138,27 @@ def hd(pair: Pair, *, min_dice: float, **settings: Any) -> float:
 
 @CATALOGUE.declare(**DISTANCE, parameters=(SURFACE, UNIT), symmetric=True, source=_RELOADED)
 def assd(pair: Pair, *, surface: str, unit: str) -> float:
-    """Average symmetric surface distance: one mean over the points of both surfaces, of the distance to the other."""
+    """Average symmetric surface distance: the distance from each surface point to the other surface, averaged over the
+    points of both surfaces together.
+    """
     there, back = pair.distances(surface, unit)
     return (there + back).mean()
 
 
 @CATALOGUE.declare(**DISTANCE, parameters=(SURFACE, UNIT), symmetric=True, source=_RELOADED)
 def masd(pair: Pair, *, surface: str, unit: str) -> float:
-    """Mean average surface distance: the mean of the two directions' means, so that both surfaces weigh the same."""
+    """Mean average surface distance: the average distance is computed in each direction, and the two are averaged. Both
+    surfaces therefore have the same weight.
+    """
     there, back = pair.distances(surface, unit)
     return (there.mean() + back.mean()) / 2
 
 
 @CATALOGUE.declare(**DISTANCE, parameters=(SURFACE, UNIT), source="MedPy and MONAI")
 def asd(pair: Pair, *, surface: str, unit: str) -> float:
-    """Average surface distance in one direction, from the submission to the truth. It does not see a part that is
-    left out."""
+    """Average surface distance in one direction, from the prediction to the truth. It does not penalise a part that the
+    prediction leaves out.
+    """
     _, back = pair.distances(surface, unit)
     return back.mean()
 
@@ -163,23 +171,28 @@ def asd(pair: Pair, *, surface: str, unit: str) -> float:
     source="Nikolov et al., 2021",
 )
 def nsd(pair: Pair, *, min_dice: float, **settings: Any) -> float:
-    """Normalised surface Dice: the share of both surfaces that lies within the tolerance of the other, the
-    boundary included."""
+    """Normalised surface Dice: the fraction of both surfaces that is within the tolerance of the other surface. A
+    distance equal to the tolerance counts as within it.
+    """
     return 0.0 if dice(pair) < min_dice else surface_dice(pair, settings)
 
 
 @CATALOGUE.declare(**DISTANCE, parameters=(UNIT,), symmetric=True, source=f"VISCERAL's scorer; {TAHA}")
 def avgdist(pair: Pair, *, unit: str) -> float:
-    """VISCERAL's average distance: the mean over all of a mask's voxels of the distance to the other mask, which is
-    0 inside it, averaged over the two directions. It is no surface distance, and is many times smaller than `assd`."""
+    """VISCERAL's average distance: the distance to the other mask, averaged over all voxels of a mask and then over the
+    two directions. Voxels inside the other mask count as 0, so it is not a surface distance and is many times smaller
+    than `assd`.
+    """
     there, back = pair.distances("none", unit)
     return float(there.distances.sum() / (pair.tp + pair.fn) + back.distances.sum() / (pair.tp + pair.fp)) / 2
 
 
 @CATALOGUE.declare(**DISTANCE, parameters=(UNIT,), by_heading=False, aliases=("bavd",), source="Aydin et al., 2021")
 def balanced_avgdist(pair: Pair, *, unit: str) -> float:
-    """As `avgdist`, but both directions' sums are divided by the truth's voxels, so that a larger submission does not
-    thin out its own errors. Large false parts can take it past the value of a missed structure."""
+    """Like `avgdist`, but the sums of both directions are divided by the number of voxels in the truth, so a larger
+    prediction does not dilute its errors. Large false positives can make it worse than the value for a missed
+    structure.
+    """
     there, back = pair.distances("none", unit)
     return float(there.distances.sum() + back.distances.sum()) / (2 * (pair.tp + pair.fn))
 
@@ -193,8 +206,10 @@ def balanced_avgdist(pair: Pair, *, unit: str) -> float:
     source=TAHA,
 )
 def mahalanobis(pair: Pair) -> float:
-    """The distance between the two masks' centres, in standard deviations of their pooled covariance. Two flat masks
-    side by side have none, and take the value of a missed structure; two nearly flat ones can pass it."""
+    """The distance between the centres of the two masks, in standard deviations of their pooled covariance. It is
+    undefined for two flat masks side by side, which get the value for a missed structure. Two nearly flat masks can
+    exceed that value.
+    """
     if not pair.submission:
         raise UndefinedError
     (ours, our_scatter), (theirs, their_scatter) = moments(pair.truth), moments(pair.submission)

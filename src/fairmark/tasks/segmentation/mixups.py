@@ -1,4 +1,9 @@
-"""Mistakes that no header shows: an array that was flipped, transposed or inverted, or numbered differently."""
+"""Some mistakes do not show in any header, such as an array that was flipped, transposed or inverted before saving.
+
+A prediction that would fit the truth far better after such a change is scored as it is, with a warning. If this happens
+in most cases, and for at least three different truths, the submission is refused. It is never refused for this in a
+hosted challenge, and inverted arrays are not refused in Python.
+"""
 
 from __future__ import annotations
 
@@ -70,9 +75,7 @@ def numbering_errors(
             yield InputError(
                 f"{algorithm} never gives {target}, and has {other} in its place in {seen[other, target]} of "
                 f"{due[target]} cases. It may use another numbering of the labels.",
-                Message(
-                    "Number its labels as the truth does. If they are meant as they are, pass {other_labels} score."
-                ),
+                Message("Number its labels as the truth does. If the labels are correct, pass {other_labels} score."),
             )
             return
     found = [pair for pair in swapped if pair[0] not in known]
@@ -82,8 +85,9 @@ def numbering_errors(
     if found:
         stray, target = found[0]
         yield InputError(
-            f"{algorithm} never gives {some((target for _, target in found), 5)}, and in that place has what the truth "
-            f"never has: {some((f'{stray} for {target}' for stray, target in found), 5)}. The two sides may number or "
+            f"{algorithm} never gives {some((target for _, target in found), 5)}, and in its place has labels that "
+            f"the truth never has: {some((f'{stray} for {target}' for stray, target in found), 5)}. "
+            "The two sides may number or "
             "name one structure differently.",
             Message(
                 "Pass {labels} with a .toml file that joins them: {}. If {} is another structure, give it a "

@@ -29,7 +29,7 @@ def read_steps(given: Any) -> Spacing:
     except (TypeError, ValueError):
         steps = ()
     if isinstance(given, str) or not steps or not all(0 < step < math.inf for step in steps):
-        raise InputError(f"The spacing cannot be {given}.", "Give millimetres above 0, one number an axis.")
+        raise InputError(f"The spacing cannot be {given}.", "Give millimetres above 0, one number per axis.")
     return steps
 
 
@@ -37,7 +37,7 @@ def spacing_in_flag(text: str) -> list[float]:
     try:
         return [float(part) for part in re.split(r"[,x ]+", text.strip())]
     except ValueError:
-        raise bad_option("spacing", text, "Give numbers between commas, such as 0.5,0.5.") from None
+        raise bad_option("spacing", text, "Give numbers separated by commas, such as 0.5,0.5.") from None
 
 
 def labels_in_toml(given: object) -> object:

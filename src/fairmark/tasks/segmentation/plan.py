@@ -77,7 +77,9 @@ def find_truth(
     if ALL in files and structures.names(ALL) == [files[ALL]]:
         case = next(case for case in truth.values() if ALL in case.files or ALL in case.keys.values())
         file = case.files.get(ALL, case.all())[0]
-        raise InputError(f"{file} names a structure '{ALL}', which stands for the mean over all.", "Rename it.")
+        raise InputError(
+            f"{file} names a structure '{ALL}', which is reserved for the mean over all structures.", "Rename it."
+        )
     if not version_1:
         mark_shades(truth, structures, threshold, is_truth=True)
     rules = ReadingRules(structures, resample, threshold, version_1)
@@ -140,13 +142,17 @@ def _match_cases(submission: Submission, truth: TruthFiles) -> tuple[Cases, list
         stray: by_spelling[words_and_numbers(stray)] for stray in strays if words_and_numbers(stray) in by_spelling
     }:
         raise InputError(
-            f"{name} has {paired(twins)}. Each may be that case of the truth, which it otherwise lacks, or another.",
+            f"{name} has {paired(twins)}. Each may be a misspelling of that case, which is otherwise missing, "
+            "or a different case.",
             "Give it the truth's name, or remove it.",
         )
     problems = []
     if passed_over:
-        cause = f"{some(passed_over, 3)}: passed over, for a label map beside it or for cases in a higher folder."
-        problems.append(Problem("warning", cause, "If that is not meant, keep all cases in one layout.", safe=True))
+        cause = (
+            f"{some(passed_over, 3)}: ignored, because there is a label map next to it or there are cases in a "
+            "higher folder."
+        )
+        problems.append(Problem("warning", cause, "If it should be scored, keep all cases in one layout.", safe=True))
     if strays:
         cause = f"{name}: the truth lacks {with_nearest(strays, missing or truth.known)}."
         problems.append(Problem("warning", cause, "Such cases are not scored. Rename any that is misnamed.", safe=True))
@@ -170,7 +176,8 @@ def join_folds(submission: Submission, truth: TruthFiles) -> tuple[Cases, list[F
             if name in joined and name in truth.known:
                 raise InputError(
                     f"{submission.name} has {name} twice: {joined[name].all()[0]} and {case.all()[0]}.",
-                    "The folds of one algorithm must not share a case, and its training runs must share all, under one "
+                    "The folds of one algorithm must not share a case, "
+                    "and its training runs must have the same cases and the same "
                     "NAME=. Give different algorithms different names.",
                 )
             case.fold, joined[name] = fold, case
@@ -212,8 +219,9 @@ def _check_vocabulary(name: str, cases: Cases, structures: Structures, truth: Ca
         if named or any(case.segs for case in cases.values()):
             cause = f"{name} has the segments {shown}, and the truth has no structure of such a name."
             mend = Message(
-                "Segments go by their labels. Pass {labels} with each label and the truth's number or name for it.",
-                for_entrants="Segments go by their labels.",
+                "Segments are matched by name. Pass {labels} with each segment's name and the truth's number "
+                "or name for it.",
+                for_entrants="Segments are matched by name.",
             )
     raise InputError(cause, mend)
 

@@ -28,7 +28,9 @@ def problems_of_files(prepared: Files) -> Iterator[Problem]:
     yield from prepared.problems
     names, answered = list(prepared.answers), [case for answer in prepared.answers.values() for case in answer.data]
     if not prepared.job.partial and len(names) > 1 and len(set(answered)) == len(answered):
-        cause = f"The {count(len(names), 'submission')} {some(names)} share no case, as folds do."
+        cause = (
+            f"The {count(len(names), 'submission')} {some(names)} share no case, so they may be cross-validation folds."
+        )
         mend = Message(
             "To score them as one algorithm, quote a pattern: NAME='runs/fold_*/validation'. If not, pass {partial}."
         )
@@ -36,7 +38,7 @@ def problems_of_files(prepared: Files) -> Iterator[Problem]:
     for name in prepared.by:
         if blank := int((prepared.strata[name] == "").any(axis=0).sum()):
             cause = about_option("by", name, f"it is blank for {blank} of the {len(prepared.truth.cases)} cases.")
-            yield Problem("warning", cause, "Those count in the overall rows alone.")
+            yield Problem("warning", cause, "Those cases count only in the overall rows.")
 
 
 def problems_of_voxels(prepared: Files, table: StatusTable, metrics: Sequence[Metric]) -> list[Problem]:
@@ -69,7 +71,7 @@ def _stray_labels(prepared: Files, table: StatusTable) -> Iterator[Problem]:
             rules = f"the protocol {protocol.name}" if protocol else "the list of labels"
             cause = f"{algorithm or 'The truth'} has {what} in {some(cases, 3)}, which {rules} does not use."
             mend = f"Number the labels so that {structures.legend()}."
-            mend_here = Message("{} Or state your own numbering with {labels}.", mend, for_entrants=mend)
+            mend_here = Message("{} Or give your numbering with {labels}.", mend, for_entrants=mend)
             yield Problem("error", cause, mend_here, algorithm, safe=bool(algorithm))
 
 
@@ -79,7 +81,7 @@ def _of_truth(prepared: Files, table: StatusTable, metrics: Sequence[Metric]) ->
     for group in dict.fromkeys(group for groups in table.incomplete_groups.values() for group in groups):
         cases = some((case for case, groups in table.incomplete_groups.items() if group in groups), 3)
         cause = f"{cases}: the truth outlines only part of {group}, so it is left out there as unannotated."
-        mend = Message("If the other parts are not there, save empty masks or ROIs, or pass {absent} penalise.")
+        mend = Message("If the other parts are really absent, save empty masks or ROIs, or pass {absent} penalise.")
         yield Problem("warning", cause, mend)
     structures = prepared.truth.data.rules.structures
     unnamed = [target for target in table.targets if not structures.is_named(target)]
@@ -88,7 +90,7 @@ def _of_truth(prepared: Files, table: StatusTable, metrics: Sequence[Metric]) ->
             "error",
             f"The truth has the labels {some(unnamed)}. For {some(panoptic)}, each may be one object of an instance "
             "map, or a class whose connected components are the objects.",
-            Message("Say which: {instances} labels, or {instances} components."),
+            Message("Pass {instances} labels for an instance map, or {instances} components for classes."),
         )
     stated, unstated = ([case for case in truth if truth[case].has_spacing is flag] for flag in (True, False))
     if stated and unstated and any(map(needs_spacing, metrics)):
@@ -96,7 +98,7 @@ def _of_truth(prepared: Files, table: StatusTable, metrics: Sequence[Metric]) ->
             "error",
             f"The truth has a spacing for {some(stated, 3)} and none for {some(unstated, 3)}, so a mean would mix "
             "millimetres with pixels.",
-            Message("Give every case a spacing, score the two kinds apart with {cases}, or ask for -m dice."),
+            Message("Give every case a spacing, score the two groups separately with {cases}, or ask for -m dice."),
         )
 
 

@@ -179,7 +179,8 @@ class CaseReader:
             return volume
         if volume.grid.known != "shape":
             raise InputError(
-                f"{file} states its own spacing.", Message("Leave out {spacing}, which is for files that do not.")
+                f"{file} states its own spacing.",
+                Message("Leave out {spacing}, which is only for files that state no spacing."),
             )
         if len(spacing) != (2 if volume.grid.shape[2] == 1 else 3):
             raise InputError(
@@ -265,7 +266,8 @@ class CaseReader:
                     f"{volume.name} holds {len(labels)} values up to {max(labels)}: an 8-bit probability map or a "
                     "blurred mask, not a label map.",
                     Message(
-                        "Save it as 0 and 1, or cut it with {threshold} 128. If they are labels, name them in "
+                        "Save it as 0 and 1, or binarise it with {threshold} 128. If the values are labels, "
+                        "name them in "
                         "{labels}.",
                         for_entrants="Save it as 0 and 1.",
                     ),
@@ -277,7 +279,7 @@ class CaseReader:
             raise InputError(
                 f"{volume.name} is named as one structure, but holds the values {some(labels)}.",
                 Message(
-                    "Save it as 0 and 1, or cut it with {threshold}. If it is a whole label map, name it after "
+                    "Save it as 0 and 1, or binarise it with {threshold}. If it is a whole label map, name it after "
                     "its case; if it is the scan, move it away.",
                     for_entrants="Save it as 0 and 1. If it is a whole label map, name it after its case.",
                 ),

@@ -1,4 +1,19 @@
-"""The scan on which each RTSTRUCT of a truth was drawn: a series beside it, or what `--reference` gives."""
+"""Contours have no grid, so the truth's contours are filled on the scan that they were drawn on.
+
+A submission's contours are filled on the truth's grid, so it needs no images. The scan is found in one of these ways:
+
+- **A series anywhere in the truth's folder or zip** is found by the UIDs that the RTSTRUCT refers to. File names do not
+  matter, and doses, plans and other series are ignored.
+- **If the truth is one file**, its folder and one level below are searched in the same way.
+- **A series in `--reference PATH`** is found by those UIDs, or else as the only series in the RTSTRUCT's frame of
+  reference.
+- **A volume in `--reference PATH`** is found by the case name: `case_01.nii.gz`, `case_01_0000.nii.gz` or
+  `case_01/ct.nii.gz`. With one case and one volume, the volume can have any name.
+
+Only the headers of a series are read. It can be oblique or tilted, and must have one file per slice. A series with a
+missing slice, uneven spacing or several time points is refused. `--images` also accepts series, each in a folder named
+after its case.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +42,7 @@ def attach_scans(cases: Cases, truth: Path, reference: Path | None) -> None:
             if len({scan.files for scan in found.values()}) > 1:
                 raise InputError(
                     f"{some(found, 2)} are both read as {name}, but were drawn on different series.",
-                    "Give each case a folder of its own, directly in the truth's.",
+                    "Put each case in a separate folder, directly inside the truth's folder.",
                 )
             case.scan = next(iter(found.values()))
         except InputError as error:
@@ -52,7 +67,7 @@ class _Scans:
         if summary.fault:
             raise InputError(*summary.fault)
         if not summary.names:
-            raise InputError(f"{file} holds no structure, at most points and lines.", "Give the case's outlines.")
+            raise InputError(f"{file} holds no structure: it has no closed contours.", "Give the case's outlines.")
         named = self._series.keys() & summary.series or _all_of(self._series_of_image, summary.images)
         if not named and (volume := self._volume(case)):
             return _scan_of_volume(volume)
@@ -63,15 +78,15 @@ class _Scans:
         images = [image for image in images if case in image.file.parts[:-1]] or images
         if len(rivals := {image.series: image.file for image in images}) > 1:
             raise InputError(
-                f"{file} does not tell on which series it was drawn: that of {some(rivals.values(), 2)}.",
-                Message("Pass {reference} with only the right one."),
+                f"{file} does not say which series it was drawn on. It fits the series of {some(rivals.values(), 2)}.",
+                Message("Pass {reference} with only the correct series."),
             )
         if not images:
             raise self._no_scan(case, file, summary)
         scan, found = stack_series(images), {image.uid for image in images}
         if found & summary.images and (lacking := summary.images - found):
             cause = f"its series lacks {count(len(lacking), 'image')} that it refers to."
-            mend = "Restore them. The size of the scan sets true negatives and worst values."
+            mend = "Restore them. True negatives and worst values depend on the size of the scan."
             return replace(scan, notes=(Note(cause, mend),))
         return scan
 
@@ -90,7 +105,7 @@ class _Scans:
                 f"Add the series there, or a volume such as {case}.nii.gz.",
             )
         return InputError(
-            f"{cause} its {series} does not lie beside it.",
+            f"{cause} its {series} was not found next to it.",
             Message(
                 "Put the series in the case's folder, or pass {reference} with the series or a volume on its grid."
             ),

@@ -76,7 +76,9 @@ def conventions(scores: Scores) -> dict[str, str]:
     if options.get("resample"):
         sentences["resample"] = "Submissions on another grid were resampled onto the truth's by nearest neighbour."
     if options.get("threshold") is not None:
-        sentences[f"threshold {options['threshold']}"] = f"Probability maps were cut at {options['threshold']:g}."
+        sentences[f"threshold {options['threshold']}"] = (
+            f"Probability maps were thresholded at {options['threshold']:g}."
+        )
     if options.get("in_pixels") and any(map(needs_spacing, scores.metrics)):
         sentences["pixels"] = "The images state no spacing, so distances, tolerances and sizes are in pixels."
     sentences |= _of_rules_version(scores)
@@ -104,9 +106,9 @@ def _of_rules_version(scores: Scores) -> dict[str, str]:
     is_current, rule, sentences = scores.options.get("rules_version", 1) > 1, scores.options.get("absent", "skip"), {}
     if any(metric.settings.get("min_size") or metric.settings.get("min_volume") for metric in scores.metrics):
         sentences["least lesion size"] = (
-            "The least lesion size applied to the truth; a false lesion counted whatever its size."
+            "The minimum lesion size applied only to the truth; a false lesion counted whatever its size."
             if is_current
-            else "The least lesion size applied to the truth and to the submissions."
+            else "The minimum lesion size applied to the truth and to the submissions."
         )
     for metric in scores.metrics if rule != "skip" and _truth_lacks_some(scores) else ():
         if (kind := metric.without_truth) != "worst":

@@ -1,4 +1,12 @@
-"""Which case an RTSTRUCT belongs to. Exports bury it in folders, and seldom name it for its case."""
+"""Exports often put an RTSTRUCT deep in folders, and seldom name it after its case.
+
+The truth's cases are the files or folders at the first level where the paths of its RTSTRUCTs differ, such as the
+patients in an export from TCIA. A simple layout is `truth/case_01/RS.dcm` next to its `CT.1.dcm`, `CT.2.dcm` and so on,
+with the prediction in `team/case_01.dcm`.
+
+If the path of a submitted RTSTRUCT names no case, it goes to the case whose RTSTRUCT refers to the same series. Label
+maps and SEGs take priority: a truth or a submitted case that has any is read from those.
+"""
 
 from __future__ import annotations
 
@@ -38,7 +46,7 @@ def _passed_over(contents: Contents, cases: Cases, level: int) -> list[Problem]:
     strays += [file.name for file in others if not file.parts[level + 1 :] and not is_dicom_object(start_of(file))]
     if not (strays := [name for name in dict.fromkeys(strays) if name not in cases]):
         return []
-    cause = f"{some(strays, 3)}: passed over, as DICOM without an RTSTRUCT that can be read."
+    cause = f"{some(strays, 3)}: ignored, because it is DICOM without a readable RTSTRUCT."
     return [Problem("warning", cause, "If that is a case, add its RTSTRUCT or copy it again.")]
 
 

@@ -27,7 +27,9 @@ def open_on_scan(file: File, truth: CaseFiles, wanted: Callable[[str], bool]) ->
 def open_on_truth(file: File, truth: Volume | None, wanted: Callable[[str], bool]) -> Seg:
     """A submission's. What it draws beyond a truth that may be cropped to its structures counts too."""
     if truth is None or truth.grid.known != "position":
-        cause = f"{file} holds contours, and the truth has no grid in space to fill them on."
+        cause = (
+            f"{file} holds contours, but the truth states no position in space, so they cannot be converted to masks."
+        )
         raise InputError(cause, "Save them as masks on the input image's grid.")
     return open_rtstruct(file, _scan_of(truth, "the truth's image"), wanted, may_grow=may_be_cropped(truth))
 

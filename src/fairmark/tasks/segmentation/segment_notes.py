@@ -1,4 +1,18 @@
-"""Warnings about the named structures of a DICOM SEG or RTSTRUCT."""
+"""Segments are matched by their `SegmentLabel`, and they can overlap.
+
+Segment numbers and file names are not used, because two programs number the same organs differently.
+
+- Against another SEG, or files named after structures, the names must match. Letter case is ignored, and a space, `-`
+  and `_` are the same.
+- Against a label map, `--labels` must give the number for each name: `Liver = 1`.
+- If the submission calls the truth's `Liver` something else, join them in `--labels`: `Segment_1 = ["Liver"]`.
+- A segment that is named after a group is merged with the other parts of the group. So `Liver = [1, 2]` includes a
+  separate `Tumor` segment.
+- With `--labels`, a segment or file that has the name of label 0 (by default `background`) is not scored.
+
+Segments with the same name in one file are merged, with a warning. There is also a warning for names such as
+`Segment_1`, and for a coded type or a `FrameOfReferenceUID` that differs from the truth's.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +27,8 @@ from fairmark.tasks.segmentation.structures import PLACEHOLDER, Key, key_of
 _UNTYPED = ("", "tissue")  # what 3D Slicer and dcmqi give a segment by default
 
 _NUMBERED = Note(
-    "segments with names such as Segment_1 are paired by those names, which tell only the order of drawing.",
+    "segments with names such as Segment_1 are paired by those names, "
+    "which only show the order in which they were drawn.",
     "Check that each is the same structure in every file.",
     safe=True,
 )

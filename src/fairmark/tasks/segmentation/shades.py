@@ -1,7 +1,14 @@
-"""Distinguishing labels from the shades of grey in a compressed or resized mask, or in a probability map.
+"""Probability maps are refused, and so are greyscale masks that are not clearly black and white.
 
-A label fills regions. A shade is thin: nearly all of its pixels have a neighbour of another value.
+`--threshold X` binarises them instead. A value of X or more becomes label 1, and a warning lists the files.
+
+- A threshold of up to 1 applies to files with fractional values. Label maps are left as they are.
+- A threshold above 1 is for values from 0 to 255. It applies to all files of a submission that has any value of X or
+  more, or above 20. It applies to all files of a truth that has a value of X or more that `--labels` does not name. So
+  `--threshold 128` never erases masks of 0 and 1, or label maps with a few classes.
 """
+
+# A label fills regions. A shade is thin: nearly all of its pixels have a neighbour of another value.
 
 from __future__ import annotations
 
@@ -51,8 +58,8 @@ def without_shades(runs: Runs, volume: Volume, is_named: Callable[[int], bool]) 
         raise InputError(
             f"{volume.name} has {len(values):,} colours, most of them only along edges, as after resizing or JPEG.",
             Message(
-                "Save the mask with one exact colour a structure, or name every colour in {labels}.",
-                for_entrants="Save the mask with one exact colour a structure.",
+                "Save the mask with one exact colour per structure, or name every colour in {labels}.",
+                for_entrants="Save the mask with one exact colour per structure.",
             ),
         )
     levels = solid[(solid >= _NEAR) & (solid <= WHITE - _NEAR)] if is_lossy or rings else solid
@@ -63,14 +70,14 @@ def without_shades(runs: Runs, volume: Volume, is_named: Callable[[int], bool]) 
     if not is_picture and values[values >= HALF][sizes[values >= HALF].argmax()] != WHITE:
         return runs  # an atlas of many thin structures
     if top < HALF:
-        cause = f"{volume.name} is a JPEG of labels up to {top}, which its compression has mixed."
+        cause = f"{volume.name} is a JPEG of labels up to {top}, and the compression has mixed them up."
         raise InputError(cause, "Save the mask as PNG, from the original labels.")
     between = f", with regions of {some(levels.tolist(), 3)}" if len(levels) else ""
     raise InputError(
         f"{volume.name} holds {len(values)} values up to {top}{between}: an 8-bit probability map, or a blurred or "
         "compressed mask that is not plainly black and white.",
         Message(
-            "For one structure, cut it with {threshold} 128. For several, save one exact value each, "
+            "For one structure, binarise it with {threshold} 128. For several, save one exact value each, "
             "without JPEG or smoothing, and name them in {labels}."
         ),
     )

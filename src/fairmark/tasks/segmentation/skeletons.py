@@ -1,7 +1,15 @@
-"""scikit-image's skeleton of a mask, from boxes around its components.
+"""`cldice` uses the skeletons of scikit-image: Zhang's thinning in 2D, and Lee's in 3D. They ignore the spacing.
 
-Thinning looks only at a voxel's neighbours, so a component has the same skeleton in a box as in the whole image.
+- **The skeleton depends on the order and direction of the axes.** A scan is thinned as nibabel reads it, as in
+  MetricsReloaded and TopCoW. A picture is thinned with its rows first, and an array in its own order.
+  `cldice(axes=kji)` matches code that thins arrays from SimpleITK.
+- **Thinning in 3D can erase a component**, such as a straight bar of even width. That component then has no centreline
+  to miss. If a mask's whole skeleton is empty, the mask is used instead, so a perfect prediction still scores 1. TopCoW
+  gives 0 in this case, and so does `cldice(no_skeleton=zero)`.
+- **If neither skeleton touches the other mask**, the score is 0. MetricsReloaded gives NaN.
 """
+
+# Thinning looks only at a voxel's neighbours, so a component has the same skeleton in a box as in the whole image.
 
 from __future__ import annotations
 

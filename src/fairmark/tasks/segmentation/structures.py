@@ -102,7 +102,7 @@ class Structures:
                     )
         if not leaves:
             raise InputError(
-                Message("{labels}: {} is made of itself alone.", structure.name), "Give its label's number."
+                Message("{labels}: {} is defined only in terms of itself.", structure.name), "Give its label's number."
             )
         return leaves
 

@@ -8,7 +8,7 @@ from typing import Any
 from fairmark.core.metric import Bound, Parameter
 from fairmark.tasks.segmentation.pair import Pair, Space
 
-UNIT = Parameter("unit", "mm", "`voxel` takes each step between voxels as 1.", ("mm", "voxel"))
+UNIT = Parameter("unit", "mm", "`voxel` ignores the spacing and measures in voxels.", ("mm", "voxel"))
 SURFACE = Parameter(
     "surface",
     "voxel",
@@ -20,8 +20,8 @@ OF_HAUSDORFF = (
     Parameter(
         "percentile",
         100.0,
-        "As in `hd95` or `hd99.5`. It is interpolated linearly between neighbouring distances; "
-        "by area, it is the least distance within which that share of the area lies.",
+        "As in `hd95` or `hd99.5`. It is interpolated linearly between neighbouring distances. "
+        "With `surface=area`, it is the smallest distance that covers that fraction of the area.",
         bounds=(1, 100),
         place="suffix",
     ),
@@ -43,15 +43,16 @@ OF_HAUSDORFF = (
     Parameter(
         "rounding",
         "forgiven",
-        "`forgiven`: by area, a share that is the percentile but for rounding reaches it. `strict`: the areas are "
-        "summed as the surface-distance package sums them, so its rounding decides an exact tie.",
+        "For `surface=area`. `forgiven`: a fraction of the area that falls short of the percentile only by a "
+        "rounding error counts as reaching it. `strict`: areas are summed as in the surface-distance package, so its "
+        "rounding decides an exact tie.",
         ("forgiven", "strict"),
         quiet=True,
     ),
     Parameter(
         "penalty",
         None,
-        "It takes the place of the image's diagonal as the worst value. Real distances are not capped at it.",
+        "The worst value, in place of the image's diagonal. Real distances are not capped at it.",
         quiet=True,
     ),
 )
@@ -60,22 +61,23 @@ OF_SURFACE_DICE = (
     Parameter(
         "directions",
         "pooled",
-        "`pooled`: one share of both surfaces together. `mean`: the mean of each surface's share.",
+        "`pooled`: one fraction for both surfaces together. `mean`: the mean of the two surfaces' fractions.",
         ("pooled", "mean"),
         quiet=True,
     ),
     Parameter(
         "tolerance_unit",
         "mm",
-        "`voxel`: each step between voxels counts as 1. `step`: the tolerance is a multiple of the finest spacing.",
+        "`voxel`: the tolerance is in voxels. `step`: the tolerance is a multiple of the finest spacing.",
         ("mm", "voxel", "step"),
         quiet=True,
     ),
     Parameter(
         "rounding",
         "forgiven",
-        "`forgiven`: a distance may pass the tolerance by a millionth, since five steps of 0.4 mm in a header come to "
-        "2.00000003 mm. `strict`: no distance may pass the tolerance, even by the rounding of the header's spacing.",
+        "`forgiven`: a distance may exceed the tolerance by a millionth, "
+        "since five steps of 0.4 mm in a header come to "
+        "2.00000003 mm. `strict`: no distance may exceed the tolerance, even by the rounding of the header's spacing.",
         ("forgiven", "strict"),
         quiet=True,
     ),

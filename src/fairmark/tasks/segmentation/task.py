@@ -52,8 +52,8 @@ DEFAULT_METRICS = ("dice", "hd95", "assd", "nsd@2")
 class Segmentation(Task[TruthFiles, Cases]):
     """Score label maps or masks.
 
-    Reads NIfTI, NRRD, MetaImage, DICOM SEG and RTSTRUCT, and pictures: one label map a case, or one binary file a
-    structure. The default metrics are dice, hd95, assd and nsd@2.
+    Reads NIfTI, NRRD, MetaImage, DICOM SEG and RTSTRUCT, and pictures, with one label map per case or one binary file
+    per structure. The default metrics are dice, hd95, assd and nsd@2.
     """
 
     catalogue = CATALOGUE
@@ -64,24 +64,25 @@ class Segmentation(Task[TruthFiles, Cases]):
 
     labels: Path | Labels | Mapping[Any, Any] | Iterable[int] | None = option(
         None,
-        "Names, merged groups, NSD tolerances and the ignore label: TOML, CSV, nnU-Net's dataset.json, "
-        "or the word visceral.",
+        "A file that names the structures, merges labels, and sets NSD tolerances and the ignore label. "
+        "It can be TOML, CSV or nnU-Net's dataset.json. The word visceral gives VISCERAL's 20 structures.",
         in_python='Or a dict such as {"kidney": [1, 2], "tumour": 2}, or a list of the only labels to score.',
         from_toml=labels_in_toml,
         in_protocols=True,
     )
     like: Path | str | None = option(
         None,
-        "Score and rank as a challenge or another tool does, such as kits23 or medpy. `fairmark protocol` lists them. "
-        "It also takes your own protocol's .toml file.",
+        "Follow the protocol of a challenge or another tool, such as brats2023-gli, kits23 or medpy. "
+        "`fairmark protocol` lists them. You can also give the .toml file of a custom protocol.",
         metavar="NAME",
         read=name_or_file,
         from_toml=lambda given: given if isinstance(name_or_file(given), str) else None,
     )
     absent: str | None = option(
         None,
-        "Where the truth lacks a structure: penalise a submission that has it (the default), skip the case, "
-        "score both ways, or keep only the metrics that are defined without a truth.",
+        "How to score a structure that a case's truth lacks. penalise (the default): predicting it scores worst. "
+        "skip: it is left out. score: predicting it scores worst, and not predicting it scores best. "
+        "defined: only the metrics that are defined for an empty truth are computed.",
         metavar="RULE",
         choices=ABSENT_RULES,
         synonyms={"penalize": "penalise"},
@@ -89,36 +90,41 @@ class Segmentation(Task[TruthFiles, Cases]):
     )
     other_labels: str | None = option(
         None,
-        "What becomes of a label that --labels does not name: score it (the default), skip it, or refuse the files.",
+        "What to do with a label that --labels does not name: score it (the default), skip it, or refuse the files.",
         metavar="RULE",
         choices=("score", "skip", "refuse"),
         in_protocols=True,
     )
     instances: str | None = option(
         None,
-        "What an object is, for lesion-wise and panoptic metrics: each of the connected components (the default), "
-        "or each of the labels of an instance map.",
+        "What counts as one object in lesion-wise and panoptic metrics: a connected component (the default), "
+        "or a label of an instance map.",
         metavar="components|labels",
         choices=("components", "labels"),
         in_protocols=True,
     )
     average: str | None = option(
         None,
-        "How the value over all targets is taken: from the means of the targets (the default), or within the cases "
-        "first. With cases-or-zero, a case that is empty on both sides counts as 0.",
+        "How to compute the overall value. targets (the default): average over cases, then over structures. "
+        "cases: average within each case first. cases-or-zero: like cases, but a case with an empty truth and an "
+        "empty prediction counts as 0.",
         metavar="RULE",
         choices=AVERAGES,
         in_protocols=True,
     )
     decimals: int | None = option(
-        None, "Round each score to this many decimals.", read=read_decimals, in_protocols=True
+        None, "Round each score to this many decimals, before any mean is taken.", read=read_decimals, in_protocols=True
     )
-    resample: bool = option(False, "Bring a submission on another grid onto the truth's, by nearest neighbour.")
-    threshold: float | None = option(None, "Cut probability maps and grey masks: this value or more becomes label 1.")
+    resample: bool = option(
+        False, "Resample predictions that are on a different grid to the truth's grid, by nearest neighbour."
+    )
+    threshold: float | None = option(
+        None, "Binarise probability maps and greyscale masks: this value or more becomes label 1."
+    )
     spacing: Spacing | Mapping[str, Spacing] | None = option(
         None,
-        "Millimetres between the rows and the columns of a picture. For a stack: SLICE,ROW,COLUMN.",
-        in_python="For an array, a number for each axis in its own order; or a dict of those by case.",
+        "The pixel spacing in mm, for files that do not state one. For a stack, give SLICE,ROW,COLUMN.",
+        in_python="For arrays, give one number per axis in the array's axis order, or a dict of these by case.",
         metavar="ROW,COLUMN",
         read=read_spacing,
         from_flag=spacing_in_flag,
@@ -126,20 +132,22 @@ class Segmentation(Task[TruthFiles, Cases]):
     )
     reference: Path | None = option(
         None,
-        "The scans on which a truth in DICOM RTSTRUCT was drawn, if they do not lie beside it: DICOM series, "
-        "or a volume for each case.",
+        "For a truth in DICOM RTSTRUCT: the scans that it was drawn on, if they are not stored with it. "
+        "Give DICOM series, or one volume per case.",
         metavar="PATH",
         challenge="phase",
     )
     truth_suffix: str | None = option(
         None,
-        "The ending of the truth's label maps, such as -seg. It is dropped from the names, and other files are scans.",
+        "The suffix of the truth's label maps, such as -seg. It is removed from the case names, "
+        "and files without it are treated as scans.",
         metavar="TEXT",
         in_protocols=True,
     )
     case_id: str | None = option(
         None,
-        "A regular expression for the part of a name that tells the case, where the two sides' names differ otherwise.",
+        "A regular expression for the case ID in a file name. "
+        "It matches predictions to the truth when the rest of their names differ.",
         metavar="PATTERN",
         read=read_pattern,
         in_protocols=True,
@@ -161,7 +169,7 @@ class Segmentation(Task[TruthFiles, Cases]):
                     cause, "Give the names that `fairmark metrics segmentation` lists, without parameters."
                 )
         if self.other_labels in ("skip", "refuse") and not labels.structures:
-            raise InputError(Message("{other_labels} needs to know the labels that count."), Message("Add {labels}."))
+            raise InputError(Message("{other_labels} needs a list of the labels to score."), Message("Add {labels}."))
 
     def protocol(self) -> Protocol | None:
         return self._protocol if self.like else None

@@ -32,7 +32,7 @@ CATALOGUE = Catalogue("segmentation")
         Parameter(
             "no_skeleton",
             "mask",
-            "Thinning in 3D can erase a whole mask, such as a cube of even width. `mask`: the mask then stands in for "
+            "Thinning in 3D can erase a whole mask, such as a cube of even width. `mask`: the mask is then used as "
             "its skeleton. `zero`: the score is 0.",
             ("mask", "zero"),
             quiet=True,
@@ -43,8 +43,9 @@ CATALOGUE = Catalogue("segmentation")
     source="Shit et al., 2021",
 )
 def cldice(pair: Pair, *, axes: str, no_skeleton: str) -> float:
-    """Centreline Dice: the harmonic mean of the share of the submission's skeleton that lies in the truth, and the
-    share of the truth's skeleton that lies in the submission. The skeletons are scikit-image's, and ignore spacing."""
+    """Centreline Dice: the harmonic mean of the fraction of the predicted skeleton inside the truth, and the fraction
+    of the true skeleton inside the prediction. The skeletons come from scikit-image, and ignore spacing.
+    """
     order = _thinning_order(pair.space, axes)
 
     def share_inside(mask: Mask, other: Mask) -> float:
@@ -76,7 +77,7 @@ _BETTI: dict[str, Any] = {
             "connectivity",
             "26",
             "`26`: voxels are joined by a face, an edge or a corner, which in 2D gives 8 neighbours. `6`: by a face, "
-            "which in 2D gives 4. The background takes the other of the two.",
+            "which in 2D gives 4. The background uses the other connectivity.",
             ("6", "26"),
         ),
     ),
@@ -92,7 +93,7 @@ def _betti_error(count: Callable[[Mask, str], int], pair: Pair, *, connectivity:
 
 @CATALOGUE.declare(**_BETTI)
 def betti0_error(pair: Pair, **settings: str) -> float:
-    """The absolute difference between the two masks' numbers of connected components, wherever they lie."""
+    """The absolute difference between the two masks' numbers of connected components, regardless of position."""
     return _betti_error(count_components, pair, **settings)
 
 

@@ -1,4 +1,16 @@
-"""Checks across all of a side's files: which values are structures, and whether the two sides agree."""
+"""Values that can be read in two ways are refused, and the error says what to put in `--labels`:
+
+- **The truth has a possible void value.** This is 255 or 65535 if the other labels start at 20 or less, or if no
+  submission has it; or Pascal VOC's outline colour. It could mark pixels to ignore (`ignore = 255`), or a structure.
+- **One value other than 0 fills nine tenths of the border** in most of the truth's pictures, not counting those with
+  only one value. It could be the background (`background = 255`), or a structure.
+- **The submitted pictures use different labels from the truth**, such as 1 and 2 against 128 and 255. Any label could
+  stand for any structure.
+- **An unknown label takes the place of a structure that is never predicted**, such as 3 in place of BraTS's old label
+  4. They could be one structure or two. Arrays and the entries of a hosted challenge are scored as they are.
+- **One colour has different indices in different palettes.** The labels could be the indices or the colours.
+- **A mask of 0 and 255 is compared with a truth that has several structures.** It could show any or all of them.
+"""
 
 from __future__ import annotations
 
@@ -47,7 +59,7 @@ def truth_errors(truth: Sequence[Values], structures: Structures) -> Iterator[In
         yield InputError(
             f"{noisy[0]} is a black and white mask with noise, but {labels[strays[0]]} holds {some(strays, 3)}, "
             "which may be noise or structures.",
-            Message("Cut all alike with {threshold} 128, or name the structures in {labels}."),
+            Message("Binarise all the files with {threshold} 128, or name the structures in {labels}."),
         )
     yield from _palette_errors(truth, (), structures)
     yield from _stale_table_errors(truth, structures)
@@ -55,10 +67,11 @@ def truth_errors(truth: Sequence[Values], structures: Structures) -> Iterator[In
 
 def _border_error(picture: Values, border: int) -> InputError:
     colours, shown = dict(picture.colours), _in_toml(border)
-    mend = f"which: background = {shown}, or NAME = {shown} if it is a structure."
+    mend = f"background = {shown}, or NAME = {shown} if it is a structure."
     if colours.get(border) == 0 and colours.get(0):
         mend += (
-            f' Its palette shows {border} as black, so to go by the colours, write NAME = "{colour_text(colours[0])}".'
+            f" Its palette shows {border} as black. To use the colours as labels, "
+            f'write NAME = "{colour_text(colours[0])}".'
         )
     return InputError(
         f"{picture.file}: {label_text(border)} fills the border, as in most of the truth's pictures, so that may be "
@@ -87,7 +100,7 @@ def _void_error(file: str, void: int, reason: str) -> InputError:
     return InputError(
         f"{file} holds {label_text(void)}, {reason}. So it may mark void pixels that are not to be scored, or a "
         "structure.",
-        _in_a_file(f"which: ignore = {_in_toml(void)}, or NAME = {_in_toml(void)} if it is a structure."),
+        _in_a_file(f"ignore = {_in_toml(void)}, or NAME = {_in_toml(void)} if it is a structure."),
     )
 
 
@@ -106,7 +119,7 @@ def unanswered_value_errors(
                 f"The submissions are masks of 0 and {label_text(void)} alone, but {in_truth[others[0]]} also holds "
                 f"{label_text(others[0])}. That may be void, part of the mask, or another structure.",
                 _in_a_file(
-                    f"which: ignore = {_in_toml(others[0])}, NAME = [{_in_toml(others[0])}, "
+                    f"one of these: ignore = {_in_toml(others[0])}, NAME = [{_in_toml(others[0])}, "
                     f"{_in_toml(void)}], or NAME = {_in_toml(others[0])}."
                 ),
             )
@@ -139,8 +152,8 @@ def submission_errors(
             f"{name} has the labels {some(map(label_text, sorted(labels)))}, and the truth has "
             f"{some(map(label_text, sorted(in_truth) or targets))}, so it is not known which are the same structure.",
             _in_a_file(
-                f"what belongs together, such as {line}. "
-                "Where it names colours, a palette picture is read by its colours.",
+                f"which labels belong together, such as {line}. "
+                "If that file lists colours, palette pictures are read by colour.",
                 _AS_THE_TRUTH,
             ),
         )
@@ -210,7 +223,7 @@ def _palette_errors(truth: Sequence[Values], given: Sequence[Values], structures
                 for_entrants=f"{submitted} stores a colour under another index than the other pictures do.",
             )
             yield InputError(
-                cause, _in_a_file('which: NAME = "#ff0000" for a colour, or NAME = 1 for an index.', _AS_THE_TRUTH)
+                cause, _in_a_file('NAME = "#ff0000" for a colour, or NAME = 1 for an index.', _AS_THE_TRUTH)
             )
             return
 
@@ -228,9 +241,10 @@ def _stale_table_errors(files: Sequence[Values], structures: Structures) -> Iter
                         f"calls it {name}. The table may be left over from another file.",
                     ),
                     Message(
-                        "If it is, save the file without its header's extension. If not, add {} to {labels}.",
+                        "If it is, save the file without the header extension that holds the table. If not, "
+                        "add {} to {labels}.",
                         key,
-                        for_entrants="If it is, save the file without its header's extension.",
+                        for_entrants="If it is, save the file without the header extension that holds the table.",
                     ),
                 )
                 return

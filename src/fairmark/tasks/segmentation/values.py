@@ -1,4 +1,17 @@
-"""From the values that one file stores to a mask for each label: cuts, palettes, noise and the background."""
+"""Labels are whole numbers, and 0 is the background unless `--labels` says otherwise.
+
+Labels can be stored as floats. A value counts as a whole number if it is within 0.001 of one, plus half a step of the
+scaling in a NIfTI header. Masks and pictures are read as follows:
+
+- **Binary masks** can use 1, 255 or 65535 for the foreground, and the two sides do not need to agree. A file that is
+  named after a structure can use any single value.
+- **Pictures that all use one colour, or one grey above 20**, are read as binary masks if the other side has binary
+  masks.
+- **Black and white masks with grey edges** from JPEG or resizing are thresholded at 128, with a warning.
+- **Palette pictures** are read by index, or by colour if the other side is in colour. A GIF is always read by colour,
+  because the program that writes it chooses the indices.
+- **Colour pictures** have one label per colour, such as `#fa3253`. Black and transparent pixels are the background.
+"""
 
 from __future__ import annotations
 
@@ -18,13 +31,13 @@ from fairmark.tasks.segmentation.shades import HALF, without_shades
 from fairmark.tasks.segmentation.structures import ON_VALUES, Key, Structures
 
 CUT = Note(
-    "cut at the threshold, into label 1.",
-    "That suits a probability map. It would merge or erase the labels of a label map.",
+    "binarised at the threshold, giving label 1.",
+    "This is right for a probability map. For a label map, it would merge or erase labels.",
     safe=True,
 )
 _DENOISED = Note(
-    f"a black and white mask with shades of grey from compression or resizing, so it is cut at {HALF}.",
-    Message("{threshold} cuts it elsewhere."),
+    f"a black and white mask with shades of grey from compression or resizing, so it is thresholded at {HALF}.",
+    Message("To use another threshold, pass {threshold}."),
     safe=True,
 )
 _BORDER_SHARE = 0.9

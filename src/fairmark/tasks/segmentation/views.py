@@ -45,7 +45,9 @@ _TARGETS_WITH_PLACES = 3  # the worst, where all are shown
 _READINGS_AT_ONCE = 60  # cases times algorithms, in the search for shared errors
 _LEAST_VOXELS = 10  # of a component that all algorithms miss or add
 _HAS_FILES = (Status.OK, Status.MISSED, Status.SPURIOUS)
-_OTHER_OPTIONS = "They were scored with other options than this result states. View the result that score wrote."
+_OTHER_OPTIONS = (
+    "They were scored with different options from those in this result. View the folder that `fairmark score` wrote."
+)
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Compared:
 class SegmentationViews(CaseViews):
     reads_files = True
     shared_error = (
-        "each structure in which all algorithms leave out or add the same voxels, if those come to a fifth of the true "
+        "each structure in which all algorithms miss or add the same voxels, if these are at least a fifth of the true "
         f"volume and half of the best algorithm's error; and each component of {_LEAST_VOXELS} voxels or more that all "
         "miss, or that all add."
     )
@@ -248,7 +250,11 @@ def _shared_error(truth: Mask, given: Sequence[Mask], space: Space) -> str:
         if not (whole := truth or in_all):
             return ""
         size = places.amount(whole.size(), space)
-        return f"No algorithm finds it; the truth has {size}." if truth else f"The truth lacks it; all draw {size}."
+        return (
+            f"No algorithm finds it; the truth has {size}."
+            if truth
+            else f"The truth lacks it; all algorithms predict {size}."
+        )
     shared = {"leave out": truth - in_any, "add": in_all - truth}
     least_error = min((truth - mask).size() + (mask - truth).size() for mask in given)
     how = max(shared, key=lambda how: shared[how].size())
