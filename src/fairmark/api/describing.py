@@ -44,24 +44,24 @@ def describe(
     (569, 80)
 
     Args:
-        images: A file, folder or zip; an array by row, column and RGB; a Pillow image; or a list of those, or a dict
-            of them by name.
-        descriptors: ch, eh or ht, which are the default; sift, dense-sift, grid, dct or encoder.
-        blocks: Describe each block by ch, eh and ht, instead of the whole image.
-        native_size: Do not fit the image to 512 x 512 first.
-        quantised: Give MPEG-7's codes for ch, eh and ht.
-        step: Pixels between the windows of dense-sift, by default 8, and of dct, by default 2.
-        encoder: The pretrained model of the descriptor encoder: its name on the Hugging Face hub, or its folder. By
-            default facebook/dinov2-small.
-        out: A folder or an .npz to save to. A folder's arrays are not held in memory.
-        cache: A folder in which to keep features for the next time, or False for none.
-        jobs: How many images to work on at once.
+        images: A file, folder or zip; an array by row, column and RGB; a Pillow image; or a list of those, or a dict of
+            them by name.
+        descriptors: Any of ch, eh, ht, sift, dense-sift, grid, dct and encoder. Default: ch, eh and ht.
+        blocks: With ch, eh and ht, describe each block instead of the whole image.
+        native_size: Do not resize the image to 512 pixels on its long side first.
+        quantised: With ch, eh and ht, return MPEG-7's integer codes.
+        step: The number of pixels between windows. Default: 8 for dense-sift, and 2 for dct.
+        encoder: The pretrained model for the descriptor `encoder`: its name on the Hugging Face hub, or its folder.
+            Default: facebook/dinov2-small.
+        out: A folder or an .npz file to save to. With a folder, the arrays are not held in memory.
+        cache: A folder in which features are cached, or False for no cache.
+        jobs: The number of images to work on at once.
         scheduler: The address or scheduler file of a Dask cluster to work on.
-        progress: Called with the number of images done, and of all.
+        progress: A function that is called with the number of images described so far, and the total.
 
     Raises:
-        InputError: The call is wrong, or no image can be read. An image that cannot be read among others is left
-            out, issued as InputWarning, and kept in the result's `problems`.
+        InputError: An argument is wrong, or no image can be read. If only some images cannot be read, each is left out,
+            issued as InputWarning, and kept in the result's `problems`.
     """
     recipes, problems = recipes_for(
         texts(descriptors), native_size=native_size, blocks=blocks, quantised=quantised, step=step, encoder=encoder
@@ -120,10 +120,10 @@ def _describe(
 
     problems = describe_all(photos, lambda photo: describe_one(photo, recipes, cache), cache, executor, keep)
     if not names:
-        others = f" Nor can the other {count(len(photos) - 1, 'image')} be read." if photos[1:] else ""
+        others = f" The other {count(len(photos) - 1, 'image')} cannot be read either." if photos[1:] else ""
         raise InputError(problems[0].cause + others, problems[0].mend)
     append({"images": np.array(list(names))})
     for name, images in bare.items():
-        why = "SIFT finds no keypoint there" if name == "sift" else "no block or window fits in"
+        why = "SIFT finds no keypoint there" if name == "sift" else "no block or window fits into the image"
         problems.append(Problem("warning", f"{name} has no rows for {some(images, 3)}: {why}.", "Its array is empty."))
     return problems

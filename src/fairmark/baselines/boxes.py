@@ -36,10 +36,10 @@ def box_in(given: Box | File | InputError, volume: Volume) -> tuple[Floats, list
         voxels, cut = np.add(given.corners, [[-0.5], [0.5]]), extent(grid, np.clip(given.corners, 0, last))
     spans = ", ".join(f"{axis} {low:z.0f} to {high:z.0f}" for axis, low, high in zip("RAS", *whole, strict=True))
     where = f"{volume.name}, which has {' x '.join(map(str, grid.shape))} voxels and spans {spans} mm"
-    mend = "Check its axes: i, j and k count voxels from 0; r, a and s, or l, p and s, are mm."
+    mend = "Check its columns. i, j and k count voxels from 0. r, a and s, or l, p and s, are in mm."
     if np.max([box[0] - whole[1], whole[0] - box[1], voxels[0] - last - 0.5, -0.5 - voxels[1]]) > -1e-6:
         raise InputError(f"{place}: the box lies outside {where}.", mend)
-    warning = Problem("warning", f"{place}: the box is cut, as it reaches past {where}.", mend)
+    warning = Problem("warning", f"{place}: the box is cropped, because it reaches outside {where}.", mend)
     return cut, [warning] * bool(np.abs(cut - box).max() > grid.spacing.max())
 
 

@@ -1,4 +1,16 @@
-"""Round lesions in an organ, as peaks of the scale-normalised Laplacian of Gaussian (Lindeberg, 1998)."""
+"""The detector finds round blobs inside an organ. It knows nothing about disease.
+
+Its marks are the peaks of the scale-normalised Laplacian of Gaussian (Lindeberg, 1998), at three scales in each octave.
+Everything around the organ is first set to the organ's median, so that its border does not count as an edge. Enclosed
+holes in the organ's mask are filled.
+
+A mark's score is three times the weakest curvature at the peak, divided by the spread of the Laplacian in the organ. A
+vessel therefore scores low, except where it ends or leaves the organ. If one mark lies inside another, the one with the
+stronger curvature is kept.
+
+The output is a CSV file with the columns `case`, `r`, `a`, `s`, `diameter` and `score`. Positions are RAS coordinates
+in millimetres. A scan without marks gets one row without numbers.
+"""
 
 from __future__ import annotations
 

@@ -94,7 +94,7 @@ def affine(fixed: Scan, moving: Scan, shift: Shift) -> Floats:
     if not (np.linalg.det(matrix) > 0 and 1 / _MOST_STRETCH < stretches.min() <= stretches.max() < _MOST_STRETCH):
         raise RegistrationError(f"it would be mirrored, or stretched more than {_MOST_STRETCH} times")
     if not (correlation := math.sqrt(abs(method.GetMetricValue()))) >= _LEAST_CORRELATION:
-        raise RegistrationError(f"the two correlate by only {correlation:.2f}")
+        raise RegistrationError(f"the scans correlate by only {correlation:.2f}")
     return np.column_stack([matrix, centre + transform.GetTranslation() - matrix @ centre])
 
 

@@ -1,4 +1,13 @@
-"""A scan on a grid along right, front and head, so that no method depends on how its file was stored."""
+"""A scan is a NIfTI, NRRD or MetaImage file. Give one file, a folder or a zip. A scan is named after its case, with or
+without nnU-Net's suffix `_0000`. It can also have a name such as `ct`, `mri` or `imaging`, inside a folder that is
+named after its case. Of nnU-Net's channels only the first is used, and a 4D file is refused.
+
+Every method works on a copy whose axes point right, to the front and to the head. The order and direction of a file's
+axes therefore do not matter.
+
+In a CT, padding below -1,024 counts as air. Blank slices around the image are ignored in registration. NaN counts as
+the lowest value, and in detection it counts as outside the organ.
+"""
 
 from __future__ import annotations
 
@@ -63,7 +72,7 @@ def upright(name: str, box: Floats, spacing: ArrayLike) -> Grid:
         raise InputError(
             f"{name} would take {counts.prod():,.0f} voxels of {steps.min():.3g} mm; the limit is "
             f"{MAX_WORKING_VOXELS:,}.",
-            "Check its header's spacing, crop it, or ask for less detail.",
+            "Check its header's spacing, crop it, or use a coarser resolution.",
         )
     x, y, z = map(int, counts)
     return Grid((x, y, z), np.diag(steps), box.mean(axis=0) - (counts - 1) / 2 * steps, steps, "position")
@@ -115,8 +124,8 @@ class Scan:
     def read(cls, volume: Volume, grid: Grid, *, skip_nan: bool = False) -> Scan:
         """NaN and infinity count as the lowest value, and with `skip_nan` as not seen."""
         if min(volume.grid.shape) < _THINNEST:
-            cause = f"{volume.name} has the size {' x '.join(map(str, volume.grid.shape))}: it is no 3D scan."
-            raise InputError(cause, f"Give one of {_THINNEST} slices or more.")
+            cause = f"{volume.name} has the size {' x '.join(map(str, volume.grid.shape))}, so it is not a 3D scan."
+            raise InputError(cause, f"Give a scan with {_THINNEST} slices or more.")
         source, window = part_under(volume.grid, grid, 1)
         stored, seen = stored_values(volume)[window], covered(volume.grid, grid)
         if stored.dtype.kind == "f" and not (finite := np.isfinite(stored)).all():
@@ -145,12 +154,12 @@ class Scan:
         """From 0 to 1 between the extreme percentiles, since an MR's numbers mean nothing."""
         seen = self.seen & _within_padding(self.values)
         if not len(known := self.values[seen]):
-            cause = f"{self.name} is thinner than the {self.grid.spacing.max():.3g} mm at which it is worked on."
-            raise InputError(cause, "Check its header's spacing, or ask for more detail.")
+            cause = f"{self.name} is thinner than the {self.grid.spacing.max():.3g} mm voxels to which it is resampled."
+            raise InputError(cause, "Check its header's spacing, or use a finer resolution.")
         low, high = np.quantile(known[:: 1 + len(known) // 1_000_000], [0.005, 0.995])
         low, high = (low, high) if high > low else (known.min(), known.max())
         if not high > low:
-            raise InputError(f"{self.name} holds the one value {low:g}.", "Check that it is the scan.")
+            raise InputError(f"{self.name} holds only the value {low:g}.", "Check that it is the scan.")
         return replace(self, seen=seen, values=((self.values - low) / (high - low)).clip(0, 1).astype(np.float32))
 
 

@@ -1,4 +1,15 @@
-"""Saved features: NumPy's own files, in a folder or in one .npz."""
+"""Features are saved as NumPy files, in a folder or in one `.npz` file. None of them needs pickle.
+
+`images.npy` has the names of the images that could be read.
+
+`NAME.npy` has the rows of the descriptor NAME for all images, one image after another. The type is float64 for `ch`,
+`eh`, `ht` and `grid`, and float32 for `dct` and `encoder`. SIFT and quantised codes are bytes.
+
+If an image has several rows, `NAME_counts.npy` has each image's number of rows. `NAME_boxes.npy` then has each row's x,
+y, width and height, in the image as it was described.
+
+`features.json` has the format and its version, each descriptor's settings, each array's size, and the warnings.
+"""
 
 from __future__ import annotations
 
@@ -48,11 +59,13 @@ def rows_by_image(arrays: Arrays, name: str) -> tuple[list[NDArray[Any]], bool]:
 
 def check_destination(path: Path) -> None:
     if path.suffix.casefold() in (".npy", ".json", ".csv"):
-        raise InputError(f"--out {path}: features are several arrays.", "Name a folder, or a file that ends in .npz.")
+        raise InputError(
+            f"--out {path}: features are saved as several arrays.", "Name a folder, or a file that ends in .npz."
+        )
     if not is_archive(path):
         check_folder(path, RECORD, FORMAT, "an earlier set of features")
     elif os.path.exists(path) and path.stat().st_size and not holds_features(path):  # noqa: PTH110
-        raise InputError(f"--out {path} is there, and is not an earlier set of features.", "Name a new file.")
+        raise InputError(f"--out {path} already exists, and is not an earlier set of features.", "Name a new file.")
 
 
 def write_features(path: Path, fill: Fill) -> None:
@@ -62,7 +75,9 @@ def write_features(path: Path, fill: Fill) -> None:
 
     def refuse(name: str) -> None:
         if name not in earlier and os.path.lexists(taken := path / f"{name}.npy"):
-            raise InputError(f"{taken} is there, and is not among the earlier features.", "Move it away.")
+            raise InputError(
+                f"{taken} already exists, and is not among the earlier features.", "Move it, or name another folder."
+            )
 
     def into(folder: Path) -> None:
         write_record(folder / RECORD, FORMAT, FORMAT_VERSION, write_arrays(folder, fill, refuse))

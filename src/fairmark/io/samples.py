@@ -1,4 +1,10 @@
-"""The folder that `fairmark sample` writes."""
+"""`fairmark sample --out` writes a folder. It replaces an earlier sample, and never writes into a folder that holds
+other files.
+
+`sample.json` records the format and its version, the settings, the SHA-256 of the labels, and the warnings.
+`figure1.svg` and `figure1.pdf` are the paper's Figure 1. It shows the number of images of each word in the collection,
+in the collection without its rare words, and in the sample.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +30,9 @@ _TABLE = "sample.csv"
 
 def check_destination(folder: Path) -> None:
     if folder.suffix.casefold() in (".csv", ".json"):
-        raise InputError(f"--out {folder}: a sample is several files.", "Name a folder. --format csv prints one table.")
+        raise InputError(
+            f"--out {folder}: a sample is saved as several files.", "Name a folder. --format csv prints one table."
+        )
     check_folder(folder, RECORD, FORMAT, "an earlier sample")
 
 

@@ -235,7 +235,7 @@ def test_a_group_of_most_images_is_never_held_out(seed):
 
 def test_tuning_that_finds_nothing_says_so():
     x, y = collection(20, True)
-    with pytest.warns(InputWarning, match="taken untuned"):
+    with pytest.warns(InputWarning, match="used untuned"):
         MBRM().fit(pd.Series(x), y, groups=y)
 
 

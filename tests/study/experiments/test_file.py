@@ -32,7 +32,7 @@ from tests.words import photo
         (on_ready("svn = {}"), "no model svn (nearest: svm)"),
         (on_ready('svm = { descriptors = ["f+g"] }'), "there is no descriptor g"),
         (on_ready('svm = { collections = ["d"] }'), "there is no collection d"),
-        (on_ready('svm = { descriptors = ["eh"] }'), "names 36 images not found beside it"),
+        (on_ready('svm = { descriptors = ["eh"] }'), "names 36 images not found next to it"),
         (on_ready('commonest-in-group.group = "kind"'), "each image's kind is its word"),
         (on_ready(collection='group = "rank"'), "the results have a column of that name"),
         (on_ready('random = { descriptors = ["f"] }'), "takes no descriptors"),
@@ -98,7 +98,7 @@ def test_ready_features_read_alike_in_every_layout():
         ({"images": ["x", "x"], "features": [[1], [2]]}, "gives x twice"),
         ({"images": ["x"], "features": [[np.nan]]}, "features of x hold NaN"),
         ({"images": ["x"], "a": [[1]], "b": [[1]]}, "Say which are the features"),
-        ({"x": [1], "y": [1, 2]}, "as many for each image"),
+        ({"x": [1], "y": [1, 2]}, "same number of numeric values"),
     ],
 )
 def test_wrong_ready_features_are_named(content, message):

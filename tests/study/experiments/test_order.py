@@ -28,10 +28,10 @@ def outcome(name, f1):
         ({"a+x": 0.5, "b+x": 0.2}, "holds in all 2 comparisons", "a b 2 2 0 0"),
         ({"a+x": 0.5, "b+x": 0.45}, "never reversed", "a b 2 1 1 0"),
         ({"a+x": 0.5, "b+x": 0.5}, "never reversed", "a b 2 1 1 0"),
-        ({"a+x": 0.5, "b+x": 0.55}, "no two beat each other by more than chance", "a b 2 1 1 0"),
+        ({"a+x": 0.5, "b+x": 0.55}, "the changes may be due to chance", "a b 2 1 1 0"),
         ({"a+x": 0.5, "b+x": 0.9}, "a beats b on one with x, and loses to it on two with x", "a b 2 1 0 1"),
         ({"a+x": 0.5, "b+x": 0.2, "b+y": 0.9}, "loses to it on two with the best descriptor of each", "a b 3 2 0 1"),
-        ({"a+x": 0.5, "random": 0.9}, "No two models meet twice", "a b 1 1 0 0"),
+        ({"a+x": 0.5, "random": 0.9}, "No pair of models is compared more than once", "a b 1 1 0 0"),
     ],
 )
 def test_the_order_holds_unless_two_models_each_beat_the_other(second, answer, row):

@@ -178,7 +178,7 @@ def test_a_models_wrong_answer_fails_its_cell_and_its_chatter_stays_off_the_resu
     experiment = run(on_ready(models))
     assert f1_of(experiment) == {"flags+f": 1, "nan+f": None, "short+f": None}
     assert "predict gave NaN" in said(experiment)
-    assert "not a number for each of 12 images and 3 words" in said(experiment)
+    assert "a number is needed for each of 12 images and 3 words" in said(experiment)
     assert capsys.readouterr().out == ""
     with pytest.raises(InputError, match=r"Nothing could be scored\. bad\+f failed"):
         run(on_ready('bad = "spy:Bad"'))
@@ -212,7 +212,7 @@ def test_a_given_split_is_used_without_its_other_images(monkeypatch):
     jobs, answer = [], fitting._predict
     monkeypatch.setattr(fitting, "_predict", lambda job: jobs.append(job) or answer(job))
     text = on_ready().replace("folds = 3", "")
-    assert "9 test images, after 18 for training" in run(text).text()
+    assert "9 test images and 18 for training" in run(text).text()
     assert "after 27 for training" in run(text.replace("\n[desc", 'train = "train,val"\ntest = "test"\n[desc')).text()
     assert [len(job.carried) for job in jobs] == [18, 27]
 

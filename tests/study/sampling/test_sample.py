@@ -105,7 +105,7 @@ def test_words_that_lie_in_one_group_are_reported_and_no_others():
     options = {"min_images": 6, "words": 2, "folds": 2}
     assert "--group Patient ID prevents that" in said(fairmark.sample(table, **options))
     grouped = fairmark.sample(table, group="patient id", **options)
-    assert "1 word cannot be both trained and tested, each lying in one fold: rare." in said(grouped)
+    assert "1 word cannot be both trained and tested, because each lies in one fold: rare." in said(grouped)
     assert grouped.words()["word", "folds"].rows() == [("rare", 1), ("common", 2)]
 
 

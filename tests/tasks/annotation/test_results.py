@@ -79,7 +79,8 @@ def test_a_word_outside_the_vocabulary_takes_no_place_and_one_of_another_split_d
 
 
 @pytest.mark.parametrize(
-    ("submission", "words"), [({"z": ["sky"]}, "names none of the images"), ({"a": [1]}, "It has no other")]
+    ("submission", "words"),
+    [({"z": ["sky"]}, "names none of the images"), ({"a": [1]}, "All of its words are outside it")],
 )
 def test_a_submission_in_other_terms_is_refused(submission, words):
     with pytest.raises(InputError, match=words):
@@ -91,7 +92,7 @@ def test_a_missing_or_invalid_image_counts_as_given_nothing(files):
     scores = annotate("s.csv")
     assert statuses(scores) == {"a": "invalid", "b": "invalid", "c": "ok", "d": "missing"}
     assert scores.value("f1") == annotate({"c": ["sun"]}).value("f1")
-    assert "s.csv, line 3, column score: 'high' is no score" in said(scores)
+    assert "s.csv, line 3, column score: 'high' is not a score" in said(scores)
     assert "s.csv, line 5: b has another value for sky on line 4" in said(scores)
     assert {
         command(verb, "annotation", "labels.csv", "s.csv", "--split", "test").exit_code for verb in ("score", "check")

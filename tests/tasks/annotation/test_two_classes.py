@@ -104,8 +104,8 @@ def test_an_empty_cell_is_no_answer_of_the_other_class():
 @pytest.mark.parametrize(
     ("classes", "columns", "words"),
     [
-        (("cat", "dog"), {"prob": PROBABILITIES}, "may be about either class, cat or dog"),
-        ((1, 2), {"score": PROBABILITIES}, "may be about either class"),
+        (("cat", "dog"), {"prob": PROBABILITIES}, "may belong to either class, cat or dog"),
+        ((1, 2), {"score": PROBABILITIES}, "may belong to either class"),
         ((0, 1), {"p_healthy": PROBABILITIES}, "does not say which word"),
         ((0, 1), {"label": (0, 0, 1, 1), "prob": PROBABILITIES}, "label may be a copy of the truth"),
     ],

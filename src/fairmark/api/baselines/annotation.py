@@ -36,11 +36,11 @@ from fairmark.tasks.annotation.truth import groups_in, read_in_vocabulary
 
 
 class Annotations(BaselineOutput):
-    """What `annotate` gives: a `BaselineOutput` whose table is the submission, with `image`, `word` and `score`.
+    """The result of `annotate`: a `BaselineOutput` whose table is the submission, with `image`, `word` and `score`.
 
     Attributes:
-        settings: Those that the model was left with.
-        trained_on: The number of images that it learned from.
+        settings: The model's settings after tuning.
+        trained_on: The number of training images.
     """
 
     def __init__(
@@ -73,30 +73,35 @@ def annotate(
     scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Annotations:
-    """Train a baseline on a collection, and score every word for each of the images.
+    """Train a baseline model on a collection, and score every word for each of the new images.
 
     Args:
-        images: Those to annotate, in any form that `describe` takes.
+        images: The images to annotate, in any form that `describe` takes.
         train: The collection to learn from.
-        model: mbrm, crm, sml, svm, jec or 2pknn; or the controls random, commonest and commonest-in-group.
-        descriptors: Several stand side by side. By default grid for mbrm and crm, dct for sml, and else ch, eh and ht.
-        settings: The model's own. Those that are left open are tuned on the training images.
+        model: "mbrm", "crm", "sml", "svm", "jec" or "2pknn"; or one of the controls "random", "commonest" and
+            "commonest-in-group".
+        descriptors: One descriptor, or several to join. Default: grid for mbrm and crm, dct for sml, and ch, eh and ht
+            for the others.
+        settings: The model's settings. A setting that is not given, or has a list of values, is tuned on the training
+            images.
         blocks: Whether ch, eh and ht describe each block. By default they do for mbrm, crm and sml.
         native_size, step, encoder, cache: As for `describe`.
-        train_images: The folder or zip of the collection's images. By default, beside its labels.
-        split: Learn from the images that have this value in the column split. By default "train", if some have.
-        vocabulary: The words to learn, or a file with one a line. By default the collection's.
-        group: A column, "folder" or "parent". Tuning holds out whole groups, and commonest-in-group counts in them.
-        top: How many words an image will be given, which is what the settings are tuned for.
-        seed: The same one gives the same scores.
+        train_images: The folder or zip of the collection's images. Default: next to its labels.
+        split: Learn from the images that have this value in the column `split`. Default: "train", if the collection has
+            splits.
+        vocabulary: The words to learn, or a file with one word on each line. Default: the collection's words.
+        group: A column, "folder" or "parent". Tuning holds out whole groups, and commonest-in-group counts words within
+            them.
+        top: The number of words that an image will be given. The settings are tuned for this number.
+        seed: The random seed. The same seed and files give the same scores.
         out: A CSV file to write the submission to.
-        jobs: How many threads to work with.
+        jobs: The number of threads.
         scheduler: The address or scheduler file of a Dask cluster to work on.
-        progress: Called with the number of images described, and of all.
+        progress: A function that is called with the number of images described so far, and the total.
 
     Raises:
-        InputError: The input cannot be used. An image that cannot be read is left out, issued as InputWarning, and
-            kept in the result's `problems`.
+        InputError: The input cannot be used. An image that cannot be read is left out, issued as InputWarning, and kept
+            in the result's `problems`.
     """
     name, executor, given = catalogue.model_name(model), make_executor(jobs, progress, scheduler), dict(settings or {})
     kind = catalogue.MODELS[name]
@@ -108,8 +113,8 @@ def annotate(
         recipes = [replace(recipe, blocks=recipe.name in MPEG7) for recipe in recipes]
     regions = {recipe.name if recipe.is_local and not recipe.blocks else recipe.blocks for recipe in recipes}
     if len(regions) > 1:
-        cause = f"{some(recipe.name for recipe in recipes)} are not of the same regions, so they cannot be joined."
-        raise InputError(cause, "Join descriptors of whole images, or those of blocks.")
+        cause = f"{some(recipe.name for recipe in recipes)} describe different regions, so they cannot be joined."
+        raise InputError(cause, "Join only descriptors of whole images, or only those of blocks.")
     whole, within = read_in_vocabulary(as_path(train), vocabulary_argument(vocabulary))
     if out is not None:
         check_file(Path(out), (".csv", ".csv.gz"), [*whole.paths, vocabulary])
@@ -167,7 +172,7 @@ def _training(collection: Collection, split: str | None) -> tuple[Collection, li
     splits = collection.splits()
     if split is None and not (split := ",".join(name for name in splits if name.startswith("train"))) and splits:
         cause = f"{collection.source} has splits ({some(splits)}), and none is called train."
-        raise InputError(cause, "Say which to learn from with --split.")
+        raise InputError(cause, "Choose the training split with --split.")
     chosen, problems = collection.in_split(split or None)
     return collection.with_only(np.flatnonzero(chosen)), problems
 
@@ -196,7 +201,7 @@ def _trained_on(old: Sequence[Photo], new: Sequence[Photo]) -> list[Problem]:
     if not (seen := [photo.name for photo in new if photo.fingerprint() in contents]):
         return []
     cause = f"The model is trained on {count(len(seen), 'image')} that it annotates: {some(seen, 3)}."
-    return [Problem("warning", cause, "Their words say nothing of the model, so score only the others.")]
+    return [Problem("warning", cause, "Their scores would be too good, so score only the other images.")]
 
 
 def _stores(

@@ -29,27 +29,29 @@ def fuse_labels(
     scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> BaselineOutput:
-    """Make one label map a case from several annotators' or algorithms'.
+    """Fuse the label maps of several annotators or algorithms into one label map for each case.
 
-    The table has each `case`, its `file`, its `raters`, the voxels that any has `labelled`, and those that were `tied`.
+    The result's table has each `case`, its `file`, its number of `raters`, the number of voxels that any rater has
+    `labelled`, and the number in which the vote was `tied`.
 
     Args:
-        raters: For each a file, folder or zip, in any layout that a truth may have.
+        raters: A file, folder or zip for each rater, in any layout that a ground truth can have.
         out: The folder for the label maps.
         method: "majority" or "staple".
-        jobs: How many threads to work with.
+        jobs: The number of threads.
         scheduler: The address or scheduler file of a Dask cluster to work on.
-        progress: Called with the number of cases done, and of all.
+        progress: A function that is called with the number of cases fused so far, and the total.
 
     Raises:
-        InputError: No case can be fused. One among others is issued as InputWarning, and kept in `problems`.
+        InputError: No case can be fused. If only some cases fail, each is issued as InputWarning and kept in the
+            result's `problems`.
     """
     paths = list(map(Path, [raters] if is_path(raters) else raters))  # type: ignore[arg-type]
     if (method := str(method).casefold()) not in METHODS:
         raise InputError(f"--method cannot be '{method}'.", f"Choose among {some(METHODS)}.")
     if len(paths) < 2 or len({path.resolve() for path in paths}) < len(paths):
-        cause = "A rater is given twice." if paths[1:] else "Fusion takes two raters or more."
-        raise InputError(cause, "Give each one's folder once.")
+        cause = "A rater is given twice." if paths[1:] else "A consensus needs two raters or more."
+        raise InputError(cause, "Give each rater's folder once.")
     executor, problems = make_executor(jobs, progress, scheduler), list[Problem]()
     with locked(out):
         folder = LabelFolder(Path(out), paths, {"method": method, "raters": len(paths)})
@@ -81,10 +83,12 @@ def fuse_labels(
     table = pl.DataFrame(rows, ["case", "file", "raters", "labelled", "tied"], orient="row")
     if partial:
         cause = f"Not every rater has a file for {some(partial, 3)}."
-        problems.append(Problem("warning", cause, "Those who have one decide. An empty mask would vote against it."))
+        problems.append(
+            Problem("warning", cause, "Only raters with a file vote. To vote against a structure, add an empty mask.")
+        )
     if tied := table["tied"].sum():
         cause = f"The vote is tied in {tied:,} of the {table['labelled'].sum():,} voxels that were labelled."
-        problems.append(Problem("warning", cause, "The lowest label wins there, and so the background if it can."))
+        problems.append(Problem("warning", cause, "The lowest of the tied labels wins there, often the background."))
     return output(table, problems)
 
 
@@ -97,9 +101,11 @@ def _raters_by_case(paths: list[Path], problems: list[Problem]) -> Mapping[str, 
     names = in_order({case for cases, _ in found.values() for case in cases})
     by_case = {name: [cases[name] for cases, _ in found.values() if name in cases] for name in names}
     if all(len(files) == 1 for files in by_case.values()):
-        raise InputError(f"No two raters share a case: {some(names, 4)}.", "Name each case alike in every folder.")
+        raise InputError(
+            f"No two raters share a case: {some(names, 4)}.", "Give each case the same name in every folder."
+        )
     for path, (cases, _) in found.items():
         if lacking := [name for name in names if name not in cases]:
             cause = f"{path} lacks {count(len(lacking), 'case')}: {some(lacking, 3)}."
-            problems.append(Problem("warning", cause, "The other raters decide those, even if it is only one."))
+            problems.append(Problem("warning", cause, "The other raters decide those cases, even if only one is left."))
     return by_case

@@ -39,28 +39,31 @@ def detect(
     scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> BaselineOutput:
-    """Mark the round lesions of each scan. The table is the submission: `case`, `r`, `a`, `s`, `diameter` and `score`.
+    """Mark the round lesions in each scan.
+
+    The result's table is the submission, with `case`, `r`, `a`, `s`, `diameter` and `score`.
 
     Args:
         scans: A file, folder or zip.
-        masks: The organ of each scan, named after it. Without them the whole scan is searched.
-        labels: Those of the masks that are the organ. By default all.
-        diameters: Of the smallest and the largest lesion, in mm.
-        contrast: Whether lesions are "dark" or "bright" against the organ, or "both".
-        min_score: That of the faintest mark, in units of the organ's noise.
-        top: The most marks in a scan.
-        site: A name, such as "liver", for a column `site`.
+        masks: A mask of the organ for each scan, named after the scan. Without masks, the whole scan is searched.
+        labels: The labels in the masks that belong to the organ. Default: all.
+        diameters: The diameters of the smallest and the largest lesion, in mm.
+        contrast: Whether lesions are "dark" or "bright" compared with the organ, or "both".
+        min_score: The lowest score that gets a mark, in units of the organ's noise.
+        top: The most marks in one scan.
+        site: A name, such as "liver", to write in the column `site` of every mark.
         out: A CSV file to write the submission to.
-        jobs: How many threads to work with.
+        jobs: The number of threads.
         scheduler: The address or scheduler file of a Dask cluster to work on.
-        progress: Called with the number of scans searched, and of all.
+        progress: A function that is called with the number of scans searched so far, and the total.
 
     Raises:
-        InputError: No scan can be searched. One among others is issued as InputWarning, and kept in `problems`.
+        InputError: No scan can be searched. If only some scans fail, each is issued as InputWarning and kept in the
+            result's `problems`.
     """
     rules, executor = _rules(labels, diameters, contrast, top, min_score), make_executor(jobs, progress, scheduler)
     if rules.labels and masks is None:
-        raise InputError("--label is a label of the masks, and there are none.", "Add --masks DIR.")
+        raise InputError("--label chooses a label of the masks, but no masks are given.", "Add --masks DIR.")
     if out is not None:
         check_file(Path(out), (".csv", ".csv.gz"), [scans, masks])
     files, problems = scans_in(Path(scans))
@@ -109,6 +112,7 @@ def _rules(
     if not (len(sizes) in (1, 2) and 0 < sizes[0] <= sizes[-1] <= min(_WIDEST * sizes[0], 1_000)):
         raise InputError(
             f"--diameters cannot be {','.join(f'{size:g}' for size in sizes)}.",
-            f"Give the smallest and the largest in mm, such as 8,32: at most {_WIDEST} times as large, and 1,000.",
+            f"Give the smallest and the largest diameter in mm, such as 8,32. "
+            f"The largest can be at most {_WIDEST} times the smallest, and at most 1,000.",
         )
     return BlobRules((sizes[0], sizes[-1]), contrast, chosen, top, min_score)

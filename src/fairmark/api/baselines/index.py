@@ -40,22 +40,27 @@ def build_index(
     scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> BaselineOutput:
-    """Index cases for `search`. The table has each `case`, its number of `findings`, and whether it has a `scan`.
+    """Build an index of cases for `search`.
+
+    The result's table has each `case`, its number of `findings`, and whether it has a `scan`.
 
     Args:
-        cases: A folder or zip of scans and lists of findings, or one table of findings.
-        out: The index's folder.
-        ontology: RadLex or another, as CSV or OWL. Without one, terms are related only through the reports.
-        input: "terms" or "image" to index those alone.
-        spacing: The mm at which scans are described. By default their own, or what gives 2 million voxels.
-        reference: The scan whose space is the common one. By default a case of the median size.
-        seed: The same one gives the same index.
-        jobs: How many threads to work with.
+        cases: A folder or zip of scans and tables of findings, or one table of findings.
+        out: The folder for the index.
+        ontology: RadLex or another ontology, as CSV or OWL. Without one, terms are related only by occurring in the
+            same reports.
+        input: What to index: "terms", "image" or "both".
+        spacing: The voxel size in mm at which scans are described. Default: their own, or a coarser one that gives the
+            median scan 2 million voxels.
+        reference: The scan to which all others are registered. Default: a case of the median size.
+        seed: The random seed. The same seed gives the same index.
+        jobs: The number of threads.
         scheduler: The address or scheduler file of a Dask cluster to work on.
-        progress: Called with the number of scans described, and of all.
+        progress: A function that is called with the number of scans described so far, and the total.
 
     Raises:
-        InputError: No case can be used. One among others is issued as InputWarning, and kept in `problems`.
+        InputError: No case can be used. If only some cases fail, each is issued as InputWarning and kept in the
+            result's `problems`.
     """
     inputs, executor = inputs_of(input), make_executor(jobs, progress, scheduler)
     check_seed(seed)
@@ -91,7 +96,7 @@ def build_index(
         if not (described or len(findings)):
             if any(problem.level == "invalid" for problem in problems):
                 raise nothing_done("No case can be indexed.", problems)
-            raise InputError(f"{cases} holds nothing for --input {input}.", "Leave that out.")
+            raise InputError(f"{cases} holds nothing for --input {input}.", "Leave out --input.")
         store_findings(findings, len(names), terms, append, seed)
         sources = {"source": Path(cases).resolve().name, "ontology": ontology and Path(ontology).name}
         return {**sources, "seed": int(seed), "scans": scans, "cases": names}
@@ -104,5 +109,11 @@ def build_index(
             cause = (
                 f"{cases} has no {what} for {count(int((~has).sum()), 'case')}: {some(table['case'].filter(~has), 3)}."
             )
-            problems.append(Problem("warning", cause, f"No search by {way} finds those. Name a case's files alike."))
+            problems.append(
+                Problem(
+                    "warning",
+                    cause,
+                    f"A search by {way} cannot find those cases. Give all files of a case the same name.",
+                )
+            )
     return output(table, problems)

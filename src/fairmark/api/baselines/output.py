@@ -12,7 +12,7 @@ from fairmark.io.arguments import warn
 
 
 class BaselineOutput:
-    """What a baseline has done.
+    """The result of running a baseline.
 
     Attributes:
         problems: Warnings raised during the run.
@@ -22,7 +22,7 @@ class BaselineOutput:
         self._table, self.problems = table, tuple(dict.fromkeys(problems))
 
     def table(self) -> pl.DataFrame:
-        """What it found or wrote. Each baseline names the columns."""
+        """Return what the baseline found or wrote. The baseline's function lists the columns."""
         return self._table
 
     def __repr__(self) -> str:

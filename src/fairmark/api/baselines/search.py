@@ -42,24 +42,28 @@ def search(
     scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> BaselineOutput:
-    """Answer topics from an index. The table has the runs: `method`, `topic`, `document`, `rank` and `score`.
+    """Search an index for the cases that match each topic.
+
+    The result's table holds the runs, with `method`, `topic`, `document`, `rank` and `score`.
 
     Args:
-        index: What `build_index` has written.
-        topics: A folder or zip of scans with their boxes and masks, and of findings; or one table of findings.
-        methods: choi, jimenez, spanier, zhang, bm25, jaccard, expected-jaccard or random; a part; or "all".
-        input: "terms" or "image" to use only that of each topic.
-        depth: The most cases for a topic.
-        skip_own: Whether a topic leaves out the case of its own name. By default it does, with a warning if the
-            topics are not the cases themselves.
-        out: A file that ends in .txt, for one method; or a folder, which gets one for each.
-        seed: Of the method random.
-        jobs: How many threads to work with.
+        index: The folder that `build_index` has written.
+        topics: A folder or zip with the topics' scans, boxes, masks and findings; or one table of findings.
+        methods: "choi", "jimenez", "spanier", "zhang", "bm25", "jaccard", "expected-jaccard" or "random"; a part of a
+            method, such as "choi-terms"; or "all".
+        input: What to use of each topic: "terms", "image" or "both".
+        depth: The most cases to return for a topic.
+        skip_own: Whether to leave out the case that has the same name as the topic. By default it is left out, with a
+            warning if the topics are not the cases themselves.
+        out: A file that ends in .txt, for one method; or a folder, which gets a file for each method.
+        seed: The random seed of the method "random".
+        jobs: The number of threads.
         scheduler: The address or scheduler file of a Dask cluster to work on.
-        progress: Called with the number of topics answered, and of all.
+        progress: A function that is called with the number of topics answered so far, and the total.
 
     Raises:
-        InputError: No topic can be answered. One among others is issued as InputWarning, and kept in `problems`.
+        InputError: No topic can be answered. If only some topics fail, each is issued as InputWarning and kept in the
+            result's `problems`.
     """
     inputs, executor = inputs_of(input), make_executor(jobs, progress, scheduler)
     check_whole("--depth", depth)
@@ -69,14 +73,18 @@ def search(
     known = opened.value
     lacking = _lacking(known, asked, index, topics)
     if input != BOTH and input in lacking:
-        raise InputError(f"--input cannot be {input}, as {lacking[input]}.", "Leave it out, or add them.")
+        raise InputError(
+            f"--input cannot be {input}, as {lacking[input]}.", "Leave out --input, or add the missing files."
+        )
     why = some(lacking.values()) if input == BOTH else f"--input is {input}"
     ways = chosen(texts(methods) or ["jimenez"], inputs - lacking.keys(), why)
     files = _files(out, ways, [Path(index), Path(topics)])
     used = {PARTS.get(part) for way in ways.values() for part in way.weights}
     halved = [name for name, way in ways.items() if way != METHODS[name]]
     if input == BOTH and halved and any(c.scan for c in asked.values()) and any(c.findings for c in asked.values()):
-        problems.append(Problem("warning", f"{some(halved)} can use only one input, as {why}.", "Add the other."))
+        problems.append(
+            Problem("warning", f"{some(halved)} can use only one input, as {why}.", "Add the missing input.")
+        )
     if skip_own is None and Path(topics).resolve().name != known.record["source"]:
         problems += _namesakes(asked, known)
     listed = {name: case.findings if TERMS in used else [] for name, case in asked.items()}
@@ -96,14 +104,16 @@ def search(
     if table.is_empty():
         if any(problem.level == "invalid" for problem in problems):
             raise nothing_done("No topic could be answered.", problems)
-        raise InputError(f"No case of {index} matches any topic.", "Check that both name their terms alike.")
+        raise InputError(
+            f"No case of {index} matches any topic.", "Check that the cases and topics use the same terms."
+        )
     with locked(out):
         problems += _write(table, files)
     answered = set(table["method", "topic"].unique().rows())
     for way in ways:
         if blank := [name for name in asked if (way, name) not in answered]:
             cause = f"{way} finds no case for {count(len(blank), 'topic')}: {some(blank, 3)}."
-            problems.append(Problem("warning", cause, "Scoring counts each as missing."))
+            problems.append(Problem("warning", cause, "Those topics will be scored as missing."))
     return output(table, problems)
 
 
@@ -157,8 +167,8 @@ def _write(table: pl.DataFrame, files: Mapping[str, Path]) -> list[Problem]:
 
 def _namesakes(asked: Mapping[str, Case], index: Index) -> list[Problem]:
     shared = index.cases.filter(index.cases.is_in(list(asked))).to_list()
-    cause = f"The case of its own name is left out for {count(len(shared), 'topic')}: {some(shared, 3)}."
-    mend = "Pass --keep-own if they are only named alike, and --skip-own if they are the same."
+    cause = f"The case with the topic's own name is left out for {count(len(shared), 'topic')}: {some(shared, 3)}."
+    mend = "Pass --keep-own if they only share a name, or --skip-own if the topic is that case."
     return [Problem("warning", cause, mend)] * bool(shared)
 
 
@@ -179,5 +189,11 @@ def _unusable(asked: Mapping[str, Case], used: set[Any]) -> list[Problem]:
     for way, what, role in ((TERMS, "terms", "findings"), (IMAGE, "scan", "scan"), (IMAGE, "box", "box")):
         if way in used and (bare := [name for name, case in asked.items() if not getattr(case, role)]):
             cause = f"No {what} can be found for {count(len(bare), 'topic')}: {some(bare, 3)}."
-            problems.append(Problem("warning", cause, f"Those are not searched by {way}. Name a topic's files alike."))
+            problems.append(
+                Problem(
+                    "warning",
+                    cause,
+                    f"Those topics are not searched by {way}. Give all files of a topic the same name.",
+                )
+            )
     return problems

@@ -32,21 +32,24 @@ def segment(
     scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> BaselineOutput:
-    """Segment scans by multi-atlas registration. The table has each `case`, its `file`, `atlases` and `seconds`.
+    """Segment scans by multi-atlas registration.
+
+    The result's table has each `case`, its `file`, the `atlases` that were used, and the `seconds` taken.
 
     Args:
-        scans: A file, folder or zip of those to segment.
-        images: The atlases' scans.
-        labels: Their labels, in any layout that a truth may have.
+        scans: A file, folder or zip of the scans to segment.
+        images: The scans of the atlases.
+        labels: The labels of the atlases, in any layout that a ground truth can have.
         out: The folder for the submission.
-        atlases: How many of the closest are registered to each scan.
-        voxels: A larger scan is worked on at about so many. Its labels are still written on its own grid.
-        jobs: How many threads to work with.
+        atlases: How many of the most similar atlases are registered to each scan.
+        voxels: A larger scan is shrunk to about this many voxels. Its labels are still written on its original grid.
+        jobs: The number of threads.
         scheduler: The address or scheduler file of a Dask cluster to work on.
-        progress: Called with the number of scans segmented, and of all.
+        progress: A function that is called with the number of scans segmented so far, and the total.
 
     Raises:
-        InputError: No atlas or no scan can be used. One among others is issued as InputWarning, and kept in `problems`.
+        InputError: No atlas or no scan can be used. If only some atlases or scans fail, each is issued as InputWarning
+            and kept in the result's `problems`.
     """
     from fairmark.baselines import registration
     from fairmark.baselines.segmentation.atlases import Atlas, MultiAtlas, Segmented, unlike_in_size
@@ -79,7 +82,7 @@ def segment(
             raise InputError(f"--labels {labels} holds nothing but background.", "Check that it is the right folder.")
         if empty:
             cause = f"The labels of {some(empty, 3)} are empty, and vote against every structure."
-            problems.append(Problem("warning", cause, "Take out an atlas that nobody has outlined."))
+            problems.append(Problem("warning", cause, "Remove any atlas that has not been labelled."))
         method, rows = MultiAtlas(usable, atlases, voxels), []
 
         def one(scan: tuple[str, File], threads: Executor) -> tuple[Segmented, float] | Problem:
@@ -115,11 +118,13 @@ def _atlas_files(images: Path, labels: Path, problems: list[Problem]) -> dict[st
     pairs = {case: (file, drawn[case]) for case, file in scans.items() if case in drawn}
     bare, stray = [case for case in scans if case not in drawn], [case for case in drawn if case not in scans]
     twins = look_alikes(stray, bare)
-    mend = "Name a scan and its labels alike" + (f": there is {paired(twins)}." if twins else ".")
+    mend = "Give a scan and its labels the same name" + (f": there is {paired(twins)}." if twins else ".")
     if not pairs:
         raise InputError(f"No scan in {images} ({some(bare, 2)}) has labels in {labels} ({some(stray, 2)}).", mend)
     problems += warnings + others
     for cases, cause in ((bare, f"{labels} has no labels"), (stray, f"{images} has no scan")):
         if cases:
-            problems.append(Problem("warning", f"{cause} for {some(cases, 3)}, so those are no atlases.", mend))
+            problems.append(
+                Problem("warning", f"{cause} for {some(cases, 3)}, so those are not used as atlases.", mend)
+            )
     return pairs

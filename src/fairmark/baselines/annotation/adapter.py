@@ -1,4 +1,10 @@
-"""Wraps a custom model, so that it is tuned and scored like the built-in ones."""
+"""A custom model is a class with a method `fit(X, Y)`, or a function that returns such an object. `Y` is a matrix of 0
+and 1, with a row for each image and a column for each word.
+
+The scores come from the first of the methods `decision_function`, `predict_proba` and `predict` that the model has. The
+model gets the features without scaling. It gets `random_state` if it takes that argument, and `groups` if its `fit`
+takes that. A scikit-learn classifier that cannot predict several labels is fitted once for each word.
+"""
 
 from __future__ import annotations
 
@@ -64,7 +70,7 @@ class Adapter(Annotator):
         if answer.shape != (len(images), len(seen)) or answer.dtype.kind not in "biuf":
             raise ValueError(
                 f"{method} gave {answer.dtype} of the shape {answer.shape}, "
-                f"and not a number for each of {len(images)} images and {len(seen)} words"
+                f"but a number is needed for each of {len(images)} images and {len(seen)} words"
             )
         if not (answer < np.inf).all():
             raise ValueError(f"{method} gave NaN or infinity")

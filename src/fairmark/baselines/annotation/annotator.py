@@ -31,14 +31,38 @@ from fairmark.tasks.annotation.cut import usual_top
 ScoredBatches = Iterator[tuple[slice, int, Floats]]  # the images, the number of a setting, and scores[image, word]
 
 REVISION = 2  # raise it with any change to a score, so that no experiment resumes from the old one
-_UNTUNED = "Fix the settings, give more images, or see that a word lies in several groups."
+_UNTUNED = "Give each setting one value, add images, or make sure that words occur in several groups."
 
 
 class Annotator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A setting in `TO_LEARN` or `TO_SCORE` may be one value, a list to choose from, or None for the usual list.
+    """The models follow scikit-learn's conventions, so `clone`, pipelines and `cross_val_score` work with them. If `y`
+    holds lists of words, give `cross_val_score` the argument `cv=KFold()`.
 
-    Those in `TO_SCORE` are tried without learning again.
+    A word that no training image carries is never given. A word that was not judged for a training image counts as
+    absent. An image's scores never depend on the other images that are annotated, not even in their rounding.
+
+    Regions in float32 are processed in float32, which is faster and is what the commands use. Whole images, and regions
+    in float64, are processed in float64.
+
+    Args:
+        scaling: How the features are scaled. The commands choose it by the descriptor. A class cannot know its
+            descriptor, so in Python you must pass it to get the same result.
+        parts: The length of each descriptor, if `X` joins several. `scaling` can then be a list with a value for each.
+        top: The number of words that an image is given, like --top. None means 5, or 1 if no image carries several
+            words.
+        held_out: The number of training images on which each value is tried during tuning.
+        n_jobs: The number of threads, like --jobs. None means one.
+        random_state: The random seed, like --seed. The same seed and data give the same scores with any number of
+            threads.
+
+    Attributes:
+        classes_: The words, in the order of the columns of `decision_function`.
+        settings_: The settings that `fit` chose.
+        trials_: Every combination of settings that was tried, with its `f1`.
     """
+
+    # A setting in `TO_LEARN` or `TO_SCORE` may be one value, a list to choose from, or None for the default list. Those
+    # in `TO_SCORE` are tried without learning again.
 
     TO_LEARN: ClassVar[tuple[str, ...]] = ()
     TO_SCORE: ClassVar[tuple[str, ...]] = ()
@@ -49,12 +73,13 @@ class Annotator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     random_state: int | None = 0
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:  # noqa: N803
-        """Choose the settings that were left open, and learn from all the images.
+        """Tune the settings that have several values, and then learn from all the images.
 
         Args:
-            X: A matrix with a row for each image, or a list with a matrix of regions for each.
-            y: A word for each image, a list of words for each, or a matrix of 0 and 1 with a column for each word.
-            groups: For each image its source, such as a CD. Tuning then holds out whole sources.
+            X: A matrix with a row for each image, or a list with a matrix of regions for each image.
+            y: One word for each image, a list of words for each image, or a matrix of 0 and 1 with a column for each
+                word.
+            groups: The source of each image, such as a patient. Tuning then holds out whole groups.
         """
         check_settings(type(self).__name__, self.get_params(deep=False), (*self.TO_LEARN, *self.TO_SCORE))
         if hasattr(self, "settings_"):  # a failed fit must not leave the model looking fitted
@@ -79,25 +104,31 @@ class Annotator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def decision_function(self, X: Any) -> Floats:  # noqa: N803
-        """[image, word], higher for a likelier word. No image's scores depend on the others in X.
+        """Return a score for each image (row) and word (column). A higher score means a likelier word.
 
-        As in scikit-learn, two words of which each image has one give one number an image: the second's lead.
+        As in scikit-learn, a problem with two classes gives one number for each image: the score of the second class
+        minus the score of the first.
         """
         scores = self._word_scores(X)
         return scores[:, 1] - scores[:, 0] if self._words.form == "one" and scores.shape[1] == 2 else scores
 
     def predict(self, X: Any) -> Any:  # noqa: N803
-        """Each image's `top_` highest-scored words, in the form in which `fit` was given them."""
+        """Return each image's `top` highest-scored words, in the same form as the `y` that `fit` was given.
+
+        If that `y` had one word for each image, so does the result.
+        """
         scores = self._word_scores(X)
         return self._words.in_form(scores, self.top_)
 
     def score(self, X: Any, y: Any) -> float:  # noqa: N803
-        """The metric `f1`, by which settings are chosen too."""
+        """Return the metric `f1`, which is also the metric that tuning maximises."""
         scores, truth = self._word_scores(X), Words.of(y)
         is_matrix = self._words.form == "matrix"
         fits = truth.carried.shape == scores.shape if is_matrix else len(truth.carried) == len(scores)
         if (truth.form == "matrix") != is_matrix or not fits:
-            raise InputError("y does not fit X, or the words that were learned.", "Give it in the form that fit had.")
+            raise InputError(
+                "y does not match X, or the words that were learned.", "Give y in the same form as for fit."
+            )
         names = np.union1d(self.classes_, truth.names)
         spread, carried = np.full((len(scores), len(names)), -np.inf), np.zeros((len(scores), len(names)), bool)
         spread[:, names.searchsorted(self.classes_)] = scores
@@ -135,7 +166,7 @@ class Annotator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                     )
         merits = word_counts.f1()
         if not merits.any():
-            cause = "No setting finds a word of the held-out images, so the middle ones are taken untuned."
+            cause = "No setting finds a word of the held-out images, so the middle values are used untuned."
             warnings.warn(InputWarning(Problem("warning", cause, _UNTUNED)), stacklevel=3)
         best = int(merits.argmax()) if merits.any() else len(every) // 2
         return every[best], [settings | {"f1": float(merit)} for settings, merit in zip(every, merits, strict=True)]

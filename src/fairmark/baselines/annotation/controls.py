@@ -29,7 +29,10 @@ class Control(Annotator):
 
 
 class RandomWords(Control):
-    """Any of the training words, with equal chance. X holds the images' names or features, which seed the draws."""
+    """A control that gives random words.
+
+    Every training word has the same chance. In Python, `X` holds the images' names or features, which seed the draws.
+    """
 
     def _scores(self, learned: Any, images: Any, settings: Sequence[Settings]) -> ScoredBatches:
         seeds = (int.from_bytes(hashlib.sha256(image.encode(errors="replace")).digest()) for image in images)
@@ -38,7 +41,10 @@ class RandomWords(Control):
 
 
 class CommonestWords(Control):
-    """The words that most training images carry. Of X only the length counts."""
+    """A control for word frequency, which gives every image the most common training words.
+
+    In Python, only the length of `X` is used.
+    """
 
     def _read(self, given: Any, *, fitting: bool) -> Any:
         return range(len(given))
@@ -48,7 +54,11 @@ class CommonestWords(Control):
 
 
 class CommonestInGroup(Control):
-    """The commonest words of the same group's training images, and then those of all. X holds each image's group."""
+    """A control for leakage, which gives an image the most common training words of its own group.
+
+    The most common words of all groups come after those. The group is --group, and `parent` by default. In Python, `X`
+    holds each image's group.
+    """
 
     def _read(self, given: Any, *, fitting: bool) -> Any:
         if len(given) and np.size(np.asarray(given)[0] if hasattr(given, "__array__") else given[0]) != 1:

@@ -1,4 +1,7 @@
-"""The two families of models: those that work on an image's regions, and those that work on one row for each image."""
+"""Every model accepts every descriptor. `mbrm`, `crm` and `sml` work on the regions of an image, and treat a descriptor
+of the whole image as one region. `svm`, `jec` and `2pknn` work on one vector for each image. If they are given regions,
+they count them into a k-means bag of visual words, and use the square root of each visual word's share.
+"""
 
 from __future__ import annotations
 

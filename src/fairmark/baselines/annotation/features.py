@@ -26,7 +26,9 @@ def read_features(model: Any, given: Any, *, fitting: bool) -> Any:
     if not fitting and has_regions(given) != model.has_regions_:
         fitted, now = ("regions", "whole images") if model.has_regions_ else ("whole images", "regions")
         if model.has_regions_ or len(given):
-            raise InputError(f"The model was fitted on {fitted}, and is given {now}.", "Describe all images alike.")
+            raise InputError(
+                f"The model was fitted on {fitted}, and is given {now}.", "Use the same descriptor for all images."
+            )
     if fitting:
         model.has_regions_ = has_regions(given)
     if not model.has_regions_:

@@ -57,13 +57,14 @@ class _NeighbourModel(WholeImageModel):
 class JEC(_NeighbourModel):
     """Joint equal contribution (Makadia, Pavlovic and Kumar, 2008).
 
-    First come the nearest image's words, the commonest first. Then come those of the next neighbours, by how many of
-    them carry the word times how often it goes with the first words; and last all others, by popularity.
+    The words of the nearest training image come first, with the most common word at the top. The words of the next
+    neighbours follow. They are ordered by how many of those neighbours carry the word, times how often it occurs
+    together with the first words. All other words come last, the most common first.
 
     Args:
-        neighbours: How many give their words.
-        distance: "l1" or "l2", for each of the descriptors in `parts`.
-        visual_words: The size of the codebook, where X holds regions.
+        neighbours: The number of training images that give their words.
+        distance: "l1" or "l2". The distance is scaled to about 1 for each joined descriptor, and then averaged.
+        visual_words: The size of the codebook, if the features are regions.
     """
 
     TO_SCORE = ("neighbours",)
@@ -93,17 +94,20 @@ class JEC(_NeighbourModel):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TwoPassKNN(_NeighbourModel):
-    """2PKNN (Verma and Jawahar, 2012), without its metric learning.
+    """Two-pass k-nearest neighbours (Verma and Jawahar, 2012), without its metric learning.
 
-    The first pass takes the nearest training images of every word, so that rare words are heard. In the second, each
-    of those votes for its words with the weight exp(-sharpness x (distance - least distance) / mean distance).
-    Scores are not divided by each word's highest over the test images, which would make one depend on the others.
+    The first pass takes the nearest training images of every word, so that rare words are represented. In the second
+    pass, each of these images votes for its words with the weight `exp(-sharpness * (distance - least distance) / mean
+    distance)`.
+
+    Scores are not divided by each word's highest score over the test images, because that would make one image's scores
+    depend on the others.
 
     Args:
-        neighbours: How many are taken for each word.
-        sharpness: How much more the nearest ones weigh.
-        distance: "l1" or "l2", for each of the descriptors in `parts`.
-        visual_words: The size of the codebook, where X holds regions.
+        neighbours: The number of training images that are taken for each word.
+        sharpness: How much more weight the nearest images get.
+        distance: "l1" or "l2". The distance is scaled to about 1 for each joined descriptor, and then averaged.
+        visual_words: The size of the codebook, if the features are regions.
     """
 
     TO_SCORE = ("neighbours", "sharpness")

@@ -1,12 +1,16 @@
-"""The likelihoods of the relevance models, for images of many regions, by successive halving.
+"""`mbrm` and `crm` use successive halving to avoid comparing an image in full with every training image.
 
-A likelihood is a product over hundreds of regions, so a few training images take all of the posterior: the tenth
-trails the best by 50 or more in its logarithm. All are therefore tried on a few of the image's regions, the better
-half on as many more, and so on. Those that are left have been tried on every region, and have their exact likelihoods.
-Every training image always takes part with all of its own regions, which is what thinning could not afford.
+A likelihood is a product over hundreds of regions, so a few training images take nearly all of the posterior. All
+training images are therefore compared on 8 of the new image's regions, the better half on 16, and so on. At least 16
+finalists are compared on every region. A training image also stays in if its likelihood is projected to be within a
+factor of e^40 of the best. The finalists' likelihoods are exact, and the others count as 0.
 
-As in `kernels.py`, the shape of each product depends on one image alone, so the other images change no rounding.
+An image with 64 regions or fewer is compared in full with all training images. The setting `exhaustive` does this for
+every image, which is much slower.
 """
+
+# Every training image always takes part with all of its own regions, which is what thinning could not afford. As in
+# `kernels.py`, the shape of each product depends on one image alone, so the other images change no rounding.
 
 from __future__ import annotations
 

@@ -75,13 +75,19 @@ class _RelevanceModel(RegionModel):
 class MBRM(_RelevanceModel):
     """The multiple Bernoulli relevance model (Feng, Manmatha and Lavrenko, 2004).
 
-    P(w | J) = (mu [J carries w] + N_w) / (mu + N), where N_w of the N training images carry w.
+    The score of a word w is the sum, over the training images J, of `P(J | image) P(w | J)`. The posterior of J is
+    proportional to a product over the new image's regions. Each factor is the mean kernel between that region and the
+    regions of J.
+
+    `P(w | J) = (mu [J carries w] + N_w) / (mu + N)`, where `N_w` of the `N` training images carry w.
 
     Args:
-        beta: The width of the kernel between two regions, exp(-squared distance / beta).
-        mu: The weight of an image's own words. Far below the commonest word's N_w, only popular words are given.
-        regions: An image is thinned to so many. None or "all" keeps all.
-        exhaustive: Compare an image in full with every training image, even those that soon prove to have no weight.
+        beta: The width of the kernel between two regions, `exp(-squared distance / beta)`.
+        mu: The weight of a training image's own words. The default values are multiplied by `N`. If `mu` is far below
+            the `N_w` of the most common word, the model gives only common words.
+        regions: The most regions to keep of an image. They are chosen evenly, using the random seed. None or "all"
+            keeps all. Keeping fewer costs accuracy.
+        exhaustive: If true, compare each image in full with every training image, without successive halving.
     """
 
     def _default_mus(self, images: int) -> Sequence[float]:
@@ -92,10 +98,16 @@ class MBRM(_RelevanceModel):
 
 
 class CRM(_RelevanceModel):
-    """The continuous-space relevance model (Lavrenko, Manmatha and Jeon, 2003). It takes MBRM's settings.
+    """The continuous-space relevance model (Lavrenko, Manmatha and Jeon, 2003).
 
-    P(w | J) = (mu p_w + [J carries w]) / (mu + the words of J), where p_w is w's share of all the training words.
-    So here it is a large mu that gives popular words.
+    It is the same as MBRM, except that `P(w | J) = (mu p_w + [J carries w]) / (mu + the number of words of J)`. Here
+    `p_w` is the share of w among all the words of the training images.
+
+    Args:
+        beta: As for MBRM.
+        mu: The weight of the words' overall frequencies. Unlike in MBRM, a large value favours common words.
+        regions: As for MBRM.
+        exhaustive: As for MBRM.
     """
 
     def _default_mus(self, images: int) -> Sequence[float]:

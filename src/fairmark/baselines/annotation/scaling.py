@@ -20,12 +20,15 @@ _LEAST_VARIANCE = 1e-3  # along a principal axis of standardised values; below i
 
 @dataclass(frozen=True, eq=False)
 class Scaler:
-    """Unless it is `none`, a scaling centres its descriptor and brings the sum of its variances to 1 over the number
-    of descriptors.
+    """Features are scaled, so that one value of a kernel's setting means about the same for any descriptor.
 
-    `standard` first gives each value the same variance. `root` first takes square roots, which suits histograms:
-    standardising would let their nearly empty bins weigh most. `decorrelated` standardises, and then multiplies by the
-    correlations to the power of -1/4: what many values repeat weighs less, and noise less than if it were whitened.
+    `standard` gives every value the same variance. `root` takes square roots. It suits histograms, in which
+    standardising would give the most weight to bins that are nearly empty. `decorrelated` standardises, and then
+    multiplies by the correlation matrix to the power of -1/4. Information that many values repeat then weighs less, and
+    noise is amplified less than by full whitening.
+
+    All three centre the features and bring the total variance to 1, shared equally between joined descriptors. `none`
+    leaves the scale as it is, and the default values of `beta` and `gamma` then follow the variance of the features.
     """
 
     spans: Sequence[slice]  # of the descriptors that stand side by side

@@ -118,15 +118,20 @@ class _Prepared:
 class SML(RegionModel):
     """Supervised multiclass labelling (Carneiro, Chan, Moreno and Vasconcelos, 2007).
 
-    Each image gets a Gaussian mixture, and hierarchical EM reduces those of a word's images to one.
-    score(w) = log P(w) + the sum over the image's regions x of log p(x | w).
+    A Gaussian mixture is fitted to the regions of each training image. Hierarchical EM then reduces the mixtures of a
+    word's images to one mixture for that word. The score of a word w is `log P(w)` plus the sum of `log p(x | w)` over
+    the image's regions x.
+
+    The model also works when many regions are identical. Variances have a lower bound, a mixture has no more components
+    than there are different regions, and a component that loses all its regions is initialised again.
 
     Args:
-        floor: No variance of a word's mixture is less than this share of the variance over all regions.
-        samples: The virtual samples that stand for an image in hierarchical EM.
-        components: Of a word's mixture, at most.
-        image_components: Of an image's.
-        regions: An image is thinned to so many. None or "all" keeps all.
+        floor: The smallest variance in a word's mixture, as a share of the variance over all regions.
+        samples: The number of virtual samples that represent an image in hierarchical EM.
+        components: The most components in a word's mixture.
+        image_components: The most components in an image's mixture. This setting cannot be tuned.
+        regions: The most regions to keep of an image. They are chosen evenly, using the random seed. None or "all"
+            keeps all.
     """
 
     TO_LEARN = ("floor", "samples", "components")

@@ -91,7 +91,7 @@ def described(
         problems = describe_all(photos, one, cache, executor, take)
         if bare:
             cause = f"{recipe.name} finds no region in {some(bare, 3)}."
-            problems.append(Problem("warning", cause, "The words that a model gives those images are a blind guess."))
+            problems.append(Problem("warning", cause, "A model can only guess the words of those images."))
         return problems
 
     return fill
@@ -146,6 +146,6 @@ class FeatureStore:
 
 def _unjoinable() -> InputError:
     return InputError(
-        "The descriptors cannot stand side by side, as they are not of the same regions.",
-        "Join those of whole images, or those of blocks.",
+        "The descriptors cannot be joined, because they describe different regions.",
+        "Join only descriptors of whole images, or only those of blocks.",
     )

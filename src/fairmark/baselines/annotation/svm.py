@@ -32,13 +32,15 @@ class _Machines:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SVM(WholeImageModel):
-    """One machine a word, on a whole image's descriptor or on a k-means bag of visual words of its regions.
+    """One support vector machine for each word, trained against all the images without that word.
 
     Args:
-        C: The cost of a training image on the wrong side of the margin.
-        gamma: Of the kernel exp(-gamma x squared distance).
-        kernel: "rbf", or "linear", which also takes collections too large for a matrix of all pairs.
-        visual_words: The size of the codebook, where X holds regions.
+        C: The cost of a training image on the wrong side of the margin. With the linear kernel, the default values are
+            0.1, 1 and 10.
+        gamma: The factor in the kernel `exp(-gamma * squared distance)`.
+        kernel: "rbf" or "linear". This setting cannot be tuned. "rbf" stores a matrix of all pairs of training images,
+            so use "linear" for a very large collection.
+        visual_words: The size of the codebook, if the features are regions.
     """
 
     TO_LEARN = ("gamma", "C")
@@ -63,8 +65,8 @@ class SVM(WholeImageModel):
         if self.kernel == "linear" and self.gamma is not None:
             raise InputError("The linear kernel has no gamma.", "Leave it out.")
         if self.kernel == "rbf" and len(images) > MAX_KERNEL_IMAGES:
-            cause = f"The SVM is given {len(images):,} images, past its kernel's limit of {MAX_KERNEL_IMAGES:,}."
-            raise InputError(cause, "Set kernel to linear, or train on fewer.")
+            cause = f"The SVM is given {len(images):,} images, more than its kernel's limit of {MAX_KERNEL_IMAGES:,}."
+            raise InputError(cause, "Set kernel to linear, or train on fewer images.")
         return super()._prepare(images)
 
     def _learn(self, prepared: Floats, rows: Ints, carried: Flags, settings: Settings) -> _Machines:

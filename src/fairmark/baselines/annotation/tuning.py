@@ -1,7 +1,11 @@
-"""The values that a model's settings may take, and choosing among them on held-out training images.
+"""A setting with several values is tuned. Each value is tried on images that are held out of the training set, and the
+value with the best `f1` is kept. The model then learns from all the training images.
 
-A setting's name means the same in every model.
+At most a fifth of the images is held out at a time. If the images have groups, whole groups are held out until that
+share is reached. If no value finds any word of the held-out images, the middle values are used, with a warning.
 """
+
+# A setting's name means the same in every model, so `_RULES` has one rule for each name.
 
 from __future__ import annotations
 

@@ -47,7 +47,9 @@ class Words:
     @classmethod
     def _listed(cls, rows: Any) -> Words:
         if any(isinstance(row, str) or not isinstance(row, Collection) for row in rows):
-            raise InputError("Some images have a list of words, and others a bare word.", _FORMS)
+            raise InputError(
+                "Some images have a list of words, and others have a single word that is not in a list.", _FORMS
+            )
         every = {word for row in rows for word in row}
         if not (all(isinstance(word, str) for word in every) or all(isinstance(word, Integral) for word in every)):
             raise InputError("The labels hold fractions, blanks, or both text and numbers.", _FORMS)

@@ -1,4 +1,13 @@
-"""The overlapping square blocks of the annotation paper's section 3.3."""
+"""With --blocks, `ch`, `eh` and `ht` describe overlapping squares of four sizes, as in section 3.3 of Athanasakos,
+Stathopoulos and Jose (2010).
+
+The blocks start at the top left corner, and those that would cross the border are dropped. They are ordered by size,
+and then row by row. An image of 512 x 341 pixels has 160 + 308 + 91 + 10 = 569 blocks. An image with a side under 32
+pixels has none.
+
+A block gets the same values as if it were cut out and described with --native-size. This holds exactly for `ch` and
+`eh`, and within 1e-12 for `ht`.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,13 @@
-"""Features on disk, by the image's content and the recipe. Losing any of it costs only time."""
+"""Features are cached, so that an image is not described twice.
+
+The key is the SHA-256 of the image's file and of the settings, including the weights of an encoder. A renamed image is
+therefore found in the cache, and a changed image is described again. `dct` is not cached, because it is faster to
+compute than to store.
+
+The cache is in the folder that --cache or the environment variable `FAIRMARK_CACHE` names. Otherwise it is in your
+system's folder for caches, such as `~/.cache/fairmark`. When it reaches its size limit, the least recently used
+features are dropped. It is safe to delete.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""MPEG-7's colour histogram: the 256 bins of hue, saturation and value with which Scalable Color starts."""
+"""MPEG-7's colour histogram: 256 values for the image, or for each block.
+
+Each value is the share of the pixels in one bin of hue, saturation and value. The bin's index is `64 * value + 16 *
+saturation + hue`. MPEG-7 has no descriptor with this name: it is the first stage of the standard's Scalable Color.
+--quantised gives codes of 4 bits.
+"""
 
 from __future__ import annotations
 

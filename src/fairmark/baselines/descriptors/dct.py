@@ -1,4 +1,8 @@
-"""The cosine transform of 8 x 8 windows in YCbCr, as SML was published with (Carneiro et al., 2007)."""
+"""The discrete cosine transform, as used with SML: 192 values for each window of 8 x 8 pixels.
+
+The values are Y, Cb and Cr for each frequency, in JPEG's zigzag order. This follows the outline in Carneiro et al.
+(2007).
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""MPEG-7's edge histogram: in each of 4 x 4 regions, the share of small cells that hold each of five kinds of edge."""
+"""MPEG-7's edge histogram: 80 values for the image, or for each block.
+
+The image is divided into 4 x 4 regions. Each region has five values: the share of its small cells that hold a vertical,
+horizontal, 45°, 135° or undirected edge. --quantised gives codes of 3 bits.
+
+It differs from MPEG-7's reference software for small images. That software enlarges anything under 70 pixels, which
+weakens the edges. Here only a side under 16 pixels is enlarged. In a thin strip, the cells shrink until each region has
+one.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,15 @@
-"""A pretrained image encoder as a descriptor. It needs the extra `deep`, which brings PyTorch and Transformers."""
+"""A pretrained neural network: one vector of length 1 for the image, with 384 values for DINOv2-small.
+
+It needs PyTorch and Transformers, which come with the extra `deep`. --encoder takes the name of an image model on the
+Hugging Face hub, which is downloaded once, or a folder that holds such a model. Code that comes with a model is never
+run. The name `dinov2` also selects this descriptor.
+
+The whole image is used, without cropping. DINO models get it with 18 patches along its long side, which is 252 x 168
+pixels for a Corel image. Other models get it stretched to their own input size. The vector is the model's pooled
+output, or its class token if the files have no weights for a pooler.
+
+The network runs on a GPU if PyTorch finds one. That has not been tested.
+"""
 
 from __future__ import annotations
 
@@ -59,7 +70,7 @@ class Encoder:
             ) from None
         self._model = getattr(model, "vision_model", model).eval()  # CLIP has a second half for text
         if self._model.main_input_name != "pixel_values":
-            raise InputError(f"The encoder {name} does not take images.", "Name a model of images.")
+            raise InputError(f"The encoder {name} does not take images.", "Name an image model.")
         # What the files lack is drawn at random. A classifier's checkpoint often has no pooler, and can do without.
         self._pools = not any("pooler" in key for key in found["missing_keys"])
         if lacking := sorted(key for key in found["missing_keys"] if "pooler" not in key):
@@ -94,7 +105,9 @@ class Encoder:
                 f"The encoder {name} cannot describe an image ({reason}).", "Name another model."
             ) from None
         if not np.allclose(first, second, atol=1e-4):
-            raise InputError(f"The encoder {name} gives an image other values each time.", "Name another model.")
+            raise InputError(
+                f"The encoder {name} gives different values each time for the same image.", "Name another model."
+            )
 
     def _size(self, height: int, width: int) -> tuple[int, int]:
         config = self._model.config

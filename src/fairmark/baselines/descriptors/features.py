@@ -18,11 +18,11 @@ _WINDOWS = "boxes"  # the key of where local features lie
 
 
 class Features:
-    """What `describe` gives.
+    """The image features that `describe` returns.
 
     Attributes:
-        images: The names of those that could be read, in the order of every array.
-        descriptors: Their names.
+        images: The names of the images that could be read, in the order of every array.
+        descriptors: The names of the descriptors.
         problems: Warnings raised while describing.
     """
 
@@ -34,20 +34,21 @@ class Features:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Features:
-        """From a folder or an .npz that `describe` has saved."""
+        """Read the features from a folder or an .npz file that `describe` has saved."""
         record, arrays = read_features(Path(path))
         return cls(arrays, list(record["descriptors"]), [Problem.from_json(problem) for problem in record["problems"]])
 
     def values(self, descriptor: str | None = None) -> Any:
-        """An array with a row for each image; or for blocks and local descriptors, a list with an array for each.
+        """Return an array with a row for each image. For blocks and local descriptors, return a list with an array for
+        each image.
 
-        A lone descriptor needs no naming.
+        The descriptor's name can be left out if there is only one.
         """
         name = self._named(descriptor)
         return self._by_image(name, name) if self._is_local(name) else self._arrays[name]
 
     def boxes(self, descriptor: str | None = None) -> list[NDArray[Any]]:
-        """For each image, where each row was taken: x, y, width and height, in the image as it was described."""
+        """Return, for each image, the x, y, width and height of each row's region, in the image as it was described."""
         name = self._named(descriptor)
         if not self._is_local(name):
             raise InputError(f"{name} describes whole images, and has no boxes.", "Describe with blocks=True.")
@@ -71,7 +72,9 @@ class Features:
 
 
 def write_json(features: Features, stream: TextIO) -> None:
-    """A list with an object for each image and descriptor, one a line."""
+    """With `--format json`, a list is printed instead. It has one object for each image and descriptor, with the keys
+    `image`, `descriptor` and `values`. If `values` has several rows, `boxes` says where each row lies.
+    """
     columns = {
         name: {"values": features.values(name)} | ({_WINDOWS: features.boxes(name)} if features._is_local(name) else {})
         for name in features.descriptors

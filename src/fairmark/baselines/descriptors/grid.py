@@ -1,4 +1,13 @@
-"""Colour and texture on a grid of 24 rectangles, as MBRM was published with (Feng, Manmatha and Lavrenko, 2004)."""
+"""Colour and texture, as used with MBRM: 30 values for each of 24 rectangles.
+
+There are 6 rectangles along the image's long side and 4 along its short side. The first 18 values are the means, the
+standard deviations and the skews of R, G, B, L, a and b. The other 12 are Gabor energies at wavelengths of 4, 8 and 16
+pixels, each in 4 directions.
+
+This follows the outline in Feng, Manmatha and Lavrenko (2004), and the details are fairmark's choices. These include
+the Gabor filters, and the skew as the cube root of the third moment. A deviation x is stored as `ln(1 + 2 x)` and an
+energy as `ln(1 + 20 x)`, because they span several orders of magnitude.
+"""
 
 from __future__ import annotations
 

@@ -23,7 +23,10 @@ class Rows:
 
 
 def fitted(pixels: Pixels) -> Pixels:
-    """Enlarged or shrunk until the long side fills the window. Unless enlarged, no Corel image holds a block of 256."""
+    """Before it is described, an image is enlarged or shrunk with bicubic interpolation until its long side has 512
+    pixels. --native-size turns this off.
+    """
+    # Unless enlarged, no Corel image holds a block of 256.
     long = max(pixels.shape[:2])
     height, width = (max(1, (2 * WINDOW * length + long) // (2 * long)) for length in pixels.shape[:2])
     return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC))

@@ -122,7 +122,12 @@ def _idle(names: Sequence[str], **options: object) -> Iterator[Problem]:
 
 @dataclass(frozen=True)
 class CustomRecipe(Recipe):
-    """A custom descriptor: a user's function of an image's pixels."""
+    """A custom descriptor is a function. It takes an image as an array by row, column and RGB. It returns a vector, or
+    a matrix with a row for each region.
+
+    It gets the image at its original size, unless `native_size = false`. It is called from several threads, and must
+    not learn from the images.
+    """
 
     function: Callable[[Pixels], Any] = field(default=np.ravel, compare=False)
     fingerprint: str = ""  # of its code and settings

@@ -18,6 +18,7 @@ _REACH = 6  # OpenCV's 4 x 4 bins span this many times a keypoint's size
 
 
 def at_keypoints(pixels: Pixels) -> Rows:
+    """OpenCV's SIFT: 128 bytes for each keypoint."""
     points, values = cv2.SIFT.create().detectAndCompute(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), None)
     x, y, size, angle = np.reshape([(*point.pt, _REACH * point.size, point.angle) for point in points], (-1, 4)).T
     order = np.lexsort((angle, size, x, y))
@@ -26,6 +27,7 @@ def at_keypoints(pixels: Pixels) -> Rows:
 
 
 def dense(pixels: Pixels, step: int) -> Rows:
+    """Upright SIFT on a regular grid: 128 bytes for each window of 16 x 16 pixels."""
     boxes = Lattice.over(pixels.shape, PATCH, step).boxes()
     if not len(boxes):
         return Rows(np.zeros((0, LENGTH), np.uint8), boxes)

@@ -1,9 +1,21 @@
-"""MPEG-7's homogeneous texture: the grey mean and deviation, and 30 channels' energies and their deviations.
+"""MPEG-7's homogeneous texture: 62 values for the image, or for each block.
 
-The standard's reference software pads 128 x 128 pixels to three times their side, takes the Fourier transform about
-their centre, and samples it bilinearly at 64 radii and 180 angles. Here a square of any side is treated alike, so that
-a radius counts cycles across the square. A radius of half the side or more is finer than the pixels, and adds nothing.
+The values are the mean and the standard deviation of the grey level, then the energies of 30 channels, and then the
+deviations of those energies. A channel's index is `6 * band + direction`, starting from the coarsest band. --quantised
+gives codes of 8 bits.
+
+It differs from MPEG-7's reference software by covering the whole image or block. That software reads only the top left
+128 x 128 pixels, and refuses a smaller image. Here the filters are scaled to the square, so that a band has the same
+number of cycles across a square of any size. At 128 pixels the two agree.
+
+Frequencies that are finer than the pixels add nothing, so the top bands of a small block are nearly empty. An image
+that is not square is covered by evenly spaced squares with the length of its short side, and their samples are pooled.
+If that would need more than 16 squares, they are stretched.
 """
+
+# The reference software pads 128 x 128 pixels to three times their side, takes the Fourier transform about their
+# centre, and samples it bilinearly at 64 radii and 180 angles. Here a square of any side is treated alike, so that a
+# radius counts cycles across the square. A radius of half the side or more is finer than the pixels.
 
 from __future__ import annotations
 

@@ -60,7 +60,7 @@ def placed(reference: Scan, scan: Scan) -> tuple[Floats, str]:
 def unplaced(failures: Mapping[str, str]) -> list[Problem]:
     listed = some((f"{name} ({why})" for name, why in failures.items()), 2)
     cause = f"{count(len(failures), 'scan')} could not be registered to the reference: {listed}."
-    mend = "Only their middles are aligned, which matters to jimenez-image alone. Try another --reference."
+    mend = "Only their centres are aligned, which affects only jimenez-image. Try another --reference."
     return [Problem("warning", cause, mend)] * bool(failures)
 
 

@@ -1,6 +1,11 @@
-"""Scoring every scan by a topic's region: the cells in its box, and the organ around them.
+"""Scans are divided into cells of 4 x 4 x 4 voxels, at the spacing of the index. A topic is represented by the cells in
+the middle 70% of each side of its box, and by at least two cells along each side. A case has no box, so it is scored by
+its best window of the same size.
 
-A case has no box, so each is scored by its best window of the box's size.
+A box should span at least 12 voxels at the spacing of the index. A box under 6 voxels gets a warning.
+
+SURF is not in OpenCV's wheels, so upright SIFT is used instead. It is computed on the axial slice through each cell,
+and quantised to 512 visual words.
 """
 
 from __future__ import annotations
@@ -45,8 +50,11 @@ class Region:
         box, problems = box_in(topic.box, volume)
         cells = Cells.read(volume, gallery.record["spacing"])
         if (longest := np.ptp(box, axis=0).max()) < cells.grid.spacing[0] * 1.5:
-            cause = f"The box of {name} is {longest:.3g} mm long, and the index's cells {cells.grid.spacing[0]:.3g}."
-            mend = f"So it is searched mostly by its surroundings. Index with --spacing {longest / 8:.2g} or less."
+            cause = (
+                f"The box of {name} is {longest:.3g} mm long, but a cell of the index is "
+                f"{cells.grid.spacing[0]:.3g} mm."
+            )
+            mend = f"The search will mostly match its surroundings. Index with --spacing {longest / 8:.2g} or less."
             problems.append(Problem("warning", cause, mend, case=name))
         inside, local = _under(cells.grid, box), cells.local()
         reach, organ = box + np.outer([-1, 1], np.ptp(box, axis=0)), np.zeros(cells.grid.shape, bool)
@@ -89,15 +97,12 @@ class ImageSearch:
         self._first: tuple[Floats, Floats] | None = None
 
     def scores(self, name: str) -> Floats:
-        return {
-            "choi-image": self.choi,
-            "jimenez-image": self.jimenez,
-            "zhang-bovw": self.bag_of_words,
-            "zhang-feedback": self.with_feedback,
-        }[name]()
+        return BY_IMAGE[name](self)
 
     def choi(self) -> Floats:
-        """An SVM learns the box's cells against the collection's and the organ's. A cell gets its word's margin."""
+        """An SVM learns to separate the topic's cells from the collection's cells and from the rest of the topic's
+        organ. A window's score is the mean margin of its visual words.
+        """
         from sklearn.svm import SVC
 
         gallery, region = self._gallery, self._region
@@ -109,7 +114,11 @@ class ImageSearch:
         return expit([window_means(margins[words], region.size).max() for words in scans])
 
     def jimenez(self) -> Floats:
-        """By the distance of the Riesz energies, within what the topic's organ and box cover in the common space."""
+        """The similarity of texture. It compares the log energies of the intensity and of a second-order 3D Riesz
+        wavelet, at wavelengths of 4, 8 and 16 voxels. The filters follow the patient's axes. Every scan is mapped to
+        the reference scan by an affine registration, and windows are searched only where the topic's organ and box lie
+        in that common space.
+        """
         gallery, region = self._gallery, self._region
         wanted, scores = signature(np.square(region.texture, dtype=float).mean(axis=0)), np.zeros(len(gallery.cases))
         for scan, matrix in enumerate(gallery.arrays["maps"]):
@@ -122,12 +131,12 @@ class ImageSearch:
         return scores
 
     def bag_of_words(self) -> Floats:
-        """The cosine of two bags of visual words, of which rare ones count most."""
+        """The cosine similarity of two bags of visual words, in which rare words count most."""
         query, windows = self._first_pass()
         return windows @ query
 
     def with_feedback(self) -> Floats:
-        """The same, once the first results have joined the query (Rocchio, 1971)."""
+        """Like `zhang-bovw`, after the best 5 windows have been added to the query (Rocchio, 1971)."""
         query, windows = self._first_pass()
         found = windows[self._allowed]
         query = query + _FEEDBACK_WEIGHT * found[np.argsort(-found @ query, kind="stable")[:_FEEDBACK]].mean(axis=0)
@@ -139,6 +148,14 @@ class ImageSearch:
             query = _bag(self._gallery, nearest(self._region.local, self._gallery.arrays["centres"]))
             self._first = query, _windows(self._gallery, query, self._region)
         return self._first
+
+
+BY_IMAGE = {
+    "choi-image": ImageSearch.choi,
+    "jimenez-image": ImageSearch.jimenez,
+    "zhang-bovw": ImageSearch.bag_of_words,
+    "zhang-feedback": ImageSearch.with_feedback,
+}
 
 
 def _bag(gallery: Gallery, words: NDArray[Any]) -> Floats:

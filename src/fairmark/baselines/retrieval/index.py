@@ -107,7 +107,7 @@ class Index:
         scores = np.zeros(len(self.cases))
         for negated, ((reports, aspects), weight) in enumerate(zip(self._halves, _HALVES.values(), strict=True)):
             if len(pairs := query.findings[query.findings[:, 2] == negated, :2]) and reports.written:
-                scores += weight * (_BY_TERMS.get(part) or aspects.scores)(reports, pairs)
+                scores += weight * (BY_TERMS.get(part) or aspects.scores)(reports, pairs)
         return scores
 
     def _ranked(self, method: Method, scores: Callable[[str], Floats], depth: int) -> pl.DataFrame:
@@ -127,7 +127,7 @@ class Index:
         )
 
 
-_BY_TERMS: Mapping[str, Callable[[Reports, Ints], Floats]] = {
+BY_TERMS: Mapping[str, Callable[[Reports, Ints], Floats]] = {
     "choi-terms": terms.choi,
     "jimenez-terms": terms.jimenez,
     "spanier": terms.spanier,

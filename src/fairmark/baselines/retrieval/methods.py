@@ -1,4 +1,15 @@
-"""The methods by name: those that score by one input, and the teams' fusions of them."""
+"""`choi`, `jimenez` (Jiménez del Toro), `spanier` and `zhang` follow the four teams of VISCERAL's retrieval benchmark.
+Its report has only one paragraph on each team. **Every formula and weight here is fairmark's choice**, so these methods
+do not reproduce the teams' scores.
+
+Three of them fuse several parts, and each part is also a method of its own. If a topic lacks the input of one part, the
+other parts decide. The method `random` is a control.
+
+In a weighted Borda count, tied cases share their points. In a weighted sum, each part's scores are first scaled from 0
+to 1. The best case gets 1, and 0 stands for no match by terms, or for the least similar scan.
+
+A run lists only the cases that match at all. A method that finds no case for any topic writes no file.
+"""
 
 from __future__ import annotations
 

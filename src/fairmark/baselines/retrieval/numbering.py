@@ -31,7 +31,11 @@ def numbered(
     on_both = [ontology.ids[term] for term in np.intersect1d(table[:, 1], table[:, 2]) if term != NO_TERM]
     if not source and (numbers := list(filter(None, map(number_in, on_both)))):
         cause = f"The same number is both an anatomy and a pathology: {some(numbers, 3)}."
-        problems.append(Problem("warning", cause, "It is taken as one term. If it is two, give each side a letter."))
+        problems.append(
+            Problem(
+                "warning", cause, "It is read as one term. If they are two terms, give their ids different prefixes."
+            )
+        )
     return table, problems
 
 

@@ -1,4 +1,10 @@
-"""Scoring every case by a query's findings, which come as [finding, anatomy pathology]. A score of 0 is no match."""
+"""A negated finding never matches a present one. The two kinds are indexed and scored separately, and the score of the
+negated findings is added with a weight of 0.1.
+
+In the methods below, a *word* is a term, or a pair of an anatomy and a pathology. A word counts only once in a case.
+"""
+
+# A query's findings come as [finding, anatomy pathology]. A method scores every case, and a score of 0 is no match.
 
 from __future__ import annotations
 
@@ -29,13 +35,16 @@ _LEAST = 1e-3  # a cosine below this is what is left of the random start
 
 
 def jaccard(reports: Reports, query: Ints) -> Floats:
+    """The number of terms that both the topic and the case have, divided by the number that either has."""
     terms = np.setdiff1d(query, [NO_TERM])
     shared = reports.has_term @ np.isin(reports.terms, terms)
     return shared / (len(terms) + np.diff(reports.has_term.indptr) - shared)
 
 
 def expected_jaccard(reports: Reports, query: Ints) -> Floats:
-    """A report leaves much unsaid, so a term that it lacks counts as far as its other terms go with that one."""
+    """fairmark's variant of `jaccard`, which allows for what a report leaves unsaid. A term that a report lacks counts
+    with the mean probability that it occurs together with the report's own terms.
+    """
     terms = np.setdiff1d(query, [NO_TERM])
     named = np.isin(reports.terms, terms)
     likely = np.maximum(named, named @ reports.hints / len(terms))
@@ -44,25 +53,30 @@ def expected_jaccard(reports: Reports, query: Ints) -> Floats:
 
 
 def bm25(reports: Reports, query: Ints) -> Floats:
-    """Robertson and Zaragoza (2009), with a word's frequency at 1."""
+    """BM25 of the words (Robertson and Zaragoza, 2009), with k1 = 1.2 and b = 0.75."""
     damping = 1 + _K1 * (1 - _B + _B * reports.lengths * reports.written / reports.lengths.sum())
     return reports.has_word @ (reports.word_rarity * reports.words_of(query)) * (_K1 + 1) / damping
 
 
 def tf_idf(reports: Reports, query: Ints) -> Floats:
-    """The cosine."""
+    """The cosine similarity of the words, weighted by their inverse document frequency."""
     weights = reports.word_rarity * reports.words_of(query)
     return share(reports.has_word @ weights**2, reports.norms * np.linalg.norm(weights))
 
 
 def choi(reports: Reports, query: Ints) -> Floats:
-    """Two findings are alike as far as their anatomy and pathology are the same."""
+    """Two findings get a similarity of 0.25 for the same anatomy, 0.25 for the same pathology, and 0.5 more for both.
+    Each finding of the topic and of the case takes its best match on the other side. The score is the mean of these
+    matches.
+    """
     return _by_findings(reports, query, _CHOI, lambda term, _: (reports.terms == term).astype(float))
 
 
 def jimenez(reports: Reports, query: Ints) -> Floats:
-    """Two terms are alike as far as they share ancestors, of which rare ones count most; two pathologies also as far
-    as they are reported together."""
+    """Like `choi-terms`, with the weights 0.4, 0.2 and 0.4, and with partial matches. The similarity of two terms is
+    the share of their ancestors that they have in common, where rare ancestors count most. For two pathologies, it is
+    at least half the share of their reports that they have in common.
+    """
     totals = reports.lineage @ reports.node_rarity
 
     def likeness(term: int, is_pathology: bool) -> Floats:
@@ -81,7 +95,11 @@ def jimenez(reports: Reports, query: Ints) -> Floats:
 
 
 def spanier(reports: Reports, query: Ints) -> Floats:
-    """The likeness of two terms halves with each link between them."""
+    """The mean best match, as in `choi-terms`, but over single terms. The similarity of two terms halves with each link
+    between them, up to 6 links. Two terms that share at least an eighth of their reports are also linked, with the
+    length `1 - log2(share)`. The team also used the image to choose among a topic's terms, which this method does not
+    do.
+    """
     terms, among = np.setdiff1d(query, [NO_TERM]), reports.nodes.searchsorted(reports.terms)
 
     def likeness(term: int) -> Floats:
@@ -125,7 +143,10 @@ def _overlap(has: Any, likenesses: Iterable[Floats]) -> Floats:
 
 
 class Aspects(NamedTuple):
-    """Probabilistic latent semantic analysis (Hofmann, 1999): each case's words as a mixture of a few aspects."""
+    """Probabilistic latent semantic analysis (Hofmann, 1999) describes each case's words as a mixture of 32 aspects,
+    which it learns from at most 2,000 cases. The score is the Bhattacharyya coefficient of the topic's mixture and the
+    case's.
+    """
 
     words: Floats  # [aspect, word], each row a distribution
     cases: Floats  # [case, aspect]: the roots of a distribution, or zeros

@@ -1,4 +1,25 @@
-"""Multi-atlas segmentation: the closest labelled scans are registered to a new one, and their labels fused."""
+"""Multi-atlas segmentation registers the most similar labelled scans (the atlases) to a new scan, and fuses their
+labels. This kind of method covered the most structures in VISCERAL's Anatomy3 benchmark. The details are fairmark's
+choices.
+
+First, the intensities are scaled from 0 to 1 between the percentiles 0.5 and 99.5. A scan with more than --voxels
+voxels is shrunk to about that size, and its labels are interpolated back at the end. All atlases stay in memory, at 6
+bytes for each voxel.
+
+Second, the atlases are ranked by the correlation of their thumbnails with the scan's, at the best of all shifts.
+Origins and fields of view can therefore differ. Rotations are not searched, so the patients must lie in the same
+position.
+
+Third, SimpleITK registers the best atlases to the scan. It fits an affine map by correlation, matches the histograms,
+and then runs symmetric demons. Both steps need scans of the same modality.
+
+Last, the atlases vote at each voxel. Each atlas has 27 patches of 3 x 3 x 3 voxels around that voxel, and each patch
+votes for its label with the weight `1 / (mean squared difference + 0.0001)^2`.
+
+A registration has failed if the two scans correlate by less than 0.3, or if it mirrors the atlas or stretches it 2.5
+times or more. The failure is reported, and the next best atlas is used instead. An atlas that is the scan itself, or a
+copy with rescaled intensities, is not used unless it is the only atlas.
+"""
 
 from __future__ import annotations
 
@@ -61,7 +82,7 @@ class Segmented:
 
 def unlike_in_size(scan: Scan, atlases: Sequence[Atlas]) -> InputError | None:
     usual = statistics.median_low(atlas.scan.diagonal for atlas in atlases)
-    cause = f"{scan.name} is {scan.diagonal:.4g} mm across, and most atlases {usual:.4g}."
+    cause = f"{scan.name} is {scan.diagonal:.4g} mm across, but most atlases are {usual:.4g} mm."
     return None if 0.1 < scan.diagonal / usual < 10 else InputError(cause, "Check its header's spacing and units.")
 
 
@@ -84,8 +105,10 @@ class MultiAtlas:
             raise unlike
         others = [atlas for atlas in self._atlases if not _is_copy(atlas.scan, scan)]
         voters, failures = self._registered(scan, others or self._atlases, executor)
-        alone = Problem("warning", f"{volume.name} is itself the only atlas.", "So its score says nothing.")
-        mend = "Check that the scans show the same part of the body, in the same modality, and their headers."
+        alone = Problem(
+            "warning", f"{volume.name} is itself the only atlas.", "Its score will be too good. Add other atlases."
+        )
+        mend = "Check that the scans show the same part of the body in the same modality, and check their headers."
         listed = some((f"{atlas.case} ({why})" for atlas, why in failures.items()), 2)
         if not voters:
             raise InputError(f"No atlas could be registered to {volume.name}: {listed}.", mend)

@@ -1,7 +1,21 @@
-"""Several raters' outlines of one case, fused by majority or by STAPLE (Warfield, Zou and Wells, 2004).
+"""A consensus fuses the label maps of several raters, which must lie on the same grid. Cases are matched by name. The
+output lies on the grid of the first rater who has the case.
 
-Voxels with the same votes get the same label, so each different combination of votes (a ballot) is worked on once.
+The method `majority` takes the label that most raters chose. The method `staple` (Warfield, Zou and Wells, 2004)
+estimates how reliable each rater is, separately for each case and over the whole grid. The tests compare it with
+SimpleITK's STAPLE.
+
+A tie goes to the lowest of the tied labels, which is the background if that is among them. A warning counts the tied
+voxels.
+
+A rater who has no file for a case or for a structure has no vote there, and a warning says so. An empty mask does vote,
+for the background.
+
+If some raters saved a mask as 1 and others as 255, all are read as 1, with a warning. Any other labels must have the
+same numbers for all raters. Files are refused if the names of their labels show that the numbers differ.
 """
+
+# Voxels with the same votes get the same label, so each different combination of votes (a ballot) is worked on once.
 
 from __future__ import annotations
 
@@ -39,7 +53,7 @@ def reconciled(case: str, raters: Sequence[Outlines]) -> tuple[Sequence[Outlines
         f"In {case}, a rater who has {some(in_key_order(keys), 3)} shares no label with the others." for keys in apart
     )
     return raters, [
-        Problem("warning", cause, "Check that all number or name them alike.", case=case) for cause in causes
+        Problem("warning", cause, "Check that all raters use the same numbers or names.", case=case) for cause in causes
     ]
 
 

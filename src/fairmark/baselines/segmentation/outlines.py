@@ -65,7 +65,7 @@ def check_numbering(tables: Iterable[tuple[str, Mapping[int, str]]]) -> None:
             if (earlier := first.setdefault(name, (number, file)))[0] != number:
                 raise InputError(
                     f"{name} is label {earlier[0]} in {earlier[1]}, and label {number} in {file}.",
-                    "Export the label maps with one numbering, or as one file a structure.",
+                    "Export the label maps with one numbering, or as one file for each structure.",
                 )
 
 

@@ -140,7 +140,9 @@ def _tiff(file: File, stream: IO[bytes]) -> tuple[tifffile.TiffPage, bool]:
         if page.is_reduced:
             raise InputError(f"{file} starts with a thumbnail, as a camera's raw file does.", "Export the picture.")
         if page.samplesperpixel > 5 or page.imagedepth > 1:
-            raise InputError(f"{file} holds channels or slices, and not one picture.", "Save it as grey or RGB.")
+            raise InputError(
+                f"{file} holds several channels or slices instead of one picture.", "Save it as grey or RGB."
+            )
         return page, tiff.pages.is_multipage and not tiff.pages.get(1).is_reduced  # type: ignore[union-attr]
 
 

@@ -22,7 +22,9 @@ _DARK = 16  # of 255: what 12 bits reach in a file of 16
 
 
 def find_photos(paths: list[Path]) -> list[Photo]:
-    """A file is named as it was given. One in a folder or zip is named from there, unless more is given."""
+    """An image that is given as a file keeps that path as its name. An image in a folder or zip is named by its path
+    inside it. If several inputs are given, that path starts with the folder's own path.
+    """
     photos: dict[str, Photo] = {}
     for path in dict.fromkeys(paths):
         files, is_alone = list_files(path), is_single(path)
@@ -71,7 +73,9 @@ class Photo:
     def read(self) -> tuple[NDArray[np.uint8], list[Problem]]:
         """[y, x, RGB], and any warnings about it."""
         values, is_stack = decoders.decode(self.source) if isinstance(self.source, File) else (self._values(), False)
-        warnings = [(f"{self} has several pages, and the first is described.", "Save each alone.")] * is_stack
+        warnings = [
+            (f"{self} has several pages, and the first is described.", "Save each page as a separate file.")
+        ] * is_stack
         values = self._checked(values).reshape(*values.shape[:2], -1)
         pixels, colours = self._in_8_bits(values), slice(3 if values.shape[2] > 2 else 1)
         if values.dtype != np.uint8 and values[..., colours].any() and pixels[..., colours].max() < _DARK:
@@ -93,7 +97,7 @@ class Photo:
             array = np.asarray(given)
             if array.dtype.kind in "biuf" and array.size and array.ndim > 1 and array.shape[2:] in _CHANNELS:
                 return array
-        raise InputError(f"{self} is no array of pixels.", "Give numbers by row, column and at most 4 channels.")
+        raise InputError(f"{self} is not an array of pixels.", "Give numbers by row, column and at most 4 channels.")
 
     def _in_8_bits(self, values: NDArray[Any]) -> NDArray[np.uint8]:
         if values.dtype == np.uint8:
@@ -105,7 +109,7 @@ class Photo:
             if low >= -white / 4 and high <= 1.25 * white:  # resampling overshoots a little
                 return np.rint(values.astype(np.float32).clip(0, white) * (255 / white)).astype(np.uint8)
         raise InputError(
-            f"{self} has values from {low:g} to {high:g}, which do not say how bright it is.",
+            f"{self} has values from {low:g} to {high:g}, so its scale of brightness is unknown.",
             "Scale it to whole numbers of 8 or 16 bits, or to fractions from 0 to 1.",
         )
 

@@ -30,7 +30,7 @@ from fairmark.study.experiments.partition import Fold
 @dataclass(frozen=True)
 class Failure:
     cause: str
-    mend: str = "failures.log has the traceback. Run the experiment again, and only what failed is done."
+    mend: str = "failures.log has the traceback. Running the experiment again repeats only what failed."
     traceback: str = ""
 
     @classmethod

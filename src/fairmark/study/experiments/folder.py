@@ -1,4 +1,14 @@
-"""The folder that `fairmark experiment` writes, and the finished work that it keeps there."""
+"""`fairmark experiment` writes one folder. It never writes into a folder that holds other files.
+
+Each collection gets an ordinary result folder under its name. It is scored from the pooled predictions of all folds,
+with `fold`, `model` and `descriptor` as strata. It also holds `truth.csv` with the words of the test images, and
+`submissions/` with each cell's scores, so that you can score them in other ways. If the file no longer names a
+collection, its folder is left as it is.
+
+`experiment.json` has the format and its version, and the text of the experiment's file. `_work/` holds each finished
+fold, and deleting it costs only time. During a run it also holds the features, which take 4 bytes for each value of
+each region. For the blocks of a few thousand images, that is several gigabytes.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +42,18 @@ from fairmark.io.single_file import replacing, write_file
 FORMAT = "fairmark-experiment"
 FORMAT_VERSION = 1
 RECORD = "experiment.json"
-_OUTPUTS = ("report.html", "cells.csv", "folds.csv", "failures.log")
+OUTPUTS = {
+    "report.html": "Precision, recall and F1 with confidence intervals, as in Tables 2 and 3 of Athanasakos, "
+    "Stathopoulos and Jose (2010). It also has the tests against the best cell, the times, the chosen settings, and "
+    "the three analyses below.",
+    "cells.csv": "A row for each `collection` and `algorithm`, with its `model`, `descriptor`, `features` and metrics. "
+    "A ranked metric also has the ends of its confidence interval, in columns that end in `_low` and `_high`. "
+    "`fit_seconds`, `predict_seconds`, `fit_cpu_seconds` and `predict_cpu_seconds` are means over the folds. "
+    "`failure` says why a cell failed.",
+    "folds.csv": "The times of each `fold`, and its chosen `settings` as JSON. The time to fit includes tuning, but "
+    "not describing the images.",
+    "failures.log": "The tracebacks, if a cell failed.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +99,7 @@ class ExperimentFolder:
                         stream.write(text)
             write_record(staging / RECORD, FORMAT, FORMAT_VERSION, record)
 
-        publish(self.path, fill, _OUTPUTS)
+        publish(self.path, fill, list(OUTPUTS))
 
     def save_prediction(self, key: str, prediction: Prediction) -> None:
         with writing_to(self.work):

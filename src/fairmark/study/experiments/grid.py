@@ -123,9 +123,11 @@ def make_grid(file: ExperimentFile) -> ExperimentGrid:
     for cell in cells:
         if len({part.is_local for part in cell.sources} - {None}) > 1:
             cause = f"{cell.descriptor} joins features of whole images with those of regions."
-            raise file.models[cell.model.name].table.error(cause, "Join only one kind.")
+            raise file.models[cell.model.name].table.error(cause, "Join only descriptors of the same kind.")
     if not cells:
-        raise file.table.error("no model has features of a collection that it runs on.", "Check file and collections.")
+        raise file.table.error(
+            "no model has features of a collection that it runs on.", "Check the keys file and collections."
+        )
     used = [partition for partition in partitions.values() if any(cell.partition is partition for cell in cells)]
     return ExperimentGrid(file, used, cells, list(dict.fromkeys(metrics)), list(_warnings(file, used, cells)))
 
@@ -141,9 +143,9 @@ def _model(entry: ModelEntry, base: Path) -> Model:
     try:
         name = catalogue.model_name(entry.use)
     except InputError as error:
-        raise InputError(error.cause, f'{error.mend} For your own, add use = "MODULE:NAME".') from None
+        raise InputError(error.cause, f'{error.mend} For a custom model, add use = "MODULE:NAME".') from None
     for key in _SET_BY_THE_RUN.keys() & {*entry.settings, *entry.tune}:
-        raise InputError(f"{key} is not for a model to set.", _SET_BY_THE_RUN[key])
+        raise InputError(f"{key} cannot be set for a model.", _SET_BY_THE_RUN[key])
     for settings in (entry.settings, *({key: value} for key, values in entry.tune.items() for value in values)):
         catalogue.check_model(name, settings)
     # What the model can tune itself, it tunes without starting afresh for each value.
@@ -158,7 +160,7 @@ def _asked(
     """For each of the model's cells, the descriptors to join. Built-in ones are added to `entries` when named."""
     if model.is_control:
         if entry.descriptors:
-            raise InputError("a control sees no pixel, and takes no descriptors.", "Leave them out.")
+            raise InputError("a control never looks at an image, so it takes no descriptors.", "Leave them out.")
         return [[]]
     usual = [JOIN.join(catalogue.usual_descriptors(model.use))] if isinstance(model.use, str) else []
     if not (texts := entry.descriptors or declared or usual):
@@ -182,7 +184,10 @@ def _texts(entry: ModelEntry, model: Model, partition: Partition) -> list[str] |
             raise InputError(cause, "Name another group, or leave that collection out of collections.")
         return column.tolist()
     if entry.group:
-        raise InputError("group is for commonest-in-group.", "To keep groups in one fold, give it in the collection.")
+        raise InputError(
+            "in a model, group applies only to commonest-in-group.",
+            "To keep groups in one fold, give it in the collection.",
+        )
     return list(partition.labels.images) if model.is_control else None
 
 

@@ -1,4 +1,15 @@
-"""Features that were computed elsewhere: a table, NumPy's .npz, or what `fairmark describe` has saved."""
+"""The key `file` gives features that were computed elsewhere. If all the features of a collection come from files, its
+images are not needed. There are three formats.
+
+A CSV file has a column `image`, and a column for each value. If every image has several rows, they are its regions. A
+column such as `label` or `fold` is refused, because it would give the model the answer.
+
+An `.npz` file has the array `images`, with the names as text, and the array `features`. The axes of `features` are
+image and value, or image, region and value. Alternatively, the file has one array under each image's name.
+
+The output of `fairmark describe` can be used as it is. If a file holds several descriptors or arrays, the key `use`
+chooses one.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +34,7 @@ from fairmark.io.text import read_text
 from fairmark.tasks.annotation.collections.collection import image_name
 from fairmark.tasks.annotation.collections.headings import HEADINGS, may_be_a_word, singular
 
-_LAYOUT = "Save the arrays images, with the names, and features, with a row for each."
+_LAYOUT = "Save two arrays: images with the names, and features with a row for each image."
 _LABEL_HEADING = re.compile(
     r"(?i)(?<![a-z])(label|class|category|target|word|tag)s?([\W_]?(id|idx|index|num|no|code|encoded))?$"
     r"|^(y|y[\W_]?true|truth|gt|row|idx)$"
@@ -44,7 +55,7 @@ def read_imported_features(path: Path, wanted: str) -> ImportedFeatures:
     elif features.is_archive(path):
         imported = _arrays(path, wanted)
     elif path.suffix.casefold() == ".npy":
-        raise InputError(f"{path} does not say which image each row is of.", f"Use numpy.savez. {_LAYOUT}")
+        raise InputError(f"{path} does not say which image each row belongs to.", f"Use numpy.savez. {_LAYOUT}")
     else:
         imported = _table(path)
     if not imported.images:
@@ -57,7 +68,7 @@ def read_imported_features(path: Path, wanted: str) -> ImportedFeatures:
     for name, rows in zip(names, imported.rows, strict=True):
         if rows.dtype.kind not in "biuf" or rows.shape[1:] != imported.rows[0].shape[-1:] or not rows.shape[1]:
             cause = f"{path}: {name} has {rows.dtype} of the shape {rows.shape}."
-            raise InputError(cause, "Give numbers, and as many for each image or region.")
+            raise InputError(cause, "Give the same number of numeric values for every image or region.")
         if not np.isfinite(rows).all():
             raise InputError(f"{path}: the features of {name} hold NaN or infinity.", "Give finite numbers.")
     return ImportedFeatures(names, imported.rows, imported.is_local)
@@ -114,7 +125,7 @@ def _table(path: Path) -> ImportedFeatures:
     if label_columns := [name for name in headings if _LABEL_HEADING.search(name) or not may_be_a_word(name)]:
         raise InputError(f"{path} has the column {label_columns[0]}, which would count as a feature.", "Delete it.")
     if not headings:
-        raise InputError(f"{path} has no features beside {key}.", "Give a column image, and one for each value.")
+        raise InputError(f"{path} has no column other than {key}.", "Give a column image, and one for each value.")
     cells, place = sheet.cells(headings)
     numbers = parse_numbers(cells, sheet.delimiter, place)[0].to_numpy()
     for wrong in np.flatnonzero(~np.isfinite(numbers))[:1].tolist():

@@ -16,12 +16,12 @@ from fairmark.study.experiments.tables import CollectionResult
 
 _METHODS = [
     "Each model's settings, scalers and codebooks were fitted on the training images of each fold alone, and its "
-    "settings chosen by F1 on images held out of those.",
+    "settings were chosen by F1 on held-out training images.",
     "The predictions of all folds were pooled and scored once. Precision and recall are means over the words, sd is "
     "their standard deviation over the words, and F1 is the harmonic mean of the two means.",
-    "Intervals and the paired randomisation test take the test images as the sample, or their groups where the "
-    "collection has them. They do not show how a model would vary with other training images.",
-    "Times leave out describing the images.",
+    "Confidence intervals and the paired randomisation test treat the test images as the sample, or their groups if "
+    "the collection has them. They do not show how a model would vary with other training images.",
+    "Times do not include describing the images.",
 ]
 
 
@@ -90,7 +90,11 @@ def _matches(outcome: CollectionResult) -> Iterator[_Match]:
 
 
 def order_of_models(outcomes: Sequence[CollectionResult]) -> tuple[list[str], list[Block]]:
-    """The answer in a few sentences, and the tables behind it."""
+    """The order of two models is compared wherever they share a collection and a descriptor. It is also compared with
+    each model's best descriptor. The order *does not hold* if each of two models beats the other somewhere, by the
+    paired test on `f1`.
+    """
+    # Returns the answer in a few sentences, and the tables behind it.
     matches = [match for outcome in outcomes for match in _matches(outcome)]
     # By the model that is ahead and the one behind: each pair of cells, where they met, and if the test is clear.
     met: dict[tuple[str, str], dict[tuple[GridCell, GridCell], tuple[_Match, bool]]] = defaultdict(dict)
@@ -116,19 +120,25 @@ def order_of_models(outcomes: Sequence[CollectionResult]) -> tuple[list[str], li
             reversed_.append(f"{first} beats {second} on {wins[0]}, and loses to it on {losses[0]}.")
         elif behind:
             swapped.append(f"{first} and {second}")
-    head = ["model", "rival", "meetings", "wins", "not told apart", "losses"]
+    head = ["model", "rival", "comparisons", "wins", "not significant", "losses"]
     chains = [[match.outcome.name, match.descriptor or "each model's best", match.chain] for match in matches]
     note = [
-        "By F1. A > B where the paired test tells the two apart after Holm's correction within the collection, and "
-        "A ~ B where it does not.",
-        *["A model's best descriptor is chosen on the test images, which favours a model that has more."]
+        "Ordered by F1. A > B means that the paired test is significant after Holm's correction within the collection. "
+        "A ~ B means that it is not.",
+        *["A model's best descriptor is chosen on the test images, which favours a model with more descriptors."]
         * any(match.descriptor is None for match in matches),
     ]
     blocks: list[Block] = [
         TextTable(
-            "The order in each", ["collection", "descriptor", "order"], _entries(chains), frozenset({0, 1, 2}), 2
+            "The order for each collection and descriptor",
+            ["collection", "descriptor", "order"],
+            _entries(chains),
+            frozenset({0, 1, 2}),
+            2,
         ),
-        TextTable("Each two models, over all collections and descriptors", head, _entries(rows), frozenset({0, 1}), 2),
+        TextTable(
+            "Each pair of models, over all collections and descriptors", head, _entries(rows), frozenset({0, 1}), 2
+        ),
         Paragraph(note),
     ]
     return _answer(rows, reversed_, swapped, len(matches)), blocks
@@ -136,23 +146,26 @@ def order_of_models(outcomes: Sequence[CollectionResult]) -> tuple[list[str], li
 
 def _answer(rows: Sequence[Sequence[object]], reversed_: list[str], swapped: list[str], matches: int) -> list[str]:
     if reversed_:
-        more = [f"So do {count(len(reversed_) - 3, 'more pair')} change places."] * (len(reversed_) > 3)
+        more = [f"The same is true of {count(len(reversed_) - 3, 'more pair')}."] * (len(reversed_) > 3)
         return ["The order of the models does not hold across collections and descriptors.", *reversed_[:3], *more]
     if all(row[2] == 1 for row in rows):
-        return ["No two models meet twice, so it is not known whether their order holds elsewhere."]
+        return ["No pair of models is compared more than once, so it is not known whether their order holds elsewhere."]
     if all(row[2] == row[3] for row in rows):
-        return [f"The order of the models holds in all {matches} comparisons, and every difference passes the test."]
+        return [f"The order of the models holds in all {matches} comparisons, and every difference is significant."]
     unclear = sum(int(str(row[4])) for row in rows), sum(int(str(row[2])) for row in rows)
     untold = (
-        f"The test cannot tell the two apart in {unclear[0]:,} of the {count(unclear[1], 'meeting')} of two models."
+        f"The difference is not significant in {unclear[0]:,} of the {count(unclear[1], 'comparison')} of two models."
     )
     if swapped:
         return [
-            "The order of the models is not the same everywhere, but no two beat each other by more than chance.",
+            "The order of the models is not the same everywhere, but the changes may be due to chance.",
             f"These change places: {'; '.join(swapped[:5])}.",
             untold,
         ]
-    return [f"The order of the models is never reversed in {matches} comparisons, but not all of it is firm.", untold]
+    return [
+        f"The order of the models is never reversed in {matches} comparisons, but some differences may be chance.",
+        untold,
+    ]
 
 
 def _entries(rows: Sequence[Sequence[object]]) -> list[list[TableCell]]:

@@ -1,4 +1,12 @@
-"""A collection of an experiment, divided into what each fold learns from and is tested on."""
+"""A collection is divided into training and test images by its keys `train` and `test`, or by `sample`.
+
+Without these keys, the labels' own column `fold` is used. If there is no such column and no key `folds`, the labels'
+splits `train` and `test` are used. Otherwise all the images are divided into folds.
+
+On each fold, a cell's settings, scalers and codebooks are fitted on the training images alone. The process that fits a
+model is never given the words of a test image. A warning names the test images that have an identical file among the
+training images. `fairmark sample` also finds resized copies.
+"""
 
 from __future__ import annotations
 
@@ -75,7 +83,9 @@ class Partition:
             found += [self.labels.images[i] for i in np.flatnonzero(fold.test).tolist() if contents[i] in learned]
         if found:
             cause = f"{self.name}: a copy of {count(len(found), 'test image')} is trained on: {some(found, 3)}."
-            yield Problem("warning", cause, "They flatter any model. Keep one of each, or give them one group.")
+            yield Problem(
+                "warning", cause, "This inflates the scores. Keep one copy of each, or put the copies in one group."
+            )
 
 
 def divide(entry: CollectionEntry, seed: int) -> Partition:
@@ -100,7 +110,8 @@ def divide(entry: CollectionEntry, seed: int) -> Partition:
         problems += _divided(entry, group, labels.columns[group], folds)
         if len({source for fold in folds for source in labels.columns[group][fold.test]}) < 2:
             raise InputError(
-                f"group {group}: all test images have the same, which allows no interval.", "Leave it out."
+                f"group {group}: all test images are in one group, so no confidence interval can be computed.",
+                "Leave it out.",
             )
         words = _in_several(entry, labels, folds, problems) if folds[1:] else words
     if strays := [str(number) for number in entry.only_folds or () if str(number) not in [f.name for f in folds]]:
@@ -113,7 +124,10 @@ def divide(entry: CollectionEntry, seed: int) -> Partition:
         if not (carried[fold.train].any() and (folds[1:] or carried[fold.test].any())):
             raise InputError("the training or the test images carry no word.", "Check the split and the vocabulary.")
     if (top := entry.top or usual_top(whole.most_words())) >= len(words):
-        cause = f"{entry.table}: each image is given {count(top, 'word')} of {len(words)}, so all models score alike."
+        cause = (
+            f"{entry.table}: each image is given {count(top, 'word')} of {len(words)}, so all models get the "
+            "same score."
+        )
         problems.append(Problem("warning", cause, "Give a smaller top."))
     return Partition(entry, labels, folds, words, top, group, problems)
 
@@ -138,7 +152,11 @@ def _with_folds(
             raise InputError(f"{labels.source} gives {blank} no fold.", "Give each image one.")
         if (given := len(set(column))) < 2 or given != (entry.folds or given):
             cause = f"{labels.source} has {count(given, 'fold')} of its own."
-            raise InputError(cause, "Give it 2 or more and leave folds out, or delete its column fold.")
+            raise InputError(
+                cause,
+                "To use them, it needs 2 or more and you must leave out the key folds. "
+                "Otherwise delete its column fold.",
+            )
     else:
         if sample is not None:
             sizes = sample.whole("min_images"), sample.whole("from"), sample.whole("words")
@@ -163,7 +181,11 @@ def _shared(sources: np.ndarray, folds: Sequence[Fold]) -> set[str]:
 def _divided(entry: CollectionEntry, group: str, sources: np.ndarray, folds: Sequence[Fold]) -> Iterator[Problem]:
     if shared := _shared(sources, folds):
         cause = f"{entry.table}: the same {group} is both trained and tested on, such as {min(shared)}."
-        yield Problem("warning", cause, "The given folds or split are kept, and only tuning and intervals go by group.")
+        yield Problem(
+            "warning",
+            cause,
+            "The given folds or split are kept, and the group is used only for tuning and confidence intervals.",
+        )
 
 
 def _in_several(
@@ -174,8 +196,10 @@ def _in_several(
     spread = np.sum([carried[fold.test].any(axis=0) for fold in folds], axis=0)
     confined = [word for word, holding in zip(labels.words, spread, strict=True) if holding == 1]
     if not (spread > 1).any():
-        raise InputError("every word lies in one fold, and so cannot be learned.", "Group by something finer.")
+        raise InputError(
+            "every word lies in one fold, and so cannot be learned.", "Choose a column with smaller groups."
+        )
     if confined:
         cause = f"{entry.table}: one fold holds all the images of {count(len(confined), 'word')}: {some(confined)}."
-        problems.append(Problem("warning", cause, "Those cannot be both trained and tested, and are not scored."))
+        problems.append(Problem("warning", cause, "Those words cannot be both trained and tested, and are not scored."))
     return [word for word, holding in zip(labels.words, spread, strict=True) if holding != 1]

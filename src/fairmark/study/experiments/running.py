@@ -31,11 +31,11 @@ from fairmark.study.experiments.tables import CollectionResult
 
 
 class Experiment:
-    """What `run_experiment` gives. `print` shows the tables.
+    """The result of `run_experiment`. Printing it shows the tables.
 
     Attributes:
-        results: Each collection's result folder, by name.
-        report: The path of the page on them all; None after a dry run.
+        results: The result folder of each collection, by name.
+        report: The path of the experiment's report, or None after a dry run.
         problems: Warnings and failures raised during the run.
     """
 
@@ -74,21 +74,23 @@ def run_experiment(
     scheduler: PathLike | None = None,
     progress: StageProgress | None = None,
 ) -> Experiment:
-    """Run annotation models on collections and descriptors, and compare them. Finished work is not done again.
+    """Run annotation models on collections and descriptors, and compare them. Finished work is not repeated.
 
     Args:
         file: The experiment's TOML file.
-        out: The folder of the results. By default the file's name with -results, beside it.
-        data: Where the file's paths start. By default its own folder.
-        dry_run: Only check the file, and list what is left to do.
-        fresh: Do all again.
-        cache: A folder in which to keep features for the next time, or False for none.
-        jobs: How many processes work at once; by default one a core. With 1, all is done in this one.
+        out: The folder for the results. Default: FILE-results, next to the file.
+        data: The folder from which the file's paths start. Default: the file's own folder.
+        dry_run: Only check the file, and list the work that is left to do.
+        fresh: Repeat all the work, including what is finished.
+        cache: A folder in which features are cached, or False for no cache.
+        jobs: The number of processes. Default: one for each core. With 1, no other process is started, so a debugger
+            can follow the work.
         scheduler: The address or scheduler file of a Dask cluster to work on.
-        progress: Called with the stage, how much of it is done and of how much, and the seconds left or None.
+        progress: A function that is called with the name of the stage, the amount done, the total, and the seconds left
+            or None.
 
     Raises:
-        InputError: The file cannot be used, or every cell has failed. A cell that fails among others is issued as
+        InputError: The file cannot be used, or every cell has failed. If only some cells fail, each is issued as
             InputWarning and kept in the result's `problems`.
     """
     path = Path(file)
@@ -151,7 +153,7 @@ def _stored_problems(metadata: Mapping[GridCell, Sequence[Any]]) -> list[Problem
     """The problems that describing and fitting stored, in this run or an earlier one."""
     folds = [(cell, fold) for cell, by_fold in metadata.items() for fold in filter(None, by_fold)]
     found = [Problem.from_json(problem) for _, fold in folds for problem in fold["problems"]]
-    mend = "Its scores count all the same."
+    mend = "Its scores are still used."
     found += [
         Problem("warning", f"{cell.name} gave a {text}", mend) for cell, fold in folds for text in fold["warnings"]
     ]

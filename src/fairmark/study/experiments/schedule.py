@@ -1,4 +1,14 @@
-"""Doing what is not yet done: first the features, and then the folds."""
+"""Each fold of each cell is saved as soon as it is finished. A run that is stopped or killed therefore loses only the
+folds in progress, and the next run continues from there.
+
+The next run also repeats any work whose input has changed: the labels, an image, a setting, the seed, fairmark's
+version, or your code. Your code means the module that `use` names, and everything that it imports from the same folder.
+A model that is edited during a run fails its cell. Other files that your code reads, such as weights, are not tracked,
+so pass --fresh after changing them.
+
+If a cell fails or its process dies, it is reported and the other cells continue. The exit status is then 3, as it is
+when an image cannot be read.
+"""
 
 from __future__ import annotations
 

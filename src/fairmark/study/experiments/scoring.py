@@ -137,14 +137,16 @@ def _in_brief(name: str, problems: Sequence[Problem]) -> list[Problem]:
     tied = [problem for problem in problems if isinstance(problem, Ties)]
     cells = some(dict.fromkeys(problem.algorithm for problem in tied), 3)
     cause = f"{name}: in some images, words of equal score lie on both sides of the cut for {cells}."
-    brief = Problem("warning", cause, f"The first by name are given. {name}/report.html has the counts.")
+    brief = Problem(
+        "warning", cause, f"The words that come first by name are given. {name}/report.html has the counts."
+    )
     return [problem for problem in problems if problem not in tied] + [brief] * bool(tied)
 
 
 def _pooled(job: ScoringJob, name: str) -> Collection:
     folds = [job.folder.prediction(key) for key in job.cells[name][2]]
     if not all(folds):
-        raise InputError(f"{job.folder.work} has lost some of the work.", "Run the experiment again.")
+        raise InputError(f"{job.folder.work} is missing some finished folds.", "Run the experiment again.")
     images, scores = (np.concatenate([getattr(fold, part) for fold in folds]) for part in ("images", "scores"))
     order = images.argsort()
     return scored_words(name, [job.truth.images[image] for image in images[order]], job.truth.words, scores[order])

@@ -65,7 +65,7 @@ class Descriptor:
         self._recipe: Recipe | None = None
         self._plugin: Plugin | None = None
         self._read = cache(partial(read_imported_features, wanted=entry.use))
-        allowed: Sequence[str] = DESCRIBING
+        allowed: Sequence[str] = tuple(DESCRIBING)
         if "file" in table:
             allowed = ()
         elif is_import_path(entry.use):
@@ -136,7 +136,7 @@ def _matched(path: Path, read: Callable[[Path], ImportedFeatures], partition: Pa
     if lacking := [image for image in images if image not in places]:
         raise InputError(
             f"{path} has no features for {count(len(lacking), 'image')} of {partition.name}: {some(lacking, 3)}. "
-            f"Its own start with {imported.images[0]}.",
+            f"Its first image is {imported.images[0]}.",
             "Name each image by its path in the collection. A table's first row holds the headings.",
         )
     return ImportedFeatures(images, [imported.rows[places[image]] for image in images], imported.is_local)

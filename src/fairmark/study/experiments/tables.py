@@ -63,8 +63,8 @@ def extent(outcome: CollectionResult) -> str:
     partition = outcome.partition
     images, words = count(int(partition.tested.sum()), "test image"), count(outcome.findings["words"], "word")
     folds = f" in {len(partition.folds)} folds" + f" by {partition.group}" * partition.parts_groups
-    learned = f", after {int(partition.folds[0].train.sum()):,} for training"
-    return f"{images}{folds if partition.folds[1:] else learned}; {words}, {partition.top} an image"
+    learned = f" and {int(partition.folds[0].train.sum()):,} for training"
+    return f"{images}{folds if partition.folds[1:] else learned}; {words}, {partition.top} per image"
 
 
 def _value(value: float | None, digits: int = 3) -> str:
@@ -129,11 +129,14 @@ def times(outcome: CollectionResult) -> TextTable:
     for cell in outcome.cells:
         ((settings, often),) = Counter(as_text(fold["settings"]) for fold in outcome.metadata[cell]).most_common(1)
         rows[cell] = [*_seconds(outcome.metadata[cell]), settings + f" ({often} of {folds} folds)" * (often < folds)]
-    title = f"Seconds{' a fold' * (folds > 1)}, and the settings that were chosen{' most often' * (folds > 1)}"
+    title = f"Seconds{' per fold' * (folds > 1)}, and the settings that were chosen{' most often' * (folds > 1)}"
     return _grid(title, ["to tune and fit", "to predict", "settings"], rows, [3])
 
 
 def popularity(outcome: CollectionResult) -> Iterator[TextTable]:
+    """The popularity table shows how much each cell relies on the most common tenth of the words. It gives their share
+    of the words that the cell gives, the recall on them, and the recall on the other words.
+    """
     if found := outcome.findings["popularity"]:
         title = f"Popularity: the commonest {count(found['words'], 'word')} make {found['true_share']:.0%} of the truth"
         rows = {cell: found["rows"][cell.name] for cell in outcome.cells}
@@ -142,6 +145,9 @@ def popularity(outcome: CollectionResult) -> Iterator[TextTable]:
 
 
 def leakage(outcome: CollectionResult, outcomes: Sequence[CollectionResult]) -> Iterator[TextTable]:
+    """The leakage table appears if two collections have the same images and only one of them has a `group`. It compares
+    their `f1`. Both are scored on the words that can be trained and tested with the groups.
+    """
     for grouped in (other for other in outcomes if other.name in outcome.findings["fewer_words"]):
         mixed, apart = outcome.findings["fewer_words"][grouped.name], {c.name: grouped.f1(c) for c in grouped.cells}
         rows = {}

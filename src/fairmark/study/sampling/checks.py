@@ -39,7 +39,7 @@ def notes(design: Design) -> Iterator[str]:
     if design.group:
         yield f"Each {design.group} lies in one fold." + " Every word lies in two or more." * (not design.confined)
     if design.copies is None:
-        yield "The images were not found, so duplicates were not looked for: --images DIR says where they lie."
+        yield "The images were not found, so duplicates were not looked for. Give their folder with --images DIR."
     elif not design.leaking:
         yield "No duplicate images were found in different folds."
 
@@ -49,11 +49,11 @@ def warnings(design: Design) -> Iterator[Problem]:
     if (short := design.by_fold < quota).any():
         words = [word for word, folds in zip(sample.words, short, strict=True) if folds.any()]
         cause = f"{count(len(words), 'word')} fall{'s' * (len(words) == 1)} short of {count(quota, 'image')} in a fold"
-        why = f"each {design.group} stays whole" if design.group else "an image brings all its words"
+        why = f"each {design.group} stays whole" if design.group else "an image keeps all its words"
         cause += f", as {why}: {some(words)}."
         yield Problem("warning", cause, "shortfall.csv lists each. Score the folds together, and not one by one.")
     if confined := design.confined:
-        cause = f"{count(len(confined), 'word')} cannot be both trained and tested, each lying in one fold: "
+        cause = f"{count(len(confined), 'word')} cannot be both trained and tested, because each lies in one fold: "
         mend = Message("No model can find them. Leave them out of {vocabulary} when you score.")
         yield Problem("warning", f"{cause}{some(confined, 20)}.", mend)
     if leaking := design.leaking:
@@ -81,7 +81,10 @@ def _sources(design: Design) -> Iterator[Problem]:
         is_class = name == FOLDER and len(pairs) == groups
         if groups >= design.settings.folds and spread.any() and not is_class:
             cause = f"{spread.sum():,} of the {groups:,} values of {name} lie in several folds."
-            mend = "If their images are related, a model can score by telling the {}. {group} {} prevents that."
+            mend = (
+                "If their images are related, a model can score well just by recognising the {}. "
+                "{group} {} prevents that."
+            )
             yield Problem("warning", cause, Message(mend, name, name))
 
 

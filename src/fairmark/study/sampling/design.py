@@ -1,4 +1,18 @@
-"""Drawing a sample's words and images (section 3.2 of the annotation paper), and what is known of the result."""
+"""A sample is drawn as in section 3.2 of Athanasakos, Stathopoulos and Jose (2010).
+
+First, the words with fewer than --min-images images are dropped. The others are sorted by their number of images, the
+rarest first, and by name where the numbers are equal. The sample's words are drawn from the first --from of these.
+
+Next, images are drawn for each word in turn until it has --min-images. Images that were drawn for earlier words count
+too. A drawn image keeps every drawn word that it carries, so some words end up with more images.
+
+The paper draws one fold after another, which runs out of images for the rarer words. fairmark draws all the images
+first, and divides them into folds afterwards.
+
+Every random draw is a sort by the SHA-256 of the seed and the names. The same seed and labels therefore give the same
+sample on any machine, whatever the order of the rows. Renaming the images changes the sample, but moving all of them
+into one more folder does not.
+"""
 
 from __future__ import annotations
 

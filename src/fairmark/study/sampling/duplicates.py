@@ -1,4 +1,11 @@
-"""Images that are one picture: the same file, or a copy that was resized or saved again."""
+"""If the image files are found, duplicates that lie in different folds are reported. These are identical files, and
+copies that were resized or saved again. Cropped or mirrored copies are not found.
+
+Images are compared as thumbnails of 32 x 32 pixels. Two count as copies if their difference is at most a fifth of their
+contrast. It must also be at most a third of the difference to the farthest of the image's eight nearest neighbours.
+
+Duplicates never change the sample, because the sample must be the same with and without the image files.
+"""
 
 from __future__ import annotations
 
@@ -35,7 +42,7 @@ def find_copies(sample: Collection, home: Path | None, executor: Executor) -> tu
     files = image_files(sample, home)
     if not files and home is not None:
         cause: str = Message("{images} {} holds none of the sample's images, such as {}.", home, sample.images[0])
-        raise InputError(cause, "Give the folder or zip in which they lie.")
+        raise InputError(cause, "Give the folder or zip that holds them.")
     if not files:
         return None, []
     read = dict(zip(files, executor.map(_read_image, list(files.values())), strict=True))
@@ -49,7 +56,10 @@ def find_copies(sample: Collection, home: Path | None, executor: Executor) -> tu
     ]
     problems = []
     if lost := [name for image, name in enumerate(sample.images) if image not in files]:
-        cause = f"The files of {count(len(lost), 'image')} were not found, to look for duplicates: {some(lost, 3)}."
+        cause = (
+            f"The files of {count(len(lost), 'image')} were not found, so they were not checked for duplicates: "
+            f"{some(lost, 3)}."
+        )
         problems.append(Problem("warning", cause, Message("Give their folder with {images}.")))
     if unread := [str(files[image]) for image, (_, thumbnail) in read.items() if thumbnail is None]:
         cause = f"{count(len(unread), 'image')} of the sample cannot be read: {some(unread, 3)}."

@@ -1,8 +1,14 @@
-"""Folds in which every word, and the whole, is spread as evenly as the images allow.
+"""Each image goes into one fold, so that every word, and the sample as a whole, is spread as evenly as possible. Each
+fold should get at least --min-images divided by --folds images of each word, rounded down. Anything less is reported as
+a shortfall.
 
-A unit is an image, or a group that must stay together. Each goes where it raises a cost least, and then units move or
-change places while that lowers it. The cost is a whole number, so that no rounding can differ between machines.
+With --group, all images with the same value in that column go into the same fold, whatever the letter case of the
+value. The images are the same as without --group, so the two samples can be compared. The folds are less even, and a
+word that lies in only one fold cannot be both trained and tested. A warning and `words.csv` name such words.
 """
+
+# A unit is an image, or a group that must stay together. Each goes where it raises a cost least, and then units move or
+# change places while that lowers it. The cost is a whole number, so that no rounding can differ between machines.
 
 from __future__ import annotations
 

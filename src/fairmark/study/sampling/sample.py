@@ -28,7 +28,7 @@ from fairmark.tasks.annotation.collections import read_collection
 
 
 class Sample:
-    """Words, images and folds. Each method gives a Polars data frame: the rows of the file that it names.
+    """A sample's words, images and folds. Each table is a Polars data frame with the rows of the file that it names.
 
     Attributes:
         problems: Warnings raised during sampling.
@@ -77,11 +77,10 @@ class Sample:
         if any(path.resolve().parent == folder.resolve() for path in design.collection.paths):
             raise InputError(f"--out {folder} holds the collection that is sampled.", "Name another folder.")
         written = {
-            "sample": tables.labels(design),
-            "table1": tables.statistics(design),
-            "words": tables.words(design),
-            "shortfall": tables.shortfall(design),
-        } | ({} if design.copies is None else {"duplicates": tables.duplicates(design)})
+            name: table(design)
+            for name, table in tables.FILES.items()
+            if table is not tables.duplicates or design.copies is not None
+        }
         figure = distributions(list(tables.words(design).rows()))
         record = {
             "collection": design.collection.source,
@@ -113,26 +112,26 @@ def sample(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Sample:
-    """Draw words of middling popularity, as many images for each, and disjoint folds.
+    """Draw words that are neither rare nor very common, draw images for each word, and divide them into folds.
 
     Args:
         collection: A path, a Polars or pandas data frame, or a dict with the words of each image.
-        preset: corel5k, trecvid2007 or caltech101: the paper's values for the next three.
-        min_images: Words with fewer images are dropped, and each drawn word gets this many. By default 40.
-        among: The command's --from: draw among this many of the rarest words that remain. By default a fifth more
-            than `words`.
-        words: How many to draw. By default 50.
-        folds: How many to fill.
-        seed: The same one gives the same sample on any machine.
-        split: Sample only the images that have this value in the column split.
-        group: A column, or "folder", whose images stay in one fold.
-        images: The folder or zip of the images, to look for duplicates. By default, beside the labels.
+        preset: "corel5k", "trecvid2007" or "caltech101", to use the paper's values for the next three arguments.
+        min_images: Words with fewer images are dropped, and each drawn word gets at least this many. Default: 40.
+        among: Draw from this many of the rarest words that remain, like the command's --from. Default: a fifth more
+            than `words`, or all that remain.
+        words: The number of words to draw. Default: 50.
+        folds: The number of folds.
+        seed: The random seed. The same seed gives the same sample on any machine.
+        split: Use only the images that have this value in the column `split`.
+        group: A column, "folder" or "parent". Images with the same value stay in one fold.
+        images: The folder or zip of the images, which is searched for duplicates. Default: next to the labels.
         out: A folder to write the sample to.
-        jobs: How many images to read at once.
-        progress: Called with the number of images read, and of all.
+        jobs: The number of images to read at once.
+        progress: A function that is called with the number of images read so far, and the total.
 
     Raises:
-        InputError: The input cannot be used, or the settings cannot be met. Lesser problems, such as a shortfall, are
+        InputError: The input cannot be used, or the settings cannot be met. Smaller problems, such as a shortfall, are
             issued as InputWarning and kept in the result's `problems`.
     """
     settings = SampleSettings.from_options(preset, min_images, among, words, folds, seed)

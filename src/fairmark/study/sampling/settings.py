@@ -44,7 +44,7 @@ class SampleSettings(Stored):
             if not (is_default or (isinstance(value, Integral) and value >= least)):
                 raise bad_option(option, value, f"Give a whole number, {least} or more.")
         if folds > MAX_FOLDS:
-            raise InputError(Message("{folds} {:,} is past the limit of {:,}.", folds, MAX_FOLDS), "Give fewer.")
+            raise InputError(Message("{folds} {:,} is past the limit of {:,}.", folds, MAX_FOLDS), "Give fewer folds.")
         among = among or usual[1]
         return cls(int(min_images or usual[0]), among and int(among), int(words or usual[2]), int(folds), int(seed))
 

@@ -1,4 +1,36 @@
-"""Deciding between two readings of a truth, by the words that the submissions use."""
+"""A truth's table does not always show what is a word. --vocabulary settles every case below. Without it, `fairmark
+score annotation` looks at the submissions, and refuses the truth if they do not settle the question. `fairmark sample`,
+experiments and hosted challenges use the truth alone.
+
+**A cell with only `NA`, `nan` or `NULL`** is empty, unless the same text also occurs inside a list, or R has written
+`"NA"` in quotation marks. It is a word if a submission gives it a column, a score or a place in a list. Among
+two-letter codes such as `EU`, it is a word if a submission gives it, and the truth is refused if none does. Among other
+classes, the truth is refused if both files contain it.
+
+**A cell with only `None` or `null`** is a word, unless other cells hold lists and it occurs in none of them. A
+submission can show that it is a word, in the same ways as for `NA`. The truth is refused if no submission gives the
+word and one of them leaves cells empty.
+
+**A column of 0 and 1 called `fold`, `split`, `subset`, `partition` or `index`** is a word if it lies between the
+columns of other words, if it gives each image exactly one class together with them, or if it cannot be a row number or
+two equal folds. If one such column is a word, all of them are. It is also a word if a submission lists it, has scores
+for it, or has other answers in it than the truth. If a submission only copies the column, the truth is refused, unless
+--by or --split uses the column.
+
+**A column `label` and one more column, both of 0 and 1**, are read as the classes 0 and 1 with a column of metadata.
+Both columns are words if a submission shows this, in the same ways as for `fold`.
+
+**A column of 0 and 1 called `sex`, `group` or `site`** is a word. The truth is refused if no submission has that word.
+
+**`traffic light` under a plural heading** is two words. It is one word if a submission gives it as one. Under any
+heading except `words`, it is also one word if it occurs several times and no file uses its parts separately.
+
+**`sky sea` under a singular heading** is one word. The truth is refused if a submission gives the parts separately, or
+if the parts are words themselves.
+
+A hosted challenge that was stored with version 1 of the scoring rules keeps that version's reading of its truth, until
+its truth or its scoring changes.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +58,10 @@ _REFUSALS = {  # by kind: the cause, and what to do other than to give a vocabul
     "attribute": ("the column {} may be a word that no submission gives, or describe the images", "Write names in it"),
     "marker": ("'{}' may be a word, or stand for an empty cell", "Empty those cells"),
     "none": ("'{}' may be a word that no submission gives, or stand for an empty cell", "Empty those cells"),
-    "name": ("'{}' may be one word or several", "Call the column word if it is one, put ; between several"),
+    "name": (
+        "'{}' may be one word or several",
+        "Call the column word if each cell is one word, put ; between several words",
+    ),
     "list": ("'{}' may be one word or several", "Call the column words if it holds lists"),
 }
 

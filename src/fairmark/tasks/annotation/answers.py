@@ -121,7 +121,13 @@ def _of_both_classes(part: Collection, images: Ints, word: int, keys: Ints, valu
 def _where_all_words_fit(
     part: Collection, numbers: Ints, keys: Ints, scores: Floats, truth: TrueWords, cut: Cut
 ) -> CutScores | None:
-    """With no more words than places, the usual cut would give every image all of them, whatever its scores."""
+    """With 5 words or fewer, the default cut would give every image all the words, whatever its scores. Probabilities
+    are then cut at 0.5, and logits at 0. Scores count as probabilities if they lie between 0 and 1, and as logits if
+    some are negative and some are positive.
+
+    Scores on another scale, such as ratings from 1 to 5, do not show which value means yes. If they would have to be
+    cut in this way, only `map` is scored, and any other metric needs --threshold.
+    """
     vocabulary = len(truth.scored.words)
     words = len(set(numbers.tolist()) - {-1}) if part.is_wide else vocabulary
     if not len(keys) or words > int(cut.top or 0):
@@ -137,8 +143,8 @@ def _midpoint(part: Collection, scores: Floats, cut: Cut) -> float | None:
     if (middle := midpoint(scores)) is None and cut.is_needed:
         raise InputError(
             f"{part.source}: its scores run from {scores.min():g} to {scores.max():g}, so they are neither "
-            "probabilities nor logits, and do not say where yes begins.",
-            Message("Give that score with {threshold}, or score by -m map alone."),
+            "probabilities nor logits, and do not show which value means yes.",
+            Message("Give that value with {threshold}, or score only map with -m map."),
         )
     return middle
 
@@ -151,7 +157,7 @@ def _cut(source: str, keys: Ints, scores: Floats, truth: TrueWords, cut: Cut) ->
     given, ties = cut.apply(sizes, competing, truth.true_counts)
     if ties:
         cause = f"{source}: in {count(ties, 'image')}, words of equal score lie on both sides of the cut."
-        mend = "The first by name are given. Finer scores would settle it."
+        mend = "The words that come first by name are given. More precise scores would break the ties."
         problems.append(Ties("warning", cause, mend, safe=cut.top != "true"))
     if cut.threshold is None and cut.top != "true" and given.all() and set(sizes) - {0} == {len(scored.words)} != {1}:
         cause = f"{source}: the cut gives every image all {len(scored.words)} words, whatever its scores."

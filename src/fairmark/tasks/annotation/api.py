@@ -74,5 +74,5 @@ def check_annotation(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[Problem]:
-    """Every problem that `score_annotation` would meet in the truth and the submissions."""
+    """Return every problem that `score_annotation` would find in the truth and the submissions, without scoring."""
     return forward(fairmark.check, Annotation, locals())

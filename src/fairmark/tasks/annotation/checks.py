@@ -47,7 +47,7 @@ def submission_problems(entry: GivenWords, truth: TrueWords, cut: Cut, due: Flag
     if over := int((np.bincount(given // len(scored.words), minlength=len(due)) > places).sum()):
         cause = f"{entry.name} has no scores to cut, and gives {count(over, 'image')} more words than"
         limited = Message("{} {top} allows.", cause, for_entrants=f"{cause} the challenge allows.")
-        mend = "All of them count. Add a column called score, or list fewer."
+        mend = "All of them count. Add a column called score, or list fewer words."
         yield Problem(
             "warning", limited if cut.top else f"{cause} any image carries.", mend, safe=isinstance(cut.top, int)
         )
@@ -71,7 +71,7 @@ def check_names(scores: Scores) -> None:
     if len(revealing) > len(scores.cases) / 2 and len(set(revealing.values())) > 1:
         raise InputError(
             f"the images' names tell their words, as {next(iter(revealing))} does, and entrants must know the names.",
-            "Give the images neutral names, and the truth as a table. Or say public_truth = true.",
+            "Give the images neutral names, and the truth as a table. Or set public_truth = true.",
         )
 
 

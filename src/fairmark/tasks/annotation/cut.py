@@ -1,4 +1,16 @@
-"""From an image's scores to the words that it is given."""
+"""The cut turns an image's scores into the words that it is given.
+
+By default an image is given its 5 highest-scored words, or 1 word if no image of the collection carries several. `--top
+K` gives it K words. `--top true` gives it as many words as it truly carries, chosen among the words that were judged
+for it. `--threshold X` gives it every word that scores X or more. With both options, it gets at most K of those.
+
+Scores can be on any scale, and a higher score means a likelier word. Without --threshold, every word can be given
+except one whose cell is empty or `-inf`. If equal scores lie on both sides of the cut, the word that comes first by
+name is given, and a warning counts such images.
+
+A list of words, or a table of only yes and no, has no scores and is never cut. A warning says when that matters. `map`
+always uses the scores before the cut.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,21 @@
-"""Which metric decides, so that entries with scores and entries with plain answers are compared on equal terms."""
+"""One metric decides the ranking. It is printed first, and it is chosen so that submissions with scores and submissions
+with plain answers are compared fairly. A plain answer is a list of words, or a table of yes and no.
+
+If all submissions are plain answers, `f1` decides, and `precision` and `recall` are ranked too. If any submission has
+scores, `map` decides. It needs no threshold, so the submission is not judged at a cut that nobody chose. If all
+submissions have scores, `f1`, `precision` and `recall` are ranked as well.
+
+With --top or --threshold, `f1` decides if that cut treats all submissions equally. This is so if every submission has
+scores, or if the cut is only a threshold. Plain answers are never cut, so `--top K` treats them equally only if they
+give no image more than K words, and give most images exactly K. `--top true` never does, because it tells a submission
+with scores how many words each image has.
+
+To compute `map` for a plain answer, the given words share the first place and all other words share the last. Sending
+the same answers as two levels of scores gives the same value. Tied images enter `map` together, as in scikit-learn.
+
+A metric that you name with `-m` replaces these rules. `fairmark rank` applies them to results that were scored
+separately.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,16 @@
-"""One submission, in the truth's terms."""
+"""Each image of a submission gets a status.
+
+It is `ok` if the submission has a row for it, even a row without a word. It is `missing` if there is no row. It is
+`invalid` if one of its scores is not a number, or if one word has two different scores. A missing or invalid image is
+scored as if it was given no word, so leaving an image out gains nothing.
+
+With --partial, a stratum of --by in which the submission names no image is left out, and its images are `skipped`. The
+submission is then ranked only within the strata that it answers.
+
+Rows for images of another split are ignored. Rows for images that are not in the truth get a warning. A submission is
+refused if it answers only the test split and --split is not given. It is also refused if it has a row for a name such
+as `img_7`, and no row for the truth's image `7`.
+"""
 
 from __future__ import annotations
 
@@ -56,7 +68,7 @@ def read_entry(submission: Submission, truth: TrueWords, cut: Cut) -> GivenWords
     if not entry.named.any():
         has = f"it has {examples[0]}" if examples else "it has no row"
         raise InputError(
-            f"{submission.name} names none of the images that are scored: {has}, and they start with "
+            f"{submission.name} names none of the images that are scored: {has}, but the first scored image is "
             f"{truth.scored.images[0]}.",
             Message("Name each image by its path in the collection, and check {split} and {cases}."),
         )
@@ -88,7 +100,7 @@ def _add(entry: GivenWords, part: Collection, fold: str, truth: TrueWords, cut: 
         if entry.files[image]:
             raise InputError(
                 f"{entry.files[image]} and {part.source} both give the image {truth.scored.images[image]}.",
-                "Keep one. If they are different algorithms, give each alone.",
+                "Keep one. If they are different algorithms, give each as a separate submission.",
             )
         entry.files[image], entry.folds[image] = part.source, fold
         if fault := part.faults.get(name):
@@ -113,7 +125,7 @@ def _too_good(part: Collection, answers: CutScores, images: Ints, truth: TrueWor
     if not (beside and len(true) and np.array_equal(true, answers.keys)):
         return []
     cause = f"{part.source} lists exactly the truth's words, and also has {some(beside)}."
-    mend = "If that holds the answer, call it prediction, or call each column of scores by its word."
+    mend = "If that column holds the prediction, call it prediction, or name each column of scores after its word."
     return [Problem("warning", cause, mend)]
 
 
@@ -125,7 +137,7 @@ def _images(entry: GivenWords, part: Collection, truth: TrueWords) -> Ints:
     if near := {name: image for name, image in names.items() if name != image and image in numbers}:
         example = paired(dict([next(iter(near.items()))]))
         cause = f"{part.source} names {count(len(near), 'image')} by another path than the truth's: {example}."
-        entry.problems.append(Problem("warning", cause, "They are taken as the same.", safe=True))
+        entry.problems.append(Problem("warning", cause, "They are matched as the same images.", safe=True))
     if strays := [name for name in part.images if name not in names]:
         cause = f"{part.source} names {count(len(strays), 'image')} that the truth lacks: {some(strays, 3)}."
         entry.unknown += strays
@@ -160,13 +172,15 @@ def _words(entry: GivenWords, part: Collection, images: Ints, truth: TrueWords, 
         shown = with_nearest(strays, vocabulary, 3)
         cause = f"{part.source} has {count(len(strays), 'word')} outside the vocabulary: {shown}."
         if not uses[words >= 0].any():
-            raise InputError(f"{cause} It has no other.", f"Use the truth's words, such as {some(vocabulary[:3])}.")
+            raise InputError(
+                f"{cause} All of its words are outside it.", f"Use the truth's words, such as {some(vocabulary[:3])}."
+            )
         if part.scored and truth.excludes_other_words and not cut.plain:
-            effect = "A class that scores highest is a wrong answer."
+            effect = "If one of them scores highest, the answer counts as wrong."
             mend = Message("{} To leave these out, list the others in {vocabulary}.", effect, for_entrants=effect)
         else:
             effect = "They are left out, before any cut."
-            mend = Message("{} Listed in {vocabulary}, they would count.", effect, for_entrants=effect)
+            mend = Message("{} To count them, list them in {vocabulary}.", effect, for_entrants=effect)
         entry.problems.append(Problem("warning", cause, mend, safe=True))
     lacking = np.setdiff1d(np.flatnonzero(truth.scored.counts()), words).tolist() if part.is_wide else []
     if lacking and not is_about_one_class(part, words, truth):

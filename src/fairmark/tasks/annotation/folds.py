@@ -46,14 +46,15 @@ def _check_classes(
     if any(are_two_classes(words, own) for own in counts) and any(
         own.any() and not are_two_classes(words, own) for own in counts
     ):
-        raise InputError("Only in some of them is every image of one of two classes.", AT_ONCE)
+        raise InputError("Only some of them are two-class problems, with every image of one of two classes.", AT_ONCE)
     if not (whole == 1).all():
         for scores, rows, own in zip(parts, tables, counts, strict=True):
             may_compete = (own == 1).all() and scores.options["vocabulary_size"] is None
             # An earlier release did not store whether it happened.
             if may_compete and scores.options.get(OTHER_WORDS, True) and rows["score"].is_not_null().any():
                 raise InputError(
-                    f"Only in some of them does every image carry one word. There, a word of {algorithm} that the "
+                    f"Every image carries exactly one word in only some of them. "
+                    f"In those, a word of {algorithm} that the "
                     "truth lacks is a wrong answer, and elsewhere it is ignored.",
                     _SAME_WORDS,
                 )

@@ -1,4 +1,10 @@
-"""What a guess would score that never looks at an image, and gives each the commonest words."""
+"""The row `(commonest words)` is a guess that never looks at an image. It gives every image the most common words, as
+many as --top allows. It is not ranked.
+
+The most common words are counted in the training split. Without a training split, they are counted in the images that
+are not scored. They are counted in the scored images if there are no others, or if `fairmark rank` has joined or
+filtered results that have no training split.
+"""
 
 from __future__ import annotations
 

@@ -43,7 +43,7 @@ class ScoreMatrix:
             columns, words = np.divmod(np.flatnonzero(block >= least), len(rows))
             images = self.images[start + columns]
             found.append((images * vocabulary + self.words[rows[words]])[images >= 0])
-        column_of, row_of = _places(self.images, len(truth.images)), _places(self.words, vocabulary)
+        column_of, row_of = places_of(self.images, len(truth.images)), places_of(self.words, vocabulary)
         named = truth.keys[(column_of[truth.image_of] >= 0) & (row_of[truth.word_of] >= 0)]
         keys = np.sort(np.concatenate([named, *found]))
         keys = keys[np.diff(keys, prepend=-1) > 0]
@@ -54,7 +54,8 @@ def _in_order(numbers: Ints) -> Ints:
     return numbers.argsort()[np.count_nonzero(numbers < 0) :]
 
 
-def _places(numbers: Ints, size: int) -> Ints:
+def places_of(numbers: Ints, size: int) -> Ints:
+    """For each number below `size`, its place in `numbers`, or -1. A -1 among `numbers` is ignored."""
     places = np.full(size + 1, -1)
     places[numbers] = np.arange(len(numbers))
     return places[:-1]

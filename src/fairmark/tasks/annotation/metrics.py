@@ -36,8 +36,8 @@ CATALOGUE = Catalogue(
         ),
         Definition(
             "f1",
-            "The harmonic mean of a word's precision and recall. At `all`, that of the mean precision and the mean "
-            "recall, as this field reports it, and not the mean of the words' values.",
+            "The harmonic mean of a word's precision and recall. At `all`, it is the harmonic mean of the mean "
+            "precision and the mean recall, as this field reports it. It is not the mean of the words' values.",
             "van Rijsbergen, 1979",
             **_SHARE,
             combine=OverWords((counts.precision, counts.recall, is_carried), counts.harmonic_mean, counts.f1).rule(),
@@ -54,8 +54,8 @@ CATALOGUE = Catalogue(
         ),
         Definition(
             "precision_plus",
-            "The mean precision of the words with a recall above 0. One word found well wins it, so it ranks only on "
-            "request.",
+            "The mean precision of the words with a recall above 0. "
+            "Finding one word well is enough to win it, so it is ranked only on request.",
             _PAPER,
             **_SHARE,
             merit=False,
@@ -63,7 +63,7 @@ CATALOGUE = Catalogue(
         ),
         Definition(
             "recall_plus",
-            "The mean recall of the words with a recall above 0. Guessing wins it, so it ranks only on request.",
+            "The mean recall of the words with a recall above 0. Guessing can win it, so it is ranked only on request.",
             _PAPER,
             **_SHARE,
             merit=False,

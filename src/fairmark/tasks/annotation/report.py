@@ -71,7 +71,7 @@ def _bands(popularity: Ints, recalls: dict[str, Floats], caption: str) -> Figure
 def _points(popularity: Ints, name: str, recalls: Floats, where: str) -> Figure:
     x = "popularity, in images"
     columns: dict[str, Sequence[Cell]] = {x: np.maximum(popularity, 1).tolist(), "recall": cells(recalls)}
-    caption = where + " A word that none does stands at 1." * bool((popularity == 0).any())
+    caption = where + " A word that none of them carries is drawn at 1." * bool((popularity == 0).any())
     title = f"Each word's recall against its popularity, for {name}"
     is_wide = bool(popularity.max() > 8 * popularity.min())
     return Figure(title, "points", columns, x, "recall", log_x=is_wide, y_range=(-0.03, 1.03), caption=caption)

@@ -1,4 +1,12 @@
-"""The annotation paper's table, for the terminal and the report."""
+"""The printed tables follow Athanasakos, Stathopoulos and Jose (2010).
+
+`sd` is the standard deviation over the words, computed with n - 1. That paper calls it the variance. `f1` is the
+harmonic mean of the mean precision and the mean recall. The macro F1 of scikit-learn is the mean of each word's F1,
+which is lower. --out saves each word's values in `summary.csv`.
+
+If the truth has a column `fold`, the values are those of all folds together. One more table then gives the standard
+deviation over the folds, and `--by fold` gives the values of each fold.
+"""
 
 from __future__ import annotations
 
@@ -144,6 +152,6 @@ def notes(scores: Scores) -> Iterator[str]:
     if any(name.startswith(("precision", "recall")) for name in names):
         yield "sd: the standard deviation over the words. --out keeps each word's values."
     if main_rows(scores)["truth"].has_nulls():
-        yield "A word that was not judged for an image counts neither way."
+        yield "A word that was not judged for an image counts as neither right nor wrong."
     if np.isin(scores.statuses, (Status.MISSING, Status.INVALID)).any():
         yield "A missing or invalid image counts as given no word."

@@ -45,11 +45,11 @@ Words = Prepared[TrueWords, GivenWords]
 
 @dataclass(frozen=True, kw_only=True)
 class Annotation(Task[TrueWords, GivenWords]):
-    """Score the words that images are given.
+    """Score the words (tags) that algorithms give to images.
 
-    The truth is a folder for each class, a table of images and words, COCO's JSON, Pascal VOC or TRECVID's judgements.
-    A submission is a table: image,words with a list in each row; image,word with an optional score; or image and a
-    column of scores for each word.
+    The truth can be a folder for each class, a table of images and words, COCO's JSON, Pascal VOC or TRECVID's
+    judgements. A submission is a table in one of three shapes: image,words with a list in each row; image,word with an
+    optional score; or image with a column of scores for each word.
     """
 
     catalogue = CATALOGUE
@@ -59,16 +59,16 @@ class Annotation(Task[TrueWords, GivenWords]):
 
     top: str | int | None = option(
         None,
-        "Give each image so many of its highest-scored words, or with true as many as it truly has. "
-        "Default: 5, or 1 where no image has several.",
+        "Give each image its K highest-scored words. With true, give it as many as it truly carries. "
+        "Default: 5, or 1 if no image carries several words.",
         metavar="K|true",
         read=read_top,
         from_toml=str,
     )
-    threshold: float | None = option(None, "Give each image the words that score this or more.")
+    threshold: float | None = option(None, "Give each image every word with this score or higher.")
     vocabulary: Path | Sequence[str] | None = option(
         None,
-        "A file of the words to score, one a line. Default: the truth's.",
+        "A file with the words to score, one on each line. Default: all words of the truth.",
         in_python="Or a list of them.",
         read=vocabulary_argument,
     )
@@ -111,7 +111,7 @@ class Annotation(Task[TrueWords, GivenWords]):
             problems += about(name, checks.submission_problems(answer.data, prepared.truth.data, self._cut, ~skipped))
         if uncut := _uncut(prepared):
             cause = f"The scores of {some(uncut)} are neither probabilities nor logits, so only map is scored."
-            mend = Message("For the other metrics, say where yes begins with {threshold}.")
+            mend = Message("For the other metrics, give the lowest score that means yes with {threshold}.")
             problems.append(Problem("warning", cause, mend))
         return problems
 
@@ -149,7 +149,7 @@ class Annotation(Task[TrueWords, GivenWords]):
     def conventions(self, scores: Scores) -> dict[str, str]:
         size, cut = scores.options["vocabulary_size"], tables.cut_sentence(scores)
         sentences = {
-            "cut": f"Where a submission had scores, an image was given {cut}; ties went by name.",
+            "cut": f"Where a submission had scores, an image was given {cut}; ties were broken by name.",
             "vocabulary": f"The vocabulary was fixed at {count(size, 'word')}." if size else "",
             "missing": "An image that was not submitted or could not be used counted as given no word.",
         }

@@ -1,4 +1,23 @@
-"""The images and words that are scored, out of all that the collection has."""
+"""The vocabulary is the set of words that are scored. It is every word of the collection, in any split, unless
+--vocabulary lists the words.
+
+A word that an algorithm never gives has a precision of 0.
+
+A word that no scored image carries is left out of the means over words, with a warning. It still takes a place in the
+cut, and it counts as wrong in the metrics of an image that is given it.
+
+A word outside the vocabulary takes no place in the cut. It is left out of all metrics, in both the truth and the
+submission, with a warning. There is one exception. If every image has exactly one class and there is no --vocabulary, a
+class that the truth never names does take a place. An image whose highest score is for that class is then answered
+wrongly. In a table with a column for each word, an extra column counts as such a class only if each row then adds up to
+1.
+
+A word that was not judged for an image counts as neither right nor wrong there. It takes a place in the cut, except
+under `--top true`.
+
+An image that carries no word of the vocabulary has no metrics of its own. The words that it is given still lower the
+precision of those words.
+"""
 
 from __future__ import annotations
 
@@ -128,7 +147,7 @@ def read_in_vocabulary(given: Any, vocabulary: Path | Sequence[str] | None) -> t
     within = whole if vocabulary is None else _within(whole, listed)
     if not within.carried.any():
         cause = f"No image of {whole.source} carries a word of the vocabulary, such as {some(within.words[:2])}."
-        raise InputError(cause, "Give one word a line.")
+        raise InputError(cause, "Give one word on each line.")
     return whole, within
 
 
@@ -166,7 +185,7 @@ def _check(scored: Collection, vocabulary: object) -> None:
         which = "a word" if vocabulary is None else f"a word of the vocabulary, such as {some(scored.words[:2])}"
         raise InputError(
             f"None of the {count(len(scored.images), 'scored image')} of {scored.source} carries {which}.",
-            Message("Check {split}, {cases} and {vocabulary}, which has one word a line."),
+            Message("Check {split}, {cases} and {vocabulary}, which needs one word on each line."),
         )
     if words > MAX_SCORED_WORDS:
         raise InputError(
@@ -213,8 +232,11 @@ def groups_in(sample: Collection, group: str, folds: int) -> tuple[str, list[str
     if (distinct := len(set(names))) < folds:
         raise InputError(
             Message(
-                "{group} {}: the sample has {} of it, too few for {} folds.", group, count(distinct, "value"), folds
+                "{group} {}: the sample has only {} in that column, too few for {} folds.",
+                group,
+                count(distinct, "value"),
+                folds,
             ),
-            Message("Give {folds} {}, or group by something finer.", distinct),
+            Message("Give {folds} {}, or choose a column with smaller groups.", distinct),
         )
     return group, names

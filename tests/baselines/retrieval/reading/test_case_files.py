@@ -82,7 +82,13 @@ def test_a_fault_of_one_case_or_file_costs_only_that():
     write("cases/boxes.csv", "i0,j0,k0,i1,j1,k1\n" + "1,1,1,2,2,2\n" * 2)
     listed, problems = read()
     assert {name: len(own) for name, own in listed.items()} == {"a": 0, "b": 2, "c": 1}
-    causes = ["both give the findings of a", "gives d more", "does not say whose", "is no list", "not UTF-8"]
+    causes = [
+        "both give the findings of a",
+        "gives d more",
+        "does not name their topics",
+        "is no list",
+        "must be UTF-8",
+    ]
     assert [cause in problem.cause for cause, problem in zip(causes, problems, strict=True)] == [True] * 5
 
 

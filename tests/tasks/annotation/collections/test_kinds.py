@@ -49,14 +49,14 @@ def test_train_and_test_folders_are_splits_and_not_classes():
     touch("c/train/cup/1.jpg", "c/test/cup/1.jpg", "c/test/loose.jpg")
     collection = read_collection(Path("c"))
     assert (collection.words, collection.in_split("TEST")[0].tolist()) == (["cup"], [True, False])
-    assert "loose.jpg: passed over" in collection.problems[0].cause
+    assert "loose.jpg: ignored" in collection.problems[0].cause
 
 
 def test_splits_may_have_longer_names_and_others_are_suspected():
     touch(*(f"c/{split}/{word}/1.jpg" for split in ("seg_train/seg_train", "test_set", "extra") for word in "ab"))
     assert read_collection(Path("c")).words == ["a", "b"]
     touch(*(f"d/{site}/{word}/1.jpg" for site in "xy" for word in "ab"))
-    assert "taken to be x and y, whose folders are alike" in read_collection(Path("d")).problems[0].cause
+    assert "taken to be x and y, but these have the same subfolders" in read_collection(Path("d")).problems[0].cause
 
 
 def test_a_table_in_a_subfolder_is_not_the_collection():
@@ -156,7 +156,7 @@ def test_in_trecvid_only_a_judged_negative_is_one():
         labels("tv")
 
 
-@pytest.mark.parametrize(("file", "words"), [("c/1.jpg", "nothing that gives their words"), ("c/a.doc", "no labelled")])
+@pytest.mark.parametrize(("file", "words"), [("c/1.jpg", "holds images, but no labels"), ("c/a.doc", "no labelled")])
 def test_a_folder_without_labels_says_what_it_needs(file, words):
     touch(file)
     with pytest.raises(InputError, match=words):

@@ -130,7 +130,7 @@ def test_a_dump_that_holds_the_truth_beside_its_answer_is_read_by_the_answer(tex
         ("image,sky,sea\na,1,0\nb,l,1\nc,0,1\n", "line 3, column sky: 'l' is not yes or no"),
         ("image,sky,sea\na,1,0\nb,-1,1\n", "line 3, column sky: '-1' may mean no, as in Pascal VOC, or uncertain"),
         ("image,word,label\na,sky,1\na,sea,0\nb,sky,-1\n", "line 4: -1 may mean no or uncertain"),
-        ("image,split,word\na,test,sky\nb,te-st,sea\n", "b has the split 'te-st', nearly test"),
+        ("image,split,word\na,test,sky\nb,te-st,sea\n", "b has the split 'te-st', which is nearly the same as test"),
         ("image,split,word\na,train,sky\na,test,sea\n", "a has more than one split"),
         ("image,split,word\na,test,all\n", "the word 'all'"),
         ("image,split,word\na,testing,sky\n", r"no image in test \(nearest: testing\)"),

@@ -1,4 +1,8 @@
-"""The topics' regions of interest, as a table of two opposite corners each."""
+"""`boxes.csv` has a column `topic`, and gives each topic's box by two opposite corners.
+
+The columns `i0`, `j0`, `k0`, `i1`, `j1` and `k1` give the first and the last voxel, counted from 0. For millimetres,
+use other letters: `r`, `a` and `s` or `x`, `y` and `z` for RAS coordinates, and `l`, `p` and `s` for LPS coordinates.
+"""
 
 from __future__ import annotations
 
@@ -49,7 +53,7 @@ def read_boxes(source: object, rows: Sequence[Row], topic: str) -> list[tuple[st
     layout, named = _layout(rows[0].cells), columns_of(rows[0].cells, _NAMED)
     assert layout
     if not named and len(rows) > 2:
-        raise InputError(f"{source} has several boxes, and does not say whose.", "Give it a column 'topic'.")
+        raise InputError(f"{source} has several boxes, but does not name their topics.", "Give it a column 'topic'.")
     (axes, columns), found = layout, list[tuple[str, Box | InputError]]()
     texts = [[cell_of(row.cells, columns, role) for role in columns] for row in rows[1:]]
     places = [f"{source}, line {row.line}" for row in rows[1:]]
@@ -78,7 +82,7 @@ def _numbers(texts: Sequence[Sequence[str]], places: Sequence[str], in_voxels: b
         for at in (at for at in marked if "." in cells[at]):
             raise InputError(
                 f"{places[at // 6]}: '{cells[at]}' has a point that may mark decimals or thousands.",
-                "Write voxel indices as whole numbers, with no mark for thousands.",
+                "Write voxel indices as whole numbers, with no thousands separator.",
             )
         cells = [cell.replace(",", "") for cell in cells]
     numbers, _ = parse_numbers(pl.Series(cells, dtype=pl.String), ",", lambda at: places[at // 6])

@@ -1,4 +1,12 @@
-"""The findings of a report: a pathology in an anatomy, which may be negated."""
+"""A table of findings has one finding in each row: a pathology in a part of the anatomy. Its columns are `anatomy_id`,
+`pathology_id` and `negated`, which is 1 if the report says that the finding is absent and 0 otherwise.
+
+Names can replace the ids, or accompany them in the columns `anatomy` and `pathology`. Either the anatomy or the
+pathology can be empty. With a column `case`, one table can hold many cases.
+
+Without the column `negated`, all findings count as present. The file is then refused if it has another column of yes
+and no. A table without a header must have the three columns above, or five columns with each name after its id.
+"""
 
 from __future__ import annotations
 
@@ -59,7 +67,7 @@ def read_findings(
     for role in ("anatomy", "pathology", *["case"] * is_lone):
         if unused and not columns.keys() & {role, f"{role}_id"}:
             cause = f"{source} has no column '{role}', and nothing is read from {some(unused, 3)}."
-            problems.append(Problem("warning", cause, "If one of those is meant, rename it."))
+            problems.append(Problem("warning", cause, "If one of those is that column, rename it."))
     for row in body:
         place, flag = f"{source}, line {row.line}", cell_of(row.cells, columns, "negated")
         name = cell_of(row.cells, columns, "case") if "case" in columns else case
@@ -97,7 +105,7 @@ def _refuse_other_flags(source: object, header: list[str], body: Sequence[Row], 
         flags = {_flag(cell) for row in body for cell in row.cells[column : column + 1] if cell}
         if heading and column not in columns.values() and flags == {True, False}:
             raise InputError(
-                f"{source} has no column 'negated', and its column '{heading}' may say which findings are.",
+                f"{source} has no column 'negated', and its column '{heading}' may say which findings are negated.",
                 "Add a column 'negated', with 1 for a finding that is absent and 0 for one that is present.",
             )
 
@@ -109,5 +117,5 @@ def _columns(source: object, rows: Sequence[Row], *, of_topics: bool) -> tuple[M
     if len(first) in _COLUMNS and _flag(first[-1]) is not None and first[-1].casefold() not in HEADINGS["negated"]:
         return {role: column for column, role in enumerate(_COLUMNS[len(first)])}, rows
     headings = "anatomy_id, pathology_id and negated; or topic, i0, j0, k0, i1, j1 and k1"
-    cause = f"{source} is no list of findings or boxes: it starts with '{','.join(first)[:60]}'."
-    raise InputError(cause, f"Give it the headings {headings}, or move it away.")
+    cause = f"{source} is not a table of findings or boxes: it starts with '{','.join(first)[:60]}'."
+    raise InputError(cause, f"Give it the headings {headings}, or remove it from the folder.")

@@ -1,4 +1,9 @@
-"""The folder of an index: a record, the ontology as JSON, and NumPy's own files."""
+"""An index is a folder. `index.json` has the cases, the settings and the size of each array. `terms.json` has the
+ontology. `arrays/` holds NumPy files, none of which needs pickle. A scan takes about 0.6 bytes for each voxel.
+
+A search needs only the index, and not the cases or the ontology's file. --out replaces an earlier index, and never
+writes into a folder that holds other files.
+"""
 
 from __future__ import annotations
 
@@ -47,7 +52,7 @@ def read_index(folder: Path) -> tuple[dict[str, Any], Ontology, Arrays]:
     try:
         record = json.loads((folder / RECORD).read_bytes())
         if record["format"] != FORMAT:
-            raise InputError(f"{folder} is not an index of fairmark's.", "Check the path.")
+            raise InputError(f"{folder} is not a fairmark index.", "Check the path.")
         check_version(folder, record["format_version"], FORMAT_VERSION)
         arrays = {
             name: np.asarray(np.load(folder / _ARRAYS / f"{Path(name).name}.npy", "r")) for name in record["arrays"]

@@ -1,4 +1,16 @@
-"""Which files make each case or topic."""
+"""The cases and the topics are each a folder or zip, whose files can lie at any depth, or one table of findings. **This
+reader has not been tested on VISCERAL's own files**, because they are not public.
+
+`NAME.nii.gz` is the scan of a case or topic, and `NAME.csv` holds its findings. A topic's box is a row of `boxes.csv`,
+or a mask called `NAME_roi.nii.gz`. `NAME_mask.nii.gz` is the topic's organ, and is optional.
+
+A mask can also be stored as `NAME/mask.nii.gz` or `masks/NAME.nii.gz`. The same two forms work for `roi` and `terms`.
+Label maps, such as `NAME_seg` and the files in `labelsTr/`, are ignored.
+
+An unknown term, a case without terms, a fault in the ontology and a failed registration each get a warning. A faulty
+row, an unreadable scan and a box outside its scan are left out, and the exit status is 3. In both situations the rest
+of the work continues.
+"""
 
 from __future__ import annotations
 
@@ -61,12 +73,12 @@ def read_cases(
     for name, file in found.items():
         put(name, "scan", file, file)
     for name in [name for name in cases if re.search(r"[\x00- \ud800-\udfff]", name)]:
-        cause = f"'{name}' in {path} is left out, as a run cannot hold a space or what is not UTF-8."
+        cause = f"'{name}' in {path} is left out, because a name in a TREC run must be UTF-8 without spaces."
         problems.append(Problem("invalid", cause, "Rename it.", case=name))
         del cases[name]
     if not any(case.scan or case.findings for case in cases.values()):
         first = next((problem for problem in problems if problem.level == "invalid"), None)
-        mend = first.mend if first else "Give a folder with NAME.nii.gz and NAME.csv for each."
+        mend = first.mend if first else "Give a folder with NAME.nii.gz and NAME.csv for each case."
         raise InputError(f"{path} holds no scan and no finding." + (f" {first.cause}" if first else ""), mend)
     return dict(sorted(cases.items())), problems + warnings
 

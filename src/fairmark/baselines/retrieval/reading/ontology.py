@@ -1,4 +1,11 @@
-"""Terms, what they are called, and which is a kind of which."""
+"""Terms match regardless of letter case, full-width letters and a full stop at the end. `58` and `58.0` both mean
+`RID58`. If a finding has both an id and a name, the id is used, with a warning if they disagree. A term that is not in
+the ontology, or a name that is ambiguous, matches only itself.
+
+A parent that is also a more distant ancestor is dropped. A parent that has no row of its own becomes a root. In a
+cycle, only the links to earlier rows are kept. Without an ontology, terms are related only by occurring in the same
+reports.
+"""
 
 from __future__ import annotations
 
@@ -78,7 +85,7 @@ class Ontology:
 def assembled(source: object, entries: Sequence[OntologyEntry]) -> tuple[Ontology, list[Problem]]:
     """Entries with one id are one term. An id wins over another term's name, and a name over a synonym."""
     if not 0 < len(entries) <= MAX_TERMS:
-        cause = f"{source} has {count(len(entries), 'term')}; from 1 to {MAX_TERMS:,} are read."
+        cause = f"{source} has {count(len(entries), 'term')}, but must have from 1 to {MAX_TERMS:,}."
         raise InputError(cause, "Check that it is the ontology.")
     ontology, missing = Ontology(), dict[str, None]()
     terms = [(ontology.meanings.get(spelled(entry.id)) or [ontology.add(entry.id)])[0] for entry in entries]

@@ -1,4 +1,10 @@
-"""An ontology as a table, or as OWL in RDF/XML."""
+"""An ontology can be a CSV file, as BioPortal exports it, with the columns `id`, `name`, `parents` and optionally
+`synonyms`. Parents are ids or names, and several are separated by `|`. A file with just three columns (a name, an id
+and a parent's id) needs no header.
+
+An ontology can also be OWL in RDF/XML, where `subClassOf` a named class gives a parent. The OWL reader has been tested
+only on synthetic files.
+"""
 
 from __future__ import annotations
 
@@ -34,7 +40,7 @@ def read_ontology(path: Path) -> tuple[Ontology, list[Problem]]:
             raise InputError(f"{path} holds {some(files, 2) or 'no ontology'}.", "Give one CSV or OWL file.")
     text = read_text(file := files[0])
     if re.match(r"\s*(@prefix|@base|Prefix\(|Prefix:|format-version:|[\[{])", text):
-        raise InputError(f"{file} is in a syntax that is not read.", "Save it as RDF/XML, or as CSV.")
+        raise InputError(f"{file} is in a syntax that fairmark cannot read.", "Save it as RDF/XML, or as CSV.")
     return assembled(file, list((_of_owl if re.match(r"\s*<", text) else _of_table)(file, text)))
 
 
@@ -64,11 +70,15 @@ def _of_table(file: File, text: str) -> Iterator[OntologyEntry]:
 def _of_owl(file: File, text: str) -> Iterator[OntologyEntry]:
     """A class may be described in several places. Only `subClassOf` a named class makes a parent."""
     if "<!ENTITY" in _PLAIN_ENTITY.sub("", text):
-        raise InputError(f"{file} defines entities that are more than short text.", "Write them out.")
+        raise InputError(
+            f"{file} defines entities that are more than short text.", "Replace the entities with their text."
+        )
     try:
         root = ElementTree.fromstring(text.lstrip())
     except (ElementTree.ParseError, ValueError) as error:
-        raise InputError(f"{file} is not well-formed XML ({error}).", "Correct it there, or fetch it again.") from None
+        raise InputError(
+            f"{file} is not well-formed XML ({error}).", "Correct the file, or download it again."
+        ) from None
     if root.tag != f"{_RDF}RDF":
         raise InputError(f"{file} is XML, but not RDF/XML.", "Save it as RDF/XML, or as CSV.")
     entries, classes = dict[str, OntologyEntry](), set[str]()

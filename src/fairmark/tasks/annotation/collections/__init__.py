@@ -1,4 +1,13 @@
-"""Collections of labelled images, and submissions of words."""
+"""A collection is a set of images with their true words. It can be a file, a folder or a zip. `fairmark sample` and
+`fairmark score annotation` need only its labels, and not the images.
+
+Some formats can say that a word was not judged for an image. Such a word is neither true nor false for that image.
+Every other word that an image does not carry is false for it.
+
+If a folder has a table of labels at its top, the table is used and the subfolders are not read as classes. The folder
+of a sample, or its `sample.csv`, is also a collection. It keeps the image names and the unjudged words of the
+collection that it was drawn from.
+"""
 
 from __future__ import annotations
 
@@ -68,7 +77,7 @@ def read_submission(name: str, given: Any, known: Known) -> list[Collection]:
 def refuse_all(collection: Collection) -> None:
     if any(word == ALL for word, images in zip(collection.words, collection.counts(), strict=True) if images):
         raise InputError(
-            f"{collection.source} has the word '{ALL}', which results keep for the whole.",
+            f"{collection.source} has the word '{ALL}', which results reserve for the overall value.",
             Message("Rename it, or leave it out of {vocabulary}."),
         )
 
@@ -88,7 +97,9 @@ def truth_in_files(path: Path, read: TableReader) -> Collection:
     path = sample_table(path) or path
     files = list_files(path)
     if is_single(path) and re.search(r"\.(tar(\.\w+)?|tgz|7z|rar)$", path.name, re.IGNORECASE):
-        raise InputError(f"{path} is an archive, and only a zip is read in place.", "Unpack it, and give the folder.")
+        raise InputError(
+            f"{path} is an archive, and only a zip can be read without unpacking.", "Unpack it, and give the folder."
+        )
     if judgements := [file for file in files if len(file.parts) < 4 and is_judgements(file)]:
         return read_trecvid(path, judgements)
     if is_single(path) and path.suffix.casefold() != ".xml":

@@ -1,4 +1,16 @@
-"""A submission with a single column of probabilities, against a truth of one word or two."""
+"""If every image belongs to one of two classes, a submission needs only one column. The image is given that column's
+class if its probability is 0.5 or more, its logit is 0 or more, or its answer is 1. Otherwise it is given the other
+class. --threshold moves this cut. A truth with only one word is scored in the same way.
+
+A heading such as `malignant`, `prob_malignant` or `malignant_score` names the column's class.
+
+A general heading, such as `prob`, `score`, `logit`, `prediction`, `y_pred` or `target`, stands for the positive class.
+That is the second of `0` and `1`, `no` and `yes`, `false` and `true`, `negative` and `positive`, or `not x` and `x`. If
+the classes have other names, the file is refused.
+
+A column `prob` can also stand next to a column of predicted classes. If some of its values are below 0.5, it belongs to
+the class whose predictions have the higher values. The predictions themselves are not changed.
+"""
 
 from __future__ import annotations
 
@@ -78,7 +90,7 @@ def single_column(sheet: Sheet, layout: WordLayout, known: Known) -> Probability
     if not (scores or layout.words) and len(other := [h for h in rest if holds_fractions(sheet, h)]) == 1:
         raise NotLabelsError(
             f"{sheet.source}: the column {other[0]} does not say which word its scores are for.",
-            f"Call it by the word that a high value stands for: {' or '.join(sorted(known))}.",
+            f"Name it after the word that a high value stands for: {' or '.join(sorted(known))}.",
         )
     if len(scores) != 1:
         return None
@@ -88,8 +100,8 @@ def single_column(sheet: Sheet, layout: WordLayout, known: Known) -> Probability
         return None  # a row for each word, with its score
     if not (classes := yes_and_no(known)):
         raise InputError(
-            f"{sheet.source}: the column {scores[0]} may be about either class, {' or '.join(sorted(known))}.",
-            "Call it by the class that a high value stands for.",
+            f"{sheet.source}: the column {scores[0]} may belong to either class, {' or '.join(sorted(known))}.",
+            "Name it after the class that a high value stands for.",
         )
     return _only(sheet, layout, scores[0], classes[0])
 
@@ -114,7 +126,7 @@ def _beside_answers(sheet: Sheet, layout: WordLayout, heading: str, known: Known
     is_cut_there = highest_no < middle <= lowest_yes
     refusal = InputError(
         f"{sheet.source}: {layout.words[0]} may be a copy of the truth, since it does not follow from {heading}.",
-        f"If it is, call {heading} by its class, one of {some(sorted(known))}. If not, call it prediction.",
+        f"If it is, name {heading} after its class, one of {some(sorted(known))}. If not, call it prediction.",
     )
     column = _only(sheet, layout, heading, higher) if highest_no < lowest_yes else ProbabilityColumn(sheet, layout)
     return replace(

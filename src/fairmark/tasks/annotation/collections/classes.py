@@ -1,4 +1,9 @@
-"""A folder for each class, as in Caltech 101. No image is opened."""
+"""A collection can have a folder for each class, as Caltech 101 does. Give the folder that contains them. An image is
+named by its path from there, and no image is opened.
+
+The class is the first folder below any folders that only wrap the others. If the folders above the classes have names
+such as `train`, `val_set` or `seg_test`, they become the column `split`.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +29,7 @@ def read_classes(path: Path, files: Sequence[File]) -> Collection:
     """The class is the first folder below any that merely wraps the rest, and below train/ and test/."""
     if all(len(file.parts) == 1 for file in files):
         raise InputError(
-            f"{path} holds images, and nothing that gives their words.",
+            f"{path} holds images, but no labels.",
             "Put them in a folder for each class, or give the table, JSON or XML files of their labels.",
         )
     folders = {file.parts[:-1]: file.parts[:-1] for file in files}  # each one, and what is left of it to read
@@ -35,19 +40,26 @@ def read_classes(path: Path, files: Sequence[File]) -> Collection:
         folders = {f: rest[1:] if rest[1:] and rest[0] == splits[f] else rest for f, rest in _below(folders).items()}
     classed, strays = ([file for file in files if bool(folders[file.parts[:-1]]) is kind] for kind in (True, False))
     problems = [
-        Problem("warning", f"{some(strays, 3)}: passed over, as in no class's folder.", "Move each into one.")
+        Problem(
+            "warning",
+            f"{some(strays, 3)}: ignored, because they are not in the folder of a class.",
+            "Move each into its class's folder.",
+        )
     ] * bool(strays)
     inner = [
         {rest[1] for rest in folders.values() if rest[1:] and rest[0] == first}
         for first in sorted(_firsts(folders))[:2]
     ]
     if inner[1:] and len(inner[0]) > 1 and inner[0] == inner[1]:
-        cause = f"{path}: the classes are taken to be {some(sorted(_firsts(folders)), 3)}, whose folders are alike."
+        cause = (
+            f"{path}: the classes are taken to be {some(sorted(_firsts(folders)), 3)}, but these have the same "
+            "subfolders."
+        )
         problems.append(
             Problem(
                 "warning",
                 cause,
-                "If those are the classes, call the outer folders train and test, or give one of them.",
+                "If the subfolders are the classes, call the outer folders train and test, or give one of them.",
             )
         )
     return replace(

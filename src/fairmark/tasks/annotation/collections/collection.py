@@ -1,4 +1,12 @@
-"""Images and their words, whichever files gave them."""
+"""Any column of a truth that has one value for each image is metadata. It can be a stratum for --by, or a group for
+--group. Every collection also has the column `folder`, which is the folder that holds the image. For --group there is
+also `parent`, which is the last name in that folder's path. Use `parent` if the folders are arranged by class and then
+by patient.
+
+--split can name several splits, separated by commas. `trainval` means `train,val`.
+"""
+
+# `Collection` holds images and their words, whichever files gave them.
 
 from __future__ import annotations
 
@@ -17,6 +25,7 @@ from fairmark.core.limits import MAX_WORD_CELLS, MAX_WORDS
 from fairmark.core.names import bare, in_order
 from fairmark.core.strata import find_stratum
 from fairmark.io.typos import tidy
+from fairmark.tasks.annotation.matrices import places_of
 
 FOLDER, PARENT = "folder", "parent"  # columns that every collection has: where an image lies, and the last name of that
 UNJUDGED = np.nan
@@ -127,8 +136,8 @@ class Collection:
             for chosen, names in ((images, self.images), (words, self.words))
         )
         image_of, word_of = (
-            _places(rows, len(self.images))[self.image_of],
-            _places(columns, len(self.words))[self.word_of],
+            places_of(rows, len(self.images))[self.image_of],
+            places_of(columns, len(self.words))[self.word_of],
         )
         kept = np.flatnonzero((image_of >= 0) & (word_of >= 0))
         kept = kept[(image_of[kept] * len(columns) + word_of[kept]).argsort(kind="stable")]
@@ -200,8 +209,11 @@ class Collection:
                 f"Choose among {some(in_order(known), 20)}.",
             )
         for alike in in_order(v for v in known - {*names} if bare(v) in names and not v[0].isdigit()):
-            cause = f"{self.source}: {self.images[(values == alike).argmax()]} has the split '{alike}', nearly {split}."
-            raise InputError(cause, "Correct it, or name both splits between commas.")
+            cause = (
+                f"{self.source}: {self.images[(values == alike).argmax()]} has the split '{alike}', which is nearly "
+                f"the same as {split}."
+            )
+            raise InputError(cause, "Correct it, or name both splits, separated by a comma.")
         blank = [self.images[image] for image in np.flatnonzero(values == "").tolist()]
         cause = f"{self.source}: the split is blank for {some(blank, 3)}."
         return np.isin(values, names), [Problem("warning", cause, "Those images are left out.")] * bool(blank)
@@ -209,12 +221,6 @@ class Collection:
 
 def split_names(asked: str) -> list[str]:
     return asked.replace("trainval", "train,val").replace(" ", "").split(",")
-
-
-def _places(chosen: Ints, size: int) -> Ints:
-    places = np.full(size, -1)
-    places[chosen] = np.arange(len(chosen))
-    return places
 
 
 def image_name(text: str) -> str:
@@ -226,7 +232,7 @@ def check_size(source: object, words: int, cells: int) -> None:
     if words > MAX_WORDS:
         raise InputError(
             f"{source} has {words:,} different words, past the limit of {MAX_WORDS:,}.",
-            "Check which column holds the words, and what stands between them.",
+            "Check which column holds the words, and which delimiter separates them.",
         )
     if cells > MAX_WORD_CELLS:
         raise InputError(

@@ -33,6 +33,13 @@ HEADINGS = {
     "class": ["concept", "class", "classname", "category", "categoryid"],
     "score": ["score", "confidence", "probability", "prob", "proba", "logit", "conf"],
 }
+CONTENTS = {
+    "image": "The image's name.",
+    "prediction": "A submission's words. These headings are preferred to the next two kinds.",
+    "word": "The words.",
+    "class": "The words, if no column has one of the headings above.",
+    "score": "The score of the row's word.",
+}
 UNJUDGED_COLUMN = "unjudged"
 _BOOKKEEPING = re.compile(
     r"(k|cv)?(split|subset|partition|fold)(id|idx|index|no|num|number)?|is(train|val|valid|test)|index|unnamed\d*"

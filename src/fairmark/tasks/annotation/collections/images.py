@@ -40,9 +40,9 @@ def photos_of(collection: Collection, home: Path | None, option: str) -> list[Ph
     """A photo for every image, or an error that names `option`, with which the user can say where they are."""
     files = image_files(collection, home)
     if lacking := [image for place, image in enumerate(collection.images) if place not in files]:
-        where = f"in {home}" if home else "beside it"
+        where = f"in {home}" if home else "next to it"
         raise InputError(
             f"{collection.source} names {count(len(lacking), 'image')} not found {where}: {some(lacking, 3)}.",
-            f"Say in which folder or zip they lie with {option}, or take them out of the labels.",
+            f"Give their folder or zip with {option}, or remove them from the labels.",
         )
     return [Photo(image, files[place]) for place, image in enumerate(collection.images)]

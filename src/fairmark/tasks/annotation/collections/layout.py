@@ -1,4 +1,17 @@
-"""Which column of a table holds the images, the words and the scores, going by its heading and its cells."""
+"""If several columns could hold the images, one that holds file names is used. If no heading is listed above, a similar
+heading is used, or else the first column that does not just number the rows.
+
+If no heading names the words exactly, one that ends in such a name is used, such as `Finding Labels`. The heading of
+predictions or of scores only has to contain one of the listed names, as `y_pred` does.
+
+In a table with a row for each word, one more column can say yes or no. Its heading is `present`, `value`, `label`,
+`truth`, `target`, `positive`, `relevant`, `judgement`, `keep` or `y`.
+
+A model's output file often contains the truth too. A column such as `y_true` or `true_label` is therefore ignored in a
+submission. Columns that are named after the truth's words, also as `prob_sky` or `sky_score`, are preferred to a column
+called `label`. A submission is refused if it has two columns of words and neither is named as a prediction. It gets a
+warning if it equals the truth and has another column that was not understood.
+"""
 
 from __future__ import annotations
 
@@ -103,7 +116,7 @@ def image_column(sheet: Sheet, finer_ids: Sequence[str] = _FINER_IDS) -> str:
     """A column of file names wins over any other, such as a patient's id. Scores for the word path name no image."""
     first, *later = sheet.columns
     if is_image(first) or not later:
-        cause = f"{sheet.source} starts with '{first}', where the names of its columns should stand."
+        cause = f"{sheet.source} starts with '{first}', where the names of its columns are expected."
         raise NotLabelsError(cause, "Give it a first row such as image,words, with commas between the columns.")
     usable = [h for h in sheet.columns if role(h) in ("image", None) and not re.search("mask|url", bare(h))]
     headed = sorted(filter(role, usable), key=lambda heading: HEADINGS["image"].index(singular(heading)))
@@ -115,7 +128,10 @@ def image_column(sheet: Sheet, finer_ids: Sequence[str] = _FINER_IDS) -> str:
     ranked = [heading for heading in (*headed, *hinted, first) if heading == first or not holds_values(sheet, heading)]
     image = next((heading for heading in ranked if len(sheet) and is_image(sheet.columns[heading][0])), ranked[0])
     if is_list(image) and _is_numbers(sheet, image):
-        raise NotLabelsError(f"{sheet.source} counts {image}, and does not name them.", "If it does, call that image.")
+        raise NotLabelsError(
+            f"{sheet.source} has only numbers in the column {image}, which look like counts.",
+            "If they name the images, call the column image.",
+        )
     return image
 
 
@@ -168,7 +184,7 @@ def score_column(sheet: Sheet, layout: WordLayout, is_truth: bool, repeats: bool
         return next((heading for heading in scores if not is_flags(sheet, heading)), None)
     if scores[1:] and not is_truth and not layout.is_answer:
         cause = f"{sheet.source} has words in {layout.words[0]}, and scores in {some(scores)}."
-        raise InputError(cause, "Keep one column of scores, or call each by its word.")
+        raise InputError(cause, "Keep one column of scores, or name each after its word.")
     answers = [h for h in layout.others if not is_truth and role(h) == "prediction" and holds_values(sheet, h)]
     verdicts = [
         h for h in layout.others if _VERDICTS.fullmatch(bare(h)) and is_flags(sheet, h) and not layout.is_answer
@@ -187,7 +203,8 @@ def _values_of_a_grid(sheet: Sheet, layout: WordLayout) -> str | None:
     if len(varying) == 1 and re.fullmatch(f"{_SCORES}|similarity|sim|value|answer|ytrue|gt", bare(varying[0])):
         return varying[0]
     raise InputError(
-        f"{sheet.source} has a row for every image and word, and it is not clear what {some(varying, 3)} says of them.",
+        f"{sheet.source} has a row for every image and word, and it is not clear what {some(varying, 3)} "
+        "says about them.",
         "Call the column score if a higher value means likelier, or present if it holds yes and no.",
     )
 

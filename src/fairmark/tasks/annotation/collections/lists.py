@@ -1,4 +1,12 @@
-"""The words in one cell of a table. A space may separate two words or be part of one, and NA may be a word or not."""
+"""Under a plural heading, such as `tags`, a cell holds a list of words. The delimiter is the first of `;`, `|` and `,`
+that occurs in the column. If none occurs, spaces separate the words. A list such as `['sky', 'sea']` is also read.
+
+Under a singular heading, a cell holds one word. It is split only if the column contains `;` or `|`, or if the cell
+consists of words that are in the truth or in --vocabulary.
+
+A cell with only `NA`, `nan` or `NULL` is normally empty. `['NA']` is always the word NA, and `fairmark sample` writes
+that word in this way.
+"""
 
 from __future__ import annotations
 
@@ -133,11 +141,11 @@ def possible_lists(lists: Sequence[list[str]]) -> list[Undecided]:
 def split_warnings(source: str, heading: str, possible: Sequence[Undecided]) -> Iterator[Problem]:
     for first in possible[:1]:
         if first.kind == "list":
-            mend = "put the same mark between the words of every row" if is_list(heading) else "call the column words"
+            mend = "use the same delimiter in every row" if is_list(heading) else "call the column words"
             yield Problem("warning", f"{source}: '{first.word}' is read as one word.", f"If it is a list, {mend}.")
         elif first.is_likely:
             cause = f"{source}: '{first.word}' is read as several words, since its column is called {heading}."
-            yield Problem("warning", cause, "If it is one, call the column word.")
+            yield Problem("warning", cause, "If it is one word, call the column word.")
 
 
 def quoted_markers(text: str) -> tuple[set[str], set[str]]:

@@ -1,4 +1,10 @@
-"""Which image a name stands for, where two files write its path differently."""
+"""Two files can write an image's path differently. A name that is not in the truth stands for the one image whose path
+ends in the same way, whatever the extension. For example, `1000` and `/data/images/1000/1000.png` both match
+`images/1000/1000.jpeg`. A warning shows the first such match.
+
+If that finds no image, letter case and the leading zeros of a number are ignored. A name that could match two images
+matches neither. A backslash is read as `/`. Within one table, `a` and `a.jpg` are the same image.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""Labels as JSON or as Python's own objects: COCO's annotations, COCO's results, and words by image."""
+"""A truth can be COCO's JSON file of instances or of panoptic segments. An image is then named by its `file_name`, and
+carries every category of which it has an object.
+
+A truth or a submission can also be a JSON object with the words of each image: `{"a.jpg": ["sky", "sea"]}`. A
+submission can give scores instead: `{"a.jpg": {"sky": 0.9}}`.
+
+Against a COCO truth, a submission can be COCO's results, as JSON or as a table of ids. In these, and in any table of
+boxes, a word's score is the score of its best detection.
+"""
 
 from __future__ import annotations
 
@@ -44,7 +52,7 @@ def read_object(source: str, given: Any, *, is_truth: bool) -> Collection:
         )
     if is_truth and (collection.scored or collection.by_ids):
         raise InputError(
-            f"{source} holds predictions, and no truth.", "Give the truth first, and then the submissions."
+            f"{source} holds predictions, not a ground truth.", "Give the truth first, and then the submissions."
         )
     if is_truth and collection.faults:
         raise next(iter(collection.faults.values()))
@@ -78,7 +86,7 @@ def _coco(source: str, document: Mapping[str, Any], *, is_truth: bool) -> Collec
 def _keep_best(scores: dict[str, float], word: str, detection: Mapping[str, Any], place: str) -> None:
     score: Any = detection.get("score", 1)
     if not _is_score(score):
-        raise InputError(f"{place}: {score!r} is no score.", "Give a number.")
+        raise InputError(f"{place}: {score!r} is not a score.", "Give a number.")
     scores[word] = max(score, scores.get(word, score))
 
 
@@ -97,7 +105,7 @@ def _names(source: str, document: Mapping[str, Any], key: str, fields: tuple[str
             raise InputError(f"{source}: entry {number:,} of {key} has no id or no {fields[0]}.", "Give it both.")
         name = normal(image_name(name) if key == "images" else name)
         if names.setdefault(str(entry["id"]), name) != name:
-            raise InputError(f"{source}: two {key} have the id {entry['id']}.", "Give each its own.")
+            raise InputError(f"{source}: two {key} have the id {entry['id']}.", "Give each a different id.")
     return names
 
 
@@ -129,7 +137,7 @@ def _by_image(source: str, given: Mapping[Any, Any]) -> Collection:
         images[image] = {normal(str(word).strip()): score for word, score in pairs if str(word).strip()}
         for word, score in pairs:
             if not _is_score(score):
-                faults[image] = InputError(f"{source}, {image}, {word}: {score!r} is no score.", "Give a number.")
+                faults[image] = InputError(f"{source}, {image}, {word}: {score!r} is not a score.", "Give a number.")
                 images[image] = {}
     refuse_vectors(source, lists)
     return replace(_valued(source, images), faults=faults)

@@ -42,7 +42,7 @@ def read_scores(sheet: Sheet, headings: Sequence[str]) -> tuple[Floats, dict[int
     rows = {cell % len(sheet): cell for cell in reversed([*wrong, *numbers.is_nan().arg_true()])}
     mend = "Give a number, and a higher one for a likelier word."
     faults = {
-        row: InputError(f"{place(cell)}: '{cells[cell]}' is no score.", mend) for row, cell in sorted(rows.items())
+        row: InputError(f"{place(cell)}: '{cells[cell]}' is not a score.", mend) for row, cell in sorted(rows.items())
     }
     return numbers.to_numpy().reshape(len(headings), len(sheet)), faults
 
@@ -78,7 +78,7 @@ def collection_of(sheet: Sheet, images: Axis, pairs: Pairs, *, is_truth: bool) -
     scored = not are_flags(values[kept])
     if is_truth and scored:
         odd = kept[np.nan_to_num(values[kept] * (values[kept] - 1)) != 0][0]
-        cause = f"{sheet.place(int(pairs.rows[odd]))} has the score {values[odd]:g}, and a truth has none."
+        cause = f"{sheet.place(int(pairs.rows[odd]))} has the score {values[odd]:g}, but a truth cannot have scores."
         raise InputError(cause, "Give the truth first, and then the submissions.")
     if is_truth and (values[kept] == 0).any() and (minus := kept[values[kept] == -1]).size:
         cause = f"{sheet.place(int(pairs.rows[minus[0]]))}: -1 may mean no or uncertain, since the table has 0 as well."

@@ -1,4 +1,10 @@
-"""Which spellings are the same word, and merging them in a collection."""
+"""`Sky`, `sky` and `sky.` are the same word, within a file and between files. So are words that differ only in
+full-width letters, extra spaces or quotation marks, or that use `_`, `-` or `.` for a space. Results use the most
+common spelling in the truth.
+
+Other symbols do count, so `C`, `C++` and `C#` are three words. Single letters keep their case if the truth has several
+letters in both upper and lower case, as a collection of handwriting does.
+"""
 
 from __future__ import annotations
 
@@ -66,7 +72,10 @@ def with_one_spelling(collection: Collection) -> Collection:
         image_of=collection.image_of[kept],
         word_of=word_of[kept],
         values=collection.values[kept],
-        problems=[*collection.problems, Problem("warning", cause, "They are one word. If they differ, rename one.")],
+        problems=[
+            *collection.problems,
+            Problem("warning", cause, "They are read as one word. If they differ, rename one."),
+        ],
     )
 
 
@@ -78,6 +87,6 @@ def _without_letters(source: str, twins: Mapping[str, Sequence[str]]) -> list[Se
     if letters and (len(letters) == 1 or _ABBREVIATIONS.issuperset(letters)):
         raise InputError(
             f"{source} has both {some(twins[letters[0]])}, which may be one word or two.",
-            "Spell them alike if they are one. If they are two, give each a longer name.",
+            "Use one spelling if they are one word. If they are two, give each a longer name.",
         )
     return [words for key, words in twins.items() if key not in letters]

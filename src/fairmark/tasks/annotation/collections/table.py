@@ -1,4 +1,17 @@
-"""A table of images and words: a list for each image, or a row for each word. `wide.py` has a column for each."""
+"""A table can have any of four shapes, both as a truth and as a submission. Only a submission can have scores.
+
+| Shape | Header | Example of a row |
+|---|---|---|
+| A list for each image | `image,words` | `a.jpg,sky sea` |
+| A row for each word | `image,word` or `image,word,score` | `a.jpg,traffic light,0.9` |
+| Numbered columns | `image,word1,word2` | `a.jpg,sky,sea` |
+| A column for each word | `image,sky,sea` | `a.jpg,0.9,0.2` or `a.jpg,1,0` |
+
+For a truth, give the file or its folder. Its column `unjudged` can list the words that were not judged for each image.
+For a submission, a folder or zip joins several tables that name different images.
+"""
+
+# `wide.py` reads the shape with a column for each word.
 
 from __future__ import annotations
 
@@ -148,7 +161,7 @@ def listed_pairs(sheet: Sheet, layout: WordLayout, split: Mapping[str, tuple[Axi
         return pairs
     scores, faults = read_scores(sheet, [layout.score])
     for row in np.unique(rows[np.isnan(scores[0, rows]) & ~np.isnan(values)]).tolist():
-        faults.setdefault(row, InputError(f"{sheet.place(row)} has no score, and others have.", "Give it one."))
+        faults.setdefault(row, InputError(f"{sheet.place(row)} has no score, but other rows do.", "Give it one."))
     return replace(pairs, values=values * scores[0, rows], faults=faults, are_boxes=layout.has_boxes)
 
 
@@ -181,7 +194,9 @@ def _repeated(sheet: Sheet, images: Axis, cells: Axis, sizes: Ints) -> Iterator[
         row = int(again.argmax())
         cause = f"{sheet.place(row)}: {images.names[images.codes[row]]} has another list on {sheet.unit} "
         yield Problem(
-            "warning", f"{cause}{sheet.lines[int(first[row])]}.", "The two are joined. Keep one, if that is wrong."
+            "warning",
+            f"{cause}{sheet.lines[int(first[row])]}.",
+            "The two lists are joined. If that is wrong, keep only one.",
         )
 
 
@@ -197,7 +212,8 @@ def _unused(sheet: Sheet, layout: WordLayout, others: Sequence[str], scored: boo
         if fractions[1:] and add_up_to_one(read_scores(sheet, fractions)[0]):
             raise InputError(
                 f"{sheet.source} has words in {layout.words[0]}, and probabilities in {some(fractions, 3)}.",
-                f"Call each of those by its word. Or, if {layout.words[0]} is the answer, call it prediction.",
+                f"Name each of those columns after its word. "
+                f"Or, if {layout.words[0]} is the answer, call it prediction.",
             )
     if layout.words and layout.score is None and not scored:
         for heading in filter(may_be_a_word, others):

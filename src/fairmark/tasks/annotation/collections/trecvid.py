@@ -1,7 +1,12 @@
-"""TRECVID's collaborative annotation: a file for each concept, with a keyframe and P, N or S at the end of each line.
+"""For TRECVID's collaborative annotation, give the folder of `.ann` files, which has one file for each concept. **This
+reader has not been tested on a real file**, because none is public.
 
-No such file is public, so this reader has met none. A full line has six fields: tool, site, concept, video, keyframe
-and judgement.
+Each line ends with a keyframe and `P`, `N` or `S`, for positive, negative or skipped. The keyframe is the image's name.
+A full line has six fields: tool, site, concept, video, keyframe and judgement. For any other line, the file's name is
+the concept. The column `video` comes from keyframes named `shot<video>_<shot>`.
+
+A concept counts as not judged for a keyframe that was skipped, is missing from the concept's file, or was judged both
+positive and negative.
 """
 
 from __future__ import annotations
@@ -69,5 +74,5 @@ def read_trecvid(path: Path, files: Sequence[File]) -> Collection:
         columns={"video": np.array(videos, object)},
         root=path if path.is_dir() else path.parent,
         paths=[file.path for file in files],
-        problems=[Problem("warning", cause, "That counts as skipped.")] * bool(disputed),
+        problems=[Problem("warning", cause, "Such a keyframe counts as not judged.")] * bool(disputed),
     )

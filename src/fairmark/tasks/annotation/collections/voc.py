@@ -1,4 +1,9 @@
-"""Pascal VOC: an XML file for each image, or the lists in ImageSets/Main. A difficult object alone is unjudged."""
+"""For Pascal VOC, give the folder that contains `Annotations/`, or a folder that contains only `ImageSets/Main/`.
+
+An image is named by the `<filename>` in its XML file. If those names repeat, the names of the XML files are used. A
+class counts as not judged for an image if all its objects there are marked as difficult. The lists in `ImageSets/Main`
+give the splits.
+"""
 
 from __future__ import annotations
 
@@ -63,11 +68,11 @@ def _from_documents(files: Sequence[File]) -> tuple[list[str], dict[str, dict[st
 def _document(file: File) -> tuple[str, dict[str, float]]:
     text = read_text(file, MAX_TEXT_BYTES)
     if "<!ENTITY" in text:
-        raise InputError(f"{file} defines entities, which VOC's files do not.", "Write the names out.")
+        raise InputError(f"{file} defines entities, which VOC's files do not.", "Replace the entities with their text.")
     try:
         root = ElementTree.fromstring(text.lstrip())
     except (ElementTree.ParseError, ValueError) as error:
-        raise InputError(f"{file} is not well-formed XML ({error}).", "Correct it there.") from None
+        raise InputError(f"{file} is not well-formed XML ({error}).", "Correct the file at that place.") from None
     if root.tag != "annotation":
         raise InputError(f"{file} is not a VOC annotation: it starts with <{root.tag}>.", "Move it elsewhere.")
     words: dict[str, float] = {}

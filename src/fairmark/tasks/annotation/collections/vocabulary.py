@@ -1,4 +1,6 @@
-"""The file of `--vocabulary`: a word on each line."""
+"""The file of --vocabulary has one word on each line, or is a table with a column called `word`. A title or a heading
+above the list is ignored.
+"""
 
 from __future__ import annotations
 

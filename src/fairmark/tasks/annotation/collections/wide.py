@@ -1,4 +1,21 @@
-"""A table with a column for each word. `matrix.py` reads a large, clean one more quickly."""
+"""In a table with a column for each word, yes is `1`, `true`, `yes`, `y` or `x`. No is `0`, `false`, `no` or `n`. `?`
+means not judged.
+
+In a truth, the meaning of `-1` and of an empty cell depends on the rest of the table. If the table has only 1 and empty
+cells, an empty cell means no.
+
+If the table has either 0 or -1, but not both, that value means no, and an empty cell means not judged. In a column that
+is mostly empty and otherwise has only yes, an empty cell means no.
+
+If the table has 0, -1 and empty cells, it is read like CheXpert: -1 means uncertain and is left out, and an empty cell
+means no. The same applies if the headings are the findings of CheXpert and MIMIC-CXR. Any other table with both 0 and
+-1 is refused. So is one in which most of the cells that are not 1 are -1.
+
+Columns such as `Sex`, `Age` and `Frontal/Lateral` are read as metadata of the images. The rows of MIMIC-CXR are named
+by `dicom_id` or `study_id`. In a submission that holds only 1, 0 and -1, only 1 means yes.
+"""
+
+# `matrix.py` reads a large, clean table of this shape more quickly.
 
 from __future__ import annotations
 
@@ -95,14 +112,14 @@ def _words_among(flags: Meanings, known: Known) -> tuple[list[str], list[Undecid
 
 def _warnings(sheet: Sheet, words: Sequence[str], totals: Sequence[str], others: Sequence[str]) -> Iterator[Problem]:
     if totals:
-        cause = f"{sheet.source}: the column {some(totals)} counts each row's words, and is not taken for one."
+        cause = f"{sheet.source}: the column {some(totals)} counts each row's words, so it is not read as a word."
         yield Problem("warning", cause, "If it is a word, rename it.")
     if unsure := [word for word in words if _is_a_total(word) and not word.islower()]:
         cause = f"{sheet.source}: the column {some(unsure)} is read as a word, as it is not the sum of the others."
-        yield Problem("warning", cause, "If it is no word, delete it.")
+        yield Problem("warning", cause, "If it is not a word, delete it.")
     if numeric := [heading for heading in others if _holds_other_numbers(sheet, heading)]:
-        cause = f"{sheet.source}: {some(numeric)} holds more than yes and no, and is not taken for a word."
-        yield Problem("warning", cause, "If it is one, write 1 and 0.")
+        cause = f"{sheet.source}: {some(numeric)} holds other values than yes and no, so it is not read as a word."
+        yield Problem("warning", cause, "If it is a word, write 1 and 0.")
     if "label" in map(str.casefold, words):
         cause = f"{sheet.source}: label is read as a word, since {some(words, 3)} all hold yes and no."
         yield Problem("warning", cause, "If it holds the classes, give them names.")
@@ -189,8 +206,10 @@ def unjudged_cells(sheet: Sheet, words: Sequence[str], cells: NDArray[np.int8]) 
     # In a column that says nothing but yes, and mostly nothing, the blanks are its noes.
     is_silent = ~np.isin(cells, (NO, MINUS)).any(axis=1) & ((cells == BLANK).sum(axis=1) > (cells == YES).sum(axis=1))
     empty = (cells == BLANK) & ~is_silent[:, None] & bool(noes or minuses)
-    cause = f"{sheet.source} has {count(int(empty.sum()), 'empty cell')} among its noes, taken as not judged."
-    problem = Problem("warning", cause, "They count neither way. Write 0 where the answer is no.")
+    cause = (
+        f"{sheet.source} has {count(int(empty.sum()), 'empty cell')}, read as not judged because other cells say no."
+    )
+    problem = Problem("warning", cause, "They count as neither right nor wrong. Write 0 where the answer is no.")
     return empty | (cells == QUERY), [problem] * bool(empty.any())
 
 
