@@ -105,7 +105,7 @@ def make_boards(site):
     if "report" in queue.QUEUES:
         yield *timed("The verdict", lambda: take_one("w", "report")), ""
         cells = timed("All other tests", lambda: list(iter(lambda: take_one("w", "report"), False)))
-        stored = sum(map(len, Board.objects.values_list("tests__content", flat=True)))
+        stored = sum(map(len, filter(None, Board.objects.values_list("tests__content", flat=True))))
         yield *cells, f"{stored / 1e6:.1f} MB"
 
 
