@@ -65,7 +65,7 @@ def test_each_start_has_a_form_that_changes_nothing_by_itself(start):
     before = Draft.objects.get().settings
     assert not boss.save({})
     assert (Draft.objects.get().settings, Draft.objects.get().version) == (before, 1)
-    assert "already" in boss.load(boss.download())
+    assert "same as the saved ones" in boss.load(boss.download())
     assert "fault" not in (review := boss.press("check"))
     assert "there is no" in review
 
@@ -219,7 +219,7 @@ def test_the_file_loads_again_with_nothing_lost(kind, storage):
     ] == ["reloaded c"]
     again = tomllib.loads(boss.download("again.toml").read_text())
     assert again | {"as_of": 0} == tomllib.loads(file.read_text()) | {"as_of": 0}
-    assert "already" in boss.load(file)
+    assert "same as the saved ones" in boss.load(file)
 
     review = boss.publish({"title": "Only this"})
     assert (review.count("Changed "), "No submission is scored again" in review) == (1, True)
