@@ -43,7 +43,8 @@ class Group(TyperGroup):
     member = "COMMAND"  # in the usage line
 
     def __init__(self, members: Commands, **settings: Any) -> None:
-        super().__init__(**settings | {"no_args_is_help": True, "rich_markup_mode": None})
+        settings.update(no_args_is_help=True, rich_markup_mode=None)
+        super().__init__(**settings)
         self.members = members
         self.commands = members  # type: ignore[assignment]  # none is ever added
 

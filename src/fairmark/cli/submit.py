@@ -56,7 +56,7 @@ def submit(
     command asks for the token.
 
     Examples:
-        fairmark submit http://127.0.0.1:8000/challenges/organs/test/ predictions --method "3D U-Net"
+        fairmark submit http://127.0.0.1:8000/challenges/organs/phases/test predictions --method "3D U-Net"
     """
     from fairmark.client.connection import PENDING, Connection, one_file
     from fairmark.io.submissions import distinct_names
