@@ -14,6 +14,7 @@ from fairmark.core.errors import InputError
 from fairmark.core.names import in_order
 from fairmark.core.status import skipped_targets
 from fairmark.tasks.boxes.outcomes import OBJECTS, PREDICTIONS, column_of, in_sizes
+from fairmark.tasks.score_ranks import ranks_from_the_top
 
 if TYPE_CHECKING:
     import polars as pl
@@ -60,6 +61,14 @@ class Evidence:
     def hits_and_falses(self, threshold: float) -> tuple[Flags, Flags]:
         outcomes = self.outcomes(threshold)
         return outcomes & 1 > 0, outcomes & 17 == 0
+
+    def with_ranks(self, threshold: float) -> pl.DataFrame:
+        """The predictions, with ranks in place of their scores. The FROC curve at this threshold stays the same."""
+        import polars as pl
+
+        score, counted = np.nan_to_num(self.score), np.logical_or(*self.hits_and_falses(threshold))
+        ranks = ranks_from_the_top(score, score[counted & self.attempted[self.case]], self.attempted.sum())
+        return self._rows.with_columns(score=pl.Series(ranks))
 
     def counts(self, threshold: float) -> Floats:
         """[hits, false predictions or objects, case]"""

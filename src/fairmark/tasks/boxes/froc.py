@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,7 @@ from fairmark.core.arrays import Floats
 from fairmark.core.combine import ALL, divide
 from fairmark.core.metric import Metric
 from fairmark.tasks.boxes.evidence import Evidence, evidence_of
-from fairmark.tasks.boxes.outcomes import thresholds_of
+from fairmark.tasks.boxes.outcomes import PREDICTIONS, thresholds_of
 
 if TYPE_CHECKING:
     from fairmark.core.scores import Scores
@@ -20,9 +21,19 @@ RATES = (0.125, 0.25, 0.5, 1, 2, 4, 8)
 _CELLS = 2**22  # points times weightings at a time
 
 
-def on_the_curve(scores: Scores, algorithm: str, metric: Metric, weights: Floats) -> dict[str, Floats]:
-    rates = [float(metric.settings["fp"] or 0)] if "fp" in metric.settings else RATES
-    return {ALL: sensitivities(evidence_of(scores, algorithm), thresholds_of(metric)[0], rates, weights).mean(axis=1)}
+@dataclass(frozen=True)
+class OnTheCurve:
+    def __call__(self, scores: Scores, algorithm: str, metric: Metric, weights: Floats) -> dict[str, Floats]:
+        rates = [float(metric.settings["fp"] or 0)] if "fp" in metric.settings else RATES
+        found = sensitivities(evidence_of(scores, algorithm), thresholds_of(metric)[0], rates, weights)
+        return {ALL: found.mean(axis=1)}
+
+    def on_one_scale(self, scores: Scores) -> Scores:
+        import polars as pl
+
+        threshold = thresholds_of(scores.metrics[0])[0]
+        ranked = [evidence_of(scores, algorithm).with_ranks(threshold) for algorithm in scores.algorithms]
+        return replace(scores, evidence={**scores.evidence, PREDICTIONS: pl.concat(ranked)})
 
 
 def sensitivities(evidence: Evidence, threshold: float, rates: Sequence[float], weights: Floats) -> Floats:

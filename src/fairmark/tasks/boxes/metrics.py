@@ -14,7 +14,7 @@ from fairmark.core.combine import ALL, OfSums, divide, share, total
 from fairmark.core.jackknife import ByJackknife
 from fairmark.core.metric import Definition, Metric, Parameter
 from fairmark.tasks.boxes.evidence import evidence_of
-from fairmark.tasks.boxes.froc import on_the_curve
+from fairmark.tasks.boxes.froc import OnTheCurve
 from fairmark.tasks.boxes.influence import jackknife
 from fairmark.tasks.boxes.outcomes import SIZES, thresholds_of
 from fairmark.tasks.boxes.precision import over_classes
@@ -26,7 +26,11 @@ _iou = partial(Parameter, "iou", bounds=(0.01, 1), place="at", quiet=True)
 _IOUS = _iou(None, "The IoU that a hit needs, as in `map@0.5`. By default the mean over 0.5, 0.55, ..., 0.95.")
 _IOU = _iou(0.5, "The IoU that a hit needs, as in `f1@0.75`.")
 _SIZE = Parameter(
-    "size", "all", "Only objects that are small (to 32² pixels), medium, or large (from 96²).", tuple(SIZES), quiet=True
+    "size",
+    "all",
+    "Only objects that are small (up to 32² pixels), medium, or large (96² or more).",
+    tuple(SIZES),
+    quiet=True,
 )
 _TOP = Parameter(
     "top",
@@ -42,7 +46,7 @@ _POINTS = Parameter(
     "The levels of recall: 101 as in COCO, 11 as in VOC 2007, or all for the area, as in later VOC.",
     ("101", "11", "all"),
 )
-_RATE = Parameter("fp", 1.0, "The false predictions an image, as in `sensitivity(fp=4)`.", bounds=(0, 1e6))
+_RATE = Parameter("fp", 1.0, "The false positives per image, as in `sensitivity(fp=4)`.", bounds=(0, 1e6))
 _COCO, _VOC, _LUNA = "Lin et al., 2014", "Everingham et al., 2010", "Setio et al., 2017"
 _OVER_CLASSES = ByJackknife(over_classes, jackknife)
 
@@ -97,9 +101,10 @@ CATALOGUE = Catalogue(
         ),
         _share(
             "cpm",
-            "The mean sensitivity at 1/8, 1/4, 1/2, 1, 2, 4 and 8 false predictions an image, of all classes together.",
+            "The mean sensitivity at 1/8, 1/4, 1/2, 1, 2, 4 and 8 false positives per image, over all classes "
+            "together.",
             _LUNA,
-            on_the_curve,
+            OnTheCurve(),
             _IOU,
             aliases=("froc",),
         ),
@@ -107,7 +112,7 @@ CATALOGUE = Catalogue(
             "sensitivity",
             "The share of objects found at one point of the FROC curve.",
             _LUNA,
-            on_the_curve,
+            OnTheCurve(),
             _IOU,
             _RATE,
         ),
@@ -133,7 +138,7 @@ CATALOGUE = Catalogue(
             _IOU,
         ),
         _count("tp", "The number of objects that are found.", lambda tp, fp, objects: tp),
-        _count("fp", "The number of false predictions.", lambda tp, fp, objects: fp),
+        _count("fp", "The number of false positives.", lambda tp, fp, objects: fp),
         _count("fn", "The number of objects that are missed.", lambda tp, fp, objects: objects - tp),
     ],
     case="image",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +13,7 @@ from fairmark.core.combine import ALL
 from fairmark.core.status import Status, skipped_targets
 from fairmark.tasks.detection.curves import PrecisionRecall, Roc
 from fairmark.tasks.detection.froc import Froc
+from fairmark.tasks.score_ranks import ranks_from_the_top
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from fairmark.core.scores import Scores
 
 LESIONS, MARKS = "lesions", "marks"
+_SCAN_SCORE = "scan_score"  # only in ranked evidence: the rank of the mark's scan, which the ROC curve reads
 
 
 def truth_of(scores: Scores) -> pl.DataFrame:
@@ -83,11 +86,34 @@ class Counts:
 
     @cached_property
     def roc(self) -> Roc:
+        return Roc(self._scan_scores, self.lesions[-1] > 0, self._answered, self.attempted[-1])
+
+    @cached_property
+    def ranked(self) -> dict[str, pl.DataFrame]:
+        """What the curves need of the evidence, with ranks in place of the scores. The curves stay the same."""
+        import polars as pl
+
+        lesions, marks = self._rows(LESIONS), self._rows(MARKS, "algorithm", "case", "score", "fate", "fp")
+        counted, best = self.attempted[-1], self._scan_scores
+        events = np.concatenate([scores[counted[scans]] for scans, scores in self._events])
+
+        def ranks(rows: pl.DataFrame) -> pl.Series:
+            return pl.Series(ranks_from_the_top(rows["score"].fill_null(0).to_numpy(), events, counted.sum()))
+
+        of_scans = ranks_from_the_top(best, best[counted], counted.sum())[self._numbers(marks)]
+        return {
+            LESIONS: lesions.with_columns(score=ranks(lesions)),
+            MARKS: marks.with_columns(pl.Series(_SCAN_SCORE, of_scans), score=ranks(marks)),
+        }
+
+    @cached_property
+    def _scan_scores(self) -> Floats:
         """A scan's score is that of its best mark, of those that are not left out."""
-        marks, best = self._rows(MARKS, "case", "score", "fate"), np.full(len(self._scans), -np.inf)
+        column = _SCAN_SCORE if _SCAN_SCORE in self._evidence[MARKS].columns else "score"
+        marks, best = self._rows(MARKS, "case", column, "fate"), np.full(len(self._scans), -np.inf)
         marks = marks.filter(~marks["fate"].is_in(["outside", "ignored", "capped"]))
-        np.maximum.at(best, self._numbers(marks), marks["score"].fill_null(0).to_numpy())
-        return Roc(best, self.lesions[-1] > 0, self._answered, self.attempted[-1])
+        np.maximum.at(best, self._numbers(marks), marks[column].fill_null(0).to_numpy())
+        return best
 
     @cached_property
     def _events(self) -> tuple[tuple[Ints, Floats], tuple[Ints, Floats]]:
@@ -119,3 +145,11 @@ class Counts:
 
 
 counts_of = EvidenceCache(Counts, LESIONS, MARKS)
+
+
+def with_ranks(scores: Scores) -> Scores:
+    """Each algorithm's scores as their ranks, so that two algorithms share a scale."""
+    import polars as pl
+
+    ranked = [counts_of(scores, algorithm).ranked for algorithm in scores.algorithms]
+    return replace(scores, evidence={name: pl.concat(tables[name] for tables in ranked) for name in (LESIONS, MARKS)})

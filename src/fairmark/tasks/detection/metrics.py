@@ -15,7 +15,7 @@ from fairmark.core.combine import ALL, OfSums, divide, share, total
 from fairmark.core.metric import Definition, Metric, Parameter, spell
 from fairmark.core.scores import Scores
 from fairmark.core.status import NO_ROW
-from fairmark.tasks.detection.counts import Counts, counts_of
+from fairmark.tasks.detection.counts import Counts, counts_of, with_ranks
 from fairmark.tasks.detection.froc import CPM_RATES
 
 Terms = tuple[Floats, Floats]  # where they have one row, it is that of `all`
@@ -41,6 +41,9 @@ def _rates(metric: Metric) -> Sequence[float]:
 class _OnTheCurve:
     def __call__(self, scores: Scores, algorithm: str, metric: Metric, weights: Floats) -> dict[str, Floats]:
         return {ALL: counts_of(scores, algorithm).froc.at(weights, _rates(metric)).mean(axis=0)}
+
+    def on_one_scale(self, scores: Scores) -> Scores:
+        return with_ranks(scores)
 
     def exchanged(self, pair: Scores, metric: Metric, units: Ints) -> tuple[Callable[[Flags], Floats], int] | None:
         from fairmark.tasks.detection.exchanged_froc import ExchangedFrocs
@@ -68,6 +71,9 @@ class _MeanOfAreas:
         areas += [counts.roc.area(weights)] if self.of_scans else []
         return {ALL: np.mean(areas, axis=0)}
 
+    def on_one_scale(self, scores: Scores) -> Scores:
+        return with_ranks(scores)
+
     def sizes(self, scores: Scores, algorithm: str, metric: Metric) -> dict[str, Floats]:
         """In a ROC curve the scans with lesions together weigh as much as those without."""
         counts = counts_of(scores, algorithm)
@@ -90,23 +96,23 @@ CATALOGUE = Catalogue(
         Definition(
             "cpm",
             "The competition performance metric: the mean of the sensitivities at 1/8, 1/4, 1/2, 1, 2, 4 and 8 false "
-            "positives a scan. Marks without scores count as having one and the same score.",
+            "positives per scan. Marks without scores are treated as all having the same score.",
             _LUNA,
             **_SHARE,
             combine=_OnTheCurve(),
         ),
         Definition(
             "sensitivity",
-            "A point on the FROC curve: the share of all lesions that is detected once the threshold on the marks' "
-            "scores lets in so many false positives a scan. The curve runs straight across marks of equal score, and "
-            "is level past the last mark.",
+            "A point on the FROC curve: the share of all lesions that are detected at the threshold that gives this "
+            "number of false positives per scan. The curve is a straight line across marks with equal scores, and is "
+            "flat after the last mark.",
             _LUNA,
             **_SHARE,
             parameters=(
                 Parameter(
                     "rate",
                     None,
-                    "False positives a scan, as in `sensitivity@0.125`.",
+                    "False positives per scan, as in `sensitivity@0.125`.",
                     required=True,
                     place="at",
                 ),
@@ -116,8 +122,8 @@ CATALOGUE = Catalogue(
         Definition(
             "ap",
             "Average precision: the mean over all lesions of the precision at the score that detects each, and 0 for "
-            "one that is missed. Marks of equal score enter together. A scan that is missing or invalid adds a false "
-            "positive above all others. It is empty where there is no lesion.",
+            "one that is missed. Marks with equal scores share one threshold. A missing or invalid scan adds a false "
+            "positive that scores above all others. It is empty where there is no lesion.",
             _PICAI,
             **_SHARE,
             combine=_MeanOfAreas(of_lesions=True),
@@ -169,8 +175,8 @@ def recall(counts: Counts) -> Terms:
 
 @CATALOGUE.declare(direction="higher", best=math.inf, worst=0.0, merit=False, **_COUNT)
 def tp(counts: Counts) -> Terms:
-    """True positives: the lesions that are detected. True negatives are not counted, as a scan has no number of
-    places at which there is neither a lesion nor a mark."""
+    """True positives: the lesions that are detected. There are no true negatives, because the places in a scan
+    without a lesion or a mark cannot be counted."""
     return counts.tp, _EACH
 
 
@@ -201,7 +207,7 @@ def case_precision(counts: Counts) -> Terms:
 @CATALOGUE.declare(**_LOWER, **_RATIO, unit="mm")
 def distance(counts: Counts) -> Terms:
     """The mean over the lesions, detected or not, of the distance from the centre to the nearest mark. A lesion in a
-    scan without a mark has none, and is counted by `unmarked`. Spraying marks wins it, so it ranks only on request."""
+    scan without a mark has none, and is counted by `unmarked`. More marks always help, so it ranks only on request."""
     return counts.distances
 
 
@@ -213,13 +219,13 @@ def case_distance(counts: Counts) -> Terms:
 
 @CATALOGUE.declare(**_LOWER, **_COUNT)
 def unmarked(counts: Counts) -> Terms:
-    """The lesions that have no distance, as their scan has no mark."""
+    """The lesions that have no distance, because their scan has no mark."""
     return counts.lesions - counts.distances[1], _EACH
 
 
 @CATALOGUE.declare(**_SHARE, **_RATIO, merit=False)
 def site_accuracy(counts: Counts) -> Terms:
-    """Of the detected lesions whose mark names a site, the share for which it is the lesion's."""
+    """Among the detected lesions whose mark names a site, the share where that site is correct."""
     return counts.sites
 
 
