@@ -96,7 +96,7 @@ def test_results_with_counted_classes_are_refused_until_that_is_said(ids, number
 
 def test_valid_numbers_in_another_order_are_noticed():
     truth, team = coco("truth", TRUE), coco("team", FOUND, whole=False, ids=[2, 4, 1])
-    refused(truth, team, "class 4 is taken for bird, and its boxes lie on cat")
+    refused(truth, team, "class 4 is read as bird, but its boxes lie on cat")
     write("names.txt", "unused\nbird\ndog\nunused too\ncat\n")
     assert score(truth, team, submission_classes="names.txt").value("map") == pytest.approx(VALUE)
 
@@ -345,7 +345,7 @@ def test_two_swapped_numbers_beside_a_common_class_get_a_warning():
     rows = [(0, max(0, n // 5 - 3), 6 * n, 10, 5, 5) for n in range(30)]  # 20 dogs, 5 cats and 5 birds
     team = coco("team", [(*row, row[2] / 200) for row in rows], whole=False, ids=[1, 4, 2])
     scores = score(coco("truth", rows), team)
-    assert scores.value("map") == pytest.approx(1 / 3) and "class 2 is taken for cat" in said(scores)
+    assert scores.value("map") == pytest.approx(1 / 3) and "class 2 is read as cat" in said(scores)
 
 
 def test_a_detector_that_often_errs_among_many_classes_is_not_refused():

@@ -75,7 +75,7 @@ def test_a_batch_that_is_not_what_was_stated_is_refused(forms, truth, prediction
 def test_the_columns_stay_the_same_between_batches():
     metric = accumulator()
     metric.update(truth=[0, 1], prediction=LOGITS[:2])
-    with pytest.raises(InputError, match="Case 2 has other columns"):
+    with pytest.raises(InputError, match="Case 2 has different columns"):
         metric.update(truth=[0, 1], prediction=LOGITS[:2, :5])
 
 

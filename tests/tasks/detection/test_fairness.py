@@ -78,7 +78,7 @@ def test_an_extension_does_not_make_another_scan():
 
 @pytest.mark.parametrize("spelling", ["H0", "h_00", "h0.npy", "images/h0"])
 def test_misspelling_a_healthy_scan_does_not_shed_its_marks(spelling):
-    with pytest.raises(InputError, match=r"spells scans otherwise than cases\.csv"):
+    with pytest.raises(InputError, match=r"spells scans differently from cases\.csv"):
         detect(SICK, FOUND | {spelling: [(90, 0, 0, 1)]}, cases=table("cases.csv", *SICK, "h0"))
 
 
@@ -144,7 +144,7 @@ def test_one_score_for_all_marks_does_not_change_the_deciding_metric():
 def test_an_entry_with_scores_in_only_some_files_is_refused():
     as_folder("team", CANDIDATES)
     table("team/c0.csv", "x,y,z", "10,10,10")
-    with pytest.raises(InputError, match=r"team/c0\.csv: the marks have no scores, and team's others have"):
+    with pytest.raises(InputError, match=r"team/c0\.csv: the marks have no scores, but team's other marks do"):
         detect(SICK, "team")
 
 
@@ -281,5 +281,5 @@ def test_a_slip_makes_no_second_site_or_scan():
 @pytest.mark.parametrize("slip", ["C0", "c0.", "\uff430"])
 def test_one_row_with_a_misspelt_scan_is_refused_as_that(slip, listed):
     cases = table("cases.csv", "case", *SICK) if listed else None
-    with pytest.raises(InputError, match="spells scans otherwise"):
+    with pytest.raises(InputError, match="spells scans differently"):
         detect(SICK, FOUND | {slip: [(90, 0, 0, 0.95)]}, cases=cases)

@@ -100,7 +100,7 @@ def test_a_folder_of_probability_volumes_gets_no_score():
 def test_a_list_of_cases_chooses_among_the_masks():
     lay_out()
     assert areas(cases=write("cases.csv", "case\na\nb\nd\n")) == (1, 1)
-    with pytest.raises(InputError, match="of which the truth has no mask"):
+    with pytest.raises(InputError, match="for which the truth has no mask"):
         picai("truth", "maps", cases=write("cases.csv", "case\na\nz\n"))
 
 

@@ -91,9 +91,9 @@ def test_a_confidence_above_one_is_scored_with_a_warning():
 @pytest.mark.parametrize(
     ("lesions", "marked", "message"),
     [
-        ([], [(0, 3, 0.5), (3, 6, 0.8)], "2 different values in 1 blob: a probability volume.*Extract"),
-        ([], [(0, 3, -0.5)], "-0.5, which is no confidence"),
-        ([], [(0, 3, 1e300)], "which is no confidence"),
+        ([], [(0, 3, 0.5), (3, 6, 0.8)], "2 different values in 1 blob, so it is a probability volume.*Extract"),
+        ([], [(0, 3, -0.5)], "-0.5, which is not a valid confidence"),
+        ([], [(0, 3, 1e300)], "which is not a valid confidence"),
         ([], [(0, 3, np.nan)], "NaN"),
         ([(0, 3, 0.5)], [], "not a label map. Give the lesion masks first"),
         ([(0, 3, -1)], [], "value -1.*Give the lesion masks first"),
@@ -144,5 +144,5 @@ def test_a_blob_across_blank_and_filled_chunks_is_read_whole():
 
 
 def test_the_manuals_example_prints_what_it_shows(capsys):
-    exec(*blocks("docs/detection.md", "python"), {})
-    assert capsys.readouterr().out.strip() == blocks("docs/detection.md", "text")[0].strip()
+    exec(*blocks("docs/guides/detection.md", "python"), {})
+    assert capsys.readouterr().out.strip() == blocks("docs/guides/detection.md", "text")[-1].strip()

@@ -127,17 +127,19 @@ def test_a_file_that_may_be_a_scans_is_never_dropped_in_silence():
     for side in ("truth", "team"):
         table(f"{side}/a.csv", "x,y,z", "1,2,3")
         write(f"{side}/b.xls", b"PK\3\4")
-    assert "truth/b.xls: passed over" in said(detect("truth", "team"))
+    assert "truth/b.xls: ignored" in said(detect("truth", "team"))
     with pytest.raises(InputError, match=r"truth/b\.xls is a workbook"):
         detect("truth", "team", cases=table("cases.csv", "a", "b"))
     table("all/marks.csv", "case,x,y,z", "a,1,2,3")
     table("all/spacing.csv", "x,y,z", "1,1,3")
     scores = detect("all", "all")
-    assert (scores.cases, "all/spacing.csv: passed over" in said(scores)) == (("a",), True)
+    assert (scores.cases, "all/spacing.csv: ignored" in said(scores)) == (("a",), True)
 
 
 def test_a_lone_file_of_another_patient_is_pointed_out(visceral):
-    assert f"is named for {CT}, and is taken for {MR}" in said(detect(f"truth/{MR}_lesions_2.fcsv", f"team/{CT}.fcsv"))
+    assert f"is named after {CT}, but is scored as {MR}" in said(
+        detect(f"truth/{MR}_lesions_2.fcsv", f"team/{CT}.fcsv")
+    )
 
 
 def test_a_lone_file_of_a_scan_that_is_not_listed_is_not_taken_for_the_listed_one(two_scans):

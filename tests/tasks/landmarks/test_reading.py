@@ -95,7 +95,7 @@ def test_a_spacing_for_each_case():
         ({"metrics": "sdr@2"}, "size of a pixel is not known.*--spacing"),
         ({"spacing": {"a": 0.1}}, "no spacing for 1 case: b"),
         ({"spacing": 0}, "--spacing cannot be 0"),
-        ({"given": GIVEN.replace("x,y", "x_mm,y_mm")}, "team.csv is in millimetres, and the truth is read as pixels"),
+        ({"given": GIVEN.replace("x,y", "x_mm,y_mm")}, "team.csv is in millimetres, but the truth is read as pixels"),
         ({"given": GIVEN.replace("x,y", "x_cm,y_cm")}, "unit of the coordinates is 'cm'"),
         ({"truth": TRUTH.replace("x,y", "x_mm,y_mm"), "spacing": 0.1}, "in millimetres already"),
         ({"truth": HEADER + "a,S,0.1,0.2\na,N,0.4,0.1\nb,S,0.1,0.3"}, "between 0 and 1"),
@@ -212,7 +212,7 @@ def test_an_index_of_padded_numbers_names_the_cases():
 
 def test_an_array_needs_the_truths_cases_in_their_order_and_no_visibility():
     truth = np.arange(5.0, 53).reshape(6, 4, 2) ** 1.5
-    with pytest.raises(fairmark.InputError, match="5 cases without names, and the truth has 6"):
+    with pytest.raises(fairmark.InputError, match="5 cases without names, but the truth has 6"):
         score_landmarks(truth, truth[1:])
     with pytest.raises(fairmark.InputError, match="the truth names its own"):
         score_landmarks({5 - n: points for n, points in enumerate(truth)}, truth)

@@ -52,7 +52,7 @@ def test_a_large_error_counts_in_full_where_nothing_is_missing():
 
 
 def test_leaving_out_never_beats_a_wild_answer():
-    with pytest.raises(fairmark.InputError, match=r"would beat answering.*--max-error"):
+    with pytest.raises(fairmark.InputError, match=r"better than placing it.*--max-error"):
         score_landmarks(TRUTH, {"lazy": LAZY, "wild": WILD}, spacing=0.1)
     scores = score_landmarks(TRUTH, {"lazy": LAZY, "wild": WILD}, spacing=0.1, max_error=30)
     assert scores.value("mre", algorithm="lazy") == scores.value("mre", algorithm="wild") == pytest.approx(35 / 4)
@@ -117,8 +117,8 @@ def test_the_reports_table_gives_mean_and_sd_over_the_points():
     ("change", "cause"),
     [
         (lambda p: p * (-1, -1, 1), "x and y negated"),
-        (lambda p: p[..., [1, 0, 2]], "x and y exchanged"),
-        (lambda p: p[..., ::-1], "x and z exchanged"),
+        (lambda p: p[..., [1, 0, 2]], "x and y swapped"),
+        (lambda p: p[..., ::-1], "x and z swapped"),
         (lambda p: p * (1, -1, 1) + (0, 512, 0), "y mirrored"),
         (lambda p: p * (1, 1, 0.4), "z multiplied by 2.[45]"),
         (lambda p: p[:, [0, 1, 3, 2, 4, 5]], "L eye for R eye"),

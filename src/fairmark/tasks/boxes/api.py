@@ -55,15 +55,15 @@ def score_boxes(
 
     Args:
         truth: A file, folder or zip; a Polars or pandas data frame; or COCO's dict, or its list of annotations.
-        submissions: One algorithm's boxes in any of those forms; or a list of paths, or a dict of submissions by name.
-        metrics: Text forms, such as "map@0.5". By default COCO's twelve, of which map decides; in 3D, cpm@0.1.
-            If no submission has scores, f1 decides.
+        submissions: One algorithm's boxes in any of those forms. For several, a list of paths or a dict by name.
+        metrics: Names such as "map@0.5". The default is COCO's twelve metrics, and map decides the ranking.
+            In 3D, cpm@0.1 decides. If no submission has scores, f1 decides.
         {options}
-        cases: A table of the images to score, also those without objects.
-        images: The images, for the report to draw the worst ones' boxes over.
+        cases: A table of the images to score, including those without objects.
+        images: The folder of images. The report shows the worst ones with their boxes.
 
     Returns:
-        The scores. Their `evidence["objects"]` and `evidence["predictions"]` hold the fate of each box.
+        The scores. Their `evidence["objects"]` and `evidence["predictions"]` hold the outcome of each box.
 
     The other arguments, and the errors, are those of `score`.
     """
@@ -96,5 +96,5 @@ def check_boxes(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[Problem]:
-    """Every problem that `score_boxes` would meet in the truth and the submissions."""
+    """Every problem that `score_boxes` would find in the truth and the submissions."""
     return forward(fairmark.check, BoxDetection, locals())

@@ -49,7 +49,7 @@ def choose_metrics(prepared: Entries, protocol: Protocol | None) -> tuple[Sequen
     if asked:
         metrics = CATALOGUE.read_all(asked, protocol.parameters if protocol else None)
         if not has_sizes and (sized := [metric for metric in metrics if size_bit(metric) > 1]):
-            cause = f"{sized[0]} needs areas in pixels, and the truth's boxes are {'in 3D' if is_3d else 'normalised'}."
+            cause = f"{sized[0]} needs areas in pixels, but the truth's boxes are {'in 3D' if is_3d else 'normalised'}."
             raise InputError(cause, "Leave it out." if is_3d else Message("Give the images' folder as {sizes}."))
         return metrics, ()
     if protocol:
@@ -75,7 +75,7 @@ def settle_max_boxes(truth: TrueBoxes, given: int | None, metrics: Sequence[Metr
         image, label = divmod(int(cells[times.argmax()]), classes)
         raise InputError(
             f"{truth.source}: {truth.images.names[image]} has {times.max():,} objects of the class "
-            f"{truth.classes.names[label]}, and COCO's rule counts only {COCO_MAX_BOXES} predictions of each.",
+            f"{truth.classes.names[label]}, but COCO's rule counts only {COCO_MAX_BOXES} predictions of each class.",
             Message("Pass {max_boxes} 0 to count all, or 100 to keep COCO's rule."),
         )
     return COCO_MAX_BOXES

@@ -37,14 +37,14 @@ def _in_one_order(algorithm: str, tables: Sequence[pl.DataFrame], *, needs_order
     if not len(whole):
         return tables
     if None in kinds:
-        cause = "An earlier release scored some of them, and did not store what orders their images"
+        cause = "An earlier release scored some of them, and did not store the order of their images"
         mend = "Score each again with this release, or score all the images in one call."
     elif len(kinds) > 1:
         cause = "Their truths do not have the same kind of image ids"
         mend = "Score each against one truth of all the images, and list its images in --cases."
     elif whole[key := _KEYS[str(kinds.pop())]].n_unique() < whole["case"].n_unique():
         cause = "Their truths use the same id for different images"
-        mend = "Give each image an id of its own, and score again."
+        mend = "Give each image a unique id, and score again."
     elif key == "image_order":
         return tables
     else:

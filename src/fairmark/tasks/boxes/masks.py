@@ -64,7 +64,7 @@ def _runs(text: str) -> list[int]:
             runs.append(run + runs[-2] if len(runs) > 2 else run)  # from the fourth on, they are differences
             run = shift = 0
     if shift:
-        raise ValueError("its counts are cut short")
+        raise ValueError("its counts are truncated")
     return runs
 
 

@@ -1,4 +1,13 @@
-"""A file can be valid and still be meant in another way. Then its confident boxes fit the truth far better so read."""
+"""A file can be valid and still be meant differently from how it is read.
+
+So a submission is refused if its most confident boxes fit the truth far better with another box format, with x and y
+swapped, or with other image or class numbers. The message names the option that settles the question. If only some
+class numbers seem to mean another class, there is a warning. A truth is refused if its boxes extend beyond their
+images, but would fit if they were read as two corners.
+
+A hosted challenge does not compare uploads with the truth in this way, because the result would reveal something about
+the hidden truth. It does reject unknown images and classes. So list all of them, including those without objects.
+"""
 
 from __future__ import annotations
 
@@ -93,7 +102,7 @@ def _check_classes(side: Side, given: Ints, true: Ints, rows: Ints, truth: TrueB
         pair = (times * among).argmax()
         row = int(rows[firsts[pair]])
         return (
-            f"{side.place(row)}: class {side.classes[side.label[row]]} is taken for {names[taken[pair]]}, and its "
+            f"{side.place(row)}: class {side.classes[side.label[row]]} is read as {names[taken[pair]]}, but its "
             f"boxes lie on {names[lain_on[pair]]}."
         )
 

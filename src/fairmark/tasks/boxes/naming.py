@@ -1,4 +1,18 @@
-"""Which of the truth's images and classes a submission means. Names go before numbers, which often differ."""
+"""Images and classes are matched by name where possible, because their numbers often differ between programs.
+
+An image's name is compared without its folders and extension. A list of COCO results is matched by `file_name` if every
+result has one. Otherwise its ids are taken as the truth's ids, or else as the numbers in the truth's file names.
+If the numbers in a table could be either, pass `--image-ids ids` or `--image-ids names`.
+
+- If both sides have class names, they are compared without letter case, spaces and punctuation inside the name.
+- YOLO's class numbers are positions in the truth's list, from 0. So YOLO's 80 classes match COCO's 91 ids correctly.
+- Other class numbers are the truth's ids. If they are positions instead, pass `--class-numbers from-0` or `from-1`.
+- If the truth has only names, list them in `--classes FILE`. That file has a name on each line, or is YOLO's
+  `data.yaml`. The first name is number 0.
+- If a submission numbers the classes in a different order, list that order in `--submission-classes FILE`.
+
+If a table or a list of results has both a number and a name, such as `category_name`, the name is used.
+"""
 
 from __future__ import annotations
 
@@ -111,7 +125,7 @@ def class_places(side: Side, classes: ClassNames, numbering: str | None, names: 
     if not used.any() or (list(side.classes) == [ONLY_CLASS] and len(classes.names) == 1):
         return np.zeros(len(side.classes), int)
     if list(side.classes) == [ONLY_CLASS] and ONLY_CLASS not in classes.names:
-        raise InputError(f"{side.source} names no classes, and the truth has several.", "Add a column called class.")
+        raise InputError(f"{side.source} names no classes, but the truth has several.", "Add a column called class.")
     given, mend = list(side.classes), _NAME_MEND
     if not side.names_classes and names:
         numbers = {str(number + (numbering == "from-1")): name for number, name in enumerate(names)}
@@ -128,12 +142,12 @@ def class_places(side: Side, classes: ClassNames, numbering: str | None, names: 
 
 
 _NAME_MEND = Message(
-    "Name the classes as the truth does. If it lacks a real one, list all in {classes}; "
-    "that also names a truth's numbers.",
+    "Name the classes as the truth does. If the truth lacks a real class, or has only numbers, "
+    "list all the names in {classes}.",
     for_entrants="Name the classes as the challenge does.",
 )
 _NUMBER_MEND = Message(
-    "If the numbers count the truth's classes, as YOLO's 80 do COCO's 91, pass {class_numbers} from-0 or from-1. "
+    "If the numbers are positions in the truth's list of classes, as in YOLO, pass {class_numbers} from-0 or from-1. "
     "Or name them with {submission_classes}, or list all real classes in {classes}.",
     for_entrants="Number the classes as the challenge does.",
 )
@@ -157,7 +171,7 @@ def _by_number(side: Side, classes: ClassNames, numbering: str | None) -> Ints:
         if len(classes.names) == 1 == len(side.classes):
             return np.zeros(1, int)
         raise InputError(
-            f"{side.source} has numbers for its classes, and the truth has only names.",
+            f"{side.source} has numbers for its classes, but the truth has only names.",
             Message("List the names in the order of the numbers in {classes}.", for_entrants="Give their names."),
         )
     # A truth that has only numbers may lack some, so its classes cannot be counted.

@@ -1,7 +1,15 @@
-"""What became of a prediction at one IoU threshold, as the evidence keeps it.
+"""`evidence/objects.csv` has a row for each true object, and `evidence/predictions.csv` for each prediction.
 
-It is one byte. Bits 0 to 3 say that it is a hit among all, small, medium and large objects. Bits 4 to 7 say that it is
-ignored there. With neither bit, it is false.
+- `xmin`, `ymin`, `width`, `height`, `class`: the box and its class.
+- `fate`: whether it was found or ignored, or else its kind of error.
+- `score`, `rank`: a prediction's score, and its rank within its image and class.
+- `outcome@0.5`, ...: one byte for each IoU threshold. Bits 0 to 3 mark a hit among all, small, medium and large
+  objects. Bits 4 to 7 mark that the prediction is ignored there. With neither bit, it is a false positive.
+- `image_order`: the order of predictions with equal scores.
+- `ordered_by`: whether that order follows the image's `number`, its `name`, or another `id`, which is then in
+  `image_id`.
+
+`evidence/images.csv` has the `width` and `height` of each image whose size is known.
 """
 
 from __future__ import annotations

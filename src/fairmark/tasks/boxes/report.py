@@ -45,7 +45,7 @@ def notes(scores: Scores) -> Iterator[str]:
     if (classes := len(evidence_of(scores, scores.algorithms[0]).classes)) > _MOST_PRINTED:
         yield f"With --out, summary.csv and the report have each of the {classes:,} classes."
     if scores.options.get("normalised"):
-        yield "The images' sizes are unknown, so there are no figures by object size. Give the images as --sizes."
+        yield "The images' sizes are unknown, so there are no metrics by object size. Give the images as --sizes."
     if scores.repeats:
         yield "Values are means over the training runs."
 
@@ -60,7 +60,7 @@ def figures(scores: Scores) -> Iterator[Figure]:
         for name in shown:
             found = sensitivities(evidence_of(scores, name), threshold, rates, everywhere[None] * 1.0)[0]
             rows += [(name, *point) for point in zip(rates, found.tolist(), strict=True)]
-        headings = "algorithm", "false predictions an image", "sensitivity"
+        headings = "algorithm", "false positives per image", "sensitivity"
         caption = f"All classes together, at an IoU of {threshold:g}.{first}"
         columns = as_columns(headings, rows)
         yield Figure("FROC", "lines", columns, *headings[1:], headings[0], True, (0, 1.02), caption)
@@ -86,9 +86,12 @@ def figures(scores: Scores) -> Iterator[Figure]:
 def conventions(scores: Scores) -> dict[str, str]:
     options = scores.options
     what, most = "masks" if options.get("masks") else "boxes", options.get("max_boxes")
-    taken = "the object of its class that it overlaps most, and is false if that is taken (Pascal VOC's rule)"
+    taken = (
+        "the object of its class that it overlapped most, and was a false positive if that was already matched "
+        "(Pascal VOC's rule)"
+    )
     if options.get("matching") != "voc":
-        taken = "the free object of its class that it overlaps most (COCO's rule)"
+        taken = "the unmatched object of its class that it overlapped most (COCO's rule)"
     return {
         "matching": f"In order of score, each prediction took {taken}, by the IoU of their {what}. Crowds and "
         "difficult objects, and predictions on them, were ignored.",

@@ -51,7 +51,7 @@ class Side:
 
     def cause(self, faulty: Flags | np.bool, fault: str) -> str:
         others = int(faulty.sum()) - 1
-        return f"{self.place(int(faulty.argmax()))}: {fault}." + f" So it is with {others:,} more." * bool(others)
+        return f"{self.place(int(faulty.argmax()))}: {fault}." + f" The same is true of {others:,} more." * bool(others)
 
     def check(self) -> None:
         most = int(np.bincount(self.image).max(initial=0))
@@ -77,10 +77,10 @@ class Side:
                 ),
             )
         wild = ~(np.abs(self.numbers) <= MAX_COORDINATE).all(axis=0)
-        self.refuse(wild, f"a coordinate is missing, not finite or past {MAX_COORDINATE:,}", "Correct the box.")
+        self.refuse(wild, f"a coordinate is missing, not finite or over {MAX_COORDINATE:,}", "Correct the box.")
         low, size = as_corner_and_size(self.numbers, layout)
         mend = Message(f"Correct it, or give the order of the numbers with {{{option}}}.", for_entrants="Correct it.")
-        self.refuse((size < 0).any(axis=0), f"the box has a negative size, read as {layout}", mend)
+        self.refuse((size < 0).any(axis=0), f"the box has a negative size when read as {layout}", mend)
         return low, size
 
     @property

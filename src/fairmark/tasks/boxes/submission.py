@@ -1,4 +1,11 @@
-"""One algorithm's predictions, in the truth's terms."""
+"""Boxes are in pixels or *normalised*, which means that they are fractions of the image's size.
+
+YOLO's boxes are normalised. So are the truth's, if all its numbers are under 1.5. Any other submission with such
+numbers needs `--units normalised` when the truth is in pixels.
+
+To compare normalised boxes with boxes in pixels, fairmark needs the sizes of the images. They come from the truth, or
+from the images in `--sizes DIR`. If both sides are normalised, only the metrics by object size need them.
+"""
 
 from __future__ import annotations
 
@@ -59,7 +66,7 @@ def read_submission(submission: Submission, truth: Truth[TrueBoxes], reading: Re
 
 def unanswered(name: str, cases: list[str], total: int) -> list[Problem]:
     cause = f"{name} does not name {len(cases):,} of the {count(total, 'image')}: {some(cases, 3)}."
-    mend = "It is taken to have found nothing there, so any objects in them are missed."
+    mend = "Those images have no predictions, so any objects in them count as missed."
     return [MissingCases("warning", cause, mend, name, safe=True)] if cases else []
 
 
@@ -139,7 +146,7 @@ def _is_normalised(side: Side, truth: TrueBoxes, units: str | None) -> bool:
     if side.looks_normalised and not truth.is_normalised:
         raise InputError(
             f"{side.place(0)}: this box and all others are under 1.5 pixels, so they look like fractions of the image, "
-            "and the truth's are in pixels.",
+            "but the truth's are in pixels.",
             Message("Pass {units} normalised, or pixels.", for_entrants="Give them in pixels."),
         )
     return side.looks_normalised
@@ -165,7 +172,7 @@ def _doubts(side: Side, boxes: Boxes, reading: Reading) -> Iterator[Problem]:
     if (empty := (boxes.size == 0).any(axis=0)).any():
         yield Problem("warning", side.cause(empty, "the box has no area"), "It counts as false.")
     if len(boxes) and side.scores is None:
-        mend = "So its boxes are one point of precision and recall, which lowers its mAP. Give each a score."
+        mend = "Its precision-recall curve is then a single point, which lowers its mAP. Give each box a score."
         yield Problem("warning", f"{side.source} has no scores.", mend)
     elif len(boxes) > 1 and boxes.score.min() == boxes.score.max() and side.paths:
         mend = "As in COCO, its mAP then depends on the order of the images. Give real scores, or none."
@@ -174,5 +181,5 @@ def _doubts(side: Side, boxes: Boxes, reading: Reading) -> Iterator[Problem]:
         cause = f"{side.source} has no column called class, and has {some(side.unread)}, which may hold the classes."
         yield Problem("warning", cause, "All its boxes count as one class. If that is wrong, rename the column.")
     if side.outlines is not None and not reading.masks:
-        mend = Message("To score the masks, pass {masks}.", for_entrants="The masks play no part.")
-        yield Problem("warning", f"{side.source} has masks, and only its boxes are scored.", mend)
+        mend = Message("To score the masks, pass {masks}.", for_entrants="The masks are not used.")
+        yield Problem("warning", f"{side.source} has masks, but only its boxes are scored.", mend)

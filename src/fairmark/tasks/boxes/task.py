@@ -43,8 +43,8 @@ class BoxDetection(Task[TrueBoxes, Boxes]):
     """Score boxes or instance masks by mAP, and 3D boxes by FROC.
 
     Reads COCO's JSON (a data set, or a list of results), a folder of YOLO's text files or of Pascal VOC's XML, or a CSV
-    such as image,class,xmin,ymin,xmax,ymax,score. The two sides may differ in format: images and classes are matched
-    by name where both have names.
+    such as image,class,xmin,ymin,xmax,ymax,score. The truth and the submissions can have different formats. Images
+    and classes are matched by name if both sides have names.
     """
 
     catalogue = CATALOGUE
@@ -61,38 +61,45 @@ class BoxDetection(Task[TrueBoxes, Boxes]):
 
     like: Path | str | None = option(
         None,
-        "Score as coco, voc2007 or voc2012 does. It also takes your own protocol's .toml file.",
+        "Follow the rules of coco, voc2007 or voc2012, or of a custom protocol's .toml file.",
         metavar="NAME",
         read=name_or_file,
         from_toml=lambda given: given if isinstance(name_or_file(given), str) else None,
     )
-    masks: bool = option(False, "Compare the instance masks of COCO's `segmentation`, in place of the boxes.")
+    masks: bool = option(False, "Compare the instance masks of COCO's `segmentation` instead of the boxes.")
     classes: Path | None = option(
         None, "All classes, one on each line or in YOLO's data.yaml. The first is number 0.", metavar="FILE"
     )
     submission_classes: Path | None = option(
-        None, "The same for the submissions' numbers, where they differ from the truth's.", metavar="FILE"
+        None,
+        "The list of classes for the submissions, if they number them differently from the truth.",
+        metavar="FILE",
     )
     class_numbers: str | None = option(
         None,
-        "What a submission's class numbers are: the truth's ids, or places in its list of classes, from-0 or from-1. "
+        "Whether a submission's class numbers are the truth's ids, or positions in its list of classes. "
         "Default: from-0 for YOLO, and otherwise ids.",
         choices=NUMBERINGS,
         metavar="|".join(NUMBERINGS),
     )
     image_ids: str | None = option(
         None,
-        "Whether a submission's images go by the truth's ids or by the names of its files, where it could be either.",
+        "Whether a submission's image numbers are the truth's ids or its file names, if they could be either.",
         choices=("ids", "names"),
         metavar="ids|names",
     )
     sizes: Path | None = option(
-        None, "The images, whose sizes turn normalised boxes into pixels.", metavar="DIR", challenge="phase"
+        None,
+        "The folder of images. Their sizes are used to convert normalised boxes to pixels.",
+        metavar="DIR",
+        challenge="phase",
     )
     truth_format: str | None = option(
-        None, "The truth's numbers: corner and size, two corners, or centre and size. Default: as it says.", **_LAYOUT
+        None,
+        "The format of the true boxes: corner and size, two corners, or centre and size. Default: from the file.",
+        **_LAYOUT,
     )
-    box_format: str | None = option(None, "The same for the submissions.", **_LAYOUT)
+    box_format: str | None = option(None, "The format of the predicted boxes. Default: from the file.", **_LAYOUT)
     units: str | None = option(
         None,
         "Whether the submissions' boxes are in pixels, or normalised by the image's size.",
@@ -102,7 +109,8 @@ class BoxDetection(Task[TrueBoxes, Boxes]):
     )
     matching: str | None = option(
         None,
-        "If a prediction's best object is taken: it tries the next (coco, the default), or it is false (voc).",
+        "If a prediction's best object is already matched, it tries the next best (coco, the default) or is a false "
+        "positive (voc).",
         choices=("coco", "voc"),
         metavar="coco|voc",
         in_protocols=True,
@@ -116,13 +124,13 @@ class BoxDetection(Task[TrueBoxes, Boxes]):
     )
     max_boxes: int | None = option(
         None,
-        "How many predictions of each class in an image count for map and mar; 0 for all. Default: 100.",
+        "How many predictions of each class in an image count for map and mar. 0 means all. Default: 100.",
         least=0,
         in_protocols=True,
     )
     empty_boxes: str | None = option(
         None,
-        "For a true box with no area: refuse the file (the default), or count it as missed.",
+        "What to do with a true box that has no area: refuse the file (the default), or count it as missed.",
         choices=("refuse", "count"),
         metavar="refuse|count",
         in_protocols=True,
@@ -253,7 +261,7 @@ class BoxDetection(Task[TrueBoxes, Boxes]):
         if not has_list:
             raise InputError(
                 f"its inputs hold images that the truth does not name, in {named}.",
-                'Add cases = "PATH", a list of every image that counts, also those without objects.',
+                'Add cases = "PATH", a list of every image that counts, including those without objects.',
             )
         cause = f"its inputs hold images that its list of cases lacks, in {named}."
         yield Problem("warning", cause, "Boxes in them are not counted. If they hold no objects, list them.")

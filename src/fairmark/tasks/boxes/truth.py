@@ -92,7 +92,7 @@ def read_truth(job: Job, reading: Reading) -> Truth[TrueBoxes]:
     problems = list(side.caveats)
     if side.areas is not None and not is_normalised:
         if (unset := (side.areas <= 0) & (boxes.area > 0)).any():
-            cause = side.cause(unset, "its area is given as 0 or less, which spoils the figures by object size")
+            cause = side.cause(unset, "its area is given as 0 or less, which makes the metrics by object size wrong")
             problems.append(Problem("warning", cause, "Correct the area, or remove it so that the box's is used."))
         boxes = replace(boxes, area=np.where(np.isnan(side.areas), boxes.area, side.areas))
     problems += _empty(side, (boxes.size == 0).any(axis=0) & (image < len(cases)), reading)
@@ -149,7 +149,10 @@ def _check_kind(side: Side) -> None:
         raise InputError(cause, "Give the truth first. If this is the truth, remove its scores.")
     if list(side.classes) == [ONLY_CLASS] and side.unread:
         cause = f"{side.source} has no column called class, and has {some(side.unread)}, which may hold the classes."
-        raise InputError(cause, f"Rename that column to class, or add one that says {ONLY_CLASS} and remove the rest.")
+        raise InputError(
+            cause,
+            f"Rename that column to class. If there is only one class, add a column class that says {ONLY_CLASS}.",
+        )
 
 
 def _refuse_corners(side: Side, sizes: Floats, image: Ints) -> None:
@@ -162,7 +165,7 @@ def _refuse_corners(side: Side, sizes: Floats, image: Ints) -> None:
     if outside.sum() >= max(3, len(image) / 10) and (second > edges).any(axis=0).sum() <= outside.sum() / 10:
         side.refuse(
             outside,
-            "the box sticks out of its image, and would not if its numbers were two corners",
+            "the box sticks out of its image, but would fit if its numbers were two corners",
             Message("Pass {truth_format} xyxy, or xywh if that is right."),
         )
 
@@ -172,13 +175,14 @@ def _leaks(side: Side, reading: Reading, *, lists_images: bool) -> Iterator[Prob
     if not lists_images:
         yield Problem(
             "warning",
-            f"{side.source} names only images with objects, so a rejection would tell that any other image has none.",
+            f"{side.source} names only images with objects, so a rejection would reveal that any other image has none.",
             'If there are others, add cases = "PATH", a list of every image that counts.',
         )
     if not (reading.classes or (side.class_ids and side.format != "table") or list(side.classes) == [ONLY_CLASS]):
         yield Problem(
             "warning",
-            f"{side.source} names only classes with objects, so a rejection would tell that any other class has none.",
+            f"{side.source} names only classes with objects, so a rejection would reveal that any other class has "
+            "none.",
             'If there are others, add classes = "PATH" to the scoring, a list of all classes.',
         )
 
@@ -257,7 +261,7 @@ def _classes(side: Side, listed: Path | None) -> tuple[ClassNames, Ints]:
     label = places[side.label]
     used = Counter(classes.names[place] for place in np.unique(label).tolist())
     if clash := [name for name, times in used.items() if times > 1 or name == ALL]:
-        fault = "is the word for all classes together" if clash[0] == ALL else "names two classes"
+        fault = "is reserved for all classes together" if clash[0] == ALL else "names two classes"
         raise InputError(f"{side.source}: '{clash[0]}' {fault}.", "Rename it.")
     # Roboflow repeats a name for an unused parent class, and the one with objects is meant.
     taken = set(np.unique(label).tolist())
@@ -270,14 +274,14 @@ def _refuse_respellings(side: Side) -> None:
     first: dict[str, str] = {}
     for label, name in enumerate(() if side.class_ids else side.classes):
         if (other := first.setdefault(loose_spelling(name), name)) != name:
-            mend = Message("Spell them alike, or list the classes in {classes}.")
+            mend = Message("Spell it one way, or list the classes in {classes}.")
             side.refuse(side.label == label, f"the class is '{name}', and elsewhere '{other}'", mend)
 
 
 def _empty(side: Side, empty: Flags, reading: Reading) -> list[Problem]:
     if not empty.any():
         return []
-    cause = side.cause(empty, "the box has no area, so nothing can find it")
+    cause = side.cause(empty, "the box has no area, so no prediction can match it")
     if reading.empty_boxes == "count":
         return [Problem("warning", cause, "It counts as missed.")]
     raise InputError(cause, Message("Correct it, or pass {empty_boxes} count to count it as missed, as COCO does."))

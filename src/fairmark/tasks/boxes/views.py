@@ -21,8 +21,8 @@ _NOMINAL_SIDE = 1000  # pixels, for normalised boxes without their image
 
 class BoxViews(CaseViews):
     shared_error = (
-        "each true box that every algorithm misses or gives another class, and each that all predict, with one class "
-        "and an IoU of 0.5 between them, where the truth has none."
+        "each true box that every algorithm misses or gives another class, and each box that the truth lacks but that "
+        "all algorithms predict, with the same class and an IoU of 0.5 between them."
     )
 
     def measures(self) -> list[Measure]:
@@ -51,7 +51,7 @@ class BoxViews(CaseViews):
         shared = self.shared_places(case, lambda centre: centre * scale - 0.5)
         scene, notes = scene_of_shapes(shapes, [*shared, *places_of_errors(shapes, algorithms)], "voxels", image)
         if image and len(self._numbers) == 6:
-            notes.append("The boxes are taken to be in voxels, with x, y and z as the file of the image orders them.")
+            notes.append("The boxes are assumed to be in voxels, with x, y and z in the order of the image file.")
         caption = "Only predictions down to the score at which the algorithm's F1 is highest are drawn."
         caption += " A mask is drawn as the box around it." * bool(self.scores.options.get("masks"))
         return CaseView(scene, notes=[*on_size, *notes], caption=caption)

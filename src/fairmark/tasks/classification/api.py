@@ -41,7 +41,7 @@ def score_classification(
     scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Scores:
-    """Score the classes that algorithms give to cases, from files or from arrays as scikit-learn takes them.
+    """Score predicted classes or scores, from files or from the same arrays that scikit-learn takes.
 
     >>> scores = score_classification([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     >>> scores.value("auroc"), scores.value("sensitivity")
@@ -50,16 +50,16 @@ def score_classification(
     Args:
         truth: A table, or a folder or zip of class folders; a Polars or pandas data frame; a dict by case; or an array
             of classes or of one-hot rows.
-        submissions: One algorithm's table, data frame or dict by case. Or an array in the truth's order: of labels, of
-            the positive class's scores, or with a column for each class in sorted order, or in that of `classes`.
-            Or a list of paths, or a dict of submissions by name.
-        metrics: Text forms, such as "auroc" or "kappa(weights=quadratic)". The first decides a ranking. By default
-            the usual ones that the entries allow, and "auroc" decides if all have scores.
+        submissions: One algorithm's table, data frame or dict by case, or an array in the truth's order. An array
+            holds labels, the positive class's scores, or a column for each class. The columns are in sorted order,
+            or in the order of `classes`. For several algorithms, pass a list of paths or a dict by name.
+        metrics: Names such as "auroc" or "kappa(weights=quadratic)". The first decides the ranking. The default is
+            the usual metrics that the submissions allow, and "auroc" decides if all of them have scores.
         {options}
-        by: Strata that get summary rows of their own. The truth's further columns are strata too.
+        by: Strata to summarise separately. Any further column of the truth can be used.
 
     Returns:
-        The scores. Their `summary()` has each class's values, and `evidence["answers"]` what each case was given.
+        The scores. Their `summary()` has each class's values, and `evidence["answers"]` has each prediction.
 
     The other arguments, and the errors, are those of `score`.
     """
@@ -88,5 +88,5 @@ def check_classification(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[Problem]:
-    """Every problem that `score_classification` would meet in the truth and the submissions."""
+    """Every problem that `score_classification` would find in the truth and the submissions."""
     return forward(fairmark.check, Classification, locals())

@@ -64,7 +64,9 @@ class ClassificationBatches(BatchScorer[Answered]):
 
     def check_alike(self, case: str, kept: Answered, first: Answered) -> None:
         if (kept.classes, np.shape(kept.answer)) != (first.classes, np.shape(first.answer)):
-            raise InputError(f"Case {case} has other columns than the cases before it.", "Give all the same columns.")
+            raise InputError(
+                f"Case {case} has different columns from the cases before it.", "Give every case the same columns."
+            )
 
     def scores(self, algorithm: str, cases: Mapping[str, Answered]) -> Scores:
         truths, answers, widths = zip(*cases.values(), strict=True)

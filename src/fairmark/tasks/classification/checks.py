@@ -45,7 +45,7 @@ def implausible(scores: Scores, algorithm: str, source: str) -> Iterator[Problem
     ):
         if name in names and not cells[answers.judged].all():
             cause = f"{source} has no {kind}{' for some class' * bool(answers.classes[2:])}, so {name} is infinite."
-            yield Problem("warning", cause, f"It is given as it would be with half a {kind}.")
+            yield Problem("warning", cause, f"It is computed with half a {kind} instead.")
 
 
 def _inverted(answers: Answers, source: str) -> Iterator[Problem]:
@@ -75,7 +75,7 @@ def _renumbered(answers: Answers, source: str) -> Iterator[Problem]:
         examples = some((f"{answers.classes[one]} for {answers.classes[other]}" for one, other in moved[::-1]), 3)
         yield Problem(
             "warning",
-            f"{source} seems to have its classes in another order: it mostly says {examples}.",
+            f"{source} seems to have its classes in another order: it mostly predicts {examples}.",
             "It is scored as it is. Check the names or numbers of its classes.",
         )
 
@@ -87,8 +87,8 @@ def check_names(scores: Scores) -> None:
     told = set(revealing.values())
     if len(revealing) > len(pairs) / 2 and len(told) > 1:
         raise InputError(
-            f"the cases' names tell their classes, as {next(iter(revealing))} does, and entrants must know the names.",
-            "Give the cases neutral names, and the truth as a table. Or say public_truth = true.",
+            f"the cases' names tell their classes, as {next(iter(revealing))} does, and entrants see those names.",
+            "Give the cases neutral names, and the truth as a table. Or set public_truth = true.",
         )
 
 

@@ -1,4 +1,13 @@
-"""The classes: their names, their order, and which of two is the positive one."""
+"""With two classes, fairmark takes the positive class from the names only where they leave no doubt.
+
+That is the case for the usual pairs such as `0` and `1`, for any class next to a negative name such as `benign`, and
+for a name next to its negation, such as `tumour` and `no tumour`. With other names, such as `cat` and `dog` or `1` and
+`2`, every metric that depends on the positive class needs `--positive`.
+
+In scikit-learn, a single column of scores belongs to the last class in sorted order. So if the positive class sorts
+first, as `covid` does before `normal`, such an array is ambiguous. Pass `positive=`, or both columns of
+`predict_proba`.
+"""
 
 from __future__ import annotations
 
@@ -13,8 +22,16 @@ from fairmark.tasks.classification.limits import MAX_CLASSES
 
 _WHOLE = re.compile(r"([+-]?\d{1,15})[.,]0*([eE][+-]?0+)?")  # also as np.savetxt writes it
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
-_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("n", "y"), ("neg", "pos"), ("absent", "present"))
-_NEGATIVE = {"negative", "normal", "healthy", "control", "benign", "nofinding"}
+NEGATIVE_AND_POSITIVE = (
+    ("0", "1"),
+    ("-1", "1"),
+    ("false", "true"),
+    ("no", "yes"),
+    ("n", "y"),
+    ("neg", "pos"),
+    ("absent", "present"),
+)
+NEGATIVE_NAMES = {"negative", "normal", "healthy", "control", "benign", "nofinding"}
 _FLAGS = {"false": "0", "true": "1", "0": "false", "1": "true"}
 
 
@@ -96,7 +113,7 @@ def classes_of(source: str, found: Sequence[str], stated: Sequence[str] | None, 
     if positive is None:
         return Classes(names, _usual_positive(names), bool(stated))
     if len(names) > 2:
-        cause = about_option("positive", positive, f"there are {len(names):,} classes, and it is for two.")
+        cause = about_option("positive", positive, f"there are {len(names):,} classes, but this option is for two.")
         raise InputError(cause, "Leave it out: each class is then scored against the rest.")
     if classes.find(positive) is None:
         cause = Message("{positive} {}: there is no such class.", with_nearest([positive], names))
@@ -111,7 +128,7 @@ def _usual_positive(names: Sequence[str]) -> int | None:
     found = []
     for place, (name, other) in enumerate((names, names[::-1])):
         is_denied = bare(other) in (prefix + bare(name) for prefix in ("no", "non", "not"))
-        if (other.casefold(), name.casefold()) in _PAIRS or bare(other) in _NEGATIVE or is_denied:
+        if (other.casefold(), name.casefold()) in NEGATIVE_AND_POSITIVE or bare(other) in NEGATIVE_NAMES or is_denied:
             found.append(place)
     return found[0] if len(found) == 1 else None
 
@@ -119,7 +136,7 @@ def _usual_positive(names: Sequence[str]) -> int | None:
 def hints_at_negative(heading: str, classes: Classes) -> bool:
     """As prob_neg or pBenign does, which a reader would not take for the positive class's score."""
     words = set(map(str.casefold, re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", heading)))
-    return not words.isdisjoint({*_NEGATIVE, "neg", "absent", classes.names[1 - classes.upper].casefold()})
+    return not words.isdisjoint({*NEGATIVE_NAMES, "neg", "absent", classes.names[1 - classes.upper].casefold()})
 
 
 def needs_positive(what: str, classes: Classes) -> InputError:
@@ -127,6 +144,8 @@ def needs_positive(what: str, classes: Classes) -> InputError:
     return InputError(
         f"{what}, and the names {first} and {second} do not say which class is positive.",
         Message(
-            "Say which, as in {positive} {}.", second, for_entrants=f"Name the column for its class, such as {second}."
+            "Say which, as in {positive} {}.",
+            second,
+            for_entrants=f"Name the column after its class, such as {second}.",
         ),
     )

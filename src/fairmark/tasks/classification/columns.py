@@ -1,4 +1,25 @@
-"""What the columns of a submission hold: labels, one score, or a score for each class. The truth plays no part."""
+"""A submission is a table with a row for each case. Its headings say what it holds, so the truth is never used to
+guess.
+
+- **`prediction`, `label` or `class`:** predicted labels. A label that is not one of the classes is refused.
+- **One for each class, in any order: `cat`, `p_cat` or `logit_cat`:** scores. The class with the highest score is
+  predicted. In a tie, the first class wins.
+- **With two classes, one column named after a class:** the score of that class.
+- **With two classes, `score`, `probability` or `logit`, or fractions under `prediction`:** the score of the positive
+  class.
+- **`prediction` together with scores:** the labels come from `prediction`, and the curves from the scores. With two
+  classes, a `confidence` that is always 0.5 or more belongs to the predicted class.
+- **`index` and `prob`, as timm writes them:** the predicted class and its confidence.
+- **`truth` or `y_true`:** ignored.
+
+These tables are ambiguous, and are refused:
+
+- A column `label` next to scores, unless it agrees with those scores. It could be a copy of the truth.
+- A column `label` next to an unknown column of numbers or classes, for the same reason.
+- A single column called `0`, when the classes are 0 and 1. pandas gives that heading to a column without a name.
+- Numbers such as `0` or `p0` for named classes such as `cat`, unless `--classes` gives their order. Programs number
+  classes in different orders.
+"""
 
 from __future__ import annotations
 
@@ -201,7 +222,8 @@ def _layout(sheet: Sheet, classes: Classes, headings: tuple[str, str]) -> _Layou
     if [heading for heading in rest if bare(heading) not in TRUE_HEADINGS] == ["0"]:
         if len(classes) == 2 and of_class["0"] is not None:
             raise InputError(
-                f"{sheet.source}: the column 0 may be the score of the class 0, or just have no name, as in pandas.",
+                f"{sheet.source}: the column 0 may be the score of the class 0, or a column that pandas saved without "
+                "a name.",
                 "Call it prediction, score_1 or score_0.",
             )
         of_class["0"] = None
@@ -226,7 +248,7 @@ def _layout(sheet: Sheet, classes: Classes, headings: tuple[str, str]) -> _Layou
     rivals = [heading for heading in unknown if heading in strays or _holds_classes(sheet.columns[heading], classes)]
     if rivals and labels and labels[0] in neutral and not by_class:
         raise InputError(
-            f"{sheet.source}: {labels[0]} may hold the predictions, or be a copy of the truth beside {some(rivals)}.",
+            f"{sheet.source}: {labels[0]} may hold the predictions, or be a copy of the truth next to {some(rivals)}.",
             "Give the predictions the heading prediction, and delete any copy of the truth.",
         )
     if by_class or (len(strays) > 1 and not (labels or singles)):
@@ -272,10 +294,14 @@ def _check_class_columns(sheet: Sheet, by_class: Mapping[int, str], strays: Sequ
         cause = f"{sheet.source} has no column for the class {some(lacking)}{beside}."
         raise InputError(cause, "Name each column of scores as the truth names its class.")
     if strays and not _sum_to_one(sheet, list(by_class.values())):
-        fix = "Delete what is not a class's score."
+        fix = "Delete the columns that are not scores of a class."
         raise InputError(
             f"{sheet.source} has numbers under {some(strays)}, which the truth does not have as a class.",
-            Message("{} If the truth merely has no case of it, list every class in {classes}.", fix, for_entrants=fix),
+            Message(
+                "{} If it is a real class that the truth has no case of, list every class in {classes}.",
+                fix,
+                for_entrants=fix,
+            ),
         )
 
 
@@ -288,7 +314,7 @@ def _sum_to_one(sheet: Sheet, headings: Sequence[str]) -> bool:
 def _numbers_for_names(what: str, classes: Classes) -> InputError:
     fix = "Use the classes' names."
     return InputError(
-        f"{what}, and the truth names its classes: {some(classes.names)}.",
+        f"{what}, but the truth names its classes: {some(classes.names)}.",
         Message("{} Or list them in the order of their numbers, from 0, in {classes}.", fix, for_entrants=fix),
     )
 
@@ -308,14 +334,16 @@ def _unknown_class(what: str, cell: str, classes: Classes) -> InputError:
     if cell.isdigit() and not (classes.are_numbers or classes.is_stated):
         return _numbers_for_names(f"{what} is a number", classes)
     if re.fullmatch(r"[+-]?\d*[.,]\d*[1-9]\d*(e[+-]?\d+)?", cell) and len(classes) > 2:
-        cause = f"{what} is no class, and one column of scores cannot tell {len(classes):,} classes apart."
+        cause = f"{what} is not a class, and one column of scores is not enough for {len(classes):,} classes."
         return InputError(cause, "Give a column for each class, or round each score to its grade.")
     fix = f"The classes are {some(classes.names, 10)}."
     if len(classes) == 2 and re.fullmatch(r"-?\d+(\.0)?", cell):
         fix += " If the column holds scores, call it score."
     return InputError(
-        f"{what} is no class of the truth.",
-        Message("{} If the truth merely has no case of it, list them all in {classes}.", fix, for_entrants=fix),
+        f"{what} is not a class of the truth.",
+        Message(
+            "{} If it is a real class that the truth has no case of, list them all in {classes}.", fix, for_entrants=fix
+        ),
     )
 
 

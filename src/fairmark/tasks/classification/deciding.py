@@ -90,10 +90,10 @@ def check_suits_truth(metric: Metric, reference: Reference) -> None:
     classes, name, settings = reference.classes, metric.definition.name, metric.settings
     has_costs = name == "expected_cost" and (settings["fn"], settings["fp"]) != (1, 1)
     if len(classes) == 2 and classes.positive is None and _uses_positive(metric):
-        raise needs_positive(f"{metric} is of the positive class", classes)
+        raise needs_positive(f"{metric} depends on the positive class", classes)
     if len(classes) > 2 and (name == "net_benefit" or has_costs):
         fix = Message("Give a table in {costs}.") if has_costs else "Leave it out."
-        raise InputError(f"{metric} is for two classes, and there are {len(classes):,}.", fix)
+        raise InputError(f"{metric} is for two classes, but there are {len(classes):,}.", fix)
     if has_costs and reference.costs is not None:
         raise InputError(Message("{} and {costs} both give the costs.", metric), "Keep one.")
     if name == "grade_error" or settings.get("weights", "none") != "none":
@@ -106,7 +106,7 @@ def check_suits_truth(metric: Metric, reference: Reference) -> None:
 def check_order(what: str, classes: Classes) -> None:
     if not classes.have_order:
         raise InputError(
-            f"{what} needs grades, and the names {some(classes.names)} are not evenly spaced numbers.",
+            f"{what} needs grades, but the names {some(classes.names)} are not evenly spaced numbers.",
             Message("List every grade in order, from the lowest, in {classes}."),
         )
 
@@ -114,15 +114,15 @@ def check_order(what: str, classes: Classes) -> None:
 def unsuited(source: str, entry: Holds, metrics: Sequence[Metric]) -> Iterator[InputError]:
     """What keeps an entry from being scored by these metrics."""
     if not entry.probabilities and (named := [m for m in metrics if m.definition.name in OF_PROBABILITIES]):
-        cause = f"{source} has {'scores that are not' if entry.scores else 'labels and no'} probabilities, which "
+        cause = f"{source} has {'scores that are not' if entry.scores else 'labels and no'} probabilities, so "
         fix = "Give probabilities from 0 to 1 that sum to 1 over the classes."
         hint = Message("{} If they are logits, pass {scores} logits.", fix, for_entrants=fix)
-        yield InputError(f"{cause}{some(named)} cannot do without.", hint if entry.scores else fix, safe=True)
+        yield InputError(f"{cause}{some(named)} cannot be computed.", hint if entry.scores else fix, safe=True)
     if not entry.labels and (named := [metric for metric in metrics if not uses_scores(metric)]):
         yield InputError(
-            f"{source} has scores that are not probabilities, and {some(named, 3)} cannot do without a threshold.",
+            f"{source} has scores that are not probabilities, so a threshold is needed for {some(named, 3)}.",
             Message(
-                "Give one with {threshold} or {threshold_from}, or pass {scores} logits to cut at 0.",
+                "Give one with {threshold} or {threshold_from}, or pass {scores} logits to use a threshold of 0.",
                 for_entrants="Give probabilities, or add a column called prediction.",
             ),
             safe=True,
@@ -135,7 +135,10 @@ def check_comparable(entries: dict[str, Holds]) -> None:
         raise InputError(
             f"No metric suits both the labels of {some(plain, 3)} and the scores of {some(uncut, 3)}, which are not "
             "probabilities.",
-            Message("Score with {threshold} or {threshold_from}. Or name -m auroc, which takes labels for 0 and 1."),
+            Message(
+                "Score with {threshold} or {threshold_from}. Or pass -m auroc, which treats labels as scores of 0 "
+                "and 1."
+            ),
         )
 
 
@@ -146,7 +149,8 @@ def check_folds(results: Sequence[Scores], folds: Folds) -> None:
         if len(forms := sorted({form for rows in tables for form in rows["form"].drop_nulls().unique()})) > 1:
             raise InputError(
                 f"The answers of {algorithm} were read as {forms[0]} in one of them, and as {forms[1]} in another.",
-                "Save every fold alike, and say what its scores are with --scores. Or score all the cases in one call.",
+                "Save every fold in the same way, and say what its scores are with --scores. Or score all the cases "
+                "in one call.",
             )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairmark.io.demo_files import save_rows
 
-DEMO = "three networks tell malignant from benign in 400 photographs of skin."
+DEMO = "three networks classify 400 photographs of skin as malignant or benign."
 # How far each network tells the classes apart, and how overconfident it is.
 _NETWORKS = {"resnet": (1.7, 1.0), "transformer": (2.2, 2.0), "small_cnn": (1.1, 1.0)}
 

@@ -1,4 +1,12 @@
-"""One submission, matched with the cases and reduced to its rows of the evidence."""
+"""Predictions are matched with the truth by case id.
+
+An id may add or omit an image's extension and its leading folders. Other differences, such as `7` for `007`, are
+refused. So are row numbers that start at 1, as R writes them, if the truth's numbers start at 0.
+
+In Python, an array is matched by position, and a pandas Series or data frame by its index. If the index of either side
+is just the row numbers, the rows are matched by position. If the other side then has the same numbers in a different
+order, scoring stops. Pass `.to_numpy()` to match by position, or `.rename_axis("case")` to match by index.
+"""
 
 from __future__ import annotations
 
@@ -110,7 +118,7 @@ def _check_numbering(rows: Rows, ids: list[str], reference: Reference) -> None:
         cause = f"{rows.source} numbers its cases from {start}, and the truth from {theirs}."
         raise InputError(cause, "Number them as the truth does.")
     if not rows.id_heading and rows.unit == "line" and min(map(reference.index.find, ids)) < 0:
-        cause = f"{rows.source} only counts its rows, and the truth names its cases, such as {cases[0]}."
+        cause = f"{rows.source} only numbers its rows, but the truth names its cases, such as {cases[0]}."
         raise InputError(cause, "Add a column called case, with those names.")
 
 
@@ -127,7 +135,7 @@ def _known_cases(rows: Rows, reference: Reference) -> Ints:
         return np.fromiter(map(reference.index.find, rows.ids), np.int64, len(rows.ids))
     if len(rows) != reference.in_truth:
         cause = (
-            f"{rows.source} has {count(len(rows), 'row')} and names no cases, and the truth has {reference.in_truth:,}."
+            f"{rows.source} has {count(len(rows), 'row')} and names no cases, but the truth has {reference.in_truth:,}."
         )
         raise InputError(cause, "Give a row for each case, in the truth's order.")
     return np.arange(len(rows))
@@ -140,7 +148,9 @@ def _joined(name: str, parts: Sequence[Rows]) -> Rows:
         return first
     kinds = [(p.labels is None, np.shape(p.scores)[1:], p.scored_class, p.form, p.may_be_truth) for p in parts]  # type: ignore[arg-type]
     if other := next((part for part, kind in zip(parts, kinds, strict=True) if kind != kinds[0]), None):
-        raise InputError(f"{first.source} and {other.source} have different columns.", "Save every fold alike.")
+        raise InputError(
+            f"{first.source} and {other.source} have different columns.", "Save every fold with the same columns."
+        )
     labels, scores = ([getattr(part, field) for part in parts] for field in ("labels", "scores"))
     return replace(
         first,
@@ -203,11 +213,15 @@ def _with_threshold(
     if threshold is None and not len(reference.validation):
         return found, None
     if found.order is None:
-        warning = Problem("warning", f"{rows.source} has labels, and no scores to cut.", "They count as they are.")
+        warning = Problem(
+            "warning",
+            f"{rows.source} has only labels, so the threshold does not apply.",
+            "The labels are scored as they are.",
+        )
         return replace(found, warnings=[*found.warnings, warning]), None
     scale = (found.order if found.probabilities is None else found.probabilities)[:, 0]
     if found.form == RAW and rows.scored_class == 1 - classes.upper and threshold is not None:
-        cause = f"{rows.source} scores {classes.names[1 - classes.upper]}, and the threshold is for the other class."
+        cause = f"{rows.source} scores {classes.names[1 - classes.upper]}, but the threshold is for the other class."
         raise InputError(cause, f"Give the score of {classes.names[classes.upper]}.")
     if threshold is None:
         chosen = row_of[reference.validation]
@@ -216,7 +230,7 @@ def _with_threshold(
             raise InputError(cause, "Add their rows: its threshold is chosen on them.")
         threshold = fitted_threshold(scale[chosen], reference.validation_truths == classes.upper, reading.rule)
     elif found.probabilities is not None and not 0 <= threshold <= 1:
-        cause = Message("{threshold} {:g} is no probability, and {} holds {}.", threshold, rows.source, found.form)
+        cause = Message("{threshold} {:g} is not a probability, but {} holds {}.", threshold, rows.source, found.form)
         raise InputError(cause, Message("Give a number from 0 to 1, or pass {scores} raw."))
     is_upper = scale >= threshold
     if found.probabilities is not None and rows.scored_class == 1 - classes.upper:

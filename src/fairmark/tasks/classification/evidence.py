@@ -1,4 +1,16 @@
-"""The table `answers`, with a row for each algorithm and case, and one algorithm's rows as arrays."""
+"""`evidence/answers.csv` has a row for each algorithm and case. `rank` and `report` compute every metric from it.
+
+- `truth`, `prediction`: the true and the predicted class.
+- `form`: `labels`, `probabilities`, `logits` or `raw`. It is empty if the case has no usable prediction.
+- `threshold`, `cost`: present if a threshold or a table of costs was given.
+- `probability`: the probability of the positive class. With more than two classes, that of the most likely class.
+- `likeliest_is_true`: with more than two classes, whether the most likely class is the true one.
+- `truth_probability`, `brier`: the probability of the true class, and the squared error.
+- `score_0`, `score_1`, ...: the scores that the curves use, in the order of `class_names` in `run.json`. Two classes
+  share one column.
+- `packed_order`: replaces the scores when cases times classes exceed 2 million. It keeps only the order that `auroc`
+  and `ap` need, so both stay exact for any subset of the cases. The other metrics of curves are then refused.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,18 @@
-"""Whether a submission's scores are probabilities, logits or neither. The truth plays no part."""
+"""Scores are probabilities, logits or raw scores. Their headings or `--scores` can say which. Otherwise their values
+do.
+
+- **From 0 to 1, in one column or in rows that sum to 1:** probabilities. A sum may be off by 0.01, or by as much as
+  rounding explains.
+- **The same, but up to a tenth of the rows do not sum to 1:** probabilities. The cases in those rows are invalid.
+- **From 0 to 1, but more rows do not sum to 1:** raw scores, with a warning. With two classes, such columns are
+  refused.
+- **Under headings that contain `logit`, or several columns of log probabilities:** logits. The sigmoid or softmax turns
+  them into probabilities.
+- **Anything else:** raw scores, of which only the order matters. With two columns, their difference is used.
+
+Three or more columns with negative values need `--scores logits` or `--scores raw`, because softmax changes the AUROC.
+`brier`, `log_loss`, `ece` and `mce` need probabilities or logits.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +47,7 @@ def interpret(rows: Rows, classes: Classes, stated: str | None, *, needs_order: 
     faults = dict.fromkeys(blank, "it has no class")
     noun, verb = ("columns", "are") if rows.unused[1:] else ("column", "is")
     unused = f"{rows.source}: the {noun} {some(rows.unused)} {verb} not used."
-    warnings = [Problem("warning", unused, "Scores need columns that are named for the classes.")] * bool(rows.unused)
+    warnings = [Problem("warning", unused, "Scores need columns that are named after the classes.")] * bool(rows.unused)
     if rows.scores is None:
         return Predictions(LABELS, faults, rows.labels, warnings=warnings)
     # The logarithm of a probability of 0 is a score like any other.
@@ -68,15 +82,15 @@ def _check_labels(rows: Rows, found: Predictions, classes: Classes) -> None:
         raise InputError(
             f"{rows.place(row)}: {rows.label_heading} is {classes.names[rows.labels[row]]}, which does not follow "
             "from the scores. That column may hold predictions, or a copy of the truth.",
-            "Call it prediction, or truth.",
+            "Rename it to prediction, or to truth.",
         )
 
 
 def _outside(rows: Rows, scores: Floats) -> InputError:
     row = int(((scores < -_ROUNDING) | (scores > 1 + _ROUNDING)).reshape(len(scores), -1).any(axis=1).argmax())
     worst = np.ravel(scores[row])[np.abs(scores[row] - 0.5).argmax()]
-    cause = f"{rows.place(row)}: {worst:g} is given as a probability, and is not from 0 to 1."
-    return InputError(cause, "Give probabilities, or call the scores logit or score.")
+    cause = f"{rows.place(row)}: {worst:g} is given as a probability, but is not from 0 to 1."
+    return InputError(cause, "Give probabilities, or rename the column to logit or score.")
 
 
 def _are_shares(scores: Floats) -> bool:
@@ -118,9 +132,9 @@ def _is_confidence(rows: Rows, classes: Classes, form: str, usable: Flags) -> bo
         return True
     if not is_cut and not rows.may_be_truth and classes.positive is not None:
         raise InputError(
-            f"{rows.source}: {rows.label_heading} is not {classes.names[classes.upper]} exactly where "
-            f"{rows.score_heading} is highest, so it is not clear which class that score is for.",
-            f"Name the column for its class, as in score_{classes.names[classes.upper]}.",
+            f"{rows.source}: the rows whose {rows.label_heading} is {classes.names[classes.upper]} are not those with "
+            f"the highest {rows.score_heading}, so it is not clear which class that score is for.",
+            f"Name the column after its class, as in score_{classes.names[classes.upper]}.",
         )
     return False
 
@@ -158,11 +172,11 @@ def _of_columns(rows: Rows, classes: Classes, form: str | None, usable: Flags, *
                 cause, Message("{} To rank by their difference, pass {scores} raw.", fix, for_entrants=fix)
             )
         form = RAW
-        warnings.append(Problem("warning", cause, "They are ranked as they are, and not taken for probabilities."))
+        warnings.append(Problem("warning", cause, "They are ranked as they are, and not treated as probabilities."))
     elif form is None and _are_logarithms(scores[usable][:1000] if len(scores) < _STEP // 1000 else scores[:1000]):
         form = LOGITS
     elif form is None and scores.min() < 0 and len(classes) > 2 and needs_order:
-        fix = f"Give probabilities, or call the columns as in logit_{classes.names[0]}."
+        fix = f"Give probabilities, or use headings such as logit_{classes.names[0]}."
         raise InputError(
             f"{rows.source} has negative scores. If they are logits, softmax changes their order within a class.",
             Message("Pass {scores} logits to apply it, or {scores} raw to rank them as they are.", for_entrants=fix),
@@ -210,4 +224,4 @@ def _ties(rows: Rows, usable: Flags) -> list[Problem]:
     if rows.labels is not None or not is_tied.any():
         return []
     cause = f"{rows.place(int(is_tied.argmax()))}: classes share the highest score, in {count(is_tied.sum(), 'row')}."
-    return [Problem("warning", cause, "The first in the order of the classes is predicted. Give more decimals.")]
+    return [Problem("warning", cause, "The first of those classes is predicted. Save more decimals.")]

@@ -54,7 +54,7 @@ _BINS = Parameter("bins", 15, "The number of bins of equal width.", bounds=(1, 1
 
 def _level(name: str, example: str) -> tuple[Parameter]:
     return (
-        Parameter("level", None, f"The least {name}, as in `{example}`.", bounds=(0, 1), required=True, place="at"),
+        Parameter("level", None, f"The minimum {name}, as in `{example}`.", bounds=(0, 1), required=True, place="at"),
     )
 
 
@@ -72,7 +72,7 @@ def auroc(steps: Steps) -> Floats:
 @CATALOGUE.declare(**_SHARE, combine=OfAreas(_of_its_cases, curves.precision_slopes), aliases=("average_precision",))
 def ap(steps: Steps) -> Floats:
     """Average precision: the mean over the positive cases of the PPV at each one's score, without interpolation.
-    Cases of equal score enter together."""
+    Cases with equal scores share one threshold."""
     return curves.precision_area(steps)
 
 
@@ -138,14 +138,14 @@ def f1(counts: Counts) -> Floats:
     ),
 )
 def fbeta(counts: Counts, beta: float) -> Floats:
-    """As `f1`, where sensitivity counts beta times as much as PPV."""
+    """Like `f1`, but sensitivity counts beta times as much as PPV."""
     return divide((1 + beta**2) * counts.tp, (1 + beta**2) * counts.tp + beta**2 * counts.fn + counts.fp)
 
 
 @CATALOGUE.declare(**_SIGNED | {"source": "Matthews, 1975; Gorodkin, 2004"}, combine=OfAllClasses())
 def mcc(answers: Answers, weights: Floats) -> Floats:
     """Matthews' correlation of the predictions with the truth, over all classes. It is 0 if one class is always
-    predicted. Where cases have no answer, it is no higher than any answers to them could make it."""
+    predicted. Cases without a prediction lower it at least as much as any prediction could."""
     counts = counts_of(answers, weights)
     n, true, given, lost = counts.cases, counts.true, counts.predicted, counts.unanswered.sum(axis=0)
     covariance = counts.tp.sum(axis=0) * n - (true * given).sum(axis=0) - lost * true.max(axis=0)
@@ -162,15 +162,15 @@ def mcc(answers: Answers, weights: Floats) -> Floats:
         Parameter(
             "weights",
             "none",
-            "`none`: all errors count alike. `linear`: an error counts by its distance in grades. "
+            "`none`: all errors count the same. `linear`: an error counts by its distance in grades. "
             "`quadratic`: an error counts by the square of its distance in grades.",
             choices=("none", "linear", "quadratic"),
         ),
     ),
 )
 def kappa(answers: Answers, case_weights: Floats, weights: str) -> Floats:
-    """Cohen's kappa: 1 less the ratio of the disagreement to that expected by chance. Where cases have no answer, it
-    is no higher than any answers to them could make it."""
+    """Cohen's kappa: 1 minus the ratio of the observed disagreement to that expected by chance. Cases without a
+    prediction lower it at least as much as any prediction could."""
     counts, power = counts_of(answers, case_weights), ("none", "linear", "quadratic").index(weights)
     errors = grade_error(answers)
     observed = case_weights @ (np.where(errors > 0, errors**power, 0) * answers.attempted)
@@ -245,7 +245,7 @@ def lr_negative(counts: Counts) -> Floats:
 
 @CATALOGUE.declare(
     **_LOSS | _MEAN,
-    worst=Bound("the cost of the dearest error", lambda *_: math.inf),
+    worst=Bound("the cost of the most expensive error", lambda *_: math.inf),
     parameters=(
         Parameter("fn", 1, "With two classes, the cost of a false negative.", quiet=True),
         Parameter("fp", 1, "With two classes, the cost of a false positive.", quiet=True),
@@ -263,7 +263,7 @@ def expected_cost(answers: Answers, fn: float, fp: float) -> Floats:
         Parameter(
             "risk",
             None,
-            "The probability from which a case is treated, as in `net_benefit@0.1`.",
+            "The probability at or above which a case is treated, as in `net_benefit@0.1`.",
             bounds=(0, 0.999),
             required=True,
             place="at",
@@ -271,8 +271,8 @@ def expected_cost(answers: Answers, fn: float, fp: float) -> Floats:
     ),
 )
 def net_benefit(answers: Answers, risk: float) -> Floats:
-    """(TP - FP risk / (1 - risk)) / n, where the cases with at least that probability are treated. An entry without
-    probabilities treats those that it calls positive."""
+    """(TP - FP risk / (1 - risk)) / n, where the cases with at least that probability are treated. Without
+    probabilities, the cases that are predicted positive are treated."""
     is_treated = answers.column("probability", np.where(answers.predictions == answers.upper, 1, -1)) >= risk
     return np.where(is_treated, np.where(answers.truths == answers.upper, 1, -risk / (1 - risk)), 0.0)
 
@@ -288,7 +288,7 @@ def brier(answers: Answers) -> Floats:
 
 @CATALOGUE.declare(**_LOSS | _MEAN, worst=-math.log(LEAST_PROBABILITY), aliases=("nll",))
 def log_loss(answers: Answers) -> Floats:
-    """The mean of minus the natural logarithm of the true class's probability. A probability of 0 counts as 2.2e-16,
+    """The mean negative natural logarithm of the true class's probability. A probability of 0 counts as 2.2e-16,
     as in scikit-learn."""
     return 0 - np.log(np.maximum(answers.column("truth_probability", 0), LEAST_PROBABILITY))
 
@@ -315,8 +315,8 @@ _CALIBRATION = _LOSS | {
 @CATALOGUE.declare(**_CALIBRATION)
 def ece(answers: Answers, weights: Floats, bins: int) -> Floats:
     """The expected calibration error: the gap between probability and frequency in a case's bin, averaged over the
-    cases. It is of the positive class, or with more than two of the likeliest. Noise raises it, so it has no
-    interval."""
+    cases. It uses the probability of the positive class or, with more than two classes, of the most likely class.
+    Resampling biases it upwards, so it has no confidence interval."""
     cases, given, outcomes = calibration(answers, weights, bins)
     return divide(np.abs(given - outcomes).sum(axis=0), cases.sum(axis=0))
 

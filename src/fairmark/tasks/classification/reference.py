@@ -76,8 +76,9 @@ def validation_rows(truth: Labelled, rows: Sequence[int], validation: Labelled) 
     places = list(map(index.find, validation.cases))
     if shared := [row for row, place in enumerate(places) if place in scored]:
         raise InputError(
-            f"{validation.place(shared[0])}: {validation.cases[shared[0]]} is also scored, like "
-            f"{count(len(shared), 'case')} in all. A threshold that is fitted on test cases flatters every entry.",
+            f"{validation.place(shared[0])}: {validation.cases[shared[0]]} is also a test case "
+            f"({count(len(shared), 'such case')}). A threshold that is fitted on test cases makes every result look "
+            "too good.",
             Message("Give other cases, or choose those to score with {split} or {cases}."),
         )
     for row, place in enumerate(places):
@@ -86,7 +87,9 @@ def validation_rows(truth: Labelled, rows: Sequence[int], validation: Labelled) 
     ours, theirs = _patients(truth.strata), _patients(validation.strata)
     if both := sorted({ours[row] for row in rows if ours} & set(theirs) - {""}):
         cause = f"{validation.source} shares {count(len(both), 'patient')} with the scored cases: {some(both, 3)}."
-        return places, [Problem("warning", cause, "The thresholds may suit those too well. Split by patient.")]
+        return places, [
+            Problem("warning", cause, "That can make the results look too good. Split the data by patient.")
+        ]
     return places, []
 
 
@@ -111,7 +114,7 @@ def read_costs(path: Path, classes: Classes) -> Floats:
         pair = classes.find(truths[row]), classes.find(predictions[row])
         if None in pair:
             name = (truths, predictions)[pair.index(None)][row]
-            raise InputError(f"{sheet.place(row)}: '{name}' is no class.", f"Choose among {some(classes.names)}.")
+            raise InputError(f"{sheet.place(row)}: '{name}' is not a class.", f"Choose among {some(classes.names)}.")
         if pair in seen or not 0 <= cost < np.inf:
             fault = "the pair has a second row" if pair in seen else f"the cost cannot be '{cells[row]}'"
             raise InputError(f"{sheet.place(row)}: {fault}.", "Give each pair one cost, of 0 or more.")

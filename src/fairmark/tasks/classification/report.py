@@ -45,8 +45,8 @@ def figures(scores: Scores) -> Iterator[Figure]:
         yield from _lines("ROC curve", "1 - specificity", "sensitivity", roc, of + only, diagonal=True)
         yield from _lines("Precision-recall curve", "sensitivity (recall)", "PPV (precision)", precision, of + only)
     calibrated = {name: own for name, own in shown.items() if entries[name].scores and entries[name].probabilities}
-    what = first.classes[first.upper] if is_binary else "the likeliest class"
-    caption = f"How often {what} is right, in {_BINS} bins of its probability. A calibrated entry follows the diagonal."
+    what = first.classes[first.upper] if is_binary else "the most likely class"
+    caption = f"How often {what} is right, in {_BINS} bins of its probability. A calibrated model follows the diagonal."
     reliability = {name: _reliability(answers) for name, answers in calibrated.items()}
     yield from _lines("Reliability diagram", "probability", "frequency", reliability, caption, diagonal=True)
     if calibrated and first.positive is not None:
@@ -129,7 +129,7 @@ def _confusions(name: str, answers: Answers) -> Figure:
     if size > _LARGEST_MATRIX:
         errors = (pair for pair in sorted(counts, key=lambda pair: -counts[pair]) if pair[0] != pair[1])
         rows = [(names[true], names[said], counts[true, said]) for true, said in islice(errors, _LISTED)]
-        return Figure(f"The commonest confusions: {name}", "table", as_columns(headings, rows or [("", "", 0)]))
+        return Figure(f"The most common confusions: {name}", "table", as_columns(headings, rows or [("", "", 0)]))
     columns = range(size + (size in given[answers.attempted]))
     rows = [(names[true], names[said], counts.get((true, said), 0)) for true in range(size) for said in columns]
     caption = "The number of cases. The shade is their share of the row."

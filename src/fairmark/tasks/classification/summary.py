@@ -79,7 +79,7 @@ def notes(scores: Scores) -> Iterator[str]:
     if len(classes) > 2:
         yield "A metric of one class against the rest is shown as the mean over the classes."
     elif scores.options[POSITIVE] is None and is_default:
-        yield f"For sensitivity, specificity and their relatives, say which class is positive: --positive {classes[1]}."
+        yield f"For sensitivity, specificity and related metrics, say which class is positive: --positive {classes[1]}."
     if is_default and (uncut := [name for name, entry in entries.items() if not entry.labels]):
         yield f"The scores of {some(uncut, 3)} are not probabilities. For more metrics, pass --threshold or --scores."
     elif len(classes) == 2 and len(plain) < len(entries) and not all(map(uses_scores, scores.metrics)):
@@ -96,27 +96,28 @@ def _thresholds(scores: Scores) -> str:
         each = some((f"{value:.4g} for {name}" for name, value in chosen["algorithm", "threshold"].rows()), 8)
         return f"The thresholds from the validation cases are {each}."
     if (threshold := scores.options["threshold"]) is not None:
-        return f"A case is positive from a score of {threshold:g}."
-    return "Scores without a prediction are cut at a probability of 0.5; --threshold and --threshold-from change that."
+        return f"A case is positive if its score is at least {threshold:g}."
+    return "Scores become labels at a probability of 0.5. To change that, pass --threshold or --threshold-from."
 
 
 def conventions(scores: Scores) -> dict[str, str]:
     options = scores.options
     classes, positive = options[CLASSES], options[POSITIVE]
-    cut = "the class with the highest score; of equal ones, the first" if classes[2:] else "the likelier class"
+    cut = "the class with the highest score (the first, in a tie)" if classes[2:] else "the more likely class"
     if options["threshold_from"]:
         cut = (
-            f"the positive class from a threshold that was chosen for {rule_sentence(options['threshold_rule'])} on "
+            "the positive class at or above a threshold that was chosen for "
+            f"{rule_sentence(options['threshold_rule'])} on "
             f"{count(options['validation_cases'], 'separate validation case')}, and then held fixed"
         )
     elif options["threshold"] is not None:
-        cut = f"the positive class from a score of {options['threshold']:g}"
+        cut = f"the positive class at a score of {options['threshold']:g} or more"
     listed = f"The classes were {some(classes, 12)}" + f" (checksum {options['classes_checksum']})" * bool(classes[13:])
     return {
         "classes": listed + (f", with {positive} as the positive one." if positive is not None else "."),
         "mean": "A metric of one class against the rest was averaged over the classes that occur." * bool(classes[2:]),
-        "threshold": f"Where an entry had scores, they gave a case {cut}.",
-        "costs": f"Errors cost what a table with the checksum {options['costs_checksum']} says."
+        "threshold": f"Where a submission had scores, a case was assigned {cut}.",
+        "costs": f"The costs of errors came from a table with the checksum {options['costs_checksum']}."
         * bool(options["costs"]),
         "missing": "A case that was not submitted or could not be used counted as wrong for every class.",
         "size": f"Only the order of the scores was kept (checksum {options[PACKED]})." * bool(options[PACKED]),

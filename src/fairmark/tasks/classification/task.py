@@ -47,11 +47,11 @@ Entries = Prepared[Reference, Entry]
 
 @dataclass(frozen=True, kw_only=True)
 class Classification(Task[Reference, Entry]):
-    """Score the class that each case is given: of two, of many, or of ordered grades.
+    """Score predicted classes: binary, multi-class, or ordered grades.
 
     The truth is a table with the columns case and class, a table of one-hot columns, or a folder for each class.
-    A submission is a table: case and prediction, or case and a column of scores for each class. With two classes,
-    one column of scores will do.
+    A submission is a table with the column case, and either a column prediction or a column of scores for each class.
+    With two classes, one column of scores is enough.
     """
 
     catalogue = CATALOGUE
@@ -60,45 +60,52 @@ class Classification(Task[Reference, Entry]):
 
     positive: str | int | None = option(
         None,
-        "Of two classes, the one that is sought. Default: only where the names say so, as 1 beside 0 does.",
+        "The positive class, if there are two. Needed unless the names show it, as 0 and 1 do.",
         metavar="CLASS",
         read=class_name,
         from_toml=str,
     )
     classes: str | Sequence[str | int] | None = option(
         None,
-        "Every class, separated by commas, in the order of the grades or of the numbers 0, 1, 2 that stand for them.",
+        "All classes in order, separated by commas. A submission's numbers 0, 1, 2 then stand for them. The list may "
+        "include classes that the truth lacks.",
         in_python="Or a list of them.",
         metavar="A,B,...",
         read=read_classes,
         from_toml=read_classes,
     )
-    ordered: bool = option(False, "The classes are grades. Adds quadratic kappa, which decides between labels.")
+    ordered: bool = option(False, "The classes are ordered grades. Adds quadratic kappa and grade_error.")
     scores: str | None = option(
         None,
-        "What the scores are, where their headings do not say: probabilities, logits or raw.",
+        "The kind of scores, if their headings do not say: probabilities, logits or raw.",
         metavar="KIND",
         choices=(PROBABILITIES, LOGITS, RAW),
         synonyms={"logit": LOGITS, "probability": PROBABILITIES},
     )
     threshold: float | None = option(
-        None, "With two classes, a case is positive from this probability, or from this raw score. Default: 0.5."
+        None,
+        "With two classes, a case is positive if its probability or raw score is at least this. Default: 0.5 for "
+        "probabilities.",
     )
     threshold_from: Path | Any = option(
         None,
-        "The truth of validation cases, which the submissions also answer. Each entry's threshold is chosen on those.",
+        "Choose each algorithm's threshold on the validation cases in this truth. The submissions must include those "
+        "cases.",
         in_python="Or a dict by case, or a data frame.",
         challenge=None,
     )
     threshold_rule: str | None = option(
         None,
-        "How that threshold is chosen: youden (the default), f1, sensitivity@0.9 or specificity@0.9.",
+        "How to choose the threshold on the validation cases: youden (the default), f1, sensitivity@0.9 or "
+        "specificity@0.9.",
         metavar="RULE",
         read=read_rule,
         challenge=None,
     )
-    costs: Path | None = option(None, "A table with the columns truth, prediction and cost, for expected_cost.")
-    column: str | None = option(None, "The truth's column that holds the class, where several might.")
+    costs: Path | None = option(
+        None, "A table with the columns truth, prediction and cost, for expected_cost. Other errors cost 1."
+    )
+    column: str | None = option(None, "The column of the truth that holds the class, if several could.")
     split: str | None = option(
         None, "Score only the cases with this value in the column split, such as test.", challenge="phase"
     )
@@ -107,7 +114,9 @@ class Classification(Task[Reference, Entry]):
         if self.threshold is not None and self.threshold_from is not None:
             raise InputError(Message("{threshold} and {threshold_from} both set the threshold."), "Keep one.")
         if self.threshold_rule and self.threshold_from is None:
-            cause = Message("{threshold_rule} needs validation cases, as no threshold is fitted on the test set.")
+            cause = Message(
+                "{threshold_rule} needs validation cases, because a threshold is never fitted on the test set."
+            )
             raise InputError(cause, Message("Add {threshold_from}, or score -m sensitivity_at_specificity@0.9."))
 
     def name_inputs(self, truth: Any, submissions: Any) -> tuple[Any, list[Submission]]:
@@ -119,9 +128,7 @@ class Classification(Task[Reference, Entry]):
         rows, listing = chosen_rows(whole, job.cases, self.split)
         tuning = None if self.threshold_from is None else read_labelled(self.threshold_from, self.column)
         if len(found := {whole.names[row] for row in rows}) < 2:
-            cause = (
-                f"{whole.place(rows[0])}: like all {count(len(rows), 'scored case')}, it has the class {some(found)}."
-            )
+            cause = f"{whole.place(rows[0])}: all {count(len(rows), 'scored case')} have the class {some(found)}."
             raise InputError(cause, "Give cases of at least two classes.")
         names = list(whole.declared or dict.fromkeys(whole.names))
         stated = None if self.classes is None else read_classes(self.classes)
@@ -158,7 +165,7 @@ class Classification(Task[Reference, Entry]):
         classes = reference.classes
         if self.threshold is not None or tuning:
             if len(classes) > 2:
-                cause = f"A threshold is for two classes, and there are {len(classes):,}."
+                cause = f"A threshold is for two classes, but there are {len(classes):,}."
                 raise InputError(cause, "Leave it out: the class with the highest score is predicted.")
             if classes.positive is None:
                 raise needs_positive("A threshold is for the positive class", classes)
@@ -311,8 +318,8 @@ class Classification(Task[Reference, Entry]):
 
     def note_for_entrants(self) -> str:
         return (
-            "Submit one table, with the column case and a column of probabilities for each class, named for it. "
-            "For labels alone, give a column called prediction."
+            "Submit one table, with the column case and a column of probabilities for each class, named after it. "
+            "To submit only labels, give a column called prediction."
         )
 
     def case_scores(self, scores: Scores) -> Scores:

@@ -1,4 +1,14 @@
-"""The true class of each case: from a table, one-hot columns, class folders, or data in memory."""
+"""The truth gives the class of each case, in one of these forms.
+
+- **A table such as `case,class`.** Any further columns are strata. If several columns could hold the class, name one
+  with `--column`.
+- **One-hot columns.** The column `case`, and a column of 0 and 1 for each class. Each row must mark exactly one class.
+- **A folder for each class, or a zip of them.** `cat/1.jpg`, or `test/cat/1.jpg`, where `test` is the split. A case is
+  named after its file. If file names repeat, the folders are part of the name.
+- **In Python.** A data frame, a dict by case, or an array of classes or of one-hot rows.
+
+If a column names the patient, confidence intervals and tests treat each patient's cases as one unit.
+"""
 
 from __future__ import annotations
 
@@ -58,7 +68,9 @@ class Labelled:
     def numbers(self, classes: Classes) -> Ints:
         places = {name: classes.find(name) for name in dict.fromkeys(self.names)}
         if unknown := [name for name, place in places.items() if place is None]:
-            cause = f"{self.place(self.names.index(unknown[0]))}: {with_nearest(unknown, classes.names, 3)} is no class"
+            cause = (
+                f"{self.place(self.names.index(unknown[0]))}: {with_nearest(unknown, classes.names, 3)} is not a class"
+            )
             raise InputError(f"{cause} among {some(classes.names)}.", Message("Correct it, or add it to {classes}."))
         return np.array([places[name] for name in self.names], np.int64)
 
@@ -184,7 +196,7 @@ def check_ids(cases: Sequence[str], place: Callable[[int], str]) -> None:
         twice = next(case for case, times in Counter(cases).items() if times > 1)
         raise InputError(
             f"{place(cases.index(twice, cases.index(twice) + 1))}: {twice} has a second row.",
-            "Give each case one row. For several labels a case, use `fairmark score annotation`.",
+            "Give each case one row. If a case can have several labels, use `fairmark score annotation`.",
         )
 
 
@@ -229,8 +241,10 @@ def _one_hot(sheet: Sheet, headings: Sequence[str]) -> tuple[list[str], list[str
     if len(wrong := np.flatnonzero(marks.sum(axis=0) != 1)):
         marked = count(int(marks[:, wrong[0]].sum()), "class")
         raise InputError(
-            f"{sheet.place(int(wrong[0]))}: {marked} are marked among {some(used)}, and a case has exactly one.",
-            Message("Correct the row, or score one column with {column}. For several labels a case, use annotation."),
+            f"{sheet.place(int(wrong[0]))}: {marked} are marked among {some(used)}, but a case must have exactly one.",
+            Message(
+                "Correct the row, or score one column with {column}. If a case can have several labels, use annotation."
+            ),
         )
     names = list(map(class_name, used))
     return used, [names[place] for place in marks.argmax(axis=0).tolist()]
@@ -251,7 +265,7 @@ def _of_memory(given: Any) -> Labelled:
     for blank in {"", "nan", "<NA>"}.intersection(names) | ({"None"} if None in array.tolist() else set()):
         raise InputError(f"{place(names.index(blank))}: the case has no class.", "Give it one, or leave it out.")
     if array.dtype.kind == "f" and len(set(names)) > max(20, len(names) / 2) and (array % 1).any():
-        raise InputError("The truth holds scores, and not classes.", "Give the truth first, and then the submission.")
+        raise InputError("The truth holds scores, not classes.", "Give the truth first, and then the submission.")
     is_text = isinstance(array[0], str)  # scikit-learn then puts "10" before "2"
     return Labelled("the truth", cases, names, place, sorted(set(names)) if is_text else ())
 

@@ -64,7 +64,7 @@ class ClassViews(CaseViews):
         found = self.by_all(wrong, ["truth", "prediction"], towards=pl.col("towards_truth").mean())
         return [
             Finding(
-                case, f"The truth is {truth}; all " + (f"say {given}." if given else "score it like another class.")
+                case, f"The truth is {truth}; all " + (f"predict {given}." if given else "score it like another class.")
             )
             for case, truth, given in found.sort("towards", maintain_order=True)["case", "truth", "prediction"].rows()
         ]

@@ -36,25 +36,25 @@ def score_detection(
     scheduler: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Scores:
-    """Score marks against lesions, from files or from memory.
+    """Score predicted points (marks) against true lesions, from files or from memory.
 
     >>> scores = score_detection({"a": [(0, 0, 0, 8)], "b": []}, {"a": [(3, 0, 0)], "b": [(9, 9, 9)]})
     >>> scores.value("recall"), scores.value("precision"), scores.value("distance")
     (1.0, 0.5, 3.0)
 
     Args:
-        truth: A file, folder or zip; a Polars or pandas data frame; or by scan, rows of x, y, z and the diameter.
-            With `rules="picai"`, both sides are volumes: files, or by scan, arrays with three axes.
-        submissions: One algorithm's marks in any of those forms, with the score for the diameter; or a list of
-            paths, or a dict of submissions by name.
-        metrics: Text forms, such as "f1" or "sensitivity@0.5". By default all that the files allow: cpm decides
-            if any submission has scores, and otherwise f1. Under "picai", picai_score decides.
+        truth: A file, folder or zip; a Polars or pandas data frame; or a dict by scan of rows of x, y, z, diameter.
+            With `rules="picai"`, both sides are volumes: files, or a dict of 3D arrays by scan.
+        submissions: One algorithm's marks in any of those forms, with a score in place of the diameter. For several
+            algorithms, pass a list of paths or a dict by name.
+        metrics: Names such as "f1" or "sensitivity@0.5". The default is all that the files allow. cpm decides the
+            ranking if any submission has scores, and otherwise f1. Under "picai", picai_score decides.
         {options}
-        cases: A table of the scans to score, also those without lesions. It is needed if a submission names a scan
-            that the truth does not.
+        cases: A table of the scans to score, including those without lesions. It is needed if a submission names a
+            scan that the truth does not.
 
     Returns:
-        The scores. Their `evidence["lesions"]` and `evidence["marks"]` hold the fate of each.
+        The scores. Their `evidence["lesions"]` and `evidence["marks"]` hold the outcome of each.
 
     The other arguments, and the errors, are those of `score`.
     """
@@ -79,5 +79,5 @@ def check_detection(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[Problem]:
-    """Every problem that `score_detection` would meet in the truth, the masks and the submissions."""
+    """Every problem that `score_detection` would find in the truth, the masks and the submissions."""
     return forward(fairmark.check, Detection, locals())

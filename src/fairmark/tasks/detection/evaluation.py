@@ -116,7 +116,7 @@ def _defaults(
 def _without_cap(rules: MatchingRules, entries: Sequence[Marks]) -> list[Problem]:
     if not (rules.most_marks and (bare := [marks.side.name for marks in entries if marks.rows["score"].has_nulls()])):
         return []
-    mend = f"So all of them count, with no cap of {rules.most_marks} a scan. Add a column called score."
+    mend = f"So all of them count, without the limit of {rules.most_marks} per scan. Add a column called score."
     return [Problem("warning", f"The marks of {some(bare)} have no scores.", mend)]
 
 

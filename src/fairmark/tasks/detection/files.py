@@ -1,4 +1,20 @@
-"""Reading the truth or one submission: which files hold points, of which scan, and in which coordinate system."""
+"""A file that holds one scan is named after that scan. Extensions are ignored.
+
+The name of a known scan may be followed by `_lesions`, `_marks`, `_mask` or `_roi`, or may be the name of the file's
+folder. VISCERAL's `10000104_1_CTce_ThAb_lesions_1.fcsv` is the scan `10000104_1_CTce_ThAb`, and also gives the stratum
+`modality`. If only one scan is scored, a single file can have any name.
+
+Two lists for one scan are an error, so score each annotator's truth separately. Other files, such as logs and settings,
+are ignored. A warning names any that might have been meant as points, such as a table without coordinates.
+
+RAS and LPS coordinates differ in the signs of x and y. The first of these rules that applies decides a file's system:
+
+1. The file states it, in Slicer's `CoordinateSystem`, in the headings `r,a,s` or `l,p,s`, or in a column such as
+   `coordinate_system`.
+2. You pass `--mark-coordinates`, or `--truth-coordinates`, which also applies to `--ignore`.
+3. The file is a table, and the truth is a table that states no system. Then it uses the truth's system.
+4. LUNA16's headings, `.mrk.json` files and `.fcsv` files from Slicer 4.11 or later use LPS. Everything else uses RAS.
+"""
 
 from __future__ import annotations
 
@@ -83,7 +99,7 @@ class SideReader:
         if self.only_scan is None or named in self.known:
             return named
         if modality_of(named) and modality_of(self.only_scan):
-            cause = f"{points.source} is named for {named}, and is taken for {self.only_scan}."
+            cause = f"{points.source} is named after {named}, but is scored as {self.only_scan}."
             points.warn(cause, "Check that it is the right file.")
         return self.only_scan
 
@@ -105,7 +121,9 @@ class SideReader:
         for case in [scan] if points.scans is None else points.scans:
             if case in side.scans:
                 cause = f"{side.scans[case]} and {points.source} both give the scan {case}."
-                fault = InputError(cause, "Keep one. If they are different algorithms or annotators, give each alone.")
+                fault = InputError(
+                    cause, "Keep one. If they are different algorithms or annotators, give each separately."
+                )
                 if points.scans is not None:
                     raise fault
                 side.faults.setdefault(case, []).append(fault)
@@ -201,6 +219,6 @@ def _with_uncertain_files(
         raise InputError(
             f"{path} holds no list of points.{reason}", f"Give {FORMATS} files; a table needs a header: case,x,y,z."
         )
-    cause = f"{some(passed_over, 3)}: passed over, as no scan's points."
+    cause = f"{some(passed_over, 3)}: ignored, because no points of a scan were found."
     mend = "If that is wrong, save it as CSV with the columns case, x, y and z."
     return found, [Problem("warning", cause, mend)] if passed_over else []

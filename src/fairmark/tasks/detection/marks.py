@@ -1,4 +1,23 @@
-"""One algorithm's marks in the scored scans, and checks for mistakes that would make its score meaningless."""
+"""Marks are checked for mistakes that would make their score meaningless.
+
+They are refused if they miss their lesions by far, but would hit several with x and y negated, with one axis negated,
+or with x and z swapped. Correct the files, or state the coordinate system with either option. If you have stated it, or
+if the better fit could be chance, the marks are scored as they are, with a warning.
+
+Every other fault is reported with its file and line:
+
+| Fault | In the truth or `--ignore` | In a submission |
+|---|---|---|
+| A coordinate, size or score that is not a number | Refused. | The scan is `invalid`. |
+| A repeated label, only one end of a diameter, or ends without a centre | Refused. | Each point is a mark. |
+| A file of one scan that cannot be read | Refused. | The scan is `invalid`. |
+| A table of many scans that cannot be read | Refused. | Refused. |
+| Scores in only some of the files | | Refused, if a metric needs a curve. |
+| A header without rows | There are no lesions. | There are no marks. |
+
+A table that has no mark in half or more of the scans with lesions gets a warning, because it may be one fold of
+several.
+"""
 
 from __future__ import annotations
 
@@ -104,7 +123,7 @@ def read_marks(submission: Submission, truth: TrueLesions, reader: SideReader, *
     rows = rows.with_columns(site=translated(rows["site"], as_in_the_truth))
     if rows["score"].null_count() not in (0, len(rows)):
         bare = rows.filter(pl.col("score").is_null())["file"].unique(maintain_order=True)
-        cause = f"{some(bare, 3)}: the marks have no scores, and {side.name}'s others have."
+        cause = f"{some(bare, 3)}: the marks have no scores, but {side.name}'s other marks do."
         problems.append(UnusedScores("warning", cause, "Give every mark a score, or none.", safe=True))
         rows = rows.with_columns(score=pl.lit(None, pl.Float64))
     named, invalid = (np.array([scan in scans for scan in truth.scans]) for scans in (side.scans, side.faults))
@@ -122,8 +141,8 @@ def marks_of(points: Points, *, strict: bool) -> pl.DataFrame:
     labels = set(rows["label"].to_list())
     if any(map(is_diameter_point, labels)):
         points.warn(
-            f"{points.source} has the ends of diameters (_D1, _D2), and each is a mark like any other.",
-            "Give one point a lesion. If this is the truth, it comes first.",
+            f"{points.source} has the ends of diameters (_D1, _D2), and each of them counts as a mark.",
+            "Give one point for each lesion. If this file is the truth, give it first.",
         )
     if not any(map(site_in, labels)):
         return rows
@@ -154,8 +173,8 @@ def mirrored(
             verb = "read" if is_error else "scored"
             yield Problem(
                 "error" if is_error else "warning",
-                f"The marks of {name} fit far better mirrored, with {how}: they then hit {after:,} of "
-                f"{count(len(radii), 'lesion')}, and now {before:,}.",
+                f"The marks of {name} fit far better mirrored, with {how}: they would then hit {after:,} of "
+                f"{count(len(radii), 'lesion')}, instead of {before:,}.",
                 Message("They are {} as they are: the truth in {}, and the marks in {}. {}", verb, *frames, mend),
             )
             return

@@ -1,4 +1,12 @@
-"""The regions that were annotated. Each mask is read once, for all algorithms."""
+"""`--masks` takes a folder or zip with the annotated region of each scan. Marks outside it are left out of the counts.
+
+Each mask is named after its scan. It is a NIfTI, NRRD or MetaImage volume with a position in its header. A mark is
+inside if the nearest voxel is 1 or more. A scan without a mask gets a warning, and all its marks count. A lesion
+outside its mask gets a warning, and still counts.
+
+A mask that cannot be read is refused. So is an empty mask, because no false mark in its scan would count. The truth is
+refused if most of its lesions lie outside their masks, but would lie inside with x and y negated.
+"""
 
 from __future__ import annotations
 
@@ -56,7 +64,7 @@ def apply_masks(
         cause = f"{folder} has no mask for {len(bare):,} of {count(len(checksums), 'scan')}: {some(bare, 3)}."
         problems.append(Problem("warning", cause, "All marks count there."))
     if empty := [file for scan, file in files.items() if blank[scan]]:
-        cause = f"{some(empty, 3)}: no voxel is 1 or more, so every false mark in that scan would be free."
+        cause = f"{some(empty, 3)}: no voxel is 1 or more, so no false mark in that scan would count."
         mend = Message(
             "Give masks of the region that was searched, not of the lesions. Or leave the scan out, with {cases}."
         )

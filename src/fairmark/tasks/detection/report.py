@@ -82,7 +82,7 @@ def _curves(scores: Scores, order: Sequence[int]) -> Figure | None:
         rows += [(name, *point) for point in zip(_RATES.tolist(), found.tolist(), strict=True)]
     if not any(sensitivity > 0 for *_, sensitivity in rows):
         return None
-    x, caption = "false positives a scan", "A curve is level past its algorithm's last mark." + _best(order, _CURVES)
+    x, caption = "false positives per scan", "A curve is flat after its algorithm's last mark." + _best(order, _CURVES)
     columns = as_columns(("algorithm", x, "sensitivity"), rows)
     return Figure(
         "FROC curves", "lines", columns, x, "sensitivity", "algorithm", log_x=True, y_range=(0, 1.01), caption=caption
@@ -95,7 +95,7 @@ def _precision_recall(scores: Scores, order: Sequence[int]) -> Figure | None:
         recall, precision = counts_of(scores, scores.algorithms[a]).precision_recall.points()
         steps = np.append(0, recall).repeat(2)[1:-1], precision.repeat(2)
         rows += [(name, x, y) for x, y in np.column_stack(steps).tolist()]
-    caption = "Of the lesions. The area under a curve is its ap." + _best(order, _CURVES)
+    caption = "The curves are over the lesions. The area under a curve is its ap." + _best(order, _CURVES)
     return _lines("Precision-recall curves", "recall", "precision", rows, caption)
 
 
@@ -104,7 +104,7 @@ def _roc(scores: Scores, order: Sequence[int]) -> Figure | None:
     for a, name in _names(scores, order[:_CURVES]).items():
         points = np.column_stack(counts_of(scores, scores.algorithms[a]).roc.points())
         rows += [(name, x, y) for x, y in points.tolist()] if np.isfinite(points).all() else []
-    caption = "Of the scans, each with its best mark's score. The area under a curve is its auroc."
+    caption = "Each scan has the score of its best mark. The area under a curve is its auroc."
     return _lines("ROC curves", "false positive rate", "true positive rate", rows, caption + _best(order, _CURVES))
 
 
@@ -145,7 +145,7 @@ def _by_size(scores: Scores, order: Sequence[int]) -> Figure | None:
 def _bars(kind: str, rows: Sequence[Sequence[Cell]], order: Sequence[int]) -> Figure | None:
     if not rows:
         return None
-    caption = "Of all marks, whatever their score. In brackets: the number of lesions." + _best(order, _BARS)
+    caption = "All marks count, whatever their score. The number of lesions is in brackets." + _best(order, _BARS)
     columns = as_columns((kind, "algorithm", "recall"), rows)
     return Figure(f"Recall by {kind}", "bars", columns, kind, "recall", "algorithm", caption=caption, decimals=2)
 

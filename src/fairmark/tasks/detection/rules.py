@@ -1,4 +1,32 @@
-"""The sets of rules, as the points on which they differ."""
+"""`--rules` says which marks detect which lesions, and which marks are false positives.
+
+**`visceral`** follows the description of the VISCERAL benchmark, deliverable D4.4.
+
+- A mark can detect a lesion if it lies strictly inside its radius. A mark within 1e-9 mm of the boundary is on it.
+- The radius is half the diameter, or the larger distance from the point C to D1 or D2. A lesion with only a centre gets
+  `--radius`, or 5 mm, and a warning counts such lesions. A lesion with only one end of its diameter is refused.
+- Marks and lesions are paired one to one, in as many pairs as possible. Higher scores are preferred, and then the
+  smallest total distance. The order of the rows never matters. Every unpaired mark is false.
+- A mark outside the mask is left out.
+
+**`visceral-tool`** follows VISCERAL's program, EvaluateSegmentation. It differs from `visceral` in these ways:
+
+- A mark on the boundary is a hit, and one mark can detect several lesions.
+- The radius is half the distance from D1 to D2. A lesion with only a centre gets `--radius`, or 0. A missing end of a
+  diameter is placed at the origin, with a warning.
+- A mark outside the mask is never false, but it can detect a lesion.
+- Lymph nodes are left out of `all`, where a mark on one is false. The recall at the site `lymph node` is that program's
+  detection rate.
+- `fp` is the number of marks inside the mask minus the number of detected lesions. So it can be negative, and precision
+  can be above 1. On the FROC curve, the false positives are the marks inside the mask that detect nothing.
+
+**`luna16`** follows LUNA16's script. It differs from `visceral` in these ways:
+
+- One mark can detect several lesions, and a second mark in a lesion is ignored.
+- A negative diameter always means a diameter of 10 mm.
+- In a scan with over 100 marks, only those that score above the 101st count. Marks that tie with it are dropped too,
+  which can raise precision and `cpm`. Marks without scores have no limit.
+"""
 
 from __future__ import annotations
 
@@ -38,7 +66,7 @@ VISCERAL = MatchingRules(
 VISCERAL_TOOL = MatchingRules(
     "visceral-tool",
     "As in VISCERAL's EvaluateSegmentation, a mark within half a lesion's diameter of its centre detected it, and "
-    "could detect several. The false positives were the marks inside the mask less the detected lesions. Lymph nodes "
+    "could detect several. The false positives were the marks inside the mask minus the detected lesions. Lymph nodes "
     "were kept out of the overall counts, so a mark on one was a false positive.",
     as_the_program=True,
 )

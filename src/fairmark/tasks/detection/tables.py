@@ -23,11 +23,11 @@ from fairmark.tasks.detection.rules import RULES, VISCERAL_TOOL
 _DECIMALS = dict.fromkeys(COUNTS, 0) | {"distance": 2, "case_distance": 2, "cpm": 5}
 _OF_LESIONS = ("distance", "case_distance", "unmarked", "site_accuracy")
 _OF_SITES = ("recall", "tp", "fn", "case_recall", *_OF_LESIONS)
-_LEFT_OUT = {"outside": "outside the mask", "ignored": "on ignored findings", "capped": "past a scan's cap"}
-UNANSWERED = "A missing or invalid scan adds a false positive above all others to ap, and is wrongly ranked in auroc."
+_LEFT_OUT = {"outside": "outside the mask", "ignored": "on ignored findings", "capped": "over the limit for a scan"}
+UNANSWERED = "A missing or invalid scan adds a top-scoring false positive to ap, and loses every comparison in auroc."
 _MEANINGS = {
     "picai_score": "picai_score: the mean of ap, which is over the lesions, and auroc, which is over the scans.",
-    "distance": "distance: the mean from each lesion to its nearest mark, in mm.",
+    "distance": "distance: the mean distance from each lesion to its nearest mark, in mm.",
     "unmarked": "unmarked: lesions in scans with no mark, which have no distance.",
     "case_recall": "Counts and their ratios are pooled over the scans; case_ metrics are means of each scan's value.",
 }
@@ -66,7 +66,7 @@ class Results:
             tables[0], curve = self._table(where, counts | self._columns(curve)), []
         points = {name.removeprefix("sensitivity"): column for name, column in self._columns(curve).items()}
         tables.insert(
-            int(metrics[0] not in curve), self._table(f"Sensitivity at false positives a scan: {where}", points)
+            int(metrics[0] not in curve), self._table(f"Sensitivity at false positives per scan: {where}", points)
         )
         yield from filter(None, [*tables, self.by_site(f"By site: {where}")])
 
@@ -128,9 +128,7 @@ def notes(scores: Scores) -> Iterator[str]:
     if follows := RULES[rules].follows:
         yield f"Rules: {rules}, as in {follows}."
     else:
-        yield (
-            f"Rules: {rules}. There are no true negatives: a scan has no number of places with neither lesion nor mark."
-        )
+        yield (f"Rules: {rules}. There are no true negatives, because the empty places in a scan cannot be counted.")
     yield from (meaning for name, meaning in _MEANINGS.items() if name in names)
     if rules == VISCERAL_TOOL.name and not truth_of(scores)["counted"].all():
         yield "Lymph nodes are kept out of the overall counts. Their recall is the organisers' detection rate."
@@ -138,7 +136,9 @@ def notes(scores: Scores) -> Iterator[str]:
     if left_out := [f"{fates[fate]:,} {where}" for fate, where in _LEFT_OUT.items() if fate in fates]:
         yield f"Marks left out: {some(left_out)}."
     if names[0] == "cpm" and scores.evidence[MARKS]["score"].has_nulls():
-        yield "Marks without scores are one operating point: their curve runs straight to it, and is then level."
+        yield (
+            "Marks without scores are one operating point: their curve is a straight line to that point, and then flat."
+        )
     if (scores.statuses == Status.MISSING).any():
         yield "A missing scan counts as having no mark" + (", except in ap and auroc." if has_areas else ".")
     if has_areas and np.isin(scores.statuses, [Status.MISSING, Status.INVALID]).any():
@@ -147,4 +147,7 @@ def notes(scores: Scores) -> Iterator[str]:
         false = "" if RULES[rules].reads_maps else ", and the false marks that can be read still count"
         yield f"In an invalid scan every lesion is missed{false}."
     if (scores.statuses == Status.SKIPPED).any():
-        yield "With --partial, whoever skips a stratum or a site comes last. A skipped site still counts overall."
+        yield (
+            "With --partial, an algorithm that skips a stratum or a site comes last. A skipped site still counts "
+            "overall."
+        )

@@ -48,10 +48,10 @@ def _radius(given: object) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class Detection(Task[Any, Any]):
-    """Score marks against lesions.
+    """Score lesion detection: predicted points (marks) against true lesions.
 
     Reads a .fcsv or .mrk.json for each scan, or one CSV: LUNA16's, or case,x,y,z with an optional diameter, site and
-    score. List the scans in --cases, so that those without lesions count too. With scores there is a FROC curve.
+    score. List the scans in --cases, so that those without lesions count too. Scores give a FROC curve.
 
     With --rules picai it reads volumes: a lesion mask and a detection map for each scan.
     """
@@ -64,36 +64,39 @@ class Detection(Task[Any, Any]):
 
     rules: str = option(
         "visceral",
-        "visceral (the paper's), visceral-tool (the organisers' program's), luna16, or picai (for detection maps).",
+        "The matching rules: visceral (VISCERAL's paper), visceral-tool (its program), luna16, or picai (for "
+        "detection maps).",
         choices=RULES,
     )
     masks: Path | None = option(
         None,
-        "Each scan's annotated region. Marks outside it are left out of the counts.",
+        "A mask of the annotated region for each scan. Marks outside it are left out of the counts.",
         metavar="DIR",
         challenge="phase",
     )
     ignore: Path | object | None = option(
         None,
-        "Findings on which a mark is not false, such as LUNA16's annotations_excluded.csv.",
+        "Findings on which a mark is not a false positive, such as LUNA16's annotations_excluded.csv.",
         in_python="They may be in any form that the truth can take.",
         challenge="phase",
     )
     radius: float | None = option(
-        None, "The radius of a lesion with only a centre. Default: 5.", metavar="MM", read=_radius
+        None, "The radius of a lesion or finding whose size is not given. Default: 5.", metavar="MM", read=_radius
     )
     truth_coordinates: str | None = option(
-        None, "The system of the truth and of the findings to ignore, where the files do not say.", **_SYSTEMS
+        None,
+        "The coordinate system of the truth and of the findings to ignore, if the files do not state it.",
+        **_SYSTEMS,
     )
     mark_coordinates: str | None = option(
-        None, "The system of the submissions, where the files do not say.", **_SYSTEMS
+        None, "The coordinate system of the submissions, if the files do not state it.", **_SYSTEMS
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         for name in _FOR_POINTS if self._reads_maps else ():
             if getattr(self, name) is not None:
-                cause = Message(f"{{{name}}} is for lists of points, and {{rules}} {{}} reads volumes.", self.rules)
+                cause = Message(f"{{{name}}} is for lists of points, but {{rules}} {{}} reads volumes.", self.rules)
                 raise InputError(cause, "Leave it out.")
 
     def read_truth(self, job: Job) -> Truth[Any]:
@@ -118,7 +121,7 @@ class Detection(Task[Any, Any]):
         if self._reads_maps:
             return sides.read_submission(submission, truth, job)
         answer = read_marks(submission, truth.data, self._marks_reader(truth), hides_truth=self.hides_truth)
-        mend = Message("Correct the files, or say which system they are in with {mark_coordinates}.")
+        mend = Message("Correct the files, or give their coordinate system with {mark_coordinates}.")
         is_settled = bool(self.hides_truth or self.mark_coordinates or self.truth_coordinates)
         problems = mirrored(submission.name, truth.data.lesions, answer.data.rows, mend, refuse=not is_settled)
         return replace(answer, problems=[*answer.problems, *problems])
@@ -201,7 +204,7 @@ class Detection(Task[Any, Any]):
             raise InputError(
                 f"its inputs hold scans that the truth does not name, in {named}. "
                 "False marks in them would cost nothing.",
-                'Add cases = "PATH", a list of every scan that counts, also those without lesions.',
+                'Add cases = "PATH", a list of every scan that counts, including those without lesions.',
             )
         elif not has_list:
             cause = "it has no list of cases, so only the scans that the truth names are scored, "
@@ -211,11 +214,14 @@ class Detection(Task[Any, Any]):
         if self._reads_maps:
             return (
                 "Give a detection map for every scan, on its image's grid: each blob holds one confidence between 0 "
-                "and 1, and all else is 0. Where nothing is found, give a map of zeros."
+                "and 1, and the rest is 0. Where nothing is found, give a map of zeros."
             )
-        note = "Marks are in millimetres. A table states their system by its headings: r, a and s, or l, p and s."
+        note = (
+            "Marks are in millimetres. A table states their coordinate system by its headings: r, a and s, or l, p "
+            "and s."
+        )
         system = _system(self.mark_coordinates)
-        return f"{note} Marks that state no system are taken as {system}." if system else note
+        return f"{note} Other marks are read as {system}." if system else note
 
     def case_scores(self, scores: Scores) -> Scores:
         return scored_by(scores, CATALOGUE.read_all(["tp", "fp", "fn"]))

@@ -129,7 +129,7 @@ class TruthReader:
             )
         if len(twins := lesions.filter(~pl.struct("case", *AXES).is_first_distinct())):
             cause = f"{count(len(twins), 'lesion')} with the centre of an earlier one: {_at(twins)}."
-            yield Problem("warning", cause, "Each counts as a lesion of its own. Delete any that is a copy.")
+            yield Problem("warning", cause, "Each counts as a separate lesion. Delete any that is a copy.")
 
     def _on_ignoring(self, ignore: Any, findings: pl.DataFrame) -> Iterator[Problem]:
         if ignore is not None and not len(findings):
@@ -166,7 +166,7 @@ def _twin_scans(side: Side, scans: Sequence[str]) -> list[Problem]:
     for scan in dict.fromkeys([*scans, *side.scans]):
         if (first := firsts.setdefault(tidy(scan), scan)) != scan:
             cause = f"{side.name} names the scan '{scan}', and there is also a scan '{first}'."
-            return [Problem("error", cause, "Spell them alike if they are one scan. Otherwise rename one.")]
+            return [Problem("error", cause, "Use one spelling if they are one scan. Otherwise rename one.")]
     return []
 
 
@@ -184,7 +184,7 @@ def _spelled_alike(rows: pl.DataFrame, tidied: Callable[[str], str]) -> pl.Serie
     spellings = {site.casefold(): site for site in sites.unique().sort()}
     if ALL in spellings:
         place = _at(rows.filter(sites.str.to_lowercase() == ALL).head(1))
-        raise InputError(f"{place}: the site is '{ALL}', which stands for the whole.", "Rename it.")
+        raise InputError(f"{place}: the site is '{ALL}', which is reserved for all sites together.", "Rename it.")
     if len(spellings) > MAX_SITES:
         raise InputError(
             f"{rows['file'][0]}: the lesions have {len(spellings):,} sites, past the limit of {MAX_SITES}.",

@@ -1,4 +1,17 @@
-"""Scans that one side names and the list of scans lacks. False marks in them must not go unpunished."""
+"""The list of scans decides which false marks count, and how many scans the false positives are divided by.
+
+- **With `--cases`,** the listed scans are scored. Marks and lesions in any other scan are left out, with a warning.
+- **Without it,** the scans that the truth names are scored. The truth can name a healthy scan with a row or a file that
+  has no points. A submission that names another scan is refused, because that scan could be healthy or could be outside
+  the test set. If there are no marks in it and no metric needs a curve, that is only a warning.
+
+An unlisted name is refused if it differs from a listed one only in letter case, leading zeros, separators, folder or
+extension. A submission without any listed scan is refused too. So is a truth with two names that look like a typing
+mistake, such as `a` and `a.`. `--masks` and `--ignore` do not add scans, because they often cover a whole data set.
+
+A hosted challenge never refuses an upload for naming an unlisted scan, because that would show the entrant which scans
+are healthy. Instead, a phase must have `cases` if its inputs include scans that its truth does not name.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +27,7 @@ from fairmark.core.suggestions import words_and_numbers
 from fairmark.io.typos import tidy
 from fairmark.tasks.detection.files import Side
 
-_SPELL = "Ids are text, so spell them alike."
+_SPELL = "Ids are compared as text, so spell them the same way."
 
 
 class UnlistedEmptyScans(Problem):
@@ -29,9 +42,11 @@ def unlisted_in_truth(side: Side, listing: Listing | None, *, strict: bool) -> I
     cause = f"{listing.source} does not list {len(strays):,} of the truth's {count(len(side.scans), 'scan')}: "
     cause += f"{some(strays, 3)}." + (f" It has {paired(twins)}." if twins else "")
     if len(strays) == len(side.scans) or (strict and _respelled(strays, listing.rows)):
-        yield Problem("error", cause, "Ids are text, so spell them as the truth does.")
+        yield Problem("error", cause, "Ids are compared as text, so spell them as the truth does.")
     else:
-        yield Problem("warning", cause, "Their lesions are left out. A listed scan that the truth lacks has none.")
+        yield Problem(
+            "warning", cause, "Their lesions are left out. A listed scan that the truth does not name has no lesions."
+        )
 
 
 def unlisted_in_submission(
@@ -56,10 +71,10 @@ def unlisted_in_submission(
         yield Problem("error", cause, mend if listing else healthy, safe=True)
     elif strict and (listing or not hides_truth) and (misspelt := _respelled(strays, scans)):
         yield Problem(
-            "error", f"{side.name} spells scans otherwise than {where}: {paired(misspelt)}.", _SPELL, safe=True
+            "error", f"{side.name} spells scans differently from {where}: {paired(misspelt)}.", _SPELL, safe=True
         )
     elif not (listing or hides_truth):
-        mend = Message("Say which scans there are with {cases}, also those without lesions.")
+        mend = Message("List all scans in {cases}, including those without lesions.")
         marks = sum(len(rows.filter(~pl.col("case").is_in(scans))) for rows in side.rows)
         if marks or not listed.issuperset(side.faults):
             cause += f" If they are scans without lesions, its {count(marks, 'mark')} there must count as false."
@@ -68,7 +83,7 @@ def unlisted_in_submission(
             cause += " It has no mark there, but false positives are divided by the number of scans."
             yield UnlistedEmptyScans("warning", cause, mend)
     else:
-        mend = "Their marks are not counted. List them, or spell them alike."
+        mend = "Their marks are not counted. List those scans, or correct their spelling."
         yield Problem("warning", cause, mend, safe=bool(listing))
 
 

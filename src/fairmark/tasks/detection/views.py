@@ -27,8 +27,9 @@ _MOST_SHARED = 10  # of each algorithm's false marks in a scan, the best scored
 
 class PointViews(CaseViews):
     shared_error = (
-        f"each lesion that every algorithm misses, and each place where all have one of their {_MOST_SHARED} best "
-        f"scored false marks of that scan, within {DEFAULT_RADIUS:g} mm of the first's."
+        f"each lesion that every algorithm misses, and each place where all algorithms have a false mark within "
+        f"{DEFAULT_RADIUS:g} mm of the first algorithm's. Only their {_MOST_SHARED} highest-scoring false marks in "
+        "each scan are compared."
     )
 
     def measures(self) -> list[Measure]:

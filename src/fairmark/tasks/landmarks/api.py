@@ -49,12 +49,12 @@ def score_landmarks(
     Args:
         truth: A file, folder or zip; a Polars or pandas data frame; an array by case, landmark and axis; or a dict by
             case of arrays, or of positions by landmark. For one case, the level of cases may be left out.
-        submissions: One algorithm's landmarks in any of those forms; or a list of paths, or a dict of submissions
-            by name.
-        metrics: Text forms, such as "mre" or "sdr@2". The first decides a ranking. By default "mre" and, in
+        submissions: One algorithm's landmarks in any of those forms. For several algorithms, pass a list of paths or
+            a dict by name.
+        metrics: Names such as "mre" or "sdr@2". The first decides the ranking. The default is "mre" and, in
             millimetres, "sdr" at 2, 2.5, 3 and 4.
         {options}
-        by: Strata that get summary rows of their own. The truth's further columns are strata too.
+        by: Strata to summarise separately. Any further column of the truth can be used.
 
     Returns:
         The scores. Their `evidence["errors"]` holds each point's error, and its offset along each axis.
@@ -84,5 +84,5 @@ def check_landmarks(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[Problem]:
-    """Every problem that `score_landmarks` would meet in the truth and the submissions."""
+    """Every problem that `score_landmarks` would find in the truth and the submissions."""
     return forward(fairmark.check, Landmarks, locals())

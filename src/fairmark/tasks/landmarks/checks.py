@@ -23,7 +23,9 @@ def missing_points(prepared: Points, measured: Measured) -> Iterator[Problem]:
         if len(places := np.argwhere(wanted & answer.named[:, None] & np.isnan(answer.data.positions[..., 0]))):
             examples = some(f"{truth.landmarks[n]} in {cases[c]}" for c, n in places[:3].tolist())
             cause = f"{name} lacks {count(len(places), 'landmark')}" + (", such as " if len(places) > 3 else ": ")
-            yield Problem("warning", f"{cause}{examples}.", f"Each that the truth has {cost}", name, safe=True)
+            yield Problem(
+                "warning", f"{cause}{examples}.", f"If the truth has such a landmark, it {cost}", name, safe=True
+            )
 
 
 def misfits(prepared: Points, *, as_given: bool) -> Iterator[Problem]:
@@ -46,9 +48,7 @@ def misfits(prepared: Points, *, as_given: bool) -> Iterator[Problem]:
         )
         mend = "Correct the files"
         if found.is_of_the_system:
-            mend += (
-                ", or give the system of those that state none with {truth_coordinates} and {submission_coordinates}"
-            )
+            mend += ", or give their coordinate systems with {truth_coordinates} and {submission_coordinates}"
         if as_given or prepared.task.hides_truth:
             yield from about(name, [Problem("warning", cause, "It is scored as it is.")])
         else:
@@ -66,7 +66,10 @@ def cheap_omissions(prepared: Points, measured: Measured) -> Iterator[Problem]:
         "error",
         f"{lazy} lacks landmarks, which count as {measured.penalty:g} {truth.unit} each. But {algorithms[a]} is "
         f"{measured.distances[a, c, n]:.1f} {truth.unit} off for {truth.landmarks[n]} in {prepared.truth.cases[c]}, "
-        "so leaving a landmark out would beat answering it.",
-        Message("Set {max_error}, such as to the images' diagonal. Missing landmarks and larger errors count as that."),
+        "so leaving a landmark out would score better than placing it.",
+        Message(
+            "Set {max_error}, for example to the images' diagonal. Missing landmarks and larger errors then count as "
+            "that value."
+        ),
         lazy,
     )

@@ -78,9 +78,9 @@ def find_axes(source: str, headings: Sequence[str]) -> list[Axes]:
             and not any(len(other) == 3 for (its_name, _), other in groups.items() if its_name == name)
         ):
             cause = f"{source}: the column {axes['z']} is not named like its x and y."
-            raise InputError(cause, "Give all three coordinates in one unit, and name their columns alike.")
+            raise InputError(cause, "Give all three coordinates in one unit, and name their columns in the same way.")
         elif name and "" not in whole and whole and bare(name) not in whole and axes.keys() & {"x", "y"}:
-            cause = f"{source} has the column {some(axes.values())}, and not both x and y for {name}."
+            cause = f"{source} has the column {some(axes.values())}, but not both x and y for {name}."
             raise InputError(cause, "Add the other coordinate, or delete the column.")
     if "" in found:
         if rivals := [axes.headings[0] for name, axes in found.items() if _OF_ONE_SIDE.fullmatch(bare(name))]:

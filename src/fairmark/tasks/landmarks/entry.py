@@ -70,7 +70,7 @@ def _check_numbering(submission: Submission, named: set[str], true: TrueLandmark
     """Cases that are only counted must be counted alike, or each is scored against another's truth."""
     if (size := cases_by_position(submission.parts.get(""))) and size != true.counted and not true.is_one_case:
         theirs = f"has {true.counted:,}" if true.counted else "names its own"
-        cause = f"{submission.name} has {count(size, 'case')} without names, and the truth {theirs}."
+        cause = f"{submission.name} has {count(size, 'case')} without names, but the truth {theirs}."
         raise InputError(cause, "Give a dict by case. Or give both as arrays, with NaN for a case that is left out.")
     size = len(named)
     starts = [[n for n in (0, 1) if side == set(map(str, range(n, n + size)))] for side in (named, true.all_cases)]
@@ -103,7 +103,7 @@ def _check_space(name: str, lists: Sequence[PointList], true: TrueLandmarks) -> 
         if points.unit not in (None, unit):
             plain = f"Give {space.UNIT_NAMES[unit]}."
             raise InputError(
-                f"{points.source} is in {space.UNIT_NAMES[points.unit]}, and the truth is read as "
+                f"{points.source} is in {space.UNIT_NAMES[points.unit]}, but the truth is read as "
                 f"{space.UNIT_NAMES[unit]}.",
                 Message("Give both in one unit. If the truth is misread, set {unit}.", for_entrants=plain),
             )

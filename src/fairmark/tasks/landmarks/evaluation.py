@@ -1,4 +1,8 @@
-"""From positions to errors, and from errors to scores."""
+"""`evidence/errors.csv` has a row for each algorithm, case and landmark.
+
+It holds the point's `error` and its offset (`dx`, `dy`, `dz`). It also holds the true and the predicted position (`x`,
+`given_x` and so on). Positions are in the unit of the files, and in RAS if their coordinate system is known.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,20 @@
-"""Reading the truth or one submission: which files hold landmarks, and of which case."""
+"""The truth and each submission can be a file, a folder or a zip. They do not need to have the same format.
+
+- **A long table** (many cases): `case,landmark,x,y`, and `z` in 3D.
+- **A wide table** (many cases): `case,sella_x,sella_y,...`. The headings may also look like `x_sella`, `Sella X` or
+  `x1,y1`.
+- **A table without `case`** (one case): `landmark,x,y`, or Slicer's exported `label,l,p,s` or `label,r,a,s`.
+- **Rows of two or three numbers** (one case): points without names, which are numbered from 1. Both sides must have the
+  same number of them.
+- **`.fcsv`, `.mrk.json`** (one case): 3D Slicer's point lists, as for detection.
+- **In Python** (one case or many): a data frame, an array by case, landmark and axis, or dicts by case and landmark.
+
+A file with one case is named after that case, or lies in a folder that is. Its name may have an ending such as
+`_landmarks` or `_pred`. If each side is a single such file, the names do not matter.
+
+An array must have the same cases as the truth, in the same order. It cannot be scored against a truth that names its
+cases.
+"""
 
 from __future__ import annotations
 
@@ -56,7 +72,7 @@ def read_side(name: str, parts: Mapping[str, Any], known: Collection[str] = ()) 
             if case in sources:
                 raise InputError(
                     f"{sources[case]} and {points.source} both give the case {case}.",
-                    "Keep one. If they are different algorithms or raters, give each alone.",
+                    "Keep one. If they are different algorithms or raters, give each separately.",
                 )
             sources[case] = points.source
     is_lone = all(not isinstance(part, Path) or is_single(part) for part in parts.values())
@@ -86,7 +102,7 @@ def _read_path(path: Path, known: Collection[str], side: Side) -> list[PointList
         reason = next((f" {fault.cause}" for fault in faults.values()), "")
         raise InputError(f"{path} holds no landmarks.{reason}", f"Give {FORMATS} files.")
     if passed_over := [file for file in faults if not _PROSE.match(file.name)]:
-        cause = f"{some(passed_over, 3)}: passed over, as no coordinates were found."
+        cause = f"{some(passed_over, 3)}: ignored, because no coordinates were found."
         side.warnings.append(Problem("warning", cause, "If that is wrong, name the columns landmark, x and y."))
     return lists
 

@@ -59,7 +59,8 @@ def read_memory(name: str, data: Any) -> PointList:
             cases += [volume_stem(str(case)) or str(case)] * len(block)
     if len({block.shape[1] for block in blocks}) > 1 or 0 < len(names) < len(cases):
         raise InputError(
-            f"{name} does not give all its cases alike.", "Give all in 2D or in 3D, and all or none names."
+            f"{name} does not give all its cases in the same form.",
+            "Give all cases in 2D or all in 3D, and name the landmarks in all or in none.",
         )
     return PointList(
         name,

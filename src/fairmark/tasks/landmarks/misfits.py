@@ -1,4 +1,13 @@
-"""Submissions that would fit the truth far better if they were read another way."""
+"""A submission is refused if one of these changes would make its typical error four times smaller:
+
+- Negating x and y, in all cases or in one.
+- Swapping two axes, such as rows and columns.
+- Mirroring an axis, or scaling it by a quarter or more, as is needed after the images were resized.
+- Swapping landmarks, such as left and right, or renaming most of them. The first 300 landmarks are compared.
+
+Correct the files, or pass `--as-given` to score them as they are. The checks need at least three points, and the check
+for mirroring and scaling needs six.
+"""
 
 from __future__ import annotations
 
@@ -58,7 +67,7 @@ def find_misfit(
         order = np.arange(axes)
         order[[one, other]] = other, one
         if FAR_BETTER * (after := error_of(theirs[:, order])) < error:
-            return Misfit(f"{'xyz'[one]} and {'xyz'[other]} exchanged", error, after)
+            return Misfit(f"{'xyz'[one]} and {'xyz'[other]} swapped", error, after)
     change, moved = _rescaled(ours, theirs)
     if change and FAR_BETTER * (after := error_of(moved)) < error:
         return Misfit(change, error, after)
@@ -102,7 +111,7 @@ def _mixed_names(true: Floats, given: Floats, landmarks: Sequence[str]) -> Misfi
     is_repeated = any(seen[n, nearest[n]] >= FEWEST_POINTS for n in pairs)
     if is_repeated or len(pairs) >= max(2, len(own) / 10):
         exchanged = some((f"{landmarks[n]} for {landmarks[nearest[n]]}" for n in pairs), 3)
-        return Misfit(f"landmarks exchanged ({exchanged})", float(own[pairs].mean()), float(least[pairs].mean()))
+        return Misfit(f"landmarks swapped ({exchanged})", float(own[pairs].mean()), float(least[pairs].mean()))
     if len(set(nearest[moved])) >= max(4, 0.6 * len(own)):
         renamed = some((f"{landmarks[n]} as {landmarks[nearest[n]]}" for n in moved), 3)
         return Misfit(f"landmarks renamed ({renamed})", float(own[moved].mean()), float(least[moved].mean()))

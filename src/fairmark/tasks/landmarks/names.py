@@ -1,4 +1,15 @@
-"""Matching a submission's landmarks with the truth's, by name."""
+"""Landmarks are matched by name. Letter case, spaces, `_`, `-` and leading zeros are ignored.
+
+The exception is a case in the truth that has both spellings. Other characters matter, so `Pog'` is not `Pog`.
+
+A landmark that the truth does not have is ignored, with a warning. But if the same cases also lack one of the truth's
+landmarks, the file is refused, because these could be two names for one landmark. That also catches numbering from 0
+against numbering from 1.
+
+In Slicer's files, the label is the name of a point. If the label matches nothing, the description is used. So the
+AFIDs project's point `1`, described as `AC`, matches either name. If a label and its description match different
+landmarks, the file is refused. `--names description` uses only the descriptions, in the results too.
+"""
 
 from __future__ import annotations
 
@@ -86,7 +97,7 @@ def refuse_duplicates(lists: Sequence[PointList], rows: pl.DataFrame) -> None:
     for row in known.select(~pl.struct("case", "landmark").is_first_distinct())[:, 0].arg_true()[:1]:
         case, points = known["case"][row], lists[known["list"][row]]
         first = ((known["case"] == case) & (known["landmark"] == known["landmark"][row])).arg_true()[0]
-        mend = "Keep one. Give each rater, algorithm or training run a file of its own."
+        mend = "Keep one. Give each rater, algorithm or training run a separate file."
         raise InputError(
             f"{place_of(lists, known, row)}: the case {case} has {known['name'][row]} already, at {points.row_noun} "
             f"{points.lines[known['point'][first]]}.",

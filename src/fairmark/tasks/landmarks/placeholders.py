@@ -1,4 +1,14 @@
-"""Points such as -1, -1 and 0, 0, which tools write for a landmark that is not placed."""
+"""Some tools write a point such as -1, -1 or 0, 0 for a landmark that was not placed.
+
+- **Empty, `NaN`, or unplaced in Slicer:** not placed.
+- **-1 in every coordinate, in pixels:** not placed, with a warning.
+- **0, 0, 0 in millimetres, in the truth:** a real position, if it is the only such point in its case, and the landmark
+  is either there in all cases or within 10 mm of there in another case.
+- **0, -1, -999, -9999 or 9999 in every coordinate, in a submission:** a real position, if the true point is within 10
+  units of it.
+- **Any other point with one of those numbers in every coordinate:** refused. Pass `--placeholder=0`,
+  `--placeholder=0,-1` or `--placeholder=none`.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +35,7 @@ def placeholder_argument(given: Any) -> str:
     except ValueError:
         numbers = [math.nan]
     if not all(map(math.isfinite, numbers)):
-        raise bad_option("placeholder", given, "Give a number such as -1, several between commas, or none.")
+        raise bad_option("placeholder", given, "Give a number such as -1, several separated by commas, or none.")
     return ",".join(f"{number:g}" for number in numbers) or NONE
 
 
@@ -36,7 +46,10 @@ def without_placeholders(points: PointList, chosen: str | None, *, in_pixels: bo
         return points
     warnings = []
     if not chosen:
-        cause = f"{points.place(int(unplaced.argmax()))}: -1 is no pixel ({count(int(unplaced.sum()), 'such point')})."
+        cause = (
+            f"{points.place(int(unplaced.argmax()))}: -1 is not a valid pixel position "
+            f"({count(int(unplaced.sum()), 'such point')})."
+        )
         warnings = [Problem("warning", cause, "Such a landmark counts as not placed.")]
     return replace(points, positions=np.where(unplaced[:, None], np.nan, points.positions), warnings=warnings)
 

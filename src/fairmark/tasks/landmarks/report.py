@@ -26,7 +26,7 @@ def conventions(scores: Scores) -> dict[str, str]:
     sentences = {
         "unit": "Errors and distances are in " + ("millimetres." if options["errors_in"] == MM else "pixels."),
         "average": "The value over all landmarks is the mean of each case's mean.",
-        "cap": f"An error above {penalty} counted as that in the mean." if options["is_capped"] else "",
+        "cap": f"In the mean, errors were capped at {penalty}." if options["is_capped"] else "",
     }
     # A result that lacks landmarks is thereby kept apart from one whose errors are worse than lacking them.
     if not options["is_capped"] and (errors > options["penalty"]).any():
@@ -131,5 +131,5 @@ def _largest_errors(scores: Scores) -> Figure:
     largest = rows.sort("error", "algorithm", "case", "landmark", descending=[True, False, False, False]).head(_WORST)
     columns = largest.to_dict(as_series=False)
     columns["landmark"] = _shown(scores, columns["landmark"])
-    caption = f"In {scores.options['errors_in']}. The offsets are the submitted position less the true one."
+    caption = f"In {scores.options['errors_in']}. The offsets are the submitted position minus the true one."
     return Figure("The largest errors", "table", columns, caption=caption, decimals=2)

@@ -1,4 +1,16 @@
-"""What coordinates mean: their number of axes, their unit, the size of a pixel, and RAS or LPS."""
+"""The truth decides whether coordinates are in millimetres or pixels. A submission that states another unit is refused.
+
+- **Slicer's files, `x_mm`, or a column `unit` with `mm`:** millimetres.
+- **`x_px`, `voxel_x`, `i,j,k` or `row,col`:** pixels.
+- **Plain `x,y`, or any plain coordinates with `--spacing`:** pixels.
+- **Plain `x,y,z`:** millimetres. But if there are 20 or more points, and all are whole numbers or all have a z of 0, 1
+  or 2, you must pass `--unit` or `--spacing`.
+
+RAS and LPS coordinates differ in the signs of x and y. Files that state their system are converted. A submission that
+does not state one is assumed to use the truth's, and a truth that does not state one is assumed to use RAS. If the
+other system fits better than the assumed one, scoring stops. Then pass `--truth-coordinates` or
+`--submission-coordinates`.
+"""
 
 from __future__ import annotations
 
@@ -57,7 +69,9 @@ def axes_of(lists: Sequence[PointList]) -> int:
     """2 or 3, or 0 where no list has a point."""
     sources = {points.positions.shape[1]: points.source for points in reversed(lists) if len(points.lines)}
     if len(sources) > 1:
-        raise InputError(f"{sources[2]} is in 2D, and {sources[3]} in 3D.", "Give all points the same coordinates.")
+        raise InputError(
+            f"{sources[2]} is in 2D, and {sources[3]} in 3D.", "Give all points the same number of coordinates."
+        )
     return next(iter(sources), 0)
 
 
@@ -75,8 +89,8 @@ def unit_of_truth(lists: Sequence[PointList], positions: Floats, asked: str | No
         raise InputError(f"{source} is in millimetres already.", Message("Leave out {spacing}."))
     if asked is None and len(placed) > 2 and ((placed >= 0) & (placed <= 1)).all() and (placed % 1).any():
         raise InputError(
-            f"{source} has all its coordinates between 0 and 1, as if they were shares of the image's size.",
-            Message("Convert them to pixels or millimetres. If they are such already, say which with {unit}."),
+            f"{source} has all its coordinates between 0 and 1, as if they were fractions of the image's size.",
+            Message("Convert them to pixels or millimetres. If they already are, say which with {unit}."),
         )
     if asked or has_spacing or positions.shape[-1] == 2:
         return asked or (PX if has_spacing else None)
@@ -143,11 +157,13 @@ def steps_by_case(spacing: Steps | Mapping[str, Steps], cases: Sequence[str], ax
     """[case, axis]"""
     by_case = spacing if isinstance(spacing, Mapping) else dict.fromkeys(cases, spacing)
     if lacking := [case for case in cases if case not in by_case]:
-        raise InputError(f"There is no spacing for {count(len(lacking), 'case')}: {some(lacking)}.", "Add each.")
+        raise InputError(
+            f"There is no spacing for {count(len(lacking), 'case')}: {some(lacking)}.", "Add a spacing for each."
+        )
     for case in cases:
         # Slices are seldom as thin as pixels, so one number does not serve for a volume.
         if len(by_case[case]) != axes and (len(by_case[case]), axes) != (1, 2):
-            cause = f"The spacing of {case} has {count(len(by_case[case]), 'number')}, and the points are in {axes}D."
+            cause = f"The spacing of {case} has {count(len(by_case[case]), 'number')}, but the points are in {axes}D."
             raise InputError(cause, f"Give one number for each of {some('xyz'[:axes])}.")
     return np.array([by_case[case] * (axes // len(by_case[case])) for case in cases])
 

@@ -1,4 +1,13 @@
-"""Landmarks in a table: long, with a row for each; wide, with columns for each; or bare rows of coordinates."""
+"""In a table, `col` is x and `row` is y. An extension such as `.png` is removed from the name of a case.
+
+A column of the truth that has one value for each case, such as `patient`, is a stratum. These faults are refused:
+
+- A landmark that appears twice in a case, a coordinate that is not a number, or 2D points against 3D points.
+- A true point with 0 in a column such as `visible`. Delete the row, or delete the column.
+- `x,y` next to columns such as `pred_x` or `gt_x`, because it is unclear which position is meant.
+- A first row `0,1`, which could be a point or the header that pandas writes.
+- Cases numbered from 1, if the truth numbers them from 0.
+"""
 
 from __future__ import annotations
 
@@ -26,15 +35,15 @@ from fairmark.tasks.landmarks.points import PointList
 
 # What each column may be called, best first.
 _PEOPLE = tuple(name for name in HEADINGS["case"] if name.startswith(("patient", "subject")))
-_CASE = (
+CASE_HEADINGS = (
     *(name for name in HEADINGS["case"] if name not in _PEOPLE),
     *("casename", "imagename", "imagefile", "imagepath", "img", "imgname", "path", "pair", *_PEOPLE),
 )
-_LANDMARK = (
+LANDMARK_HEADINGS = (
     *("landmark", "landmarkname", "landmarkid", "keypoint", "keypointname", "keypointid"),
     *("fiducial", "afid", "point", "pointname", "pointid"),
 )
-_EITHER = ("label", "name", "id", "")  # a landmark or a case, by what else the table has
+EITHER_HEADINGS = ("label", "name", "id", "")  # a landmark or a case, by what else the table has
 _NUMBER = re.compile(r"[+\u2212-]?(\d+([.,]\d*)?|\.\d+)(e[+-]?\d+)?|nan", re.IGNORECASE)
 _START = 2**16  # characters in which a header is sought
 _NO = ["0", "0.0", "false", "no"]
@@ -88,8 +97,10 @@ def read_sheet(sheet: Sheet) -> PointList:
         )
     used = {heading for axes in found for heading in axes.headings}
     spelled = {bare(heading): heading for heading in reversed(sheet.columns) if heading not in used}
-    case, landmark = (next((spelled[n] for n in names if n in spelled), None) for names in (_CASE, _LANDMARK))
-    either = [spelled[name] for name in _EITHER if name in spelled and not _is_row_index(sheet, spelled[name])]
+    case, landmark = (
+        next((spelled[n] for n in names if n in spelled), None) for names in (CASE_HEADINGS, LANDMARK_HEADINGS)
+    )
+    either = [spelled[name] for name in EITHER_HEADINGS if name in spelled and not _is_row_index(sheet, spelled[name])]
     is_wide = bool(found[0].landmark) and landmark is None
     if len(found) > 1 and not is_wide:
         cause = f"{sheet.source} has several positions in a row: {some(axes.headings[0] for axes in found)}."
@@ -192,7 +203,7 @@ def _with_further_columns(points: PointList) -> PointList:
             values = cells.filter(~is_empty(cells)).str.to_uppercase().unique(maintain_order=True).to_list()
             place = f"{points.source}, column {heading}"
             if values[1:]:
-                raise InputError(f"{place} holds {some(values)}.", "Give all points of a file in the same way.")
+                raise InputError(f"{place} holds {some(values)}.", "Use one unit and one coordinate system in a file.")
             if values and values[0] in ("RAS", "LPS"):
                 points = replace(points, system=values[0])
             elif values and name != "system":

@@ -42,8 +42,8 @@ SpacingArgument = Path | float | Sequence[float] | Mapping[str, float | Sequence
 class Landmarks(Task[TrueLandmarks, Entry]):
     """Score named points in 2D or 3D, or a registration's target error.
 
-    Each side is a table with the columns case,landmark,x,y and perhaps z; a table with a row for each case and
-    columns such as sella_x,sella_y; or a folder with a CSV, .fcsv or .mrk.json file for each case.
+    The truth and each submission are usually a table with the columns case,landmark,x,y, and z in 3D. They can also be
+    a table with columns such as sella_x,sella_y, or a folder with a CSV, .fcsv or .mrk.json file for each case.
     """
 
     catalogue = CATALOGUE
@@ -67,36 +67,41 @@ class Landmarks(Task[TrueLandmarks, Entry]):
     )
     unit: str | None = option(
         None,
-        "The unit of coordinates whose files state none. Default: px in 2D or with a spacing, and otherwise mm.",
+        "The unit of the coordinates, if the files do not state it. Default: px in 2D or with a spacing, and "
+        "otherwise mm.",
         choices=(MM, PX),
         synonyms=dict.fromkeys(("pixel", "pixels", "voxel", "voxels"), PX),
     )
     max_error: float | None = option(
         None,
-        "What a missing landmark counts as in mre. Larger errors then count as this too. "
+        "The error of a missing landmark in mre. Larger errors are also capped at this value. "
         "Default: a missing landmark counts as 100 mm or 1000 px.",
         metavar="MM",
         least=0.001,
     )
     placeholder: str | float | None = option(
         None,
-        "A point with this number for every coordinate is not placed. Give several between commas, or none.",
+        "A point with this number for every coordinate counts as not placed. Separate several numbers with commas.",
         metavar="NUMBER|none",
         read=placeholder_argument,
         from_toml=placeholder_argument,
     )
     names: str | None = option(
-        None, "What names a point in Slicer's files. Default: its label.", choices=("label", "description")
+        None,
+        "Whether the label or the description is a point's name in Slicer's files. Default: label.",
+        choices=("label", "description"),
     )
     truth_coordinates: str | None = option(
-        None, "The coordinate system of the truth, where its files state none.", choices=(RAS, LPS)
+        None, "The coordinate system of the truth, if its files do not state it.", choices=(RAS, LPS)
     )
     submission_coordinates: str | None = option(
-        None, "That of the submissions, where their files state none. Default: the truth's.", choices=(RAS, LPS)
+        None,
+        "The coordinate system of the submissions, if their files do not state it. Default: the truth's.",
+        choices=(RAS, LPS),
     )
     as_given: bool = option(
         False,
-        "Score a submission even if it would fit far better mirrored, rescaled, or with axes or landmarks exchanged.",
+        "Score a submission even if it would fit far better mirrored, rescaled, or with axes or landmarks swapped.",
         challenge=None,
     )
 

@@ -164,7 +164,7 @@ def _spacing(
             stated |= space.spacing_in(points.source, points.case_column, points.others, points.delimiter)
     if reading.spacing is None:
         if stated and space.axes_of(lists) == 3 and PX not in (reading.unit, *(points.unit for points in lists)):
-            cause = f"{lists[0].source} has a spacing, and does not say whether x, y and z are voxels or millimetres."
+            cause = f"{lists[0].source} has a spacing, but does not say whether x, y and z are voxels or millimetres."
             raise InputError(cause, Message("Pass {unit} px or {unit} mm."))
         return stated or None, []
     ignored = Problem(

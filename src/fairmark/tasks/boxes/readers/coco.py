@@ -1,4 +1,8 @@
-"""COCO's JSON: a whole data set, or a bare list of results."""
+"""**COCO JSON** is a whole data set, or a list of results with `image_id`, `category_id`, `bbox` and `score`.
+
+`iscrowd` marks a crowd, and `area` gives the size of a true object. With `--masks`, `segmentation` holds polygons or
+run lengths. As in pycocotools, `ignore` and LVIS's lists of checked classes are not used, and a warning says so.
+"""
 
 from __future__ import annotations
 
@@ -103,8 +107,8 @@ def _caveats(side: Side, rows: Records, images: Records) -> Iterator[Problem]:
         if rows and key in rows[0]:
             flagged = np.array([row.get(key) in (1, "1") and not row.get("iscrowd") for row in rows])
             if flagged.any():
-                cause = side.cause(flagged, f"it is marked {key}, and counts like any other object, as in pycocotools")
-                yield Problem("warning", cause, "To excuse it, set iscrowd to 1, or use VOC's XML or a CSV.")
+                cause = side.cause(flagged, f"it is marked {key}, but counts like any other object, as in pycocotools")
+                yield Problem("warning", cause, "To ignore it, set iscrowd to 1, or use VOC's XML or a CSV.")
 
 
 def _from_table(source: str, table: pl.DataFrame) -> Side:
@@ -142,7 +146,7 @@ def _ids(rows: Records, key: str, place: Callable[[int], str]) -> list[str]:
         return list(map(str, ids))
     for number, value in enumerate(ids):
         if isinstance(value, bool) or not isinstance(value, str | Integral | float) or value in ("", np.inf, -np.inf):
-            raise InputError(f"{place(number)}: its {key} is missing, or is no number or name.", "Give it one.")
+            raise InputError(f"{place(number)}: its {key} is missing, or is not a number or a name.", "Give it one.")
     return [normal(value) if isinstance(value, str) else without_extension(str(value)) for value in ids]
 
 
@@ -156,11 +160,11 @@ def _among(
     places = {id_: number for number, id_ in enumerate(ids)}
     if len(places) < len(ids):
         twice = Counter(ids).most_common(1)[0][0]
-        raise InputError(f"{place_in_list(places[twice])}: the id {twice} is used twice.", "Give each its own.")
+        raise InputError(f"{place_in_list(places[twice])}: the id {twice} is used twice.", "Give each a unique id.")
     codes = np.array([places.get(id_, -1) for id_ in given], int)
     if (codes < 0).any():
         row = int(codes.argmin())
-        raise InputError(f"{place(row)}: the file lists nothing with its {key}, {given[row]}.", "Add it to the list.")
+        raise InputError(f"{place(row)}: its {key}, {given[row]}, is not listed in the file.", "Add it to the list.")
     return ids, codes
 
 

@@ -46,6 +46,6 @@ def with_names_above(side: Side, labels: Path) -> Side:
     if "labels" not in folder.parts[-2:] or not (file := folder.parent.parent / "data.yaml").is_file():
         return side
     names, label = read_class_names(file), np.array(side.classes, int)[side.label]
-    side.refuse(label >= len(names), f"the class is past the {len(names)} in {file}", "Count from 0.")
+    side.refuse(label >= len(names), f"the class is not among the {len(names)} in {file}", "Number the classes from 0.")
     ids = list(map(str, range(len(names))))
     return replace(side, classes=names, class_ids=ids, names_classes=True, label=label, paths=[*side.paths, file])

@@ -1,8 +1,12 @@
-"""A table with a row for each box, in 2D or 3D. Its headings say what the numbers mean."""
+"""**A table** has a row for each box, such as `image,class,xmin,ymin,xmax,ymax,score`. For 3D, add `zmin` and `zmax`.
+
+With only one class, the column `class` can be left out. A row that gives only the image says that it has no boxes.
+If a table has both `w` and `width`, the smaller one belongs to the box and the larger one to the image.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +22,7 @@ from fairmark.io.sources import File
 from fairmark.io.tables import columns_of
 from fairmark.tasks.boxes.side import ONLY_CLASS, Side, are_numbers
 
-_ROLES = {
+HEADINGS = {
     "image": "filename imagename image imagepath file path img imageid imgid case caseid scan seriesuid patientid",
     "class": "classname categoryname labelname class category label labels classes name classid categoryid labelid cls",
     "score": "score confidence conf probability prob scores confidencescore",
@@ -59,14 +63,20 @@ def from_frame(name: str, frame: Any) -> Side:
     return _from_sheet(sheet_of(name, frame))
 
 
-def _geometry(headings: Sequence[str]) -> tuple[str | None, list[str | None]] | None:
-    """The layout, and the headings of x, y and z in each half."""
+def layouts() -> Iterator[tuple[str | None, dict[str, list[str]]]]:
+    """Each layout, with the possible headings of x, y and z in its halves: `0x` to `1z`."""
     for layout, *halves in _LAYOUTS:
         wanted = {
             f"{half}{axis}": f"{pattern.replace('{}', axis)} {words}".split()
             for half, (pattern, by_axis) in enumerate(halves)
             for axis, words in zip("xyz", by_axis, strict=True)
         }
+        yield layout, wanted
+
+
+def _geometry(headings: Sequence[str]) -> tuple[str | None, list[str | None]] | None:
+    """The layout, and the headings of x, y and z in each half."""
+    for layout, wanted in layouts():
         found = columns_of(headings, wanted)
         if {"0x", "0y", "1x", "1y"} <= found.keys():
             return layout, [headings[found[role]] if role in found else None for role in wanted]
@@ -75,7 +85,7 @@ def _geometry(headings: Sequence[str]) -> tuple[str | None, list[str | None]] | 
 
 def _from_sheet(sheet: Sheet) -> Side:
     headings = list(sheet.columns)
-    roles = columns_of(headings, {role: names.split() for role, names in _ROLES.items()})
+    roles = columns_of(headings, {role: names.split() for role, names in HEADINGS.items()})
     named = {role: headings[column] for role, column in roles.items()}
     if not (geometry := _geometry(headings)) or "image" not in named:
         lacking = "the image" if geometry else "a box's corners"
@@ -85,7 +95,10 @@ def _from_sheet(sheet: Sheet) -> Side:
         columns = _with_the_boxes_sizes(sheet, columns)
     further = [name for name in headings if bare(name) in ("z", "zmin", "zmax", "z1", "slice", "angle", "x3")]
     if len(columns) == 5 or (further := [name for name in further if name not in columns]):
-        cause = f"{sheet.source} has the columns {some([*columns, *further], 9)}, which are no upright box in 2D or 3D."
+        cause = (
+            f"{sheet.source} has the columns {some([*columns, *further], 9)}, which are not an axis-aligned box in 2D "
+            "or 3D."
+        )
         raise InputError(cause, f"{_HEADER} To score slices, make each an image.")
     if (blank := sheet.columns[named["image"]] == "").any():
         raise InputError(f"{sheet.place(blank.arg_true()[0])} names no image.", "Fill it in.")
@@ -105,7 +118,7 @@ def _from_sheet(sheet: Sheet) -> Side:
     if "" in classes:
         raise InputError(f"{sheet.place(int((label == classes.index('')).argmax()))} names no class.", "Fill it in.")
     scores = _numbers(sheet, [named["score"]])[0] if "score" in named else None
-    known = {name for role in _ROLES.values() for name in role.split()} | {
+    known = {name for role in HEADINGS.values() for name in role.split()} | {
         "",
         "id",
         "index",
@@ -150,7 +163,7 @@ def _with_the_boxes_sizes(sheet: Sheet, columns: list[str]) -> list[str]:
 def _classes(sheet: Sheet, heading: str) -> tuple[list[str], list[str] | None, Ints]:
     """The names, any numbers that another column has for them, and each box's place. Names go before numbers."""
     classes, label = _coded(sheet.columns[heading])
-    for other in (name for name in sheet.columns if bare(name) in _ROLES["class"].split()):
+    for other in (name for name in sheet.columns if bare(name) in HEADINGS["class"].split()):
         words, own = _coded(sheet.columns[other])
         if are_numbers(words) != are_numbers(classes) and "" not in words and np.array_equal(own, label):
             return (classes, words, label) if are_numbers(words) else (words, classes, label)

@@ -1,4 +1,7 @@
-"""Pascal VOC: an XML file for each image. An object may have a `score` or a `confidence`."""
+"""**Pascal VOC** has an XML file for each image. The name of that file is the name of the image.
+
+An object may have `difficult`, and a `score` or `confidence`.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""YOLO: a text file for each image, with the class, the centre, the size and perhaps a score on each line."""
+"""**YOLO** has a text file for each image. Each line is `class cx cy w h`, followed by an optional score.
+
+The coordinates are fractions of the image's size. `classes.txt` or `data.yaml` names the classes. A truth in
+`labels/val` or `val/labels` also uses the `images` folder and the `data.yaml` of its data set. Polygons are not read.
+"""
 
 from __future__ import annotations
 
@@ -56,7 +60,7 @@ def read_yolo(path: Path, labels: Sequence[File], files: Sequence[File]) -> Side
     if (odd := (widths != width) | (width not in (5, 6))).any():
         row = int(odd.argmax())
         rule = f"{place(0)} has {width}" if row else "a box has 5, or 6 with a score"
-        raise InputError(f"{place(row)} has {widths[row]} fields, and {rule}.", f"{_LINE} Polygons are not read.")
+        raise InputError(f"{place(row)} has {widths[row]} fields, but {rule}.", f"{_LINE} Polygons are not read.")
     cells = rows["cells"].explode().drop_nulls()
     values = read_numbers(cells, " ", lambda cell: place(cell // width)).reshape(-1, width).T.copy()
     if (odd := ~((values[0] >= 0) & (values[0] < 1e9) & (values[0] == np.floor(values[0])))).any():
@@ -85,7 +89,11 @@ def read_yolo(path: Path, labels: Sequence[File], files: Sequence[File]) -> Side
         paths=[file.path for file in (*labels, *lists)],
     )
     if names:
-        side.refuse(label >= len(classes), f"the class is past the {len(classes)} in {lists[0]}", "Count from 0.")
+        side.refuse(
+            label >= len(classes),
+            f"the class is not among the {len(classes)} in {lists[0]}",
+            "Number the classes from 0.",
+        )
     return side
 
 

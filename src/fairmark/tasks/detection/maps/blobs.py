@@ -1,4 +1,13 @@
-"""A volume as its blobs: the groups of voxels other than 0 that touch at a face, an edge or a corner."""
+"""A lesion or *blob* is a group of non-zero voxels that touch at a face, an edge or a corner.
+
+- In the truth, every label counts as lesion, so ISUP grades do not need to be converted.
+- Confidences are rounded to float32. A confidence above 1 is scored as it is, with a warning.
+- A map with more distinct values than blobs is taken to be a probability volume, and is invalid. Otherwise, a blob with
+  several values gets the highest of them, with a warning.
+- A map with a negative value or NaN is invalid. Scoring stops if no map can be used, or if half of them are probability
+  volumes.
+- A volume may hold up to 5,000 blobs. Its value may change up to 1,000,000 times from one stored voxel to the next.
+"""
 
 from __future__ import annotations
 
@@ -35,7 +44,7 @@ _FAR = 1 << BITS - 1  # a cropped map may begin before the truth's first voxel, 
 _START = np.zeros(1, np.int64)
 _EXTRACT = (
     "Extract the lesion candidates first, as extract_lesion_candidates of report_guided_annotation does: "
-    "give each blob one confidence, and all else 0."
+    "give each blob one confidence, and set the rest to 0."
 )
 
 
@@ -88,7 +97,7 @@ def opened(source: Source) -> Volume:
         grid = unplaced_grid(source, checked_shape(source, source.values.shape[::-1]), None)
         return Volume(source.name, grid, partial(array_chunks, source.values))
     except ChannelsError as error:
-        raise InputError(error.cause, "Save one value a voxel: that of the lesions.") from None
+        raise InputError(error.cause, "Save one value per voxel, for the lesions only.") from None
 
 
 def read_lesions(source: Source, volume: Volume) -> Blobs:
@@ -108,19 +117,25 @@ def read_lesions(source: Source, volume: Volume) -> Blobs:
 def read_confidences(source: Source, volume: Volume) -> dict[int, Mask]:
     """A mask for each confidence, under its bits as a float32. picai_eval rounds confidences to that type too."""
     if isinstance(volume, SlicerVolume) and volume.layers:
-        raise InputError(f"{volume.name} has overlapping segments.", "Save one confidence a voxel.")
+        raise InputError(f"{volume.name} has overlapping segments.", "Save one confidence per voxel.")
     if (stretches := _stretches(source, volume)) is None:
-        cause = f"{volume.name} changes its value over {MAX_MAP_RUNS:,} times: a probability volume, no detection map."
+        cause = (
+            f"{volume.name} changes its value over {MAX_MAP_RUNS:,} times, so it is a probability volume, not a "
+            "detection map."
+        )
         raise ProbabilitiesError(cause, _EXTRACT)
     edges, stored = stretches
     exact = scaled(volume, stored)
     if exact.min() < 0 or float(exact.max()) > float(np.finfo(np.float32).max):
         odd = exact.min() if exact.min() < 0 else exact.max()
-        cause = f"{volume.name} holds the value {odd:.4g}, which is no confidence."
-        raise InputError(cause, "Give each blob a likelihood between 0 and 1, not a logit, and all else 0.")
+        cause = f"{volume.name} holds the value {odd:.4g}, which is not a valid confidence."
+        raise InputError(cause, "Give each blob a likelihood between 0 and 1, not a logit, and set the rest to 0.")
     bits = (exact.astype(np.float32) + np.float32(0)).view(np.uint32)  # the sum makes -0 into 0
     if len(bits) > MAX_BLOBS and len(np.unique(bits)) > MAX_BLOBS + 1:
-        cause = f"{volume.name} holds over {MAX_BLOBS:,} different values: a probability volume, no detection map."
+        cause = (
+            f"{volume.name} holds over {MAX_BLOBS:,} different values, so it is a probability volume, not a detection "
+            "map."
+        )
         raise ProbabilitiesError(cause, _EXTRACT)
     return split_labels(_as_runs(edges, bits), volume.grid.shape)
 
@@ -172,8 +187,8 @@ def map_blobs(volume: Volume, masks: dict[int, Mask]) -> tuple[Blobs, bool]:
     blobs = _joined(volume, parts)
     if len(values) > len(blobs):
         raise ProbabilitiesError(
-            f"{volume.name} holds {len(values):,} different values in {count(len(blobs), 'blob')}: "
-            "a probability volume, no detection map.",
+            f"{volume.name} holds {len(values):,} different values in {count(len(blobs), 'blob')}, "
+            "so it is a probability volume, not a detection map.",
             _EXTRACT,
         )
     return blobs, any((blobs.values[blobs.at(mask.starts)] != value).any() for value, mask in parts)

@@ -1,4 +1,13 @@
-"""From the blobs of all submissions to statuses, evidence and scores."""
+"""The evidence has a row for each lesion and each blob, with the same columns as for points and a few more.
+
+Lesions and blobs are numbered from 1 in each scan, and their position is their centre of mass.
+
+| Further column | Meaning |
+|---|---|
+| `voxels`, `volume`, `diameter` | The size in voxels and in ml, and the diameter in mm of a ball with that volume. |
+| `overlap` | The IoU with its partner. Without a partner, the highest IoU with anything on the other side. |
+| `grade` | The highest label in a lesion. |
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,17 @@
-"""Which volume belongs to which scan. PI-CAI may keep `a_label.nii.gz` and `a_detection_map.mha` in one folder."""
+"""Each side is a folder or zip with a volume for each scan, in any format that segmentation reads except DICOM.
+
+Every scan needs both a mask and a map. Save a volume of zeros if there is no lesion, or if nothing was found. The scans
+that are scored are those with a mask in the truth, or those of them that `--cases` lists.
+
+| Side | Possible names for the scan `10000_1000000` |
+|---|---|
+| The truth | `10000_1000000.nii.gz` or `10000_1000000_label.nii.gz` |
+| A submission | `10000_1000000.mha`, `10000_1000000_detection_map.mha` or `10000_1000000/cspca_detection_map.mha` |
+
+With the endings `_label` and `_detection_map`, both sides can share one folder. In Python, each side can be a dict of
+arrays by scan. `--masks`, `--ignore`, `--radius` and the options for coordinates are refused, as they only apply to
+points.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Pairing one scan's blobs with its lesions, by their intersection over union."""
+"""A blob can detect a lesion if their intersection over union (IoU) is 0.1 or more.
+
+Blobs and lesions are paired one to one, so that the sum of 1 + IoU over the pairs is as high as possible. Confidences
+are not used for this. Between two equal overlaps, the smaller union wins, and then the order in which the voxels are
+stored. An unpaired blob with an IoU of 0.1 or more is not a false positive, but it still counts for its scan's score.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""Reading the truth's lesion masks, and one submission's detection maps."""
+"""fairmark checks the volumes more strictly than picai_eval does.
+
+- Where a map cannot be used, picai_eval stops. fairmark scores that scan as invalid.
+- picai_eval ignores the headers. fairmark compares them: a map on another grid is invalid, and a flipped map is flipped
+  back, with a warning.
+- In a mask, picai_eval truncates fractions and treats negative labels as lesions. fairmark refuses such a mask.
+- If no scan has a lesion, picai_eval gives an AP of 0. fairmark leaves `ap` empty.
+- picai_eval reads `.npy` and `.npz` files. fairmark does not, because they do not state a grid.
+"""
 
 from __future__ import annotations
 
@@ -90,8 +98,8 @@ def read_truth(job: Job) -> Truth[TrueMasks]:
         listing.check_header(sources.__contains__)
         if lacking := [case for case in cases if case not in sources]:
             raise InputError(
-                f"{listing.source} lists {with_nearest(lacking, sources, 3)}, of which the truth has no mask.",
-                "Spell the names as the truth does. A scan without lesions needs a mask too, of zeros.",
+                f"{listing.source} lists {with_nearest(lacking, sources, 3)}, for which the truth has no mask.",
+                "Spell the names as the truth does. A scan without lesions needs a mask of zeros.",
             )
     keep_freed_memory()
     masks = [sources[case] for case in cases]
@@ -147,7 +155,7 @@ def read_submission(submission: Submission, truth: Truth[TrueMasks], job: Job) -
     problems += _noted((one.name, one.notes) for one in readings.values())
     # A challenge must not tell which further scans its truth has.
     if strays := in_order(scan for scan in sources if scan not in truth.cases):
-        cause = f"{name} has {count(len(strays), 'map')} of no scan that is scored: "
+        cause = f"{name} has {count(len(strays), 'map')} of scans that are not scored: "
         cause += f"{with_nearest(strays, [case for case in truth.cases if case not in sources], 3)}."
         mend = "They are left out. If they are scans without lesions, each needs a mask of zeros in the truth."
         problems.append(Problem("warning", cause, mend, safe=True))

@@ -1,4 +1,15 @@
-"""Lists of points: lesions, marks and landmarks."""
+"""The truth, `--ignore` and each submission can be a file, a folder or a zip, in one of these formats.
+
+- **A table** (many scans): `case,x,y,z`, or LUNA16's `seriesuid,coordX,coordY,coordZ`, with any further columns.
+- **A table without `case`** (one scan): the same, or Slicer's exported `label,l,p,s` or `label,r,a,s`.
+- **`.fcsv`** (one scan): VISCERAL's `label,x,y,z`, or Slicer's newer columns. A `# columns =` line may add `score`,
+  `site` or `diameter`.
+- **`.mrk.json`** (one scan): Slicer's point lists, in mm or µm. Lines, curves and boxes (ROIs) are refused.
+
+Coordinates are millimetres in the scan's space, not voxel indices. A Slicer point that was never placed is ignored,
+with a warning. VISCERAL's lesion files are not public, so their reader has only been tested on files made in that
+layout.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +44,7 @@ def read_points(file: File, number: str, *, one_scan: bool = False, prefers_mm: 
     start = text[:_START].lstrip()
     if not start.strip('" \n'):
         points = Points(source, is_blank=True)
-        points.warn(f"{source} is empty.", "It is read as no point. If it was cut short, save it again.")
+        points.warn(f"{source} is empty.", "It is read as having no points. If it was truncated, save it again.")
         return points
     if start.startswith(("{", "[")):
         return read_markups(source, text)

@@ -1,4 +1,20 @@
-"""Columns that say whether a row is a lesion at all, such as the `class` of LUNA16's candidate lists."""
+"""A column may say which rows of the truth are lesions, as `class` does in LUNA16's `candidates.csv`.
+
+The other rows are left out, but their scans are still scored.
+
+- **`is_lesion`, `is_nodule`, `truth`, `y_true` or similar:** 1, `true` or `yes` is a lesion. 0, `false` or `no` is not.
+- **`class`, `label`, `target` or similar, with only those two values:** the same, if the rows with 0 have no size.
+- **One of those, `type`, `category` or `class_id`, with words such as `non-nodule`, `FP` or `background`:** a row with
+  such a word is not a lesion.
+- **Any of these, with 0 in no row, or in every row of a table of several scans:** the kind of lesion. Every row counts.
+- **`type`, `category` or `class_id`, if every row with 0 has a size:** the kind of lesion. Every row counts.
+- **Any of these with 0 in other situations, such as with sizes or with the value 2:** refused, because 0 could be a
+  kind of lesion. Rename the column to `is_lesion` or `kind`.
+
+In a submission with scores, such a column is ignored and every row is a mark, because the column may have been copied
+from the truth together with the candidates. In a submission without scores, a row with 0 is refused, unless 0 is the
+only class.
+"""
 
 from __future__ import annotations
 
@@ -83,7 +99,7 @@ def true_lesions(points: Points) -> pl.DataFrame:
             is_clear = column.is_binary and not (may_be_a_kind or _counts_up(points, column.cells))
         if not is_clear:
             raise InputError(
-                f"{column.first(points)}, which may mean that the row is no lesion, or may name a kind of lesion. "
+                f"{column.first(points)}, which may mean that the row is not a lesion, or may name a kind of lesion. "
                 f"The column holds {some(repr(cell) for cell in column.cells.unique().sort())}.",
                 "If it says which rows are lesions, call it is_lesion and give every row 1 or 0. "
                 "If every row is a lesion, call it kind.",

@@ -1,4 +1,21 @@
-"""A table's further columns. Most are notes, but some change what a row means, and are then used or refused."""
+"""Other columns are ignored, unless they would change what a row means. Then the table is refused.
+
+- **A box: `width`, `height`, `depth`; `w`, `h`, `d`; `dx`; `size_x`; `x1`, `x2`; `xmin`; `bbox`.** Only points are
+  scored, so a box of any size would count as correct. Give only the centres, or score boxes. The truth may keep these
+  columns if every lesion has a diameter.
+- **`size`, `long_axis`, `volume`, `diameter_px` or similar, in a truth without diameters.** They could be the sizes of
+  the lesions. Give a `diameter`, or set `--radius`.
+- **`x (cm)`, `voxel_x`, a `unit` other than mm, or a `world_x` that differs from `x`.** The coordinates are not in
+  millimetres. Convert them.
+- **`malignancy_score`, `rank` or similar, or fractions between 0 and 1 that are not sizes or times, in marks without
+  scores.** They could be the scores. Rename the column to `score`, or ask only for metrics that need no curve.
+- **`study`, `timepoint`, `reader`, `model` or similar, with several values in one scan.** Several lists of points would
+  be pooled. Name each scan in `case`, or save each list in a separate file.
+- **`ProxID` or another id with several values, in a single table without a column of scans.** It could name the scans.
+  Rename the column to `case`.
+- **`ignore`, `excluded` or similar, where a row of the truth has 1.** The row may not be a lesion that has to be found.
+  Move such rows to `--ignore`.
+"""
 
 from __future__ import annotations
 
@@ -166,7 +183,7 @@ def _check_one_list_a_scan(points: Points) -> None:
     for heading, cells in points.others.items():
         core = core_of(heading, _ID_WORDS)
         if _AUTHOR_LIKE.fullmatch(core):
-            mend = f"Give each {core}'s points in a file of their own. If they make one list, delete the column."
+            mend = f"Give each {core}'s points in a separate file. If they make one list, delete the column."
         elif _SCAN_LIKE.fullmatch(core) or _may_name_scans(points, heading, cells):
             mend = "Name each scan in a column called case. If these rows are of one scan, delete the column."
         else:

@@ -55,8 +55,8 @@ def box_columns(headings: Iterable[str]) -> list[str]:
 
 def boxes_error(source: str, headings: Iterable[str]) -> BoxesError:
     return BoxesError(
-        f"{source} holds boxes ({some(headings, 6)}), and only points are scored: a box of any size would do as well "
-        "as its centre.",
+        f"{source} holds boxes ({some(headings, 6)}), but only points are scored, so the size of a box would "
+        "be ignored.",
         "Boxes have their own task: `fairmark score boxes`. "
         "To score the centres, give them as x, y and z, delete the boxes' columns, and give each true lesion a "
         "diameter. If the columns describe something else, rename them, as in image_width.",

@@ -1,4 +1,11 @@
-"""What a point's label says: VISCERAL's SITE_NUMBER_POINT, such as LI_3_D1."""
+"""VISCERAL's labels give a lesion's site, its number and the kind of point.
+
+In the truth, `LI_3_C` is the centre of liver lesion 3, and `LI_3_D1` and `LI_3_D2` are the two ends of its diameter.
+Letter case is ignored. A point with any other label is a lesion with only a centre.
+
+A mark can name its site in a `site` column. It can also use a label that is a site's code or name, with or without a
+number.
+"""
 
 from __future__ import annotations
 
@@ -57,7 +64,7 @@ def lesions_of(points: Points, *, lone_ends: bool = False) -> pl.DataFrame:
             cause = f"{points.place(row['line'])}: the label {label} repeats {points.unit} {lesion[point]['line']}."
             points.faults.append((row["case"], InputError(cause, "Give each lesion of a scan its own number.")))
         elif point not in ("C", "D1", "D2") or (not parts and _ANY_POINT.match(label)):
-            cause = f"{points.place(row['line'])}: {label} is no point of a lesion."
+            cause = f"{points.place(row['line'])}: {label} is not the label of a lesion's point."
             points.faults.append((row["case"], InputError(cause, "End its label in _C, _D1 or _D2.")))
         else:
             site = row["site"] or (parts["site"] if parts else site_in(label))
@@ -73,7 +80,7 @@ def _lesion(points: Points, lesion: dict[str, dict[str, Any]], lone_ends: bool) 
         return
     place, name = points.place(ends[0]["line"]), ends[0]["label"]
     if "C" not in lesion:
-        fault = InputError(f"{place}: {ends[0]['given']} belongs to no centre.", f"Add {name}_C, or delete the row.")
+        fault = InputError(f"{place}: {ends[0]['given']} has no centre.", f"Add {name}_C, or delete the row.")
         points.faults.append((ends[0]["case"], fault))
         return
     if len(ends) == 1:
@@ -82,7 +89,10 @@ def _lesion(points: Points, lesion: dict[str, dict[str, Any]], lone_ends: bool) 
         if not lone_ends:
             points.faults.append((ends[0]["case"], InputError(cause, mend)))
             return
-        points.warn(cause, f"As in the organisers' program, the other lies at 0, 0, 0, which makes it huge. {mend}")
+        points.warn(
+            cause,
+            f"As in the organisers' program, the other end is placed at 0, 0, 0, which makes the lesion huge. {mend}",
+        )
     centre, first, second = ([row[axis] for axis in AXES] for row in (lesion["C"], *ends, dict.fromkeys(AXES, 0))[:3])
     reach, span = max(math.dist(centre, first), math.dist(centre, second)), math.dist(first, second)
     yield lesion["C"] | {"reach": reach or None, "span": span or None}

@@ -114,13 +114,13 @@ def read_markups(source: str, text: str) -> Points:
         kind = InputError if '"markups"' in text else NotPointsError
         raise kind(f"{source} is not valid JSON ({error}).", "Save it again from Slicer.") from None
     if not isinstance(document, dict) or "markups" not in document:
-        raise NotPointsError(f"{source} is JSON without markups.", "Give a .mrk.json of Slicer's, or a table.")
+        raise NotPointsError(f"{source} is JSON without markups.", "Give a .mrk.json from Slicer, or a table.")
     points, number = Points(source, usual=LPS, unit="point"), 0
     rows, unplaced, descriptions, systems = [], [], [], set()
     for markup in _objects(source, document, "markups"):
         if markup.get("type") == "ROI":
             raise BoxesError(
-                f"{source} holds a box (a markup of the type ROI), and only points are scored.",
+                f"{source} holds a box (a markup of the type ROI), but only points are scored.",
                 "Save a point list with the centre of each box, or a table of corners for `fairmark score boxes`.",
             )
         if markup.get("type", "Fiducial") != "Fiducial":
@@ -178,6 +178,6 @@ def _filled(points: Points, rows: Sequence[_Row], unplaced: Sequence[int]) -> Po
         cause = (
             f"{points.source} has {count(len(unplaced), 'point')} without a position: {points.unit} {some(unplaced)}."
         )
-        points.warn(cause, "Such points are passed over.")
+        points.warn(cause, "Such points are ignored.")
     points.rows = pl.DataFrame([("", *row) for row in rows], SCHEMA, orient="row")
     return points

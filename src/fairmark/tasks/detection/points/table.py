@@ -1,4 +1,17 @@
-"""Points as the rows of a table: LUNA16's, Slicer's export, or plain case, x, y, z."""
+"""A table has a row for each point.
+
+- **Scan.** Names are text. An extension such as `.mhd` is removed.
+- **Coordinates.** The heading may end in `mm`. If a table has both `x` and `x_mm`, the second is read.
+- **Size.** The heading may also be `diam`, and may start with `lesion`, `nodule` or `tumor`. Sizes are in mm, or in cm
+  if the heading ends in `cm`. An empty cell, 0 or a negative number means that the size is not stated.
+- **Score.** Higher means more certain. If the table has none of the usual headings, a single heading such as
+  `likelihood`, `logit`, `objectness`, `y_score`, `pred_prob` or `nodule_probability` is used.
+- **Site.** Any name is allowed. Letter case, full-width letters and a final full stop are ignored.
+- **Name or label.** A `label` or `name` that repeats is taken to be a class, and is only read as a site.
+
+A row with a scan and nothing else, or only `NA`, says that the scan has no points. In the truth, so does a row whose
+coordinates and size are all 0, or all -1.
+"""
 
 from __future__ import annotations
 
@@ -123,7 +136,7 @@ def _without_subtotals(sheet: Sheet, heading: str, points: Points) -> Sheet:
     if not footers.any():
         return sheet
     row = footers.arg_true()[0]
-    points.warn(f"{sheet.place(row)}: '{sheet.columns[heading][row]}' is passed over.", "If it is a scan, rename it.")
+    points.warn(f"{sheet.place(row)}: '{sheet.columns[heading][row]}' is ignored.", "If it is a scan, rename it.")
     return sheet.filter(~footers)
 
 
