@@ -71,7 +71,7 @@ def test_deep_tiffs_show_their_greys(stored, options, byteorder):
 
 
 @pytest.mark.parametrize(
-    ("tag", "value", "words"), [("StripByteCounts", (0,), "part of the picture"), ("Compression", 5, "high byte first")]
+    ("tag", "value", "words"), [("StripByteCounts", (0,), "part of the picture"), ("Compression", 5, "big-endian")]
 )
 def test_a_deep_tiff_that_would_be_misread_is_refused(tag, value, words):
     tifffile.imwrite("a.tif", GREY.astype(np.int16), byteorder=">", compression="zlib")

@@ -61,7 +61,8 @@ def _samples() -> list[str]:
     return [
         "## Samples",
         *rules("study.sampling.design"),
-        "The presets are the paper's settings. [The study](study.md) compares their results with the paper's.",
+        "The presets are the paper's settings. [The guide](../guides/annotation-study.md#compare-with-the-paper) "
+        "compares their counts with the paper's.",
         table(("`--preset`", "`--min-images`", "`--from`", "`--words`"), presets),
         "### Folds",
         *rules("study.sampling.folds"),

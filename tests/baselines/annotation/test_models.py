@@ -223,7 +223,7 @@ def test_a_matrix_of_labels_is_one_whatever_its_type():
     frame = pd.DataFrame(np.eye(3, dtype=int)[kind])
     for y in (frame.convert_dtypes().mask(frame == 0), frame.astype({0: bool}), frame.astype(str).to_numpy().tolist()):
         assert np.array_equal(JEC(top=1).fit(x, y).predict(x), frame)
-    with pytest.raises(InputError, match="y does not fit"):
+    with pytest.raises(InputError, match="y does not match"):
         JEC().fit(x, frame).score(x, frame[[0, 1]])
 
 

@@ -96,7 +96,7 @@ def test_a_box_outside_its_volume_is_reported_and_the_rest_goes_on(gallery):
     result = command("baseline", "retrieval", "search", gallery[0] / "index", "topics", "--out", "run.txt")
     assert result.exit_code == 3
     assert "line 2: the box lies outside" in result.stderr
-    assert "line 4: the box is cut" in result.stderr
+    assert "line 4: the box is cropped" in result.stderr
     assert {line.split()[0] for line in Path("run.txt").read_text().splitlines()} == {"c1", "c2"}
 
 

@@ -213,7 +213,7 @@ def test_a_given_split_is_used_without_its_other_images(monkeypatch):
     monkeypatch.setattr(fitting, "_predict", lambda job: jobs.append(job) or answer(job))
     text = on_ready().replace("folds = 3", "")
     assert "9 test images and 18 for training" in run(text).text()
-    assert "after 27 for training" in run(text.replace("\n[desc", 'train = "train,val"\ntest = "test"\n[desc')).text()
+    assert "and 27 for training" in run(text.replace("\n[desc", 'train = "train,val"\ntest = "test"\n[desc')).text()
     assert [len(job.carried) for job in jobs] == [18, 27]
 
 

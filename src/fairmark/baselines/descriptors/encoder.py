@@ -1,4 +1,4 @@
-"""A pretrained neural network: one vector of length 1 for the image, with 384 values for DINOv2-small.
+"""A pretrained neural network: one unit vector for the image, with 384 values for DINOv2-small.
 
 It needs PyTorch and Transformers, which come with the extra `deep`. --encoder takes the name of an image model on the
 Hugging Face hub, which is downloaded once, or a folder that holds such a model. Code that comes with a model is never

@@ -1,7 +1,7 @@
 """A negated finding never matches a present one. The two kinds are indexed and scored separately, and the score of the
 negated findings is added with a weight of 0.1.
 
-In the methods below, a *word* is a term, or a pair of an anatomy and a pathology. A word counts only once in a case.
+In the methods below, a "word" is a term, or a pair of an anatomy and a pathology. A word counts only once in a case.
 """
 
 # A query's findings come as [finding, anatomy pathology]. A method scores every case, and a score of 0 is no match.

@@ -1,5 +1,5 @@
 """An experiment's file is TOML. It names collections, descriptors and models. Each combination of a collection, a model
-and a descriptor is a *cell*, with a name such as `svm+ch`.
+and a descriptor is a **cell**, with a name such as `svm+ch`.
 
 A name can have up to 50 letters, digits, `-` and `_`. Built-in descriptors and models that need no keys can be given as
 a list, such as `models = ["svm", "commonest"]`. Paths start from the file's folder, or from --data.

@@ -91,7 +91,7 @@ def _matches(outcome: CollectionResult) -> Iterator[_Match]:
 
 def order_of_models(outcomes: Sequence[CollectionResult]) -> tuple[list[str], list[Block]]:
     """The order of two models is compared wherever they share a collection and a descriptor. It is also compared with
-    each model's best descriptor. The order *does not hold* if each of two models beats the other somewhere, by the
+    each model's best descriptor. The order "does not hold" if each of two models beats the other somewhere, by the
     paired test on `f1`.
     """
     # Returns the answer in a few sentences, and the tables behind it.

@@ -70,7 +70,7 @@ def test_a_faulty_row_or_file_is_left_out_and_named():
     write("cases/c.csv", PLAIN + "RID1,RID2,0\n" * MAX_FINDINGS)
     listed, problems = read()
     assert {name: len(own) for name, own in listed.items()} == {"a": 2}
-    causes = ["line 4: negated cannot be 'perhaps'", "b.csv is no list of findings", "more than 1,000 findings"]
+    causes = ["line 4: negated cannot be 'perhaps'", "b.csv is not a table of findings", "more than 1,000 findings"]
     assert [cause in problem.cause for cause, problem in zip(causes, problems, strict=True)] == [True] * 3
 
 
@@ -86,7 +86,7 @@ def test_a_fault_of_one_case_or_file_costs_only_that():
         "both give the findings of a",
         "gives d more",
         "does not name their topics",
-        "is no list",
+        "is not a table",
         "must be UTF-8",
     ]
     assert [cause in problem.cause for cause, problem in zip(causes, problems, strict=True)] == [True] * 5
@@ -98,7 +98,7 @@ def test_a_column_that_is_passed_over_is_named_if_one_is_lacking():
         ["pathology", "subject", "disorder"],
         ["case", "subject", "disorder"],
     ]
-    with pytest.raises(InputError, match="is no list of findings"):
+    with pytest.raises(InputError, match="is not a table of findings"):
         read(write("all.csv", "where,what,negated\nx,y,0\n"))
 
 

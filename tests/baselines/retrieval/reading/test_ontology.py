@@ -65,7 +65,7 @@ def test_a_name_wins_over_a_synonym_and_may_be_ambiguous():
     ("text", "cause"),
     [
         ("a,b\n1,2\n", "no column of parents"),
-        ("@prefix owl: <x> .", "syntax that is not read"),
+        ("@prefix owl: <x> .", "syntax that fairmark cannot read"),
         (OWL[:-20], "not well-formed"),
         (OWL.replace('"http://radlex.org/RID/">]', '"&a;&a;">]'), "defines entities"),
         ("id,parents\n" + "".join(f"t{n + 1},t{n}\n" for n in range(MAX_DEPTH + 1)), "links deep"),
