@@ -227,13 +227,13 @@ def test_a_program_that_runs_on_new_inputs_is_to_be_pooled_anew_also_if_it_was_w
     boss = Organiser(phase='kind = "code"', more='[code]\nexample = "example"')
     sandboxes.test()
     done = entrant().score(script('case=a; [ -e /input/new ] && case=b; echo "t1 Q0 $case 1 1 x" > /output/run.txt'))
-    assert (boss.pool(), "takes in 1 of 1 run" in boss.read(DESK)) == (["t1a"], True)
+    assert (boss.pool(), "covers 1 of 1 run" in boss.read(DESK)) == (["t1a"], True)
     boss.do(done, "withdraw")
     write("c/topics/new", "")
     load_file(Path("c/challenge.toml"))
     boss.do(done, "reinstate")
     drain_queue()
-    assert ("takes in 0 of 1 run" in boss.read(DESK), boss.pool()) == (True, ["t1a", "t1b"])
+    assert ("covers 0 of 1 run" in boss.read(DESK), boss.pool()) == (True, ["t1a", "t1b"])
 
 
 def test_phases_share_the_pool():

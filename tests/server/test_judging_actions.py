@@ -168,7 +168,7 @@ def test_a_run_is_marked_until_the_phase_is_scored_with_grades_for_all_its_cases
         entrant(name).score(run_of(name, *rankings), publish=True)
     assert unpooled(boss) == ["bob", "cy", "di"]
     boss.start("pool")
-    assert (unpooled(boss), "takes in 4 of 4 runs" in boss.read(DESK)) == (["bob", "cy"], True)  # di has no new case
+    assert (unpooled(boss), "covers 4 of 4 runs" in boss.read(DESK)) == (["bob", "cy"], True)  # di has no new case
     give(jo, Item.objects.get(case="d"), 1)
     drain_queue()
     assert unpooled(boss) == ["bob", "cy"]

@@ -142,7 +142,7 @@ def test_entries_that_attempted_different_cases_are_not_compared():
     for query in ({}, {"target": "liver"}):
         assert "did not attempt the same cases" in compared(1, 2, **query)
     page = User().read(f"{PHASE}/", target="liver")
-    assert (marked(page), "leads" in page, "attempting different cases: 1 entry" in page) == ([], False, True)
+    assert (marked(page), "leads" in page, "attempted different cases: 1 entry" in page) == ([], False, True)
     page = compared(1, 2, target="liver", stratum="modality: CT")
     assert "by 0.125 Dice" in page and "too few cases here" in page
 
