@@ -6,6 +6,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from fairmark.core.errors import InputError, nearest, some
@@ -79,12 +80,24 @@ class Catalogue:
         given = {**(defaults or {}).get(definition.name, {}), **_given(definition, tail, text)}
         return Metric(definition, {p.name: _setting(p, given.get(p.name), text) for p in definition.parameters})
 
-    def _split(self, text: str) -> tuple[Definition, re.Match[str]]:
+    def find(self, text: str) -> Metric | None:
+        # Quicker than a failing `read`, which looks for the nearest name.
+        with suppress(InputError):
+            return self.read(text) if self._named_by(text) else None
+        return None
+
+    def _named_by(self, text: str) -> tuple[Definition, re.Match[str]] | None:
         folded = "".join(text.split()).casefold()
         names = {name.casefold(): d for d in self for name in (d.name, *d.aliases)}
         for name in sorted(names, key=len, reverse=True):
             if folded.startswith(name) and (tail := _TAIL.fullmatch(folded, len(name))):
                 return names[name], tail
+        return None
+
+    def _split(self, text: str) -> tuple[Definition, re.Match[str]]:
+        if found := self._named_by(text):
+            return found
+        folded = "".join(text.split()).casefold()
         guess = nearest(re.split(r"[(@\d]", folded)[0], (definition.name for definition in self))
         raise InputError(
             f"'{text}' is not a {self.task} metric" + (f"; the nearest is {guess}." if folded[:1].isalpha() else "."),

@@ -83,9 +83,8 @@ class MetricNames:
     def _listed(self, text: str) -> Metric | None:
         for spelling in dict.fromkeys([text, re.sub(r"[ _-](?=9\d)", "", text), re.sub(r"[ -]", "_", text)]):
             for catalogue in (catalogue for catalogue in self.catalogues if catalogue.in_other_tables):
-                with suppress(InputError):
-                    if not (metric := catalogue.read(spelling)).pooled:
-                        return metric
+                if (metric := catalogue.find(spelling)) and not metric.pooled:
+                    return metric
         return None
 
     def read(self, name: str, source: str) -> Metric:

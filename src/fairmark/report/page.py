@@ -7,11 +7,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 
 import numpy as np
-from jinja2 import Environment
+from jinja2 import Environment, Template
 from markupsafe import Markup
 
 from fairmark.core.columns import COLLECTION
@@ -49,11 +49,7 @@ class Report:
     standings: Standings
 
     def html(self) -> str:
-        pages = page_environment()
-        pages.globals |= {"tables": tables, "verdict": verdict, "wording": wording, "ALL": ALL}
-        pages.globals |= {"parts_of": parts_of, "failed_cases": _failed_cases, "bars": _bars}
-        pages.globals |= {"subgroups": subgroups, "subgroup_figures": subgroup_figures}
-        return pages.get_template("report.html").render(report=self, most_pairs=MOST_PAIRS_SHOWN)
+        return _template().render(report=self, most_pairs=MOST_PAIRS_SHOWN)
 
     def files(self, kind: str) -> Iterator[tuple[str, bytes]]:
         """Every figure as a file, whether the page has room for it or not."""
@@ -156,6 +152,16 @@ def page_environment() -> Environment:
     pages = environment()
     pages.filters |= {"svg": _svg, "data": _data}
     return pages
+
+
+@cache
+def _template() -> Template:
+    """Compiling it takes longer than filling it with a small result."""
+    pages = page_environment()
+    pages.globals |= {"tables": tables, "verdict": verdict, "wording": wording, "ALL": ALL}
+    pages.globals |= {"parts_of": parts_of, "failed_cases": _failed_cases, "bars": _bars}
+    pages.globals |= {"subgroups": subgroups, "subgroup_figures": subgroup_figures}
+    return pages.get_template("report.html")
 
 
 def _bars(board: Leaderboard) -> Sequence[tuple[float, float, float]]:
