@@ -5,7 +5,7 @@ use_directory_urls: false  # so that the pages also open as files
 strict: true
 exclude_docs: /tools/
 hooks: [docs/tools/hooks.py]
-watch: [CHANGELOG.md, CONTRIBUTING.md]
+watch: [CHANGELOG.md, CONTRIBUTING.md, examples]
 extra_css: [manual.css]
 
 validation:
@@ -62,6 +62,10 @@ nav:
           - guides/code-entries.md
           - guides/judging.md
           - guides/large-sites.md
+      - Worked examples:
+          - A BraTS comparison: examples/brats.md
+          - A classifier with calibration: examples/cifar10_calibration.md
+          - A nodule detector: examples/luna16_detector.md
   - Explanations:
       - explanations/verdicts.md
       - explanations/statuses.md
@@ -74,6 +78,10 @@ nav:
       - reference/metrics.md
       - reference/statistics.md
       - reference/protocols.md
+      - reference/lesions-and-shapes.md
+      - reference/annotation-scoring.md
+      - reference/evaluate-segmentation.md
+      - reference/tables.md
       - reference/label-maps.md
       - reference/task-files.md
       - reference/runs.md

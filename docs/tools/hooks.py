@@ -16,6 +16,9 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     for name in _ROOT_PAGES:
         text = (Path(config.docs_dir).parent / name).read_text(encoding="utf-8")
         files.append(File.generated(config, name, content=text.replace("](docs/", "](")))
+    for script in sorted(Path(config.docs_dir).parent.glob("examples/*.py")):
+        content = f"# `examples/{script.name}`\n\n```python\n{script.read_text(encoding='utf-8')}```\n"
+        files.append(File.generated(config, f"examples/{script.stem}.md", content=content))
     return files
 
 
@@ -27,6 +30,8 @@ def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Fil
         target = ((docs / page.file.src_uri).parent / link[2]).resolve()
         if target.parent == docs.parent and target.name in _ROOT_PAGES:
             return link[0].replace("](../", "](")
+        if target.parent == docs.parent / "examples" and target.suffix == ".py":
+            return f"[{link[1]}]({link[2].removeprefix('../').removesuffix('.py')}.md)"
         return link[1] if target.exists() and not target.is_relative_to(docs) else link[0]
 
     def without_escapes(row: re.Match[str]) -> str:

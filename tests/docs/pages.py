@@ -48,7 +48,7 @@ class Block(NamedTuple):
 
 def written_pages():
     """All that are not generated."""
-    paths = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.md")]
+    paths = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
     return sorted(path.relative_to(ROOT).as_posix() for path in paths if path.parent != ROOT / "docs/reference")
 
 

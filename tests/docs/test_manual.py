@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from docs.tools import generate
-from tests.docs.pages import ROOT, page
+from tests.docs.pages import ROOT, page, written_pages
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +22,19 @@ def site(tmp_path_factory):
 @pytest.mark.parametrize("name", generate.PAGES)
 def test_a_generated_page_is_current(name):
     assert page(f"docs/reference/{name}.md") == generate.generated(name), "run `make docs`"
+
+
+def test_the_reference_holds_nothing_but_generated_pages():
+    assert sorted(path.stem for path in generate.REFERENCE.iterdir()) == generate.PAGES
+
+
+def test_the_written_pages_stay_short_enough_to_read():
+    assert sum(len(page(name).split()) for name in written_pages()) <= 45_000
+
+
+def test_the_first_page_leads_to_every_other():
+    pages = (path.relative_to(ROOT / "docs").as_posix() for path in (ROOT / "docs").rglob("*.md"))
+    assert [name for name in pages if f"]({name})" not in page("docs/index.md")] == ["index.md"]
 
 
 def test_the_built_manual_loads_nothing_from_another_host(site):

@@ -15,7 +15,8 @@ to each unit are exchanged at random, and `p` is how often the difference is the
   draws stop once 200 are as extreme as the real difference, or after 250 if none comes near. DeLong's test of AUROC is
   the only other test that a pooled metric can take.
 - Two algorithms' confidence scores need not share a scale. So the ranks of the scores are exchanged for
-  classification's `auroc` and `ap`, the points on their curves, and annotation's `map`.
+  classification's `auroc` and `ap`, the points on their curves, annotation's `map`, detection's `cpm`, `ap`, `auroc`,
+  `sensitivity` and `picai_score`, and the FROC metrics of boxes.
 - A geometric mean, such as `gm_map`, is tested on the logarithms of the values.
 - A test of medians has little power on scores with many ties, such as grades.
 """
