@@ -161,7 +161,7 @@ def test_every_page_fits_a_phone_and_axe_finds_nothing_serious():
         visit.press("Make a reset link", "/password/", "button")
 
     audit_all(
-        users, ROUTES, [comparison, reset_link, lambda visit: visit.go("/nowhere", "nothing"), faulty_form, loading]
+        users, ROUTES, [comparison, reset_link, lambda visit: visit.go("/nowhere", "Not found"), faulty_form, loading]
     )
 
 
