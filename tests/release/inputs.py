@@ -19,14 +19,14 @@ RUNS = {"qrels.txt": "retrieval/qrels.txt"} | {
 }
 SCENES = {"labels.csv": "annotation/labels.csv", "images": "annotation/images"}
 MARKS = {"truth.csv": "detection/truth.csv", "marks.csv": "detection/submissions/careful.csv"}
+HEAD = 'name = "organs"\ntitle = "Organs"\ntask = "segmentation"\n[scoring]\nabsent = "skip"\n'
 
 
 def page(name, copies=None):
     """`copies` names files and folders of the demo, by where the page expects them."""
 
-    def register(prepare):
-        PREPARATIONS[name] = (copies or {}, prepare)
-        return prepare
+    def register(more=None):
+        PREPARATIONS[name] = (copies or {}, more)
 
     return register
 
@@ -69,12 +69,11 @@ def word_scores(path):
     return words
 
 
-def small_challenge(reader, more=""):
+def small_challenge():
     """The challenge `organs` in `organs.toml`, and an entry in `predictions`."""
     for folder, shift in {"truth": 0, "inputs": 5, "predictions": 1}.items():
         segmentations(shift, folder=folder)
-    head = 'name = "organs"\ntitle = "Organs"\ntask = "segmentation"\n[scoring]\nmetrics = ["dice", "hd95"]\nabsent = "skip"\n'
-    write("organs.toml", head + (more or '[phases.test]\ninputs = "inputs"\ntruth = "truth"\n'))
+    write("organs.toml", HEAD + 'metrics = ["dice", "hd95"]\n[phases.test]\ninputs = "inputs"\ntruth = "truth"\n')
 
 
 def running_challenge(reader):
@@ -113,11 +112,11 @@ page(
         f"annotator-{n}/ct_01.nii.gz": f"segmentation/submissions/{name}/ct_01.nii.gz"
         for n, name in enumerate(("careful", "rival", "hasty"), 1)
     },
-)(None)
+)()
 page(
     "case-retrieval",
     {name: f"retrieval/{name}" for name in ("cases", "topics", "qrels.txt")} | {"radlex.csv": "retrieval/ontology.csv"},
-)(None)
+)()
 
 
 @page("challenges")
@@ -159,8 +158,7 @@ def _(reader):
     },
 )
 def _(reader):
-    head = 'name = "organs"\ntitle = "Organs"\ntask = "segmentation"\n[scoring]\nmetrics = ["dice"]\nabsent = "skip"\n'
-    write("organs.toml", head + "".join(reader.blocks("toml")))
+    write("organs.toml", HEAD + 'metrics = ["dice"]\n' + "".join(reader.blocks("toml")))
     reader.before["fairmark submit"] = lambda: running_challenge(reader)
 
 
@@ -183,7 +181,7 @@ def _(reader):
 
 @page("entering")
 def _(reader):
-    small_challenge(reader)
+    small_challenge()
     segmentations(2, folder="others")
     pack("predictions.zip", "others")
     running_challenge(reader)
@@ -224,7 +222,7 @@ def _(reader):
 
 @page("hosting")
 def _(reader):
-    small_challenge(reader)
+    small_challenge()
     reader.instead["fairmark demo --serve"] = dict  # guides/entering runs it
 
 
@@ -238,7 +236,7 @@ def _(reader):
 @page("large-sites")
 def _(reader):
     """`site/storage.toml` and `storage.toml` name the tests' own servers. The site that is moved is a small one."""
-    small_challenge(reader)
+    small_challenge()
     reader.replacements = {
         "docker compose exec site ": "",
         'docker compose run --rm --volume "$PWD/organs:/organs:ro" site': "fairmark",
@@ -269,7 +267,7 @@ def _(reader):
     write("qrels.txt", "".join(Path("qrels.txt").read_text().splitlines(keepends=True)[::2]))
 
 
-page("python", {"truth": ORGANS["truth"], "predictions": ORGANS["nnunet"]})(None)
+page("python", {"truth": ORGANS["truth"], "predictions": ORGANS["nnunet"]})()
 
 
 def scored(reader):
@@ -330,4 +328,4 @@ def _(reader):
     write("study/small.toml", 'models = ["commonest"]\n[collections.scenes]\nlabels = "scenes/labels.csv"\nfolds = 2\n')
 
 
-page("trec-eval", {"qrels.txt": RUNS["qrels.txt"], "run.txt": RUNS["runs/jimenez.txt"]})(None)
+page("trec-eval", {"qrels.txt": RUNS["qrels.txt"], "run.txt": RUNS["runs/jimenez.txt"]})()
