@@ -79,10 +79,10 @@ def test_an_empty_patch_does_not_end_a_training_loop():
 @pytest.mark.parametrize(
     ("submission", "options", "message"),
     [
-        (MOVED, {"metrics": "hd95"}, "no spacing, which hd95 cannot do without"),
-        (MOVED, {"spacing": (1, 1)}, "one step an axis"),
+        (MOVED, {"metrics": "hd95"}, "no spacing, which is needed for hd95"),
+        (MOVED, {"spacing": (1, 1)}, "one spacing per axis"),
         (MOVED, {"spacing": (1, 0, 1)}, "millimetres above 0"),
-        (MOVED, {"spacing": 2}, "one number an axis"),
+        (MOVED, {"spacing": 2}, "one number per axis"),
         (MOVED[1:], {}, r"has the shape \(23, 24, 24\)"),
         (np.stack([MOVED, MOVED]), {}, "argmax"),
         (MOVED * 0.9, {}, "probability map"),

@@ -179,7 +179,7 @@ def test_the_cases_needed_give_four_chances_in_five():
     ranking = ranked({"a": 0.5 + differences, "b": np.full(20, 0.5)})
     # (1.96 + 0.84)^2 (0.05 / 0.01)^2 is 196, and an estimated spread asks for an eighth more.
     assert 196 <= pair(ranking)["n_needed"] <= 250
-    assert ranking.verdict.startswith("a leads b by 0.010 Dice (95%: -0.0")
+    assert ranking.verdict.startswith("a leads b by 0.010 Dice (95% CI: -0.0")
     assert "these 20 cases cannot tell them apart" in ranking.verdict
 
 

@@ -20,8 +20,8 @@ def check_agreement(ranking, sign=1):
         assert row["better"] == (row["algorithm"] if low > 0 else row["rival"] if high < 0 else None)
         assert (row["better"] is not None) == (row["p_holm"] <= 0.05)
         assert row["low"] <= row["difference"] <= row["high"]
-    if shown := re.search(r"\(95%: (\S+) to (\S+)\);.*", ranking.verdict):
-        assert ("more than chance" in shown[0]) == (float(shown[1]) > 0)
+    if shown := re.search(r"\(95% CI: (\S+) to (\S+)\);.*", ranking.verdict):
+        assert ("that is significant" in shown[0]) == (float(shown[1]) > 0)
         assert ("cannot tell them apart" in shown[0]) == (float(shown[1]) <= 0 <= float(shown[2]))
 
 
@@ -61,7 +61,7 @@ def test_test_then_rank_gives_the_difference_that_its_signed_ranks_are_about():
     ranking = ranked({"a": a, "b": a - np.linspace(-0.02, 0.05, 20)}, scheme="test-then-rank")
     assert pair(ranking)["difference"] == pytest.approx(0.015)
     assert pair(ranking)["low"] > 0
-    assert ranking.verdict.startswith("a leads b by 0.015 Dice in a typical case (95%: 0.00")
+    assert ranking.verdict.startswith("a leads b by 0.015 Dice in a typical case (95% CI: 0.00")
 
 
 def test_ties_that_put_the_typical_difference_at_0_do_not_hide_a_finding():

@@ -123,6 +123,6 @@ def test_score_takes_the_patients_from_its_list_and_hands_its_choice_on():
     write("cases.csv", "case,Patient ID\n" + "".join(f"c{n},p{n // 4}\n" for n in range(8)))
     call = ["score", "segmentation", "truth", "good", "bad", "--cases", "cases.csv"]
     assert "these 8 cases of 2 patients cannot tell them apart" in command(*call).stdout
-    assert "on these 8 cases that is more than chance" in command(*call, "--group", "case", "--out", "result").stdout
+    assert "on these 8 cases that is significant" in command(*call, "--group", "case", "--out", "result").stdout
     assert pair(fairmark.rank("result", metrics="dice"))["p"] == 2 / 2**8
     assert "--group site: there is no such stratum" in command(*call, "--group", "site").stderr

@@ -86,14 +86,14 @@ def test_the_output_counts_algorithms_cases_and_runs_as_they_are():
 
 def test_with_one_run_each_the_verdict_is_about_the_trained_models():
     ranking = fairmark.rank(TABLE.filter(seed=0))
-    assert "about these trained models" in ranking.verdict
+    assert "Each has only one training run" in ranking.verdict
     assert figures(ranking) == figures(fairmark.rank(TABLE.filter(seed=0).drop("seed")))
 
 
 def test_an_algorithm_without_a_seed_has_one_run():
     table = study(runs=(4, 1, 1))[1].with_columns(seed=pl.when(algorithm="team_0").then("seed"))
     ranking = fairmark.rank(table)
-    assert "With one run of team_" in ranking.verdict
+    assert "has only one training run" in ranking.verdict
     alone = fairmark.rank(table.filter(pl.col("algorithm") != "team_0").drop("seed"))
     assert (
         ranking.comparisons().filter(pl.col("algorithm", "rival").ne("team_0").pipe(pl.all_horizontal))["p"][0]

@@ -107,7 +107,7 @@ def test_by_adds_boards_after_the_overall_ones():
     ("values", "ranks", "words"),
     [
         ({"a": [0.5, 0.7]}, {"a": 1}, "a is the only algorithm"),
-        ({"a": [0.5] * 9, "b": [0.5] * 9}, {"a": 1, "b": 1}, "a and b are level"),
+        ({"a": [0.5] * 9, "b": [0.5] * 9}, {"a": 1, "b": 1}, "a and b are tied"),
         ({"a": [0.5], "b": [0.5]}, {"a": 1, "b": 1}, "this one case cannot tell them apart"),
     ],
 )

@@ -56,7 +56,7 @@ def test_topics_that_a_partial_run_skips_are_counted_under_the_figure():
     qrels = {topic: ["a"] for topic in "123"}
     runs = {"whole": {topic: ["a"] for topic in "123"}, "part": {"1": ["b", "a"]}}
     fairmark.score_retrieval(qrels, runs, partial=True, out="out")
-    assert "level on 0. Left out: 2 topics without a value for both." in text()
+    assert "tied on 0. Left out: 2 topics without a value for both." in text()
     assert "other runs" not in text()
 
 

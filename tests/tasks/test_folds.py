@@ -339,6 +339,6 @@ def test_a_false_structure_that_one_fold_could_not_score_is_not_dropped():
             command("score", "segmentation", f"t{number}", f"net={folder}", *options, "--out", f"r{number}")
         return command("rank", "net=r1", "net=r2", "--format", "csv")
 
-    assert "never has 2, so what net draws" in " ".join(joined("p2").stderr.split())
+    assert "never has 2, so the predictions of net" in " ".join(joined("p2").stderr.split())
     assert "2,dice,net,1.0," in joined("t2").stdout
     assert "spleen,dice,net,0.5," in joined("p2", "--labels", write("labels.json", '{"liver": 1, "spleen": 2}')).stdout

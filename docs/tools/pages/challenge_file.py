@@ -70,6 +70,10 @@ def _parts() -> Iterator[str]:
 
 def _tasks() -> Iterator[str]:
     yield from ("## Tasks", "Each task adds these keys. They mean the same as the options of `fairmark score`.")
+    yield (
+        "In segmentation, `labels` can also be written in place: `labels = { liver = 1, spleen = 2 }`. A challenge "
+        "always reads an ambiguous run as trec_eval does, so in retrieval `like` only chooses the version."
+    )
     for task in task_names():
         own = [("`[scoring]`", key) for key in keys.of_task(task, "scoring")]
         own += [("a phase", key) for key in keys.of_task(task, "phase") if key.name not in ("truth", "cases")]

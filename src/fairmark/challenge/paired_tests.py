@@ -2,7 +2,7 @@
 
 A table is deflated JSON, for one stratum, target and metric. It is a list with a part for each metric that is tested,
 so there are several only where a mean rank decides. A part's `pairs` are rows of: the submission that is ahead, the one
-behind, the lead ("" if they are level), its interval, p, whether it is significant, and the number of cases or 0.
+behind, the lead ("" if they are tied), its interval, p, whether it is significant, and the number of cases or 0.
 """
 
 from __future__ import annotations

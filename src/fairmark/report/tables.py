@@ -198,7 +198,7 @@ def leaders_by_scheme(contest: Contest) -> TextTable | None:
         return None
 
     def entry(names: Sequence[str]) -> TableCell:
-        return TableCell(some(names) if len(names) < 3 else f"{len(names)} are level")
+        return TableCell(some(names) if len(names) < 3 else f"{len(names)} are tied")
 
     rows = [[TableCell(target), *(entry(contest.leaders[target].get(s, ())) for s in SCHEMES)] for target in shifting]
     title = _title(f"The winner depends on the scheme for {len(shifting)} of {count(len(boards), 'target')}", contest)

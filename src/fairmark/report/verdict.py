@@ -41,7 +41,7 @@ def _on_the_order(division: Division) -> list[str]:
         leaders = board.names(board.winners)
         stability = first.shown_stability(board)
         firm = f", in {percent(stability.wins[board.order[0]])} of resamples" if stability else ""
-        place = f"{leaders[0]} first{firm}" if len(leaders) == 1 else f"{some(leaders)} level"
+        place = f"{leaders[0]} first{firm}" if len(leaders) == 1 else f"{some(leaders)} joint first"
         sentences.append(f"The consensus over {wording.voters(first.scored.scores)} puts {place}.")
     return sentences
 
@@ -116,7 +116,9 @@ def sentences_on(contest: Contest, target: str) -> Iterator[str]:
     elif len(ranked) == 1:
         digits = wording.digits_for(contest)
         ends = wording.interval_of(board, ranked[0], digits)
-        value = f"{number(board.values[ranked[0]], digits)} {quantity(contest)}" + (f" (95%: {ends})" if ends else "")
+        value = f"{number(board.values[ranked[0]], digits)} {quantity(contest)}" + (
+            f" (95% CI: {ends})" if ends else ""
+        )
         yield f"{leader} is the only algorithm ranked here, at {value}."
     else:
         rival, gap = board.algorithms[ranked[1]], abs(board.values[ranked[0]] - board.values[ranked[1]])
@@ -124,7 +126,7 @@ def sentences_on(contest: Contest, target: str) -> Iterator[str]:
         digits = wording.difference_digits(gap, digits) if contest.sample.scores.per_case else digits
         lead = f"{leader} leads {rival} by {number(gap, digits)} {quantity(contest)}"
         why = "they are not tested" if contest.sample.scores.per_case else "means alone cannot show if that is chance"
-        yield f"{leader} and {rival} are level." if board.ranks[ranked[1]] == 1 else f"{lead}; {why}."
+        yield f"{leader} and {rival} are tied." if board.ranks[ranked[1]] == 1 else f"{lead}; {why}."
     level, winners = board.names(board.ranks == 1), board.names(board.winners)
     if len(level) > 2:
         yield f"{some(level)} share the first rank."
@@ -160,7 +162,7 @@ def _on_the_lead(contest: Contest, board: Leaderboard, found: Comparison) -> Ite
     pairs = len(contest.comparisons[board.target])
     p = _p(found) + (", Holm-corrected" if pairs > 1 else "")
     if found.better:
-        yield f"{lead}; on {evidence} that is more than chance ({p})."
+        yield f"{lead}; on {evidence} that is significant ({p})."
         return
     yield f"{lead}; {evidence} cannot tell them apart ({p})."
     wins = {board.values[board.algorithms.index(name)] for name in (found.algorithm, found.rival)}
@@ -185,11 +187,11 @@ def _lead(contest: Contest, board: Leaderboard, found: Comparison) -> str:
         low, high = -high, -low
     first, second = (board.algorithms.index(name) for name in (ahead, behind))
     digits = wording.difference_digits(found.difference, wording.digits_for(contest.method))
-    interval = f" (95%: {ends})" if (ends := wording.difference_span(low, high, digits)) else ""
+    interval = f" (95% CI: {ends})" if (ends := wording.difference_span(low, high, digits)) else ""
     lead = f"{ahead} leads {behind} by {number(abs(found.difference), digits)} {wording.pair_quantity(contest)}"
     if not found.difference:
         measure = quantity(contest) if method.scheme in RELATIVE else f"in {metric_name(contest)}"
-        lead = f"{ahead} and {behind} are level {measure}"
+        lead = f"{ahead} and {behind} are tied {measure}"
     is_whole = board.n is not None and found.n == board.n[first] == board.n[second]
     lead = f"{'' if is_whole else f'On the {case}s that both have, '}{lead}{interval}"
     if not (found.difference and board.ranks[first] > board.ranks[second] > 0):
@@ -222,9 +224,9 @@ def _on_the_runs(contest: Contest, found: Comparison) -> Iterator[str]:
         return
     single = [name for name in (found.algorithm, found.rival) if wording.runs_of(contest)[name] == 1]
     if len(single) == 2:
-        yield "With one run each, this is about these trained models: training them again may change it."
+        yield "Each has only one training run, so the result may change if the models are trained again."
     elif single:
-        yield f"With one run of {single[0]}, this is about that trained model: training it again may change it."
+        yield f"{single[0]} has only one training run, so the result may change if it is trained again."
 
 
 def _on_the_others(contest: Contest, target: str) -> Iterator[str]:
@@ -242,9 +244,13 @@ def _on_the_others(contest: Contest, target: str) -> Iterator[str]:
     if len(beaten) == len(outcomes):
         yield f"{centre} is significantly better than each of the other {len(outcomes)}."
     elif len(undecided) == len(outcomes):
-        yield f"{centre} cannot be told from any of the other {len(outcomes)}."
+        yield f"{centre} cannot be distinguished from any of the other {len(outcomes)}."
     else:
-        clauses = {"is significantly better than": beaten, "cannot be told from": undecided, "is beaten by": ahead}
+        clauses = {
+            "is significantly better than": beaten,
+            "cannot be distinguished from": undecided,
+            "is beaten by": ahead,
+        }
         said = "; ".join(f"{clause} {some(names, 4)}" for clause, names in clauses.items() if names)
         yield f"{'The baseline ' if baseline else ''}{centre} {said.replace('; ', '; it ')}."
 

@@ -3,7 +3,8 @@
 A visitor needs no account, and sees the published challenges, their announcements and their public leaderboards.
 
 An entrant has been approved by an organiser, and belongs to one team in that challenge. Entrants can download the
-training data and the inputs, submit, and see their team's uploads and private results.
+training data, and a phase's inputs once it opens, unless it takes code. They can submit, and see their team's uploads
+and private results.
 
 A judge sees the scans and terms of the topics and cases that are assigned to them. A judge cannot enter that challenge.
 

@@ -1,7 +1,7 @@
 """The closing paper covers every phase that has closed and has a public result. An open phase is only listed.
 
 It can be written before `reveal`, but not while a closed phase's leaderboard is provisional or its runs are waiting for
-the judgements.
+the judgements. The download is called `CHALLENGE-closing.zip`.
 
 The paper becomes outdated if a result or a ranking rule changes, or if another phase closes with results. Its page then
 says so, and the download is called `CHALLENGE-closing-OUTDATED.zip`. If only a date, a name or a count changes, the

@@ -1,7 +1,7 @@
 """A protocol is a TOML file that says how a challenge or another tool scores and ranks.
 
-It gives defaults for a task's options, and runs no code. The meaning of a built-in protocol never changes, because
-hosted challenges store only its name. A new version of a challenge gets a new name.
+It gives defaults for a task's options, and runs no code. A hosted challenge stores only a built-in protocol's name,
+so a new version of a challenge gets a new name.
 """
 
 # A task's built-in protocols are in its folder `protocols`. The comment at the top of each file describes it in the

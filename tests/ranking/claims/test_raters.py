@@ -31,7 +31,7 @@ def test_each_rater_is_the_truth_in_turn_for_raters_and_algorithms_alike():
     found = row(claim, kind="algorithm")
     assert (row(claim, kind="raters")["value"], found["value"]) == pytest.approx((among, against))
     assert (found["difference"], found["finding"]) == (pytest.approx(against - among), None)
-    assert "cannot be told from one more rater" in claim.verdict
+    assert "cannot be distinguished from one more rater" in claim.verdict
     assert "To claim that one is no worse, give a margin" in claim.verdict
 
 

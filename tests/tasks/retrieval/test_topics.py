@@ -172,7 +172,7 @@ def test_runs_are_grouped_by_type_and_each_teams_best_is_shown(visceral):
         "eight: missing in 2 topics",
     ):
         assert words in page
-    assert "whole is ahead on 2, behind on 1 and level on 7" in page
+    assert "whole is ahead on 2, behind on 1 and tied on 7" in page
 
 
 def test_a_result_needs_nothing_but_its_folder(visceral):

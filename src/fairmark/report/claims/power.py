@@ -165,9 +165,9 @@ def published_statement(lead: PublishedLead, correlation: float, quantity: str) 
     records = [record(assumed) for assumed in sorted({*_CORRELATIONS, correlation}) if assumed <= most]
     _, ends, p, risk = cells(record(correlation))
     size, least = f"{wording.number(lead.lead, digits)} {quantity}".strip(), lead.least_correlation
-    outcome = "is more than chance" if lead.p(correlation) <= ALPHA else "may be chance"
+    outcome = "is significant" if lead.p(correlation) <= ALPHA else "may be chance"
     sentences = [
-        f"If the two algorithms' scores have a correlation of {correlation:g}, a lead of {size} (95%: {ends}) on "
+        f"If the two algorithms' scores have a correlation of {correlation:g}, a lead of {size} (95% CI: {ends}) on "
         f"{count(lead.n, 'case')} {outcome} ({wording.p_is(p)}).",
         f"The risk that the order is really the reverse is then {risk}.",
         "It is significant at any correlation of 0 or more."

@@ -47,7 +47,7 @@ class RaterReport:
         return Statement(title, sentences, tables, list(self._methods()), _COLUMNS, list(self._records()), self._figure)
 
     def _with_ends(self, value: float, ends: tuple[float, float], quantity: str = "") -> str:
-        return " ".join(filter(None, [number(value, self._digits), quantity, f"(95%: {span(*ends, self._digits)})"]))
+        return " ".join(filter(None, [number(value, self._digits), quantity, f"(95% CI: {span(*ends, self._digits)})"]))
 
     def _sentences(self) -> Iterator[str]:
         panel, raters = self._panel, f"the {len(self._panel.raters)} raters"
@@ -66,7 +66,9 @@ class RaterReport:
 
     def _on_algorithm(self, found: AgainstRaters) -> str:
         metric, value = self._panel.metric, number(found.value, self._digits)
-        claim = f"is {found.finding} than the raters" if found.finding else "cannot be told from one more rater"
+        claim = (
+            f"is {found.finding} than the raters" if found.finding else "cannot be distinguished from one more rater"
+        )
         if not found.finding and found.differs_from_average:
             side = "above" if metric.sign * found.difference > 0 else "below"
             claim = f"is {side} the average rater, as one more rater might be"

@@ -53,12 +53,12 @@ def _on_gaps(found: Subgroups, gaps: Sequence[Row]) -> Iterator[str]:
     best = board.algorithms[board.order[0]]
     if not shown:
         widest = min([row for row in gaps if row["algorithm"] == best] or gaps, key=lambda row: sign * row["gap"])
-        yield f"No gap between subgroups is more than chance, {corrected}."
+        yield f"No gap between subgroups is significant, {corrected}."
         example = f" In the widest, {_gap(found, widest)}." if widest["gap"] else ""
         yield f"That does not prove that there is no gap.{example}"
         return
     shown.sort(key=lambda row: (row["algorithm"] != best, sign * row["gap"]))
-    yield f"{_gap(found, shown[0])}; that is more than chance, {corrected}."
+    yield f"{_gap(found, shown[0])}; that is significant, {corrected}."
     places: dict[str, dict[str, list[str]]] = {}
     for row in shown:
         places.setdefault(row["algorithm"], {}).setdefault(row["finding"], []).append(_where(row))
@@ -86,7 +86,7 @@ def _gap(found: Subgroups, row: Row) -> str:
     size, side = number(abs(row["gap"]), digits), "better" if contest.metric.sign * row["gap"] > 0 else "worse"
     return (
         f"{row['algorithm']} is {size} {wording.quantity(contest)} {side} for {_where(row)} "
-        f"({count(row['units'], contest.unit_noun)}) than for the others (95%: {ends})"
+        f"({count(row['units'], contest.unit_noun)}) than for the others (95% CI: {ends})"
     )
 
 

@@ -61,7 +61,7 @@ class Finding:
 class Verdict:
     headline: str = ""
     sentences: Sequence[str] = ()
-    undecided: Collection[int] = ()  # the entries that cannot be told from the leader
+    undecided: Collection[int] = ()  # the entries that cannot be distinguished from the leader
     mark: str = ""
     names: Mapping[int, str] = field(default_factory=dict)  # of the entries that can be picked for a comparison
 
@@ -115,7 +115,7 @@ class Tests:
         ahead, behind = names[pair.ahead], names[pair.behind]
         lead = f"{ahead} leads {behind} by {pair.lead} {part['quantity']}"
         lead = lead if pair.lead else f"{ahead} and {behind} are tied in {part['metric']}"
-        lead += f" (95%: {pair.interval})" if pair.interval else ""
+        lead += f" (95% CI: {pair.interval})" if pair.interval else ""
         cases = {0: f"the test {self._case}s", 1: f"this one {self._case}"}.get(pair.cases)
         cases = cases or f"these {count(pair.cases, self._case)}"
         sizes = {"pair": part["family"], "metric": len(self._parts)}

@@ -121,9 +121,9 @@ def _of_both_classes(part: Collection, images: Ints, word: int, keys: Ints, valu
 def _where_all_words_fit(
     part: Collection, numbers: Ints, keys: Ints, scores: Floats, truth: TrueWords, cut: Cut
 ) -> CutScores | None:
-    """With 5 words or fewer, the default cut would give every image all the words, whatever its scores. Probabilities
-    are then cut at 0.5, and logits at 0. Scores count as probabilities if they lie between 0 and 1, and as logits if
-    some are negative and some are positive.
+    """In multi-label data with 5 words or fewer, the default cut would give every image all the words, whatever its
+    scores. Probabilities are then cut at 0.5, and logits at 0. Scores count as probabilities if they lie between 0 and
+    1, and as logits if some are negative and some are positive.
 
     Scores on another scale, such as ratings from 1 to 5, do not show which value means yes. If they would have to be
     cut in this way, only `map` is scored, and any other metric needs --threshold.

@@ -2,7 +2,7 @@
 
 It is `ok` if the submission has a row for it, even a row without a word. It is `missing` if there is no row. It is
 `invalid` if one of its scores is not a number, or if one word has two different scores. A missing or invalid image is
-scored as if it was given no word, so leaving an image out gains nothing.
+scored as if it was given no word, so leaving an image out is the same as giving an empty answer.
 
 With --partial, a stratum of --by in which the submission names no image is left out, and its images are `skipped`. The
 submission is then ranked only within the strata that it answers.

@@ -56,7 +56,7 @@ def _differences(runs: RunTables, first: int, second: int, note: str) -> Figure:
     order = np.argsort(-differences, kind="stable")[: np.count_nonzero(~np.isnan(differences))]
     ahead, behind = (int((sign * differences > 1e-12).sum()) for sign in (1, -1))
     one, other, y = scores.algorithms[first], scores.algorithms[second], f"difference in {metric}"
-    caption = f"{one} is ahead on {ahead:,}, behind on {behind:,} and level on {len(order) - ahead - behind:,}."
+    caption = f"{one} is ahead on {ahead:,}, behind on {behind:,} and tied on {len(order) - ahead - behind:,}."
     if left_out := len(differences) - len(order):
         caption += f" Left out: {count(left_out, 'topic')} without a value for both."
     return Figure(
