@@ -33,27 +33,14 @@ migrations: .venv/dev.done
 	DJANGO_SETTINGS_MODULE=fairmark.server.settings $(BIN)/django-admin makemigrations server --no-header --skip-checks
 	$(BIN)/ruff format src/fairmark/server/migrations
 
+BENCHMARKS := speed ranking coverage false_alarms claims segmentation classification detection boxes retrieval \
+	descriptors annotation annotation_coverage kernel_sums baselines case_index viewer site sandbox
+
+# One that misses its target exits with 1. The others still run.
+benchmark: export FAIRMARK_FIGURES = benchmarks/figures
 benchmark: .venv/dev.done .venv-deep/done .venv-peers/done
-	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.ranking
-	$(BIN)/python -m benchmarks.coverage
-	$(BIN)/python -m benchmarks.false_alarms
-	$(BIN)/python -m benchmarks.claims
-	$(BIN)/python -m benchmarks.segmentation
-	$(BIN)/python -m benchmarks.classification
-	$(BIN)/python -m benchmarks.detection
-	$(BIN)/python -m benchmarks.boxes
-	$(BIN)/python -m benchmarks.retrieval
-	$(BIN)/python -m benchmarks.descriptors
-	$(BIN)/python -m benchmarks.annotation
-	$(BIN)/python -m benchmarks.annotation_coverage
-	$(BIN)/python -m benchmarks.kernel_sums
-	$(BIN)/python -m benchmarks.baselines
-	$(BIN)/python -m benchmarks.case_index
-	$(BIN)/python -m benchmarks.viewer
-	$(BIN)/python -m benchmarks.site
-	$(BIN)/python -m benchmarks.sandbox
-	.venv-deep/bin/python -m benchmarks.accumulator
+	status=0; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || status=1; done; \
+	.venv-deep/bin/python -m benchmarks.accumulator || status=1; exit $$status
 
 lock: .venv/base.done
 	$(BIN)/pip install -q uv
