@@ -42,7 +42,8 @@ def test_each_template_passes_once_its_files_are_there(template):
         else:
             save(f"My Test/test/truth/{volume}{'_58_8' * ('visceral' in template)}.nii.gz", organs(labels=[1]))
     done = command("challenge", "check", "My Test/challenge.toml")
-    assert (done.exit_code, done.stderr) == (0, "")
+    warned = [line.partition(" still has")[0] for line in done.stderr.splitlines() if not line.startswith(" ")]
+    assert (done.exit_code, warned) == (0, ["warning: The agreement", "warning: The description"])
     perfect = ["scores cpm 1.", "scores mre 0,", *(f"scores {metric} 1," for metric in ("dice", "f1", "map", "auroc"))]
     told = ["has yet to be judged"] if template == "visceral-retrieval" else perfect
     assert any(own in done.stdout for own in told), done.stdout

@@ -391,5 +391,6 @@ def test_the_review_shows_each_phase_in_its_order_and_what_would_surprise():
     assert "Phase practice Truth truth (checksum" in review
     assert "Opens not set Closes not set" in review
     assert "Closes 2999-01-01 09:00, Asia/Tokyo" in review
-    assert ("the example's text" in review, "Programs are not kept" in review) == (True, True)
+    assert ("The agreement still has" in review, "The description still has" in review) == (True, True)
+    assert "Programs are not kept" in review
     assert [phase.name for phase in Phase.objects.all()] == ["practice", "test"]

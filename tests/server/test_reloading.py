@@ -1,5 +1,6 @@
 """Loading a challenge's file again: what needs a confirmation, what is logged, and where it goes."""
 
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -160,3 +161,21 @@ def test_no_other_command_makes_a_site_in_silence():
 def test_serving_a_mistyped_folder_says_so_too():
     with Server("stie", "--workers", "0") as server:
         assert "a new site was made" in server.log.read_text()
+
+
+@pytest.mark.parametrize(
+    ("description", "terms", "warned"),
+    [
+        ("Outline two organs.", "Replace this with your terms.", ["agreement"]),
+        (
+            "Give each test image its words.\\nSubmit a CSV with the columns `image`, `word` and `score`.",
+            "Ours.",
+            ["description"],
+        ),
+        ("Outline two organs.", "Ours.", []),
+    ],
+)
+def test_a_templates_text_is_loaded_with_a_warning(description, terms, warned):
+    file = challenge_file(top=f'description = "{description}"', more=f'[agreement]\ntext = "{terms}"')
+    done = command("challenge", "load", file, "site")
+    assert (done.exit_code, re.findall(r"warning: The (\w+) still has the example's text", done.stderr)) == (0, warned)

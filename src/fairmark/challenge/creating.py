@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+import tomllib
+from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
 
 from fairmark import tasks
-from fairmark.core.errors import InputError, some, with_nearest
+from fairmark.core.errors import InputError, Problem, some, with_nearest
 from fairmark.io.single_file import write_file
 
 
@@ -23,6 +25,17 @@ def filled_in(template: str, name: str) -> str:
     """Its dates count from today."""
     text = templates()[template].read_text(encoding="utf-8").replace("@NAME", name)
     return re.sub(r"@DAY(\d+)", lambda match: str(date.today() + timedelta(days=int(match[1]))), text)
+
+
+def placeholder_warnings(description: str, agreement: str) -> Iterator[Problem]:
+    """A warning for each text that is still a template's. Line breaks and spaces are ignored."""
+    if "Replace this with" in " ".join(agreement.split()):
+        cause = "The agreement still has the example's text, which entrants would be asked to accept."
+        yield Problem("warning", cause, "Write your own terms, or remove the agreement.")
+    examples = (tomllib.loads(filled_in(template, "example"))["description"] for template in templates())
+    if any(description.split() == example.split() for example in examples):
+        cause = "The description still has the example's text, which entrants would read on the challenge's page."
+        yield Problem("warning", cause, "Describe your own task and data.")
 
 
 def create(path: Path, template: str) -> None:

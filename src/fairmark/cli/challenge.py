@@ -111,10 +111,12 @@ def load(
 
 def _try(file: Path, folder: Path | None) -> tuple["Challenge", list["Trial"]]:
     from fairmark.challenge.checking.trial import try_challenge
+    from fairmark.challenge.creating import placeholder_warnings
     from fairmark.challenge.file import read_challenge
 
     challenge = read_challenge(file, partial(_stored_file, folder) if folder else None)
     trials = try_challenge(challenge)
+    print_problems(placeholder_warnings(challenge.description, challenge.agreement.text))
     for trial in trials:
         print_problems(trial.problems)
         values = ", ".join(f"{metric} {value:.4g}" for metric, value in trial.values.items())

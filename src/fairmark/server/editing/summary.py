@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from zoneinfo import ZoneInfo
 
 from fairmark.challenge import keys
+from fairmark.challenge.creating import placeholder_warnings
 from fairmark.server.editing.layout import sections, value_at
 from fairmark.server.editing.published import Settings
 from fairmark.server.editing.values import as_text
@@ -32,8 +33,8 @@ def of_phases(settings: Settings, file_labels: Mapping[str, str]) -> Iterator[tu
 def remarks(settings: Settings) -> Iterator[str]:
     """Settings that pass the check, yet are easy to leave by mistake."""
     phases, scoring = list(settings.get("phases", {}).values()), settings.get("scoring", {})
-    if "Replace this with" in settings.get("agreement", {}).get("text", ""):
-        yield "The agreement still has the example's text. Write your own terms, or clear it."
+    for problem in placeholder_warnings(settings.get("description", ""), settings.get("agreement", {}).get("text", "")):
+        yield f"{problem.cause} {problem.mend}"
     if "code" in settings and not any(phase.get("kind") == "code" for phase in phases):
         yield "No phase takes code, so the settings under Programs are not kept."
     if "like" in scoring and "metrics" in scoring:
