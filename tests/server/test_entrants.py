@@ -217,3 +217,15 @@ def test_the_way_back_never_leaves_the_site_and_a_buttons_address_is_no_blank_pa
     opened = ada.pages.get("/account/tokens/1/revoke", headers={"Referer": "http://localhost//example.org/"})
     assert (opened.status_code, opened["Allow"], "example.org" in body(opened)) == (405, "POST", False)
     assert "belongs to a button" in text_of(opened)
+
+
+def test_a_waiting_request_folds_its_form_away_unless_that_has_an_error():
+    load(more='[agreement]\ntext = "Terms"\nby = "accept"')
+    ada, page = User("ada"), "/challenges/c/team/"
+    assert "<details" not in ada.read(page)
+    waiting = body(ada.pages.post(page, {"team": "A", "accepts": "on"}, follow=True))
+    assert "Your request was sent, and is waiting for an organiser." in waiting
+    assert re.search(r'(?s)<details class="again">.*Send it again.*</details>.*Withdraw the request', waiting)
+    assert '<details class="again" open>' in body(ada.pages.post(page, {}))
+    teams.decide("someone", ada.member, approve=False)
+    assert ("<details" in ada.read(page), "Send it again" in ada.read(page)) == (False, True)
