@@ -6,6 +6,9 @@ BIN := .venv/bin
 demo: .venv/base.done
 	$(BIN)/fairmark demo
 
+# The tests already run in one process for each core.
+test test-slow: export OMP_NUM_THREADS = 1
+
 test: .venv/dev.done
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m 'not slow and not deep'
 

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -5,9 +6,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
+    "quick", derandomize=True, deadline=None, max_examples=20, database=None, suppress_health_check=list(HealthCheck)
 )
-settings.load_profile("seeded")
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=60)  # for .ci/run
+settings.load_profile("quick")
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -27,12 +29,17 @@ def _work_in_a_scratch_folder(tmp_path, monkeypatch):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A test that starts another service is slow. Its file, a fixture or a parameter names the service."""
+    """The site's tests are slow, and so is one that starts another service, which a fixture or parameter names."""
     for item in items:
         chosen = item.callspec.params if hasattr(item, "callspec") else {}
         names = {item.path.stem.removeprefix("test_"), *item.fixturenames, *chosen.get("storage", "").split()}
-        if names & {"postgres", "s3", "cluster", "moving"} or "podman" in item.name:
+        starts_a_service = names & {"postgres", "s3", "cluster", "browser"} or "podman" in item.name
+        if starts_a_service or item.path.parent.name == "server":
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection of garbage walks through all the imported modules and collected tests
 
 
 @pytest.hookimpl(wrapper=True)

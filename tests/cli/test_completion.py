@@ -25,6 +25,7 @@ COMPLETED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shell", SHELLS)
 def test_tab_completes_commands_options_values_and_files(shell, tmp_path):
     program, (flags, load) = needs(shell), SHELLS[shell]

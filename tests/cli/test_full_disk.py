@@ -35,6 +35,7 @@ def assert_refused(words, unbuffered="1"):
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unbuffered", ["1", ""])
 @pytest.mark.parametrize("words", ["fuse x y", "pool x y", "rank t.csv --format csv", "metrics", "--help"])
 def test_a_short_write_to_standard_output_is_an_error(words, unbuffered):

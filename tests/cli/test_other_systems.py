@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from tests.support import CUBE, TWO, place, save_all, write
@@ -27,6 +28,7 @@ score annotation labels.csv labels.csv
 """
 
 
+@pytest.mark.slow
 def test_commands_run_without_posix_and_write_the_same_bytes_under_any_code_page():
     for folder, labels in (("truth", TWO), ("Zoë", TWO), ("other", CUBE)):
         save_all(folder, 肝=labels)

@@ -60,6 +60,7 @@ def test_the_verdict_stands_under_the_table_and_is_that_of_rank(task):
     assert "ranked" not in command(*call[:4]).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("lead", "outcome"), [(0, "cannot tell them apart"), (4, "that is significant")])
 def test_among_many_pooled_entries_only_the_first_two_are_tested_where_that_settles_it(lead, outcome):
     cases = [f"c{n}" for n in range(20)]

@@ -75,6 +75,7 @@ def test_intervals_allow_for_failures_that_the_sample_lacks(cases, failures):
     assert found.share >= 0.94
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cases", [10, 50])
 @pytest.mark.parametrize(("algorithms", "least", "widest"), [(1, 0.94, 1.25), (2, 0.93, 1.45)])
 def test_intervals_cover_on_touchstone(data, cases, algorithms, least, widest):

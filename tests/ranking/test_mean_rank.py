@@ -64,6 +64,7 @@ def test_the_verdict_tests_the_first_two_on_each_metric_and_corrects_for_them():
     assert "a is significantly better in Dice, but b is significantly better in nsd." in mixed
 
 
+@pytest.mark.slow
 def test_equal_teams_are_seldom_called_different():
     alarms = 0
     for seed in range(60):

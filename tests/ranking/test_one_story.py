@@ -25,6 +25,7 @@ def check_agreement(ranking, sign=1):
         assert ("cannot tell them apart" in shown[0]) == (float(shown[1]) <= 0 <= float(shown[2]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheme", ["mean", "median", "rank-then-mean", "test-then-rank"])
 @pytest.mark.parametrize("test", ["randomisation", "wilcoxon", "t"])
 @settings(max_examples=12)

@@ -45,6 +45,7 @@ def test_touchstone_ranks_as_it_stands_and_reports_what_one_algorithm_lacks(touc
     assert "The winner depends on the scheme for 5 of 9 targets" in ranking.text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("test", ["randomisation", "wilcoxon", "t"])
 def test_touchstones_tests_are_scipys(touchstone, test):
     files, tables = touchstone

@@ -35,6 +35,7 @@ def test_each_word_shows_all_of_8_algorithms():
     assert "summary.csv has all" not in text() and "too many to show" not in text()
 
 
+@pytest.mark.slow
 def test_a_crowded_annotation_says_what_it_leaves_out_and_the_files_hold_it():
     crowds.annotation("out", [f"team_{n}" for n in range(21)], words=31, metrics="recall")
     assert "These are the best 20 of 21 algorithms; summary.csv has all" in text()

@@ -36,6 +36,7 @@ def test_blocks_come_by_size_and_then_row_by_row():
     assert boxes.tolist() == [*small, [0, 0, 64, 64], [21, 0, 64, 64]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "tolerance"), [("ch", 0), ("eh", 0), ("ht", 1e-12)])
 def test_each_block_equals_that_block_alone(name, tolerance, monkeypatch):
     monkeypatch.setattr(blocks, "_TILE", 130)  # so that the seams between tiles are met

@@ -43,6 +43,7 @@ def test_the_mean_of_every_window():
     assert window_means(values, (2, 4, 9)) == pytest.approx(windows.mean(axis=(3, 4, 5)))
 
 
+@pytest.mark.slow
 def test_every_visual_method_finds_the_same_texture_better_than_chance(gallery):
     names = list(gallery[1])
     qrels = {a: {b: int((int(a[1:]) - int(b[1:])) % 3 == 0) for b in names if b != a} for a in names}

@@ -174,6 +174,7 @@ def test_an_index_has_a_version_and_its_damage_is_named():
         found("L Y", "bm25")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::fairmark.InputWarning")
 def test_all_of_radlex_loads_and_answers(data):
     cases = write("cases.csv", "case,anatomy,pathology,negated\na,RID58,cyst,0\nb,left lung,RID3890,0\nc,lung,mass,0\n")

@@ -139,6 +139,7 @@ def test_wrong_atlases_are_refused(options, cause):
         segment(**options)
 
 
+@pytest.mark.slow
 def test_a_real_hippocampus_is_segmented_from_the_other_training_cases(data):
     home = data / "hippocampus/train"
     scan = min((home / "images").iterdir())

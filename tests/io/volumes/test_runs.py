@@ -83,6 +83,7 @@ def test_as_many_labels_as_the_limit_are_read():
     assert load(save("a.nii", np.arange(2001, dtype="u2").reshape(-1, 3, 1)))[0].max() == 2000
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning:PIL")
 @pytest.mark.parametrize("name", ["a.nii", "a.nii.gz", "a.nrrd", "a.mha", "a.png", "a.tif"])
 def test_random_damage_is_scored_or_refused_but_never_crashes(name):

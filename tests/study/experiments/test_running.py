@@ -130,6 +130,7 @@ def test_a_users_model_is_tuned_inside_the_folds_and_only_changed_work_is_redone
     assert run(text).results["c"].joinpath("scores.csv").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_goes_on_where_it_was_and_leaves_no_worker(stop):
     write("e.toml", on_ready('spy = { use = "spy:Spy", settings = { stall = true } }').replace("= 3", "= 4"))
@@ -161,6 +162,7 @@ def test_a_stopped_run_goes_on_where_it_was_and_leaves_no_worker(stop):
     assert 0 < saved == 4 - len(fits()) < 4
 
 
+@pytest.mark.slow
 def test_a_cell_that_fails_or_crashes_is_reported_and_the_others_go_on():
     write("e.toml", on_ready('bad = "spy:Bad"\ncrash = "spy:Crash"\nspy = "spy:Spy"'))
     result = command("experiment", "e.toml", "--jobs", 2)

@@ -205,6 +205,7 @@ def test_a_false_mark_never_improves_the_deciding_metric(seed, rules, scored):
     assert max(values.values()) <= values["before"] + 1e-12
 
 
+@pytest.mark.slow
 @SCENES
 @KINDS
 def test_dropping_or_spoiling_a_scan_never_improves_the_deciding_metric(seed, scored):

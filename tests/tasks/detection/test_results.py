@@ -29,6 +29,7 @@ def answers(seed, skill):
 TEAMS = {"good": answers(1, 0.9), "poor": answers(2, 0.4)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["f1", "fp", "cpm"])
 def test_the_test_is_that_of_scoring_every_exchange_afresh(metric):
     teams = list(TEAMS.values())
@@ -40,6 +41,7 @@ def test_the_test_is_that_of_scoring_every_exchange_afresh(metric):
     assert pair(fairmark.rank(detect(TRUTH, TEAMS), metrics=metric))["p"] == np.mean(gaps >= gaps[0] - 1e-12)
 
 
+@pytest.mark.slow
 def test_the_interval_is_that_of_scoring_each_resample_afresh():
     draws = np.random.default_rng([0, *b"bootstrap"]).integers(7, size=(100, 7))
     copies = ([{str(i): side[SCANS[s]] for i, s in enumerate(own)} for side in (TRUTH, TEAMS["poor"])] for own in draws)
