@@ -29,6 +29,11 @@ def test_algorithms_take_their_names_from_their_paths(paths, arguments, names):
     assert [submission.name for submission in name_submissions((arguments or paths).split())] == names.split()
 
 
+def test_two_patterns_in_one_folder_need_names():
+    with pytest.raises(InputError, match=r"'runs/a_s\*' and 'runs/b_s\*' would both be named after the folder runs"):
+        name_submissions(["runs/a_s*", "runs/b_s*"])
+
+
 def test_the_same_path_twice_is_refused():
     write("a/x", "")
     with pytest.raises(InputError, match="a is given twice"):
@@ -43,6 +48,7 @@ def test_a_zip_past_the_limit_is_refused_from_its_index():
         sources.list_files(Path("a.zip"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
 def test_a_damaged_zip_is_never_scored_wrong(method):
     with zipfile.ZipFile("good.zip", "w", method) as archive:

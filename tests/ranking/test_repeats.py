@@ -30,6 +30,7 @@ def figures(ranking):
 EXPECTED = pytest.approx(figures(fairmark.rank(TABLE)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runs", [3, 5])
 @pytest.mark.parametrize("seed", [0, 0.01, 0.04])
 def test_equal_algorithms_are_seldom_called_different(runs, seed):
@@ -55,6 +56,7 @@ def test_the_test_is_that_of_the_analysis_of_variance_by_hand():
     assert found["difference"] == pytest.approx(margin, rel=0.005)
 
 
+@pytest.mark.slow
 def test_two_runs_against_one_keep_the_error_rate():
     assert findings(partial(normal_runs, runs=(2, 1), cases=50, seed=0.04), 2000, resamples=200) <= 0.06
 
@@ -236,6 +238,7 @@ def test_a_result_keeps_its_runs():
     assert "training runs and cases as crossed random effects" in page
 
 
-def test_seeds_in_the_names_of_algorithms_are_pointed_out():
-    table = TABLE.with_columns(algorithm=pl.format("{}_seed{}", "algorithm", "seed")).drop("seed")
+@pytest.mark.parametrize("name", ["{}_seed{}", "{}-s{}"])
+def test_seeds_in_the_names_of_algorithms_are_pointed_out(name):
+    table = TABLE.with_columns(algorithm=pl.format(name, "algorithm", "seed")).drop("seed")
     assert "look like training runs of one algorithm" in said(fairmark.rank(table))

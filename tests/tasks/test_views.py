@@ -182,7 +182,7 @@ def test_the_gallery_starts_with_the_most_confident_error():
             "c is 0, called 1; the true class has 0.01 d is 0, called 1; the true class has 0.3 "
             "a is 1, called 0; the true class has 0.4"
         )
-        assert findings(session) == [("c", "The truth is 0; all say 1.")]
+        assert findings(session) == [("c", "The truth is 0; all predict 1.")]
         photo, scan = (Image.open(io.BytesIO(session.get("thumbnail", params={"case": c}).content)) for c in "cd")
     assert (photo.size, photo.getpixel((9, 9))) == ((256, 128), (255, 0, 0))
     assert (scan.size, scan.getpixel((9, 9)), scan.getpixel((120, 9))) == ((128, 256), 255, 0)  # right and front

@@ -1,6 +1,6 @@
 """`fairmark baseline`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -157,15 +157,11 @@ def detection(
     finish(done.problems, f"Wrote {out}: {count(marks, 'mark')} in {count(cases, 'scan')}.")
 
 
+_BY_TASK: tuple[Any, ...] = (segmentation, detection, retrieval, annotation)
 group = Group(
     Commands.of(
         {
-            "Baselines": {
-                "segmentation": segmentation,
-                "detection": detection,
-                "retrieval": retrieval,
-                "annotation": annotation,
-            },
+            "Baselines": {own.name if isinstance(own, Group) else own.__name__: own for own in _BY_TASK},
             "Label fusion": {"consensus": consensus},
         }
     ),

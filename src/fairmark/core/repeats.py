@@ -24,7 +24,8 @@ _HEADING = re.compile(
 )
 _LABEL = re.compile(r"(?<![a-z])(seed|repeat|rep|run)[-_ =]?\d+", re.IGNORECASE)
 _SEED, _FOLD = (re.compile(rf"{word}[-_ =]?\d+", re.IGNORECASE) for word in ("seed", "fold"))
-REPEATS_NOTE = "Values are means over the training runs, and statuses are counted in all of them."
+_LIKELY_SEED = re.compile(rf"{_SEED.pattern}|(?<=[-_ ])s\d+(?![a-z])", re.IGNORECASE)
+REPEATS_NOTE = "Values are means over the training runs. Counts of missed or failed cases are totals over the runs."
 
 
 def is_none(option: str | None) -> bool:
@@ -112,10 +113,14 @@ def uneven_repeats(algorithm: str, cases: Mapping[str, Set[str]]) -> str | None:
     )
 
 
-def differing_in_seed(names: Iterable[str]) -> Sequence[str]:
-    """The first names that differ only in a seed, and perhaps a fold, as unet_seed1 and unet_seed2 do."""
+def differing_in_seed(names: Iterable[str], *, or_maybe: bool = False) -> Sequence[str]:
+    """The first names that differ only in a seed, and perhaps a fold, as unet_seed1 and unet_seed2 do.
+
+    With `or_maybe`, unet_s1 and unet_s2 count too. That is enough for a warning, but s may also be a stage or a size.
+    """
     alike: dict[str, dict[str, str]] = {}
+    pattern = _LIKELY_SEED if or_maybe else _SEED
     for name in names:
-        if seed := _SEED.search(name):
-            alike.setdefault(_SEED.sub("", _FOLD.sub("", name)), {})[name] = seed[0]
+        if seed := pattern.search(name):
+            alike.setdefault(pattern.sub("", _FOLD.sub("", name)), {})[name] = seed[0]
     return next((list(seeds) for seeds in alike.values() if len(set(seeds.values())) > 1), ())

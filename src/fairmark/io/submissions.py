@@ -24,7 +24,15 @@ _EXTENSION = re.compile(r"(?<=.)(\.mrk\.json|\.[a-z][a-z0-9]*)?(\.gz|\.bz2|\.xz)
 def name_submissions(arguments: Iterable[str | os.PathLike[str]]) -> list[Submission]:
     """Read `PATH`, `NAME=PATH` and patterns. A repeated name or a pattern joins folds into one algorithm."""
     split = [split_name(os.fspath(argument)) for argument in arguments]
-    unnamed = [_fixed_part(text) for name, text in split if name is None]
+    texts = [text for name, text in split if name is None]
+    unnamed = [_fixed_part(text) for text in texts]
+    first_texts: dict[Path, str] = {}
+    for path, text in zip(unnamed, texts, strict=True):
+        if (first := first_texts.setdefault(path, text)) != text and _WILDCARD.search(first + text):
+            raise InputError(
+                f"'{first}' and '{text}' would both be named after the folder {path}.",
+                f"Give each a name, as in 'NAME={text}'.",
+            )
     default_names = iter(distinct_names(unnamed, taken={name for name, _ in split if name}))
     paths: dict[str, list[Path]] = {}
     for name, text in split:

@@ -49,10 +49,11 @@ def _of_the_whole(standings: Standings) -> Iterator[tuple[str, str]]:
             f"There is one algorithm, {some(names)}, so nothing is compared.",
             "Give a table for each, or one table with a column called algorithm.",
         )
-    if alike := differing_in_seed(names):
+    if alike := differing_in_seed(names, or_maybe=True):
         yield (
             f"{some(alike, 3)} look like training runs of one algorithm, and are compared as different ones.",
-            "Give them one name, with NAME=PATH or beside a column called seed, to compare the algorithms.",
+            "To compare the methods, give all the runs of each one name, as in 'unet=runs/unet_*'. In a table, use one "
+            "name and a column called seed.",
         )
     for scores in standings.collections:
         yield from _of_patients(scores, standings.unit_columns[scores], standings.rules.group)

@@ -39,6 +39,7 @@ class TextTable:
     rows: Sequence[Sequence[TableCell]]
     words: frozenset[int] = frozenset({0})  # the columns that hold words and not numbers
     keys: int = 1  # the leading columns that say what a row is about
+    mark_means: str = "a winner by its value, which need not be significantly better than the others"
 
     def widths(self) -> list[int]:
         texts = [self.head, *([entry.shown for entry in row] for row in self.rows)]

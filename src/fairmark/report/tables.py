@@ -225,4 +225,5 @@ def comparisons(contest: Contest, target: str) -> TextTable:
     head = ["algorithm", "rival", "difference", "95% interval", "n", "p (Holm)", "n needed", *MARGIN_HEAD]
     margin = f", with a margin of {contest.rules.margin:g}" if contest.rules.margin else ""
     title = _title(f"Differences in {wording.pair_column_name(contest)}{margin}", contest, target)
-    return TextTable(title, head, rows, frozenset({0, 1, 7, 8}), keys=2).without_empty_columns()
+    mark_means = "the significantly better algorithm of a pair"
+    return TextTable(title, head, rows, frozenset({0, 1, 7, 8}), keys=2, mark_means=mark_means).without_empty_columns()

@@ -25,7 +25,7 @@ def wrapped(sentence: str, width: int) -> list[str]:
 
 def as_text(blocks: Iterable[Block], *, width: int, bold: Style) -> str:
     lines: list[str] = []
-    marked = False
+    footnotes: dict[str, None] = {}
     for block in blocks:
         if isinstance(block, Heading):
             lines += [bold(plain(block.text)), "=" * cell_len(plain(block.text))]
@@ -35,9 +35,10 @@ def as_text(blocks: Iterable[Block], *, width: int, bold: Style) -> str:
             lines.append(bold(plain(block.title)))
             for number, part in enumerate(block.fitted(width, gap=3)):
                 lines += ["", *_lines(part, bold)] if number else _lines(part, bold)
-            marked |= any(entry.winner for row in block.rows for entry in row)
+            if any(entry.winner for row in block.rows for entry in row):
+                footnotes[f"* marks {block.mark_means}."] = None
         lines.append("")
-    return "\n".join([*lines, "* marks a winner.", ""] if marked else lines)
+    return "\n".join([*lines, *footnotes, ""] if footnotes else lines)
 
 
 def _lines(grid: TextTable, bold: Style) -> Iterator[str]:

@@ -57,7 +57,7 @@ def test_a_pilot_gives_the_deviation_of_its_differences_and_counts_patients():
 def test_more_cases_cannot_make_up_for_too_few_runs():
     claim = fairmark.power(sd=0.04, run_sd=0.01, difference=0.02)
     # With endless cases it is a t test of runs, for which an effect of 2 deviations takes 6 on each side.
-    assert (claim.text().count("none is enough"), needed(sd=0.04, run_sd=0.01, difference=0.02)["runs"]) == (3, 10)
+    assert (claim.text().count("no number is enough"), needed(sd=0.04, run_sd=0.01, difference=0.02)["runs"]) == (3, 10)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -115,3 +115,16 @@ def test_the_command_writes_a_page_and_a_figure():
     done = command("power", "scores.csv", "-m", "dice", "--difference", "0.02", "--out", "a.html", "--out", "a.pdf")
     assert (done.exit_code, "80% power to find a difference of 0.02 Dice" in done.stdout) == (0, True)
     assert ("<svg" in Path("a.html").read_text(), Path("a.pdf").read_bytes()[:4]) == (True, b"%PDF")
+
+
+def test_the_cases_are_also_given_for_as_many_runs_as_the_pilot_has():
+    random = np.random.default_rng(0)
+    rows = [
+        (name, seed, case, 0.8 + shift + random.normal(0, 0.03))
+        for name in "ab"
+        for seed, shift in enumerate((-0.01, 0, 0.01))
+        for case in range(20)
+    ]
+    claim = fairmark.power(pl.DataFrame(rows, ["algorithm", "seed", "case", "dice"], orient="row"), difference=0.04)
+    cases = int(re.search(r"With 3 training runs, as in the pilot, that needs (\d+) cases", claim.verdict)[1])
+    assert claim.table().filter(pl.col("power") >= 0.8, runs=3)["n"].min() == cases

@@ -25,7 +25,7 @@ def outcome(name, f1):
 @pytest.mark.parametrize(
     ("second", "answer", "row"),
     [
-        ({"a+x": 0.5, "b+x": 0.2}, "holds in all 2 comparisons", "a b 2 2 0 0"),
+        ({"a+x": 0.5, "b+x": 0.2}, "holds in all 2 combinations", "a b 2 2 0 0"),
         ({"a+x": 0.5, "b+x": 0.45}, "never reversed", "a b 2 1 1 0"),
         ({"a+x": 0.5, "b+x": 0.5}, "never reversed", "a b 2 1 1 0"),
         ({"a+x": 0.5, "b+x": 0.55}, "the changes may be due to chance", "a b 2 1 1 0"),

@@ -122,7 +122,8 @@ def comparable_metrics(
     metrics, source = scores.metrics, some(dict.fromkeys(part.source for part in parts), 3)
     asked = [m for m, metric in enumerate(metrics) if not names.asked or names.is_asked(str(metric))]
     if not asked:
-        raise InputError(f"{source}: there is no {some(names.asked)}.", f"Choose among {some(metrics, 20)}.")
+        mend = f"Choose among {some(metrics, 20)}. For any other metric, score again with -m."
+        raise InputError(f"{source}: there is no {some(names.asked)}.", mend)
     given = scores.statuses.max(axis=(1, 2)) > Status.SKIPPED  # [algorithm, metric]
     for m, other in permutations(range(len(metrics)), 2):
         one_side, other_side = given[:, m] & ~given[:, other], given[:, other] & ~given[:, m]

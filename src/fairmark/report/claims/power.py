@@ -92,6 +92,8 @@ class PlanReport:
             yield f"{count(plan.units, self._unit)}{runs} give {result}."
         else:
             yield f"Not even {count(MAX_PLANNED_UNITS, self._unit)}{runs} give {result}."
+        if self.pilot and spread.trained:
+            yield from self._with_the_pilots_runs(self.pilot)
         what = "scores" if plan.goal == "width" else "differences"
         deviation = f"a standard deviation of {math.sqrt(spread.of_units + spread.noise):.3g} over the {self._unit}s"
         between = f", and one of {math.sqrt(spread.of_runs):.3g} between runs" * bool(spread.trained)
@@ -102,24 +104,32 @@ class PlanReport:
         if self.pilot and plan.units:
             more = replace(plan, variation=self.pilot.cautious(spread)).units_needed(plan.runs) or MAX_PLANNED_UNITS
             yield (
-                f"The pilot has {count(self.pilot.units, self._unit)}. If they happen to vary too little, as one pilot "
-                f"in ten does, it takes {more:,}."
+                f"A pilot of {count(self.pilot.units, self._unit)} can underestimate the variation. To be safe with "
+                f"nine pilots in ten, it takes {count(more, self._unit)}{runs}."
             )
         if not spread.trained:
             yield "This is for trained models. To compare the methods, allow for the variation between training runs."
         elif self.pilot:
             yield "A few runs show only roughly how much runs differ."
 
+    def _with_the_pilots_runs(self, pilot: Pilot) -> Iterator[str]:
+        runs = max(wording.runs_of(pilot.contest)[name] for name in pilot.algorithms)
+        if runs not in (1, self.plan.runs):
+            units = self.plan.units_needed(runs)
+            needed = f"that needs {count(units, self._unit)}" if units else f"no number of {self._unit}s is enough"
+            yield f"With {runs} training runs, as in the pilot, {needed}."
+
     def _tables(self, curve: list[tuple[int, int, float]]) -> Iterator[TextTable]:
         plan, units = self.plan, f"{self._unit}s"
         if plan.variation.trained:
-            rows = [[str(runs), f"{n:,}" if n else "none is enough"] for runs, n in plan.by_runs.items()]
+            rows = [[str(runs), f"{n:,}" if n else "no number is enough"] for runs, n in plan.by_runs.items()]
             yield _table(f"The {units} needed, by the number of training runs", ["runs", units], rows)
         shown = [(n, outcome) for n, runs, outcome in curve if runs == plan.runs][::2]
         rows = [
             [f"{n:,}", f"{outcome:.3g}" if plan.goal == "width" else wording.percent(outcome)] for n, outcome in shown
         ]
-        yield _table(f"The {self._outcome} by the size of the study", [units, self._outcome], rows)
+        with_runs = f", with {plan.runs} training runs" * bool(plan.variation.trained)
+        yield _table(f"The {self._outcome} by the size of the study{with_runs}", [units, self._outcome], rows)
 
     def _methods(self) -> Iterator[str]:
         plan, spread = self.plan, self.plan.variation

@@ -150,8 +150,9 @@ def _answer(rows: Sequence[Sequence[object]], reversed_: list[str], swapped: lis
         return ["The order of the models does not hold across collections and descriptors.", *reversed_[:3], *more]
     if all(row[2] == 1 for row in rows):
         return ["No pair of models is compared more than once, so it is not known whether their order holds elsewhere."]
+    settings = f"{matches} combinations of collection and descriptor"
     if all(row[2] == row[3] for row in rows):
-        return [f"The order of the models holds in all {matches} comparisons, and every difference is significant."]
+        return [f"The order of the models holds in all {settings}, and every difference is significant."]
     unclear = sum(int(str(row[4])) for row in rows), sum(int(str(row[2])) for row in rows)
     untold = (
         f"The difference is not significant in {unclear[0]:,} of the {count(unclear[1], 'comparison')} of two models."
@@ -163,7 +164,7 @@ def _answer(rows: Sequence[Sequence[object]], reversed_: list[str], swapped: lis
             untold,
         ]
     return [
-        f"The order of the models is never reversed in {matches} comparisons, but some differences may be chance.",
+        f"The order of the models is never reversed in {settings}, but some differences may be chance.",
         untold,
     ]
 

@@ -84,7 +84,7 @@ OF_SURFACE_DICE = (
     Parameter(
         "tolerance",
         None,
-        "By default in millimetres, as in `nsd@2`. Without one, each structure's comes from --labels.",
+        "By default in millimetres, as in `nsd@2`. Plain `nsd` takes each structure's tolerance from --labels.",
         place="at",
     ),
 )
