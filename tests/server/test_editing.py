@@ -394,3 +394,10 @@ def test_the_review_shows_each_phase_in_its_order_and_what_would_surprise():
     assert ("The agreement still has" in review, "The description still has" in review) == (True, True)
     assert "Programs are not kept" in review
     assert [phase.name for phase in Phase.objects.all()] == ["practice", "test"]
+
+
+def test_the_review_shows_a_deadline_at_midnight_on_its_last_day():
+    boss = created(time_zone="Asia/Tokyo")
+    boss.save({TRUTH: segmentations(folder="truth")})
+    assert "Closes 2999-03-31 23:59, Asia/Tokyo" in boss.publish({CLOSES: "2999-04-01T00:00"})
+    assert Phase.objects.get().closes == datetime(2999, 3, 31, 15, tzinfo=UTC)

@@ -25,6 +25,15 @@ def test_a_card_has_the_state_the_next_deadline_the_teams_and_the_public_leader(
     assert "Team ada" not in front()
 
 
+def test_a_deadline_at_midnight_is_shown_on_its_last_day():
+    load(phase="closes = 2999-03-31")
+    assert "closes on 31 Mar 2999, 23:59 UTC" in front()
+    assert "Closes 31 Mar 2999, 23:59 UTC" in text_of(User().read("/challenges/c/"))
+    assert "2999-04-01T00:00:00" in User().read("/api/v1/challenges/c")
+    load(phase="opens = 2999-03-01\ncloses = 2999-03-31")
+    assert "opens on 1 Mar 2999, 00:00 UTC" in front()
+
+
 def test_no_leader_shows_before_the_reveal():
     load(phase="final = true\ncloses = 2999-01-01")
     entrant().score(zipped(0))

@@ -57,7 +57,7 @@ def test_a_grant_can_be_taken_back_until_it_is_used(boss):
 
 @pytest.mark.parametrize(
     ("phase", "reason"),
-    [("closes = 2020-01-01\nquota = { total = 1 }", "closed on 2 Jan 2020"), ("", "has no quota")],
+    [("closes = 2020-01-01\nquota = { total = 1 }", "closed on 1 Jan 2020, 23:59 UTC"), ("", "has no quota")],
 )
 def test_a_grant_that_would_do_nothing_is_refused_with_the_reason(boss, phase, reason):
     load(phase=phase)

@@ -88,7 +88,7 @@ def test_an_upload_that_is_sent_again_counts_once():
     ("phase", "refusal", "inputs"),
     [
         ("opens = 2999-01-02", "opens on 2 Jan 2999, 00:00 UTC", 403),
-        ("closes = 2020-01-02", "closed on 3 Jan 2020", 200),
+        ("closes = 2020-01-02", "closed on 2 Jan 2020, 23:59 UTC", 200),
         ('kind = "code"\n[code]\nexample = "training"', "takes code", 403),
     ],
 )

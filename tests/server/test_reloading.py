@@ -37,7 +37,7 @@ def logged(start):
 @pytest.mark.parametrize(
     ("before", "after", "consequence"),
     [
-        (REVEALED, OPEN, "open again until 2 Jan 2999, 00:00 UTC, so they could submit again and choose another"),
+        (REVEALED, OPEN, "open again until 1 Jan 2999, 23:59 UTC, so they could submit again and choose another"),
         (REVEALED, f"{OPEN}\nopens = 2998-01-01", "would open again"),
         (REVEALED, "", "open again with no deadline"),
         (REVEALED, HIDDEN, "which they have seen, would be hidden until 1 Feb 2999"),
@@ -97,7 +97,7 @@ def test_scores_that_are_revealed_while_the_files_are_copied_stop_the_load(monke
 def test_the_log_has_the_old_and_the_new_value_of_each_changed_setting():
     load(phase=f"{OPEN}\nquota = {{ total = 3 }}")
     assert logged("added") == [
-        "added the phase c/test (opens: not set; closes: 2 Jan 2999, 00:00 UTC; final: true; "
+        "added the phase c/test (opens: not set; closes: the end of 1 Jan 2999 UTC; final: true; "
         "reveal: 2 Jan 2999, 00:00 UTC; quota: 3 submissions in all)"
     ]
     changed = {
@@ -110,7 +110,7 @@ def test_the_log_has_the_old_and_the_new_value_of_each_changed_setting():
     for _ in range(2):
         load(**changed)
     assert sorted(logged("changed ")) == [
-        "changed closes of c/test from 2 Jan 2999, 00:00 UTC to 2 Jan 2999, 00:00:30 UTC",
+        "changed closes of c/test from the end of 1 Jan 2999 UTC to 2 Jan 2999, 00:00:30 UTC",
         "changed limits.time of c from 1 hour to 5 minutes",
         "changed limits.upload of c from 10 GB to 2 GB",
         "changed missing of c/test from worst to reject",
@@ -133,7 +133,7 @@ def test_the_log_tells_of_changed_files_long_texts_and_removed_phases():
     (text,), (truth,) = logged("changed description"), logged("changed truth")
     assert ('Monday" to ...' in text, text.endswith('Friday"'), len(text) < 200) == (True, True, True)
     assert (truth.count("truth (checksum "), Phase.objects.get().given_truth.split("/")[1][:12] in truth) == (2, True)
-    assert "c/second (opens: not set; closes: 2 Jan 2999" in logged("removed")[0]
+    assert "c/second (opens: not set; closes: the end of 1 Jan 2999" in logged("removed")[0]
 
 
 @kept_in("")

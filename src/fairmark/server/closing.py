@@ -30,7 +30,7 @@ from fairmark.server.boards import details, public
 from fairmark.server.judging import tallies
 from fairmark.server.models import Challenge, Event, Job, Member, Paper, Person, Phase, Result, Submission
 from fairmark.server.refusals import RefusedError
-from fairmark.server.wording import moment
+from fairmark.server.wording import deadline, moment
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ def _phase_record(phase: Phase, results: dict[str, Result]) -> PhaseRecord:
         "is_closed": phase.state == "closed",
         "is_final": phase.is_final,
         "opens": date(phase.opens),
-        "closes": date(phase.closes),
+        "closes": deadline(phase.closes) if phase.closes else "",
         "reveal": date(phase.reveal),
         "hidden_again": date(phase.hidden_again),
         "quota": str(phase.quota),

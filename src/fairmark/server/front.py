@@ -14,6 +14,7 @@ from fairmark.server import access
 from fairmark.server.boards.public import public_submissions, stored_board, why_provisional
 from fairmark.server.boards.tables import CONSENSUS
 from fairmark.server.models import Challenge, Member, Phase, has_passed
+from fairmark.server.wording import deadline, moment
 
 _STATES = ("open", "to come", "closed")  # a challenge has the first that any of its phases has
 
@@ -29,7 +30,7 @@ class Card:
     challenge: Challenge
     state: str
     teams: int
-    deadline: tuple[datetime, str] | None  # the next, and what happens then
+    deadline: tuple[datetime, str] | None  # the next, and a sentence about it
     lead: Lead | None
 
 
@@ -44,7 +45,7 @@ def cards() -> list[Card]:
 def _card(challenge: Challenge, teams: int) -> Card:
     phases = list(challenge.phases.all())
     dates = [
-        (time, f"{phase.title} {event}")
+        (time, f"{phase.title} {event} on {(deadline if event == 'closes' else moment)(time)}")
         for phase in phases
         for time, event in ((phase.opens, "opens"), (phase.closes, "closes"), (phase.reveal, "reveals its scores"))
         if time and not has_passed(time)

@@ -15,7 +15,7 @@ from fairmark.server import access, queue, sandboxes, store, teams
 from fairmark.server.models import Event, Grant, Person, Phase, Submission, Team
 from fairmark.server.refusals import RefusedError
 from fairmark.server.uploads import Upload, too_large
-from fairmark.server.wording import allowance_text, moment
+from fairmark.server.wording import allowance_text, deadline, moment
 
 
 def submitting_team(person: Person, phase: Phase) -> Team:
@@ -44,7 +44,7 @@ def check_may_submit(team: Team, phase: Phase, *, dates: bool = True) -> Allowan
     if dates and phase.opens and phase.state == "to come":
         raise RefusedError(403, f"This phase opens on {moment(phase.opens)}.")
     if dates and phase.closes and phase.state == "closed":
-        raise RefusedError(403, f"This phase closed on {moment(phase.closes)}.")
+        raise RefusedError(403, f"This phase closed on {deadline(phase.closes)}.")
     if allowance.left == 0:
         wait = (allowance.due - now).total_seconds() if allowance.due else None
         raise RefusedError(429, allowance_text(allowance), retry_after=wait)
@@ -97,7 +97,7 @@ def against_granting(phase: Phase) -> str:
     """Why a grant would do nothing in that phase. Empty where it works."""
     if phase.closes and phase.state == "closed":
         return (
-            f"This phase closed on {moment(phase.closes)}, and a grant does not extend the deadline. "
+            f"This phase closed on {deadline(phase.closes)}, and a grant does not extend the deadline. "
             "To accept more submissions, change its closing time on the Edit page."
         )
     return "This phase has no quota, so no team needs a grant." if phase.quota == Quota() else ""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from fairmark.challenge.spec import Allowance
 from fairmark.core.errors import count
@@ -10,6 +10,20 @@ from fairmark.core.errors import count
 
 def moment(time: datetime) -> str:
     return f"{time.day} {time:%b %Y, %H:%M} UTC"
+
+
+def is_midnight(time: datetime) -> bool:
+    """Whether it is the end of a day. No day ends at the earliest time that there is."""
+    return time.time() == datetime.min.time() and time.date() > datetime.min.date()
+
+
+def last_minute(closes: datetime) -> datetime:
+    """A deadline at midnight is shown as 23:59, because "1 Apr, 00:00" seems to include 1 April."""
+    return closes - timedelta(minutes=1) if is_midnight(closes) else closes
+
+
+def deadline(closes: datetime) -> str:
+    return moment(last_minute(closes.astimezone(UTC)))
 
 
 def lasting(seconds: float) -> str:

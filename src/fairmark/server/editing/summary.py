@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from fairmark.challenge import keys
@@ -10,6 +11,7 @@ from fairmark.challenge.creating import placeholder_warnings
 from fairmark.server.editing.layout import sections, value_at
 from fairmark.server.editing.published import Settings
 from fairmark.server.editing.values import as_text
+from fairmark.server.wording import last_minute
 
 _ALWAYS_SHOWN = ("opens", "closes")
 
@@ -24,6 +26,10 @@ def of_phases(settings: Settings, file_labels: Mapping[str, str]) -> Iterator[tu
             if text and key.kind == "flag":
                 facts.append(("Also", key.label))
             elif text and key.kind == "moment":
+                if key.name == "closes":
+                    text = as_text(
+                        key, last_minute(datetime.fromisoformat(text)).replace(tzinfo=zone).isoformat(), zone
+                    )
                 facts.append((key.label, f"{text.replace('T', ' ')}, {zone}"))
             elif text or key.name in _ALWAYS_SHOWN:
                 facts.append((key.label, file_labels.get(text, text) or "not set"))

@@ -17,7 +17,7 @@ from fairmark.core.errors import count
 from fairmark.io.amounts import spell_duration, spell_size
 from fairmark.sandbox.programs import BASES
 from fairmark.server.models import Challenge, Phase, Submission, has_passed
-from fairmark.server.wording import moment
+from fairmark.server.wording import deadline, is_midnight, last_minute, moment
 
 Settings: TypeAlias = dict[str, str]  # by the key in the challenge's file
 
@@ -98,7 +98,9 @@ def _phase_settings(phase: Phase) -> Settings:
     settings = {
         **{key: _value(getattr(phase, key)) for key in ("title", "kind", "image_only")},
         **{key: _UNKNOWN if getattr(phase, key) is None else _value(getattr(phase, key)) for key in _LATER_FLAGS},
-        **{key: _time(getattr(phase, key)) for key in ("opens", "closes", "reveal")},
+        "opens": _time(phase.opens),
+        "closes": _closing_time(phase.closes),
+        "reveal": _time(phase.reveal),
         "final": _value(phase.is_final),
         "quota": str(phase.quota),
         "inputs": _file(phase.inputs),
@@ -144,6 +146,14 @@ def _time(time: datetime | None) -> str:
         return _NOT_SET
     time = time.astimezone(UTC)
     return f"{time.day} {time:%b %Y, %H:%M}{f':{time:%S}' if time.second else ''} UTC"
+
+
+def _closing_time(closes: datetime | None) -> str:
+    """Midnight is not written as 23:59 here, or a change from one to the other would not be noticed."""
+    if closes and is_midnight(closes := closes.astimezone(UTC)):
+        last = last_minute(closes)
+        return f"the end of {last.day} {last:%b %Y} UTC"
+    return _time(closes)
 
 
 def _file(key: str) -> str:
@@ -206,10 +216,10 @@ def _consequence(old: Phase, new: spec.Phase) -> str:
     parts, will_be_closed = [], has_passed(new.closes)
     was_shown = not old.hides_scores or old.hidden_again is not None
     if old.closes and old.state == "closed" and not will_be_closed and was_shown:
-        until = f"until {moment(new.closes)}" if new.closes else "with no deadline"
+        until = f"until {deadline(new.closes)}" if new.closes else "with no deadline"
         choice = "choose another entry to count" if new.reveal else "take back published results"
         parts.append(
-            f"It closed on {moment(old.closes)}, and they have seen their scores. It would open again {until}, "
+            f"It closed on {deadline(old.closes)}, and they have seen their scores. It would open again {until}, "
             f"so they could submit again and {choice}, knowing those scores."
         )
     if new.reveal and hides_shown_scores(old, new):

@@ -14,13 +14,14 @@ from markdown_it import MarkdownIt
 
 from fairmark.io.amounts import spell_size
 from fairmark.server.boards.tables import Cell
-from fairmark.server.wording import lasting, moment
+from fairmark.server.wording import deadline, lasting, moment
 
 STATIC = Path(__file__).parents[1] / "static"
 
 register = template.Library()
 register.filter("size", spell_size)
 register.filter("moment", moment)
+register.filter("deadline", deadline)
 register.filter("lasting", lasting)
 
 # HTML stays text, and a picture becomes a link, as it would be loaded from another host.
