@@ -101,7 +101,7 @@ def test_a_challenge_from_its_creation_to_its_closing_paper_needs_no_command(dat
         boss.press("Publish", "These settings are published", "button")
         teams[0].reload_until(f"{PHASE}/", "is first")
         assert teams[0].audit() == []
-        teams[0].press("Compare", "Kidneys: nnU-Net leads Stones: shifted", "button")
+        teams[0].press("Compare", "nnU-Net (Kidneys) leads shifted (Stones)", "button")
         teams[0].go("/", "Kidneys (Test phase)")
         boss.press("Closing paper", "2 entries are in the ranking")
         boss.press("Write the paper", "Download the paper", "button")

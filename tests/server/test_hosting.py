@@ -163,9 +163,9 @@ def test_the_demo_serves_a_filled_board_for_each_task_and_three_logins():
             data={"username": "organiser", "password": password, "csrfmiddlewaretoken": web.cookies["csrftoken"]},
         )
         assert "1 to approve" in web.get("/organise/").text
-        until(lambda: "Team Careful: Terms and texture is first" in web.get("/challenges/judged/phases/test/").text)
+        until(lambda: "Terms and texture (Team Careful) is first" in web.get("/challenges/judged/phases/test/").text)
         if web.get("/challenges/programs/").status_code == 200:
-            until(lambda: "Team Careful: Dark blobs is first" in web.get("/challenges/programs/phases/test/").text)
+            until(lambda: "Dark blobs (Team Careful) is first" in web.get("/challenges/programs/phases/test/").text)
         else:
             assert "No sandbox works here" in server.log.read_text()
         web.cookies.clear()

@@ -66,13 +66,17 @@ def test_entries_that_cannot_be_told_from_the_leader_are_marked():
     drain_queue()
     page = User().read(f"{PHASE}/")
     assert marked(page) == ["near"]
-    assert "Team best: best is first, but 1 entry cannot be distinguished from the leader." in text_of(page)
-    assert re.search(r"near: near by 0.100 map .*these 10 topics cannot tell them apart \(p = 0.50, corr", page)
+    assert "best (Team best) is first, but 1 entry cannot be distinguished from the leader." in text_of(page)
     assert re.search(
-        r"best leads Team far: far by 0.500 map .* the difference is significant \(p = 0.006,", compared(3, 1)
+        r"leads near \(Team near\) by 0.100 map .*these 10 topics cannot tell them apart \(p = 0.50, corr", page
+    )
+    assert re.search(
+        r"best \(Team best\) leads far \(Team far\) by 0.500 map .* the difference is significant \(p = 0.006,",
+        compared(3, 1),
     )  # 6/1024
     assert re.search(
-        r"near leads Team far: far by 0.400 map .* the difference is significant \(p = 0.016,", compared(2, 3)
+        r"near \(Team near\) leads far \(Team far\) by 0.400 map .* the difference is significant \(p = 0.016,",
+        compared(2, 3),
     )  # 4/256
     assert "by 1.000 P@1" in compared(1, 3, metric="P@1")
     assert "secret" not in page + compared(1, 3) and "as good" not in page
@@ -109,7 +113,7 @@ def test_entries_that_share_the_first_rank_are_both_leaders():
     page = User().read(f"{PHASE}/")
     assert marked(page) == ["near"]
     assert (
-        "Team one: one and Team two: two share the first rank, but 1 entry cannot be distinguished from a leader"
+        "one (Team one) and two (Team two) share the first rank, but 1 entry cannot be distinguished from a leader"
         in page
     )
     assert "are tied in map" in page
@@ -128,7 +132,7 @@ def test_every_comparison_is_that_of_the_command_line(task):
         page = compared(1, 2, target=row["target"], metric=row["metric"], stratum=stratum)
         ahead, lead, ends, p = re.search(r"Ahead (.*) Difference (\S+) 95% interval (.*) p (\S+) Sig", page).groups()
         difference = float(row["difference"])
-        assert ahead == (row["algorithm"] if difference else "neither")
+        assert ahead == ("{1} ({0})".format(*row["algorithm"].split(": ")) if difference else "neither")
         assert float(lead) == pytest.approx(abs(difference), abs=0.005)
         assert float(p) == pytest.approx(float(row["p_holm"]), abs=0.01)
         expected = sorted(float(row[end]) * (-1 if difference < 0 else 1) for end in ("low", "high") if row[end])
@@ -180,7 +184,7 @@ def test_an_entry_that_is_withdrawn_leaves_the_verdict_at_once():
     page = User().read(f"{PHASE}/")
     assert ("Team best" in page + compared(1, 2), 'aria-label="Verdict"' in page) == (False, False)
     drain_queue()
-    assert "Team near: near is first, and is significantly better" in User().read(f"{PHASE}/")
+    assert "near (Team near) is first, and is significantly better" in User().read(f"{PHASE}/")
 
 
 def test_nothing_is_compared_before_the_reveal_or_on_a_provisional_board():

@@ -113,7 +113,15 @@ def described(entry: Submission) -> tuple[object, ...]:
 
 def names_of(entries: Sequence[Submission]) -> dict[int, str]:
     """`Team: method`, by number. Where two would have the same name, the number is added."""
-    names = {entry.pk: f"{entry.team.name}: {entry.method}" for entry in entries}
+    return _distinct({entry.pk: f"{entry.team.name}: {entry.method}" for entry in entries})
+
+
+def names_in_sentences(entries: Sequence[Submission]) -> dict[int, str]:
+    """`Method (team)`, by number. A colon would seem to divide the sentence."""
+    return _distinct({entry.pk: f"{entry.method} ({entry.team.name})" for entry in entries})
+
+
+def _distinct(names: dict[int, str]) -> dict[int, str]:
     while repeated := {name for name, uses in Counter(names.values()).items() if uses > 1}:
         names = {number: name + f" ({number})" * (name in repeated) for number, name in names.items()}
     return names

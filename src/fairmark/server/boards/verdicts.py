@@ -22,14 +22,14 @@ from __future__ import annotations
 import json
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
 from fairmark.core.errors import count, some
 from fairmark.core.limits import MAX_PAIRS
-from fairmark.server.boards.public import names_of
+from fairmark.server.boards.public import names_in_sentences, names_of
 from fairmark.server.models import Board, Job, PairedTests, Phase, Submission
 
 _DIFFERENT_CASES = "as the difference would reveal scores on a part of the hidden cases"
@@ -171,7 +171,9 @@ def verdict_on(phase: Phase, shown: Mapping[str, Any]) -> Verdict | None:
         tests = board_tests(phase, shown)
     except UntestedError as error:
         return Verdict(sentences=[str(error)])
-    return _verdict(tests, ranks, names_of([row.label for row in rows]), shown["metadata"]["case"])
+    entries = [row.label for row in rows]
+    verdict = _verdict(tests, ranks, names_in_sentences(entries), shown["metadata"]["case"])
+    return replace(verdict, names=names_of(entries))
 
 
 def _verdict(tests: Tests, ranks: Mapping[int, int], names: Mapping[int, str], case: str) -> Verdict:
@@ -201,7 +203,7 @@ def _verdict(tests: Tests, ranks: Mapping[int, int], names: Mapping[int, str], c
     sentences += tests.notes()
     if undecided:
         sentences.append(f"Entries that cannot be distinguished may still differ: more {case}s might show it.")
-    return Verdict(headline, sentences, undecided, f"cannot be distinguished from {leader}", names)
+    return Verdict(headline, sentences, undecided, f"cannot be distinguished from {leader}")
 
 
 def _entries(number: int) -> str:

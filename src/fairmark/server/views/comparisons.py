@@ -32,7 +32,7 @@ def compare(request: HttpRequest, name: str, phase: str) -> HttpResponse:
     names = public.names_of(entries)
     try:
         pair = _picked(request.GET, entries)
-        outcome = verdicts.comparison_of(verdicts.board_tests(found, shown), pair, names)
+        outcome = verdicts.comparison_of(verdicts.board_tests(found, shown), pair, public.names_in_sentences(entries))
     except UntestedError as error:
         outcome = {"obstacle": str(error)}
     return _page(request, found, shown | outcome | {"names": names, "is_public": True}, "board")
