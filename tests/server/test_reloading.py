@@ -160,7 +160,16 @@ def test_no_other_command_makes_a_site_in_silence():
 @kept_in("")
 def test_serving_a_mistyped_folder_says_so_too():
     with Server("stie", "--workers", "0") as server:
-        assert "a new site was made" in server.log.read_text()
+        assert "warning: There was no site in" in server.log.read_text()
+
+
+@pytest.mark.slow
+@kept_in("")
+def test_serving_a_first_site_is_no_cause_for_a_warning():
+    Path("alone").mkdir()
+    with Server("alone/first", "--workers", "0") as server:
+        told = server.log.read_text()
+    assert (f"Created a new site in {Path.cwd() / 'alone/first'}." in told, "warning" in told) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -28,24 +28,31 @@ def need_the_extra() -> None:
     need("server", "A site")
 
 
-def open_site(folder: Path, *, create: bool = False) -> "Site":
+def open_site(folder: Path, *, create: bool = False, is_expected: bool = False) -> "Site":
     need_the_extra()
     from fairmark.server import opening
 
-    with warning_if_new(folder):
+    with warning_if_new(folder, is_expected=is_expected):
         return opening.open_site(folder, create=create)
 
 
 @contextmanager
-def warning_if_new(folder: Path) -> Iterator[None]:
-    """Warn if the block makes a new site there, as the folder's name may have been mistyped."""
+def warning_if_new(folder: Path, *, is_expected: bool = False) -> Iterator[None]:
+    """Warn if the block makes a new site there, as the folder's name may have been mistyped.
+
+    If a new site `is_expected`, it is only mentioned, unless another site is nearby.
+    """
     from fairmark.server.site import is_set_up, sites_near
 
     was_set_up = is_set_up(folder)
     yield
-    if not was_set_up:
+    if was_set_up:
+        return
+    others = sites_near(folder)
+    if is_expected and not others:
+        typer.echo(plain(f"Created a new site in {folder.absolute()}."), err=True)
+    else:
         cause = f"There was no site in {folder.absolute()}, so a new site was made there."
-        others = sites_near(folder)
         meant = f"the site in {' or '.join(map(str, others[:5]))}" if others else "an existing site"
         print_problems(
             [Problem("warning", cause, f"If you meant {meant}, that is unchanged: run this again with its folder.")]
@@ -77,7 +84,7 @@ def serve(
         fairmark serve site
     """
     with user_errors():
-        site = open_site(folder, create=not check)
+        site = open_site(folder, create=not check, is_expected=True)
         if check:
             _check(site)
         else:
