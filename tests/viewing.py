@@ -53,7 +53,7 @@ def viewing(folder="result", **options):
 
 
 def words(markup):
-    return " ".join(html.unescape(re.sub(r"<script.*?</script>|<[^>]*>", " ", markup)).split())
+    return " ".join(html.unescape(re.sub(r"<script.*?</script>|<[^>]*>", " ", markup.replace("<wbr>", ""))).split())
 
 
 def inside(path, shape):

@@ -281,3 +281,34 @@ def test_after_back_the_controls_agree_with_the_page_and_an_unsaved_note_is_kept
         assert (settled(page).locator("#note").input_value(), page.locator("#unsaved").is_visible()) == ("typed", True)
         go(page, page.get_by_role("link", name="Next").click)
         assert (settled(page).locator("#note").input_value(), page.locator("#unsaved").is_visible()) == ("", False)
+
+
+def test_a_click_anywhere_in_a_row_opens_its_case_but_selecting_text_does_not(browser):
+    save_all("truth", a=CUBE, b=CUBE), save_all("one", a=boxes(at[4:9, 4:14, 4:14]), b=CUBE)
+    score(submissions="one", out="result")
+    with visiting(browser) as page:
+        first, second = page.locator("#cases td:nth-child(2)").all()
+        box = first.bounding_box()
+        page.mouse.move(box["x"] + 2, middle := box["y"] + box["height"] / 2)
+        page.mouse.down(), page.mouse.move(box["x"] + box["width"] - 2, middle, steps=3), page.mouse.up()
+        assert page.evaluate("getSelection().toString().trim()") == "0.6667"
+        with page.context.expect_page() as opened:
+            first.click(modifiers=["ControlOrMeta"])
+        assert heading(settled(opened.value)) == "a"
+        go(page, second.click)
+        assert heading(settled(page)) == "b"
+
+
+def test_the_run_that_missed_is_shown_first_and_the_side_panel_hides_no_run_and_breaks_no_word(browser):
+    save_all("truth", a=CUBE, b=CUBE)
+    for seed in (1, 2, 3):
+        save_all(f"attention_unet_seed{seed}", a=CUBE, b=CUBE * (seed != 2))
+        save_all(f"baseline_unet_seed{seed}", **dict.fromkeys("ab", boxes(at[4:9, 4:14, 4:14])))
+    score(submissions={"attention": "attention_*", "baseline": "baseline_*"}, out="result")
+    with visiting(browser) as page:
+        expect(page.locator("#cases tbody tr").first).to_have_text(re.compile(r"b\s+missed 0.6667\s+0.6667\s+0\s*$"))
+        open_first(page)
+        expect(settled(page).locator("figcaption").first).to_contain_text(re.compile(r"seed2\)\s+dice 0 \(missed\)"))
+        assert page.locator(".algorithms").evaluate("list => list.scrollHeight <= list.clientHeight")
+        assert page.locator("aside tbody a").first.evaluate("word => word.getClientRects().length") == 1
+        assert page.locator("aside .scrolls").first.evaluate("table => table.scrollWidth <= table.clientWidth")

@@ -107,3 +107,40 @@ def test_published_means_have_no_cases_to_view():
     fairmark.rank("means.csv", metrics="dice", out="result")
     with pytest.raises(fairmark.InputError, match="published means"), viewing():
         pass
+
+
+def rank_runs(metric="dice", **algorithms):
+    rows = [
+        f"{name},{seed},c{case},{value}\n"
+        for name, runs in algorithms.items()
+        for seed, values in enumerate(runs, 1)
+        for case, value in enumerate(values)
+    ]
+    fairmark.rank(write("runs.csv", "algorithm,seed,case,value\n" + "".join(rows)), metrics=metric, out="result")
+
+
+def ticked(session, case, **query):
+    return re.findall(r'name="show"[^>]* value="([^"]*)" checked', session.page("case", case=case, **query))
+
+
+def test_with_training_runs_it_opens_with_the_best_algorithms_worst_case_by_their_mean():
+    """The best single run is old's first (0.9), but new has the better mean: 0.7667 against 0.65."""
+    rank_runs(old=[[0.9, 0.9, 0.9], [0.3, 0.5, 0.4]], new=[[0.7, 0.9, 0.9], [0.8, 0.9, 0.3], [0.9, 0.9, 0.6]])
+    with viewing() as session:
+        assert "is new (mean of 3 runs) less old (mean of 2 runs)" in session.text()
+        assert session.rows() == [
+            ["c2", "0.6000", "0.6500", "-0.0500"],
+            ["c0", "0.8000", "0.6000", "0.2000"],
+            ["c1", "0.9000", "0.7000", "0.2000"],
+        ]
+        assert session.rows(a="new (run 1)")[0] == ["c0", "0.7000", "0.6000", "0.1000", "0.8000"]
+        assert ticked(session, "c2") == ["new (run 2)", "old (run 2)"]
+        assert ticked(session, "c0") == ["new (run 1)", "old (run 2)"]
+        assert ticked(session, "c2", a="new (run 3)", b="-") == ["new (run 3)"]
+
+
+def test_a_lone_algorithm_has_a_column_for_each_run_and_opens_with_its_worst_and_best():
+    rank_runs("hd95", net=[[2, 3], [4, 1], [3, 8]])
+    with viewing() as session:
+        assert session.rows() == [["c1", "4", "3", "1", "8"], ["c0", "3", "2", "4", "3"]]
+        assert ticked(session, "c1") == ["net (run 3)", "net (run 2)"]

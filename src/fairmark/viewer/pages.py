@@ -103,6 +103,7 @@ class Pages:
             if 0 <= at + step < len(table.rows)
         }
         columns = [collection.scores.algorithms.index(name) for name in shown]
+        runs = collection.scores.algorithms if collection.scores.repeats else ()
         problems = [str(p) for p in collection.scores.problems if p.case == case and p.algorithm in (None, *shown)]
         return self._render(
             "case.html",
@@ -119,6 +120,7 @@ class Pages:
             images=collection.image_names(case),
             strata={name: cells[place] for name, cells in collection.strata.items() if cells[place]},
             by_metric={name: _cells(own, columns, place, target) for name, own in collection.quantities.items()},
+            by_run=dict(zip(runs, _cells(table.quantity, range(len(runs)), place, target), strict=True)),
             by_target={
                 name: _cells(table.quantity, columns, place, name) for name in _worst_first(table, columns, place)
             },
@@ -168,7 +170,8 @@ class Pages:
         collection, page = self._collection, self._query.page()
         if not collection.views.has_gallery:
             raise InputError("This task has no gallery.", "Start again from the table.")
-        algorithm = self._query.choice("a", collection.algorithms, collection.algorithms[0])
+        runs = collection.choices[self._query.choice("a", collection.choices, next(iter(collection.choices)))]
+        algorithm = collection.scores.algorithms[runs[0]]
         found = collection.views.confident_errors(algorithm, min(page * TILES + 1, len(collection.cases)))
         tiles, has_more = found[(page - 1) * TILES : page * TILES], len(found) > page * TILES
         return self._render("gallery.html", algorithm=algorithm, findings=tiles, page=page, has_more=has_more)
@@ -224,10 +227,11 @@ class Pages:
             known("case", query.text("case"), collection.cases),
             query.choice("on", [ALL, *collection.scores.targets], ALL),
         )
-        shown = [known("show", name, collection.algorithms) for name in dict.fromkeys(query.all("show"))]
-        if not shown:
-            table = CaseTable(collection, query.only("a", "b"), {})
-            shown = list(filter(None, [table.a, table.b]))
+        table = CaseTable(collection, query.only("a", "b", "metric"), {})
+        asked = [known("show", name, collection.choices) for name in query.all("show")]
+        runs = [_runs_worst_first(table, name, case, target) for name in asked or filter(None, [table.a, table.b])]
+        # A mean cannot be drawn, so its worst run is. With nothing else to compare that with, so is its best run.
+        shown = list(dict.fromkeys([own[0] for own in runs] if runs[1:] else [runs[0][0], runs[0][-1]]))
         if len(shown) > MOST_SHOWN:
             raise InputError(f"At most {MOST_SHOWN} algorithms can be shown at once.", "Go back, and choose fewer.")
         return case, target, shown, query.text("image")
@@ -256,6 +260,14 @@ def _cells(quantity: Quantity, columns: Sequence[int], case: int, target: str) -
     place = quantity.targets.index(name)
     words = ["" if status in (NO_ROW, Status.OK) else str(Status(status)) for status in statuses[:, place].tolist()]
     return list(zip(values[:, place].tolist(), words, strict=True))
+
+
+def _runs_worst_first(table: CaseTable, name: str, case: str, target: str) -> list[str]:
+    """The training runs that a column stands for. One without a value comes last."""
+    collection, quantity = table.collection, table.quantity
+    places = collection.choices[name]
+    merits = [quantity.sign * value for value, _ in _cells(quantity, places, collection.cases[case], target)]
+    return [collection.scores.algorithms[places[run]] for run in np.argsort(merits, kind="stable").tolist()]
 
 
 def _worst_first(table: CaseTable, columns: Sequence[int], case: int) -> list[str]:

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from fairmark.core.arrays import Floats
 from fairmark.core.bins import levels_of, with_bins
-from fairmark.core.combine import ALL
+from fairmark.core.combine import ALL, mean_of_known
 from fairmark.core.errors import InputError, Message, Problem
 from fairmark.core.groups import collection_name
 from fairmark.core.limits import MAX_SUBGROUPS
 from fairmark.core.metric_names import MetricNames
+from fairmark.core.repeats import repeats_by_algorithm
 from fairmark.core.scores import RANKED, Scores, shown_name
 from fairmark.io.case_images import CaseImage, CaseImages
 from fairmark.io.scores.scored_files import ScoredFiles, of_collection
@@ -72,12 +73,34 @@ class Collection:
 
     @cached_property
     def algorithms(self) -> list[str]:
-        """The best first, by the first metric."""
+        """What can be drawn, so each training run by itself. The best first."""
+        return [self.scores.algorithms[a] for a in np.argsort(-self._merits, kind="stable").tolist()]
+
+    @cached_property
+    def contenders(self) -> dict[str, list[int]]:
+        """Each algorithm as the mean of its training runs, with their places in the scores. The best first."""
+        groups = repeats_by_algorithm(self.scores)
+        merits = np.array([mean_of_known(self._merits[places], axis=0) for places in groups.values()])
+        names = [
+            f"{name} (mean of {len(places)} runs)" if places[1:] else self.scores.algorithms[places[0]]
+            for name, places in groups.items()
+        ]
+        runs = list(groups.values())
+        return {names[n]: runs[n] for n in np.argsort(-merits, kind="stable").tolist()}
+
+    @cached_property
+    def choices(self) -> dict[str, list[int]]:
+        """What a column of the table can show: the contenders, and then their single runs."""
+        names = self.scores.algorithms
+        return self.contenders | {names[place]: [place] for places in self.contenders.values() for place in places}
+
+    @cached_property
+    def _merits(self) -> Floats:
+        """By the first metric. Higher is better."""
         scores = self.scores
         deciding = [*scores.options.get(RANKED, ()), str(scores.metrics[0])]
         metric = next(metric for name in deciding for metric in scores.metrics if str(metric) == name)
-        merits = [metric.sign * metric.over(scores, name).get(ALL, np.nan) for name in scores.algorithms]
-        return [scores.algorithms[a] for a in np.argsort(np.negative(merits), kind="stable").tolist()]
+        return np.array([metric.sign * metric.over(scores, name).get(ALL, np.nan) for name in scores.algorithms])
 
     @cached_property
     def strata(self) -> dict[str, NDArray[np.object_]]:

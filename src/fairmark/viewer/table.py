@@ -31,23 +31,28 @@ _WORST_FIRST = (
 
 
 class CaseTable:
-    """The arrays go by column and case. `a` and `b` are the algorithms that are compared, and the first columns."""
+    """The arrays go by column and case. `a` and `b` are the algorithms that are compared, and the first columns.
+
+    A column is one training run or the mean of several. An algorithm without training runs counts as one run.
+    """
 
     def __init__(self, collection: Collection, query: Query, flags: Mapping[str, str]) -> None:
         self.collection, self.query, self.flags = collection, query, flags
-        quantities, names, repeats = collection.quantities, collection.algorithms, collection.scores.repeats
+        quantities, names = collection.quantities, collection.choices
         self.metric = query.choice("metric", quantities, next(iter(quantities)))
         self.quantity = quantities[self.metric]
         asked = query.choice("target", [ALL, *collection.scores.targets], ALL)
         self.target = asked if asked in self.quantity.targets else ALL
-        self.a = query.choice("a", names, names[0])
-        rivals = sorted(names, key=lambda name: (name == self.a, repeats.get(name, name) == repeats.get(self.a)))
-        second = query.choice("b", [*names, NOBODY], rivals[0])
-        self.b = None if second == NOBODY else rivals[0] if second == self.a else second
-        self.b = None if self.b == self.a else self.b
-        self.columns = list(dict.fromkeys(filter(None, [self.a, self.b, *names])))[:_MOST_COLUMNS]
-        places = [collection.scores.algorithms.index(name) for name in self.columns]
-        self._values, self._statuses = self.quantity.values[places], self.quantity.statuses[places]
+        self.a = query.choice("a", names, next(iter(names)))
+        rival = next((name for name, runs in names.items() if set(runs).isdisjoint(names[self.a])), NOBODY)
+        second = query.choice("b", [*names, NOBODY], rival)
+        second = rival if second == self.a else second
+        self.b = None if second == NOBODY else second
+        others = collection.contenders if len(collection.contenders) > 1 else names
+        wanted = list(dict.fromkeys(filter(None, [self.a, self.b, *others])))
+        self.columns = wanted[:_MOST_COLUMNS]
+        self.left_out = len(wanted) - len(self.columns)
+        self._runs = [names[name] for name in self.columns]
         self.targets = [target for target in self.quantity.targets if target != ALL]
         self.is_mean = self.target == ALL and ALL not in self.quantity.targets and len(self.targets) > 1
         keys = [
@@ -66,8 +71,8 @@ class CaseTable:
     @cached_property
     def values(self) -> Floats:
         if self.target in self.quantity.targets:
-            return self._values[:, :, self.quantity.targets.index(self.target)]
-        return mean_of_known(self._values, axis=2)
+            return self._by_column(self.quantity.values[:, :, self.quantity.targets.index(self.target)])
+        return self._by_column(mean_of_known(self.quantity.values, axis=2))
 
     @cached_property
     def differences(self) -> Floats:
@@ -79,7 +84,7 @@ class CaseTable:
         return [str(status) for status in _WORST_FIRST if (self._chosen_statuses == status).any()]
 
     def status(self, column: int, case: int) -> str:
-        """The worst among the targets. It is empty where all is well."""
+        """The worst among the targets and the runs. It is empty where all is well."""
         held = self._chosen_statuses[column, case]
         worst = next((status for status in _WORST_FIRST if status in held), Status.OK)
         return "" if worst == Status.OK else str(worst)
@@ -96,7 +101,7 @@ class CaseTable:
         """By case: the target that the sorted column is worst at, or that was chosen."""
         if self.target != ALL or not self.targets:
             return [self.target] * self.values.shape[1]
-        values = self._values[:, :, [self.quantity.targets.index(target) for target in self.targets]]
+        values = self._by_column(self.quantity.values)[:, :, list(map(self.quantity.targets.index, self.targets))]
         merits = values[0] - values[1] if self.sort == "difference" else values[self._sorted_column]
         merits = merits * self.quantity.sign * (-1 if self.sort == "difference" and self.query.text("reverse") else 1)
         worst = np.where(np.isnan(merits), np.inf, merits).argmin(axis=1)
@@ -112,9 +117,16 @@ class CaseTable:
 
     @cached_property
     def _chosen_statuses(self) -> NDArray[np.uint8]:
-        """[column, case, target]"""
+        """[column, case, each target of each run]. A column with fewer runs than another repeats them."""
         chosen = [t for t, target in enumerate(self.quantity.targets) if self.target in (target, ALL)]
-        return self._statuses[:, :, chosen] if chosen else np.full((*self.values.shape, 1), NO_ROW, np.uint8)
+        if not chosen:
+            return np.full((*self.values.shape, 1), NO_ROW, np.uint8)
+        most = max(map(len, self._runs))
+        statuses = self.quantity.statuses[np.array([np.resize(runs, most) for runs in self._runs])][..., chosen]
+        return statuses.swapaxes(1, 2).reshape(*self.values.shape, -1)
+
+    def _by_column(self, by_run: Floats) -> Floats:
+        return np.stack([mean_of_known(by_run[runs], axis=0) for runs in self._runs])
 
     def _kept(self) -> Flags:
         query, cases = self.query, self.collection.scores.cases

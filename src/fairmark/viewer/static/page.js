@@ -25,6 +25,14 @@ if (note) {
   showState();
 }
 
+// A click anywhere in a row follows the row's link, unless it ends a selection of text.
+document.addEventListener("click", ({ target, ctrlKey, metaKey }) => {
+  const link = target.closest("[data-rows] tbody tr")?.querySelector("a");
+  if (!link || target.closest("a, button, input, select, label")) return;
+  if (ctrlKey || metaKey) open(link.href, "_blank", "noopener");
+  else if (getSelection().isCollapsed) link.click();
+});
+
 let lastRow = null;
 
 function moveThroughRows(step) {
