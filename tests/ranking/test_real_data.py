@@ -17,7 +17,7 @@ def test_anatomy3_gives_the_papers_findings(data):
     assert [line.split(":")[0] for line in result.stdout.splitlines() if "disagree" in line] == [
         "The metrics disagree on Lumbar1, CT"
     ]
-    assert "only within one modality across modalities" in result.stderr
+    assert "only within one modality" in result.stderr
     dice = pl.read_csv(io.StringIO(command(*call, "--format", "csv").stdout)).filter(metric="dice")
     assert set(dice.filter(modality="CTce", target="R Lung", winner=True)["algorithm"]) == {"Jimenez", "He", "Cid"}
     ct = dice.filter(modality="CT")

@@ -161,7 +161,7 @@ _BY_TASK: tuple[Any, ...] = (segmentation, detection, retrieval, annotation)
 group = Group(
     Commands.of(
         {
-            "Baselines": {own.name if isinstance(own, Group) else own.__name__: own for own in _BY_TASK},
+            "Baselines": {getattr(own, "name", None) or own.__name__: own for own in _BY_TASK},
             "Label fusion": {"consensus": consensus},
         }
     ),

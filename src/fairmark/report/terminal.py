@@ -38,7 +38,8 @@ def as_text(blocks: Iterable[Block], *, width: int, bold: Style) -> str:
             if any(entry.winner for row in block.rows for entry in row):
                 footnotes[f"* marks {block.mark_means}."] = None
         lines.append("")
-    return "\n".join([*lines, *footnotes, ""] if footnotes else lines)
+    notes = [line for footnote in footnotes for line in wrapped(footnote, min(width, 120))]
+    return "\n".join([*lines, *notes, ""] if notes else lines)
 
 
 def _lines(grid: TextTable, bold: Style) -> Iterator[str]:

@@ -140,7 +140,7 @@ def test_a_scan_in_which_a_rater_found_nothing_is_not_dropped():
     ("options", "told"),
     [
         ({"raters": {"anna": labels(0, 0)}}, "There is 1 rater"),
-        ({"metrics": "auroc"}, "no scores, so auroc would not compare them on equal terms"),
+        ({"metrics": "auroc"}, "no confidence scores, so auroc would not compare them on equal terms"),
         ({"margin": -1}, "above 0"),
         ({"margin": 5}, "runs only from 0 to 1"),
         ({"margin": 0.1, "submissions": None}, "none is given"),
