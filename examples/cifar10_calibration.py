@@ -9,9 +9,21 @@ The folder holds two tables, each with a row for each of the 10,000 test images:
 
 The labels are the work of CIFAR-10's annotators (Krizhevsky, 2009). The network's probabilities were published with
 the study of label errors by Northcutt, Athalye and Mueller (2021). Both are in
-https://github.com/cleanlab/label-errors (commit 6d5d6b3, Apache-2.0), as cifar10_test_set_original_labels.npy and
-cifar10_test_set_pyx.npy. Save them as the two tables above, with the row numbers as the images' names. Any other
-classifier's tables in this form work too.
+https://github.com/cleanlab/label-errors (commit 6d5d6b3, Apache-2.0). Run this in a clone of it to make the two tables:
+
+    import gzip
+    from pathlib import Path
+    import numpy as np
+    import polars as pl
+
+    names = "airplane automobile bird cat deer dog frog horse ship truck".split()
+    labels = np.load("original_test_labels/cifar10_test_set_original_labels.npy")
+    scores = np.load("cross_validated_predicted_probabilities/cifar10_test_set_pyx.npy")
+    pl.DataFrame({"class": np.take(names, labels)}).with_row_index("image").write_csv("truth.csv")
+    network = pl.DataFrame(scores, names).with_row_index("image")
+    Path("network.csv.gz").write_bytes(gzip.compress(network.write_csv().encode()))
+
+Any other classifier's tables in this form work too.
 """
 
 import argparse

@@ -11,8 +11,18 @@ The folder holds four tables:
 
 The nodules and findings were labelled by the radiologists of LIDC-IDRI, and selected for LUNA16 (Setio et al., 2017;
 CC BY 4.0). The marks are those of DeepLung (Zhu et al., 2018; Apache-2.0), whose published CPM is 0.842. The tables
-come from https://github.com/wentaozhu/DeepLung (commit 0fedeae8). Some files there give each scan a number instead of
-its series id, so make sure that all four name the scans in the same way. Compress the two that end in .gz with gzip.
+come from the folder evaluationScript/annotations of https://github.com/wentaozhu/DeepLung (commit 0fedeae8). The marks
+there name each scan by a number, and not by its series id. Run this in that folder to make the two compressed tables:
+
+    import gzip
+    from pathlib import Path
+    import polars as pl
+
+    numbers, ids = (Path(name).read_text().split() for name in ("newseriesuids.csv", "seriesuids.csv"))
+    marks = pl.read_csv("dpn26bs32.csv", separator="\\t")
+    marks = marks.with_columns(pl.col("seriesuid").replace_strict(list(map(int, numbers)), ids))
+    Path("deeplung.csv.gz").write_bytes(gzip.compress(marks.write_csv().encode()))
+    Path("annotations_excluded.csv.gz").write_bytes(gzip.compress(Path("annotations_excluded.csv").read_bytes()))
 """
 
 import argparse
