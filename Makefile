@@ -10,7 +10,7 @@ demo: .venv/base.done
 test test-slow: export OMP_NUM_THREADS = 1
 
 test: .venv/dev.done
-	$(BIN)/pytest -q -n auto --maxprocesses 4 -m 'not slow and not deep'
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m 'not slow and not deep' --dist worksteal --ignore tests/server
 
 test-slow: .venv/dev.done
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
@@ -50,15 +50,18 @@ lock: .venv/base.done
 	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate -o requirements.lock
 
-.venv/base.done: pyproject.toml requirements.lock
+.venv/made: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "fairmark needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
+	touch $@
+
+.venv/base.done: .venv/made
 	$(BIN)/pip install -q -c requirements.lock -e '.[server]'
 	touch $@
 
-.venv/dev.done: .venv/base.done
+.venv/dev.done: .venv/made
 	$(BIN)/pip install -q -c requirements.lock -e '.[dev]'
-	touch $@
+	touch .venv/base.done $@
 
 .venv-deep/done: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv-deep

@@ -24,7 +24,9 @@ SRUN = '#!/bin/sh\nexec "$@"\n'
 def test_the_guide_can_be_followed(demo, monkeypatch):
     pytest.importorskip("distributed", reason="needs the cluster extra")
     monkeypatch.setattr(journal, "WRITE_AFTER", 0)  # as the guide says, the demo is too quick to leave a journal
-    monkeypatch.setattr(logging.getLogger("fairmark"), "propagate", False)  # or pytest would take what it prints
+    # As on the command line, warnings go straight to standard error, and not to pytest's or the site's handlers.
+    monkeypatch.setattr(logging.getLogger("fairmark"), "propagate", False)
+    monkeypatch.setattr(logging.getLogger("fairmark"), "handlers", [])
     monkeypatch.setenv("SLURM_JOB_ID", "1")
 
     def start(line):

@@ -193,7 +193,7 @@ def judge(visit, grades):
         )
         visit.page.keyboard.press(str(grades.get(case_of(visit), 0)))
     visit.look("You have judged all your cases")
-    visit.page.wait_for_function("unsaved === 0")
+    visit.page.wait_for_function("() => unsaved === 0")  # a bare expression needs eval, which the site forbids
 
 
 @pytest.mark.slow
