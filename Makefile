@@ -10,7 +10,7 @@ demo: .venv/base.done
 test test-slow: export OMP_NUM_THREADS = 1
 
 test: .venv/dev.done
-	$(BIN)/pytest -q -n auto --maxprocesses 4 -m 'not slow and not deep' --dist worksteal --ignore tests/server
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m 'not slow and not deep' --ignore tests/server
 
 test-slow: .venv/dev.done
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
