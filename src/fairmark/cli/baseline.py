@@ -1,6 +1,6 @@
 """`fairmark baseline`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -8,7 +8,7 @@ import fairmark
 from fairmark.cli import options
 from fairmark.cli.baseline_annotation import annotation
 from fairmark.cli.baseline_retrieval import retrieval
-from fairmark.cli.groups import Commands, Group
+from fairmark.cli.groups import Commands, Group, by_name
 from fairmark.cli.help import under
 from fairmark.cli.running import finish, keywords, numbers, one_thread_each, progress_bar, user_errors
 from fairmark.core.errors import count
@@ -157,12 +157,11 @@ def detection(
     finish(done.problems, f"Wrote {out}: {count(marks, 'mark')} in {count(cases, 'scan')}.")
 
 
-_BY_TASK: tuple[Any, ...] = (segmentation, detection, retrieval, annotation)
 group = Group(
     Commands.of(
         {
-            "Baselines": {getattr(own, "name", None) or own.__name__: own for own in _BY_TASK},
-            "Label fusion": {"consensus": consensus},
+            "Baselines": by_name(segmentation, detection, retrieval, annotation),
+            "Label fusion": by_name(consensus),
         }
     ),
     name="baseline",

@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 import fairmark
 from fairmark.cli import options
-from fairmark.cli.groups import Commands, Group
+from fairmark.cli.groups import Commands, Group, by_name
 from fairmark.cli.running import finish, keywords, one_thread_each, progress_bar, user_errors
 from fairmark.core.errors import count, some
 
@@ -120,7 +120,7 @@ def search(
 
 
 retrieval = Group(
-    Commands.of({"Commands": {"index": index, "search": search}}),
+    Commands.of({"Commands": by_name(index, search)}),
     name="retrieval",
     help="""Find similar cases by their reports and images.
 

@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from fairmark.cli.entry import starter, try_entry
-from fairmark.cli.groups import Commands, Group
+from fairmark.cli.groups import Commands, Group, by_name
 from fairmark.cli.running import one_thread_each, print_problems, user_errors
 from fairmark.cli.serve import Folder, need_the_extra, open_site, warning_if_new
 from fairmark.core.errors import Problem, count, plain, some
@@ -279,17 +279,7 @@ def _warn_of_lost(site: "Site", keys: list[str]) -> None:
 group = Group(
     Commands.of(
         {
-            "For organisers": {
-                "create": create,
-                "check": check,
-                "load": load,
-                "organiser": organiser,
-                "results": results,
-                "truths": truths,
-                "backup": backup,
-                "restore": restore,
-                "move": move,
-            },
+            "For organisers": by_name(create, check, load, organiser, results, truths, backup, restore, move),
             "For entrants who submit code": {"starter": starter, "try": try_entry},
         }
     ),

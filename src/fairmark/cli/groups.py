@@ -66,3 +66,8 @@ class Group(TyperGroup):
         listings = [listing(heading, self.summaries(names), width, term_width) for heading, names in sections]
         more = f"For details, run: {ctx.command_path} {self.member} --help"
         write_help(self, ctx, formatter, [*listings, more])
+
+
+def by_name(*members: Callable[..., None] | Group) -> dict[str, Any]:
+    """For `Commands.of`, where each command has the name of its function or group."""
+    return {str(own.name) if isinstance(own, Group) else own.__name__: own for own in members}
