@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -43,6 +43,10 @@ def code(names: Iterable[str]) -> str:
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = ["| " + " | ".join(cell.strip().replace("|", "\\|") for cell in row) + " |" for row in (headings, *rows)]
     return "\n".join([lines[0], "|---" * len(headings) + "|", *lines[1:]])
+
+
+def meanings(heading: str, by_name: Mapping[str, str]) -> str:
+    return table((heading, "Meaning"), [(f"`{name}`", prose(text)) for name, text in by_name.items()])
 
 
 def module_text(*modules: str) -> str:

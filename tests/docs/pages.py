@@ -30,7 +30,7 @@ ROOT = Path(__file__).parents[2]
 ADDRESS = "http://127.0.0.1:8000"
 
 _BLOCK = re.compile(r"(?:<!-- ((?:not run:|saved as|exits with) .+?) -->\n)?```(\w+)\n((?s:.*?))```")
-_COMMAND = re.compile(r"(?m)^.*<<'END'\n(?s:.*?)^END$|^\S(?:.*\\\n)*.*")
+COMMAND = re.compile(r"(?m)^.*<<'END'\n(?s:.*?)^END$|^\S(?:.*\\\n)*.*")
 
 
 class Block(NamedTuple):
@@ -82,7 +82,7 @@ class Reader(contextlib.ExitStack):
             if file := block.marked("saved as"):
                 write(file, text)
             elif language == "sh":
-                *first, last = _COMMAND.findall(text)
+                *first, last = COMMAND.findall(text)
                 self.printed = "".join(self._do(line) or "" for line in first)
                 self.printed += self._do(last, int(block.marked("exits with") or 0)) or ""
             elif language == "python":

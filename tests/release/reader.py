@@ -14,6 +14,7 @@ from pathlib import Path
 import httpx
 import psutil
 
+from tests.docs.pages import COMMAND
 from tests.release import facts
 from tests.support import until
 
@@ -32,7 +33,6 @@ NOT_RUN = {
     "trec_eval ": "it is another program",
     "import torch": "it calls MONAI and not fairmark",
 }
-_COMMAND = re.compile(r"(?m)^.*<<'END'\n(?s:.*?)^END$|^\S(?:.*\\\n)*.*")
 _FOR_PROGRAMS = re.compile(r"fairmark (trec-eval|evaluate-segmentation|pool .*>|fuse)")
 _PRIVATE = re.compile(r"(^|/)(\.|_work/|__pycache__/|site/|large/|hosted/)|\.log$|cluster.*\.json$")
 _ENTER = """
@@ -50,7 +50,7 @@ print(accounts.new_token(person, "manual"))
 
 def _commands(scripts):
     """A script that starts programs in the background stays whole."""
-    return [own for text in filter(None, scripts) for own in ([text] if " &\n" in text else _COMMAND.findall(text))]
+    return [own for text in filter(None, scripts) for own in ([text] if " &\n" in text else COMMAND.findall(text))]
 
 
 class OldReader(contextlib.ExitStack):

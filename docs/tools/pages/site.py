@@ -1,8 +1,8 @@
 """The page of a site's settings, data and rules."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from docs.tools.markdown import code, docstring, prose, table
+from docs.tools.markdown import code, docstring, meanings, table
 from fairmark.challenge import entries, upload_checks
 from fairmark.challenge.paper import results, writing
 from fairmark.server import site, storage
@@ -25,11 +25,11 @@ def _parts() -> Iterator[str]:
     yield "The settings and rules of a site. To set one up, start with [Hosting a challenge](../guides/hosting.md)."
     yield from ("## Roles", *docstring(access))
     yield from ("## `site.toml`", "This file is in the site's folder. Restart the site and its workers after a change.")
-    yield from (_table("Key", site.KEYS), "### `[mail]`", _table("Key", site.MAIL_KEYS))
+    yield from (meanings("Key", site.KEYS), "### `[mail]`", meanings("Key", site.MAIL_KEYS))
     yield from ("## `storage.toml`", *docstring(storage))
-    yield from ("### `[postgres]`", _table("Key", storage.KEYS["postgres"]), *docstring(base))
-    yield from ("### `[s3]`", _table("Key", storage.KEYS["s3"]), *docstring(bucket))
-    yield from ("## What is stored", _table("In the site's folder", site.CONTENTS), *docstring(disk.has_room))
+    yield from ("### `[postgres]`", meanings("Key", storage.KEYS["postgres"]), *docstring(base))
+    yield from ("### `[s3]`", meanings("Key", storage.KEYS["s3"]), *docstring(bucket))
+    yield from ("## What is stored", meanings("In the site's folder", site.CONTENTS), *docstring(disk.has_room))
     yield from ("## States of a submission", _states(), *docstring(details.case_rows))
     yield "## Checks of an upload"
     for check in (upload_checks.misnamed_cases, upload_checks.unread_answers, upload_checks.archive_problems):
@@ -54,7 +54,3 @@ def _states() -> str:
 
     rows = [(f"`{state}`", text, cost(state)) for state, text in Submission.MEANINGS]
     return table(("State", "Meaning", "Counts against the quota"), rows)
-
-
-def _table(heading: str, meanings: Mapping[str, str]) -> str:
-    return table((heading, "Meaning"), [(f"`{name}`", prose(text)) for name, text in meanings.items()])
